@@ -1,0 +1,7 @@
+"""`python -m silo_state`."""
+
+import sys
+
+from silo_state._cli.main import main
+
+sys.exit(main())

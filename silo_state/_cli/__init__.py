@@ -1,0 +1,1 @@
+"""The `silo-state` command, built on the public API alone."""

@@ -1,0 +1,153 @@
+"""`silo-state run`: a conversation in the terminal. Each line typed is a prompt or an answer."""
+
+import os
+import sys
+import threading
+from collections import deque
+from collections.abc import Sequence
+from queue import SimpleQueue
+from typing import Any
+
+from silo_state import DisconnectedError, Reply, SessionStore, SiloError, StdioTransport, UsageError
+from silo_state._cli import wording
+from silo_state._cli.interview import Interview
+from silo_state._cli.screen import Screen
+from silo_state._cli.view import View
+
+COMMANDS = ":options, :set ID VALUE, :login METHOD, :new, :cancel, :quit"
+
+
+class Chat:
+    def __init__(
+        self, agent: Sequence[str], screen: Screen, *, is_verbose: bool, **options: Any
+    ) -> None:
+        self._screen = screen
+        self._is_interactive = sys.stdin.isatty()
+        self._events: SimpleQueue[str | None] = SimpleQueue()
+        self._typed: deque[str] = deque()
+        self._is_input_over = self._has_quit = False
+        self._replies: list[Reply[object]] = []
+        self._login: Reply[object] | None = None
+        self._failure: Exception | None = None
+        self._faults: list[Exception] = []
+        store = SessionStore(
+            StdioTransport(agent), on_subscriber_error=self._faults.append, **options
+        )
+        self._store = store
+        self._interview = Interview(store, screen)
+        View(store, screen)
+        store.on_status_changed.subscribe(self._show_status)
+        store.on_diagnostic.subscribe(
+            lambda each: screen.line(f"{each.kind}: {each}") if is_verbose else None
+        )
+        store.set_wakeup(lambda: self._events.put(None))
+
+    def run(self) -> None:
+        """Talk until the input ends. Raises if the session or the last command failed."""
+        threading.Thread(target=self._read_input, daemon=True).start()
+        with self._store as store:
+            while not self._is_finished():
+                try:
+                    self._take(self._events.get())
+                except KeyboardInterrupt:
+                    turn = store.snapshot.turn
+                    if not turn or not turn.open or turn.cancel_requested:
+                        raise
+                    store.cancel()
+            self._screen.end_line()
+            if store.snapshot.error:
+                raise DisconnectedError(str(store.snapshot.error))
+        if self._failure:
+            raise self._failure
+
+    def _read_input(self) -> None:
+        # A private copy, as Python cannot exit while a thread holds the lock of `sys.stdin`.
+        with open(os.dup(sys.stdin.fileno()), encoding="utf-8-sig", errors="replace") as lines:
+            for line in lines:
+                self._events.put(line)
+        self._events.put("")
+
+    def _take(self, event: str | None) -> None:
+        if event == "":
+            self._is_input_over = True
+        elif event is not None:
+            self._typed.append(event.strip())
+        self._store.pump()
+        self._interview.ask()
+        while self._typed and self._wants_a_line():
+            try:
+                self._obey(self._typed.popleft())
+            except SiloError as error:
+                self._fail(error)
+            self._interview.ask()
+        if self._is_input_over and self._store.snapshot.status == "waiting":
+            self._store.cancel()  # Nobody is left to answer.
+        if self._faults:
+            raise self._faults[0]
+
+    def _is_busy(self) -> bool:
+        self._replies = [reply for reply in self._replies if not reply.done()]
+        status = self._store.snapshot.status
+        if status == "needs_auth":  # Every other reply waits for this one.
+            return self._login in self._replies
+        return status in ("connecting", "working") or bool(self._replies)
+
+    def _wants_a_line(self) -> bool:
+        """Piped lines come all at once, so each waits until it is what the agent needs next."""
+        is_asked = self._store.snapshot.status == "waiting"
+        return self._is_interactive or is_asked or not self._is_busy()
+
+    def _is_finished(self) -> bool:
+        if self._store.snapshot.status == "disconnected" and not self._store.connection.agent:
+            return True
+        return self._has_quit or (self._is_input_over and not self._typed and not self._is_busy())
+
+    def _obey(self, line: str) -> None:
+        store = self._store
+        match line.split(maxsplit=2):
+            case [":options"]:
+                for option in store.snapshot.config_options:
+                    values = ", ".join(each.value for each in option.options) or "true, false"
+                    self._screen.line(f"{option.id}={option.current_value} ({values})")
+            case [":set", option_id, value]:
+                known = store.snapshot.config_option(option_id)
+                flags = {"true": True, "false": False} if known and known.type == "boolean" else {}
+                self._track(store.set_config_option(option_id, flags.get(value.lower(), value)))
+            case [":login", method]:
+                self._login = self._track(store.authenticate(method))
+            case [":new"]:
+                self._track(store.new_session())
+            case [":cancel"]:
+                store.cancel()
+            case [":quit"]:
+                self._has_quit = True
+                self._typed.clear()
+            case [word, *_] if word.startswith(":"):
+                raise UsageError(f"The commands are {COMMANDS}.")
+            case _ if store.snapshot.status == "waiting":
+                self._interview.answer(line)
+            case [_, *_]:
+                self._track(store.prompt(line))
+
+    def _track(self, reply: Reply[object]) -> Reply[object]:
+        self._failure = None
+        self._replies.append(reply)
+        reply.add_done_callback(lambda done: self._fail(done.exception()))
+        return reply
+
+    def _fail(self, error: Exception | None) -> None:
+        if error and self._store.snapshot.status != "closed":
+            self._failure = error
+            if self._is_interactive or self._typed:
+                self._screen.line(f"error: {error}")
+
+    def _show_status(self, status: str) -> None:
+        snapshot = self._store.snapshot
+        if status == "idle":
+            self._screen.end_line()
+        elif status == "needs_auth":
+            self._screen.line(wording.sign_in(snapshot))
+        elif status == "disconnected" and self._store.connection.agent:
+            self._screen.line(
+                f"not reopened: {snapshot.error} Type :new to go on in a new session."
+            )

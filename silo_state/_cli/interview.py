@@ -1,0 +1,72 @@
+"""Putting the agent's permission requests and questions to the user, one line at a time."""
+
+from silo_state import PermissionRequest, Question, QuestionField, SessionStore, UsageError
+from silo_state._cli.screen import Screen
+
+_YES_OR_NO = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
+
+
+class Interview:
+    def __init__(self, store: SessionStore, screen: Screen) -> None:
+        self._store = store
+        self._screen = screen
+        self._subject: PermissionRequest | Question | None = None
+        self._answers: dict[str, object] = {}
+        self._position = 0
+
+    def ask(self) -> None:
+        """Put the oldest open request, unless it has been put already."""
+        snapshot = self._store.snapshot
+        subject = next(iter(snapshot.permissions + snapshot.questions), None)
+        if subject is self._subject:
+            return
+        self._subject, self._answers, self._position = subject, {}, 0
+        if isinstance(subject, PermissionRequest):
+            self._screen.line(f"permission: {subject.title}")
+            for number, option in enumerate(subject.options, 1):
+                self._screen.line(f"{number}) {option.name}")
+        elif subject:
+            self._screen.line(f"question: {subject.message} {subject.url or ''} (- declines)")
+            self._ask_field(subject)
+
+    def answer(self, line: str) -> None:
+        subject = self._subject
+        if isinstance(subject, PermissionRequest):
+            numbered = {str(n): each.option_id for n, each in enumerate(subject.options, 1)}
+            self._store.answer_permission(subject.key, numbered.get(line, line))
+        elif subject and line == "-":
+            self._store.answer_question(subject.key, None)
+        elif subject:
+            if line and subject.fields:
+                field = subject.fields[self._position]
+                self._answers[field.name] = _value(line, field)
+            self._position += 1
+            if self._position < len(subject.fields):
+                self._ask_field(subject)
+            else:
+                self._subject = None  # So that it is put again if the answers are refused.
+                self._store.answer_question(subject.key, self._answers)
+
+    def _ask_field(self, question: Question) -> None:
+        if not question.fields:
+            self._screen.line("Press Enter to accept.")
+            return
+        field = question.fields[self._position]
+        values = ", ".join(choice.value for choice in field.options) or field.type
+        self._screen.line(f"{field.title} ({values}) {field.description or ''}")
+
+
+def _value(line: str, field: QuestionField) -> object:
+    try:
+        match field.type:
+            case "integer":
+                return int(line)
+            case "number":
+                return float(line)
+            case "boolean":
+                return _YES_OR_NO[line.lower()]
+            case "array":
+                return [each.strip() for each in line.split(",")]
+    except (ValueError, KeyError):
+        raise UsageError(f"{field.title} takes a value of type {field.type}.") from None
+    return line

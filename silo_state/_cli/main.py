@@ -1,0 +1,79 @@
+"""The command line. Whatever goes wrong is one line on stderr and a non-zero exit."""
+
+import argparse
+import io
+import os
+import sys
+from collections import deque
+from collections.abc import Sequence
+from typing import NoReturn
+
+from silo_state import SiloError, replay
+from silo_state._cli import report
+from silo_state._cli.chat import COMMANDS, Chat
+from silo_state._cli.demo import demo
+from silo_state._cli.screen import Screen, one_line
+
+_INTERRUPTED = 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {one_line(message)} (see {self.prog} --help)\n")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        _run(options, Screen(sys.stdout))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Exiting flushes again.
+        return 1
+    except (SiloError, OSError) as error:
+        print(f"silo-state: {one_line(str(error))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return 0
+
+
+def _run(options: argparse.Namespace, screen: Screen) -> None:
+    if options.command == "demo":
+        demo(screen)
+    elif options.command == "run":
+        Chat(
+            options.agent,
+            screen,
+            is_verbose=options.verbose,
+            cwd=options.cwd,
+            journal=options.journal,
+            protocol_version=options.protocol_version,
+        ).run()
+    else:
+        (last,) = deque(replay(options.file, session_id=options.session), maxlen=1)
+        (report.as_json if options.json else report.as_text)(last, screen)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="silo-state", description="Talk to an ACP agent, or replay a recording.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("demo", help="run one turn with a bundled, scripted agent")
+
+    run = commands.add_parser(
+        "run",
+        help="talk to any agent: silo-state run -- AGENT...",
+        epilog=f"Each line is a prompt, an answer, or one of {COMMANDS}. Ctrl-C cancels a turn.",
+    )
+    run.add_argument("--cwd", default=".", help="the session's folder")
+    run.add_argument("--journal", metavar="FILE", help="append to this file, and go on from it")
+    run.add_argument("--protocol-version", type=int, choices=[1, 2], default=1)
+    run.add_argument("--verbose", action="store_true", help="show stderr and skipped input")
+    run.add_argument("agent", nargs="+", metavar="AGENT", help="the agent's command, after --")
+
+    play = commands.add_parser("replay", help="print the end state of a recording or journal")
+    play.add_argument("file", metavar="FILE")
+    play.add_argument("--json", action="store_true", help="print the whole snapshot as JSON")
+    play.add_argument("--session", metavar="ID", help="one of several sessions; default: the first")
+    return parser

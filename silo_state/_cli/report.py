@@ -1,0 +1,54 @@
+"""`silo-state replay`: a recording's end state, for a person or as JSON."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+import attrs
+
+from silo_state import Message, Snapshot, Terminal
+from silo_state._cli import wording
+from silo_state._cli.screen import Screen
+
+
+def as_text(snapshot: Snapshot, screen: Screen) -> None:
+    agent = snapshot.agent and " ".join(filter(None, [snapshot.agent.name, snapshot.agent.version]))
+    screen.line(f"session: {snapshot.session_id or 'none'}" + (f" ({agent})" if agent else ""))
+    screen.line(f"status: {snapshot.status}" + (f" ({snapshot.error})" if snapshot.error else ""))
+    if snapshot.config_options:
+        screen.line(wording.options(snapshot.config_options))
+    for row in snapshot.transcript:
+        show = screen.write if isinstance(row, Message) else screen.line
+        show(wording.row(row, snapshot))
+        screen.end_line()
+    for request in snapshot.permissions:
+        screen.line(f"permission: {request.title}")
+    for question in snapshot.questions:
+        screen.line(f"question: {question.message}")
+    screen.line(wording.counts(snapshot.delegation_counts))
+    for worker in snapshot.delegations.values():
+        screen.line(f"worker: {worker.name or worker.subagent_id} ({worker.state})")
+    if turn := snapshot.turn:
+        screen.line(f"turn: {'open' if turn.open else turn.error or turn.stop_reason}")
+
+
+def as_json(snapshot: Snapshot, screen: Screen) -> None:
+    transcripts = {worker: snapshot.transcript_of(worker) for worker in snapshot.delegations}
+    document = _plain(snapshot) | {"worker_transcripts": transcripts}
+    screen.write(json.dumps(document, default=_encode, indent=2) + "\n")
+
+
+def _encode(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Sequence):  # Rows are of several classes, so each names its own.
+        return [{"class": type(each).__name__} | _plain(each) for each in value]
+    return _plain(value)
+
+
+def _plain(value: object) -> dict[str, object]:
+    names = [each.name for each in attrs.fields(type(value)) if not each.name.startswith("_")]
+    if isinstance(value, Message):
+        names += ["text", "blocks"]
+    elif isinstance(value, Terminal):
+        names.append("output")
+    return {name: getattr(value, name) for name in ["type"] * hasattr(value, "type") + names}

@@ -1,0 +1,51 @@
+"""How the command puts a session's parts into words."""
+
+from collections.abc import Iterable
+
+from silo_state import (
+    ConfigOption,
+    DelegationCounts,
+    Dispatch,
+    Message,
+    Notice,
+    Row,
+    Snapshot,
+    ToolCall,
+)
+
+
+def options(listed: Iterable[ConfigOption]) -> str:
+    return "controls: " + ", ".join(f"{option.id}={option.current_value}" for option in listed)
+
+
+def counts(workers: DelegationCounts) -> str:
+    if workers.outstanding is None:
+        parts = [f"{workers.dispatched} dispatched"]
+    else:
+        parts = [f"{workers.outstanding} outstanding"]
+    for name in ("completed", "failed", "cancelled", "disconnected", "handed_off"):
+        if number := getattr(workers, name):
+            parts.append(f"{number} {name.replace('_', ' ')}")
+    return "workers: " + ", ".join(parts)
+
+
+def row(shown: Row, snapshot: Snapshot) -> str:
+    match shown:
+        case Message():
+            parts = (getattr(each, "text", None) or f"[{each.type}]" for each in shown.blocks)
+            return f"{shown.role}: {''.join(parts)}"
+        case ToolCall():
+            status = "handed off" if shown.handed_off else shown.status
+            return f"tool: {shown.title or shown.tool_call_id} ({status})"
+        case Dispatch():
+            name = snapshot.delegations[shown.subagent_id].name or shown.subagent_id
+            return f"{'resumed' if shown.resumed else 'started'} worker: {name}"
+        case Notice():
+            detail = shown.status or shown.description
+            return f"{shown.severity}: {shown.title}" + (f" ({detail})" if detail else "")
+
+
+def sign_in(snapshot: Snapshot) -> str:
+    methods = ", ".join(each.id for each in snapshot.agent.auth_methods) if snapshot.agent else ""
+    remedy = f"Type :login with one of {methods}." if methods else "Use the agent's own program."
+    return f"sign-in needed: {snapshot.error} {remedy}"

@@ -1,0 +1,103 @@
+"""The answer to a command, which comes later."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+from silo_state._connection.rounds import Rounds
+from silo_state._errors import SiloError
+
+T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
+
+
+class Reply(Generic[T_co]):
+    """A command's outcome. It is done after the round that shows the command's effect."""
+
+    def __init__(self, issuer: "Replies") -> None:
+        self._issuer = issuer
+        self._is_done = False
+        self._value: Any = None
+        self._error: SiloError | None = None
+        self._callbacks: list[Callable[[Reply[T_co]], object]] = []
+
+    def done(self) -> bool:
+        """Whether the outcome is known."""
+        return self._is_done
+
+    def result(self, timeout: float | None = None) -> T_co:
+        """Pump until done, then give the value or raise the failure. See `exception`."""
+        if error := self.exception(timeout):
+            raise error
+        return self._value  # type: ignore[no-any-return]
+
+    def exception(self, timeout: float | None = None) -> SiloError | None:
+        """Pump until done, then give the failure, if any.
+
+        `TimeoutError` ends only the wait. Waiting inside a subscriber raises `UsageError`.
+        """
+        if not self._is_done:
+            self._issuer.wait(self, timeout)
+        return self._error
+
+    def add_done_callback(self, fn: "Callable[[Reply[T_co]], object]") -> None:
+        """Call `fn` with this reply when it is done, on the store's thread; now, if it is."""
+        if self._is_done:
+            self._call(fn)
+        else:
+            self._issuer.rounds.check_thread()
+            self._callbacks.append(fn)
+
+    def __repr__(self) -> str:
+        outcome = repr(self._error or self._value) if self._is_done else "pending"
+        return f"<Reply {outcome}>"
+
+    def _finish(self, value: object, error: SiloError | None) -> None:
+        self._value, self._error, self._is_done = value, error, True
+        callbacks, self._callbacks = self._callbacks, []
+        for callback in callbacks:
+            self._call(callback)
+
+    def _call(self, callback: "Callable[[Reply[T_co]], object]") -> None:
+        try:
+            callback(self)
+        except Exception as error:
+            self._issuer.report(error)
+
+
+class Replies:
+    """Issues replies and settles each once, so that all that are open can be failed together."""
+
+    def __init__(
+        self,
+        rounds: Rounds,
+        wait: Callable[[Reply[Any], float | None], None],
+        report: Callable[[Exception], None],
+    ) -> None:
+        self.rounds = rounds
+        self.wait = wait
+        self.report = report
+        self._open: dict[Reply[Any], None] = {}
+
+    def __contains__(self, reply: Reply[Any]) -> bool:
+        return reply in self._open
+
+    def issue(self) -> Reply[Any]:
+        reply: Reply[Any] = Reply(self)
+        self._open[reply] = None
+        return reply
+
+    def already(self, value: T) -> Reply[T]:
+        reply: Reply[T] = Reply(self)
+        reply._finish(value, None)
+        return reply
+
+    def settle(
+        self, reply: Reply[Any], value: object = None, error: SiloError | None = None
+    ) -> None:
+        if reply in self._open:
+            del self._open[reply]
+            self.rounds.after(lambda: reply._finish(value, error))
+
+    def fail_all(self, make_error: Callable[[], SiloError]) -> None:
+        for reply in list(self._open):
+            self.settle(reply, error=make_error())

@@ -1,0 +1,334 @@
+"""What can happen to a session, in words that belong to no protocol version or vendor.
+
+The protocol layer makes these and the reducers consume them. An event is used once and dropped,
+so it is not frozen, which would double the cost of making it. A `changes` dictionary holds only
+the fields that were reported, under the names that they have in the state.
+"""
+
+from collections.abc import Hashable
+from typing import Any
+
+from attrs import define
+
+from silo_state._state.agent import AgentInfo
+from silo_state._state.config import ConfigOption
+from silo_state._state.content import Block, ToolContent
+from silo_state._state.failure import Failure
+from silo_state._state.ledger import Lane
+from silo_state._state.progress import PlanEntry, TokenUsage
+from silo_state._state.requests import PermissionRequest, Question
+
+
+class Event:
+    __slots__ = ()
+
+
+# The connection and the session
+
+
+@define
+class Connecting(Event):
+    pass
+
+
+@define
+class AgentIdentified(Event):
+    agent: AgentInfo
+
+
+@define
+class Lost(Event):
+    error: Failure
+
+
+@define
+class Closed(Event):
+    pass
+
+
+@define
+class SessionNamed(Event):
+    session_id: str
+
+
+@define
+class SessionAbandoned(Event):
+    """The transcript stays, and the next session goes on under it."""
+
+
+@define
+class Opening(Event):
+    with_replay: bool = False
+
+
+@define
+class Opened(Event):
+    pass
+
+
+@define
+class OpenFailed(Event):
+    error: Failure
+
+
+@define
+class SignInNeeded(Event):
+    error: Failure
+
+
+@define
+class SignedIn(Event):
+    pass
+
+
+@define
+class FactsReported(Event):
+    """Fields of the snapshot that the agent simply replaces."""
+
+    changes: dict[str, Any]
+
+
+@define
+class PlanReported(Event):
+    plan_id: str | None
+    plan: tuple[PlanEntry, ...] | str
+
+
+@define
+class PlanRemoved(Event):
+    plan_id: str
+
+
+# Turns
+
+
+@define
+class PromptQueued(Event):
+    key: str
+    blocks: tuple[Block, ...]
+
+
+@define
+class PromptUnqueued(Event):
+    key: str
+
+
+@define
+class PromptSent(Event):
+    request: Hashable
+    blocks: tuple[Block, ...]
+
+
+@define
+class PromptAccepted(Event):
+    request: Hashable
+    message_id: str | None
+
+
+@define
+class Outcome:
+    stop_reason: str | None = None
+    error: Failure | None = None
+    usage: TokenUsage | None = None
+
+
+@define
+class PromptEnded(Event):
+    request: Hashable
+    outcome: Outcome
+
+
+@define
+class CancelSent(Event):
+    pass
+
+
+@define
+class WorkStarted(Event):
+    pass
+
+
+@define
+class WorkStopped(Event):
+    outcome: Outcome
+
+
+# Rows
+
+
+@define
+class Chunk(Event):
+    """More of a message. Text is as it was sent, so it may begin or end with half a character."""
+
+    lane: Lane
+    role: str
+    message_id: str | None
+    content: str | Block
+    by_id: bool = False  # Whether it joins its message even when other rows have followed.
+    parent_tool_call_id: str | None = None
+
+
+@define
+class MessageReplaced(Event):
+    lane: Lane
+    role: str
+    message_id: str
+    blocks: tuple[Block, ...]
+
+
+@define
+class ToolCallReported(Event):
+    lane: Lane
+    tool_call_id: str
+    changes: dict[str, Any]
+    announced: bool = False
+
+
+@define
+class ToolContentAdded(Event):
+    lane: Lane
+    tool_call_id: str
+    content: tuple[ToolContent, ...]
+
+
+@define
+class TerminalReported(Event):
+    lane: Lane
+    terminal_id: str
+    changes: dict[str, Any]
+    output: str | bytes = ""
+    replaces_output: bool = False
+    stoppable: bool | None = None
+    tool_call_id: str | None = None
+
+
+@define
+class NoticeGiven(Event):
+    lane: Lane
+    changes: dict[str, Any]
+
+
+@define
+class CompactionReported(Event):
+    lane: Lane
+    compaction_id: str
+    changes: dict[str, Any]
+    more_summary: str = ""
+
+
+# Config options
+
+
+@define
+class OptionsListed(Event):
+    options: tuple[ConfigOption, ...]
+
+
+@define
+class LegacyOptionsListed(Event):
+    options: tuple[ConfigOption, ...]
+
+
+@define
+class ModeChanged(Event):
+    mode: str
+
+
+@define
+class WriteSent(Event):
+    request: Hashable
+    target: str  # An option's id, or a category if the write is a legacy one.
+    value: str | bool
+    legacy: bool = False
+
+
+@define
+class WriteConfirmed(Event):
+    request: Hashable
+    options: tuple[ConfigOption, ...] | None
+
+
+@define
+class WriteFailed(Event):
+    request: Hashable
+    error: Failure
+    has_legacy_writes: bool
+
+
+@define
+class OptionUnwritable(Event):
+    option_id: str
+
+
+# Workers and background commands
+
+
+@define
+class WorkerReported(Event):
+    """`state` is a delegation's state, `blocked`, or `idle` for an end that gives no reason."""
+
+    lane: Lane
+    subagent_id: str
+    wire_id: str
+    state: str | None = None
+    name: str | None = None
+    task: str | None = None
+    cancellable: bool | None = None
+    error: Failure | None = None
+
+
+@define
+class WorkerRunEnded(Event):
+    """The end of one run, which counts only if that run was the last announced."""
+
+    subagent_id: str
+    wire_id: str
+    state: str | None
+
+
+@define
+class UnreportedWorkerEnded(Event):
+    subagent_id: str
+
+
+@define
+class LetterReported(Event):
+    lane: Lane
+    message_id: str
+    sender: str | None = None
+    recipient: str | None = None
+    blocks: tuple[Block, ...] | None = None
+    more: str | Block = ""
+
+
+@define
+class TaskReported(Event):
+    task_id: str
+    changes: dict[str, Any]
+    announced: bool = False
+
+
+@define
+class BackgroundListed(Event):
+    lane: Lane
+    terminal_ids: tuple[str, ...]
+    tool_call_ids: tuple[str, ...]
+
+
+# Requests
+
+
+@define
+class PermissionAsked(Event):
+    request: PermissionRequest
+    call: ToolCallReported | None
+
+
+@define
+class QuestionAsked(Event):
+    question: Question
+
+
+@define
+class RequestClosed(Event):
+    key: str

@@ -1,0 +1,25 @@
+"""The bounds that a connection keeps. Those on bytes in transit belong to each transport."""
+
+from attrs import frozen
+
+from silo_state._errors import UsageError
+
+# Comparing and pickling a value recurse a few frames for each level.
+DEEPEST_NESTING = 200
+# The protocol's own messages nest about half as deep as this.
+_SHALLOWEST_NESTING = 16
+
+
+@frozen(kw_only=True)
+class Limits:
+    """How much a connection takes from an agent, and how long it waits for one."""
+
+    nesting: int = 100
+    inbox_bytes: int = 32 * 2**20
+    handshake_seconds: float = 60.0
+
+    def __attrs_post_init__(self) -> None:
+        if not _SHALLOWEST_NESTING <= self.nesting <= DEEPEST_NESTING:
+            raise UsageError(f"nesting must be from {_SHALLOWEST_NESTING} to {DEEPEST_NESTING}.")
+        if self.inbox_bytes <= 0 or self.handshake_seconds <= 0:
+            raise UsageError("inbox_bytes and handshake_seconds must be above zero.")

@@ -1,0 +1,168 @@
+"""What the client's own messages, and the agent's answers to them, mean for a session."""
+
+from collections.abc import Callable
+
+from attrs import define
+
+from silo_state import _events as events
+from silo_state._events import Event
+from silo_state._protocol import config, content, facts, handshake, workers
+from silo_state._protocol.fields import Fields, dig, dig_text
+from silo_state._protocol.jsonrpc import RequestId
+from silo_state._state.agent import SessionInfo
+from silo_state._state.failure import SIGN_IN_REQUIRED, Failure
+
+INITIALIZE = "initialize"
+NEW_SESSION = "session/new"
+REOPENINGS = ("session/load", "session/resume")
+
+_SIGNED_OUT = Failure(message="You have signed out.")
+
+
+@define
+class Call:
+    id: RequestId
+    method: str
+    params: Fields
+    version: int
+
+
+def sent(call: Call) -> list[Event]:
+    meaning = _MEANINGS.get(call.method)
+    return meaning.sent(call) if meaning else []
+
+
+def answered(call: Call, result: Fields, error: Failure | None) -> list[Event]:
+    meaning = _MEANINGS.get(call.method, _Meaning())
+    if error is None:
+        return meaning.succeeded(call, result)
+    found = meaning.failed(call, error)
+    return [*found, events.SignInNeeded(error)] if error.code == SIGN_IN_REQUIRED else found
+
+
+def result_in(call: Call, response: Fields) -> Fields:
+    """A vendor's own method may answer with any JSON, so only a known one is held to an object."""
+    return response.child("result") if call.method in _MEANINGS else Fields({}, response.problems)
+
+
+def is_about_a_session(call: Call) -> bool:
+    return call.params.has("sessionId")
+
+
+def session_in(result: object) -> str | None:
+    return dig_text(result, "sessionId")
+
+
+def session_page(page: object, problems: list[str]) -> tuple[list[SessionInfo], str | None]:
+    """The sessions on one page of a list, and the cursor of the next."""
+    result = Fields({"result": page}, problems).child("result")
+    sessions = [
+        SessionInfo(
+            session_id=session_id,
+            cwd=each.text("cwd") or "",
+            title=each.text("title"),
+            updated_at=each.text("updatedAt"),
+        )
+        for each in result.children("sessions") or ()
+        if (session_id := each.required_text("sessionId"))
+    ]
+    return sessions, result.text("nextCursor")
+
+
+def unoffered_version(result: object) -> str:
+    version = dig(result, "protocolVersion")
+    return f"The agent speaks protocol version {version}, which this client did not offer."
+
+
+def _initialized(call: Call, result: Fields) -> list[Event]:
+    version = handshake.version_in(result)
+    if version not in handshake.VERSIONS or version > handshake.version_in(call.params):
+        return [events.Lost(Failure(message=unoffered_version(result.raw)))]
+    return [events.AgentIdentified(handshake.agent_info(result))]
+
+
+def _initialize_failed(call: Call, error: Failure) -> list[Event]:
+    # A refused offer of version 2 is followed by one of version 1.
+    return [events.Lost(error)] if handshake.version_in(call.params) == 1 else []
+
+
+def _opening(call: Call) -> list[Event]:
+    return [events.Opening(call.method == "session/load" or call.params.has("replayFrom"))]
+
+
+def _opened(call: Call, result: Fields) -> list[Event]:
+    found = facts.config_options(result) + facts.commands(result)
+    if legacy := config.legacy_options(result):
+        found.append(events.LegacyOptionsListed(legacy))
+    return [*found, events.Opened()]
+
+
+def _prompt_sent(call: Call) -> list[Event]:
+    return [events.PromptSent(call.id, content.blocks(call.params, "prompt") or ())]
+
+
+def _prompt_answered(call: Call, result: Fields) -> list[Event]:
+    if call.version == 2:
+        return [events.PromptAccepted(call.id, result.text("messageId"))]
+    result.require("stopReason")
+    return [events.PromptEnded(call.id, workers.outcome(result))]
+
+
+def _write_sent(call: Call) -> list[Event]:
+    option_id, value = call.params.text("configId"), call.params.json("value")
+    if option_id is None or not isinstance(value, str | bool):
+        return []
+    return [events.WriteSent(call.id, option_id, value)]
+
+
+def _nothing(*args: object) -> list[Event]:
+    return []
+
+
+@define
+class _Meaning:
+    sent: Callable[[Call], list[Event]] = _nothing
+    succeeded: Callable[[Call, Fields], list[Event]] = _nothing
+    failed: Callable[[Call, Failure], list[Event]] = _nothing
+
+
+def _write(sent: Callable[[Call], list[Event]]) -> _Meaning:
+    return _Meaning(
+        sent,
+        lambda call, result: [events.WriteConfirmed(call.id, config.options(result))],
+        lambda call, error: [events.WriteFailed(call.id, error, call.version == 1)],
+    )
+
+
+def _legacy_write(category: str, key: str) -> _Meaning:
+    return _write(
+        lambda call: [events.WriteSent(call.id, category, call.params.text(key) or "", legacy=True)]
+    )
+
+
+_OPEN = _Meaning(_opening, _opened, lambda call, error: [events.OpenFailed(error)])
+_SIGN_IN = _Meaning(succeeded=lambda call, result: [events.SignedIn()])
+_SIGN_OUT = _Meaning(succeeded=lambda call, result: [events.SignInNeeded(_SIGNED_OUT)])
+_CLOSE = _Meaning(succeeded=lambda call, result: [events.Closed()])
+
+_MEANINGS = {
+    INITIALIZE: _Meaning(succeeded=_initialized, failed=_initialize_failed),
+    "authenticate": _SIGN_IN,
+    "auth/login": _SIGN_IN,
+    "logout": _SIGN_OUT,
+    "auth/logout": _SIGN_OUT,
+    NEW_SESSION: _OPEN,
+    "session/load": _OPEN,
+    "session/resume": _OPEN,
+    "session/close": _CLOSE,
+    "session/delete": _CLOSE,
+    "session/prompt": _Meaning(
+        _prompt_sent,
+        _prompt_answered,
+        lambda call, error: [events.PromptEnded(call.id, events.Outcome(error=error))],
+    ),
+    "session/cancel": _Meaning(lambda call: [events.CancelSent()]),
+    "session/set_config_option": _write(_write_sent),
+    "session/set_mode": _legacy_write("mode", "modeId"),
+    "session/set_model": _legacy_write("model", "modelId"),
+}

@@ -1,0 +1,117 @@
+"""The method and parameters of each message that the client sends."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from silo_state._errors import UsageError
+from silo_state._protocol import content
+from silo_state._protocol.fields import Object, given
+from silo_state._protocol.parsing import checked_json
+from silo_state._protocol.vendors import air
+from silo_state._state.agent import Capabilities
+from silo_state._state.content import Block, TextBlock
+from silo_state._state.servers import HttpMcpServer, McpServer, StdioMcpServer
+
+Command: TypeAlias = tuple[str, Object]
+
+
+def open_session(
+    way: str, session_id: str | None, cwd: str, servers: list[Object], version: int
+) -> Command:
+    """`way` is `new`, `load` or `resume`."""
+    params = given(sessionId=session_id, cwd=cwd)
+    params["mcpServers"] = servers if version == 1 else [{"type": "stdio"} | s for s in servers]
+    if way == "load" and version == 2:
+        return "session/resume", params | {"replayFrom": {"type": "start"}}
+    return f"session/{way}", params
+
+
+def close_session(session_id: str) -> Command:
+    return "session/close", {"sessionId": session_id}
+
+
+def delete_session(session_id: str) -> Command:
+    return "session/delete", {"sessionId": session_id}
+
+
+def list_sessions(cwd: str | None, cursor: str | None) -> Command:
+    return "session/list", given(cwd=cwd, cursor=cursor)
+
+
+def authenticate(method_id: str, version: int) -> Command:
+    return "authenticate" if version == 1 else "auth/login", {"methodId": method_id}
+
+
+def logout(version: int) -> Command:
+    return "logout" if version == 1 else "auth/logout", {}
+
+
+def prompt(session_id: str, blocks: list[Object]) -> Command:
+    return "session/prompt", {"sessionId": session_id, "prompt": blocks}
+
+
+def cancel(session_id: str) -> Command:
+    return "session/cancel", {"sessionId": session_id}
+
+
+def set_option(session_id: str, option_id: str, value: str | bool, version: int) -> Command:
+    kind = "boolean" if isinstance(value, bool) else "id" if version == 2 else None
+    params = given(sessionId=session_id, configId=option_id, type=kind, value=value)
+    return "session/set_config_option", params
+
+
+def set_legacy_option(session_id: str, category: str, value: str | bool) -> Command:
+    return f"session/set_{category}", {"sessionId": session_id, f"{category}Id": value}
+
+
+def stop_task(session_id: str, task_id: str, version: int) -> Command:
+    if version == 1:
+        return air.stop_task(session_id, task_id)
+    return "terminal/cancel", {"sessionId": session_id, "terminalId": task_id}
+
+
+def unaccepted_block(blocks: list[Object], offered: Capabilities) -> str | None:
+    """The type of the first block that needs a capability which the agent lacks."""
+    gates = {"image": offered.image, "audio": offered.audio, "resource": offered.embedded_context}
+    return next((each["type"] for each in blocks if not gates.get(each["type"], True)), None)
+
+
+def unaccepted_server(servers: list[Object], offered: Capabilities) -> str | None:
+    gates = {"http": offered.mcp_http, "sse": offered.mcp_sse}
+    kinds = (str(each.get("type")) for each in servers)
+    return next((kind for kind in kinds if not gates.get(kind, True)), None)
+
+
+def prompt_blocks(prompt: object) -> list[Object]:
+    is_single = isinstance(prompt, str | Block | Mapping)
+    items = [prompt] if is_single or not isinstance(prompt, Sequence) else prompt
+    blocks = []
+    for item in items:
+        block = TextBlock(text=item) if isinstance(item, str) else item
+        encoded = content.encode_block(block) if isinstance(block, Block) else block
+        if not isinstance(encoded, Mapping) or not isinstance(encoded.get("type"), str):
+            raise UsageError(f"A prompt is text or a list of content blocks, not {item!r}.")
+        blocks.append(checked_json(encoded))
+    if not blocks:
+        raise UsageError("A prompt needs at least one block.")
+    return blocks
+
+
+def mcp_servers(servers: Sequence[McpServer]) -> list[Object]:
+    return [checked_json(_server(each)) for each in servers]
+
+
+def _server(server: McpServer) -> Mapping[str, object]:
+    if isinstance(server, HttpMcpServer):
+        headers = _pairs(server.headers)
+        return {"type": server.type, "name": server.name, "url": server.url, "headers": headers}
+    if isinstance(server, StdioMcpServer):
+        env = _pairs(server.env)
+        return {"name": server.name, "command": server.command, "args": server.args, "env": env}
+    if not isinstance(server, Mapping):
+        raise UsageError("An MCP server is a StdioMcpServer, an HttpMcpServer or a dictionary.")
+    return server
+
+
+def _pairs(values: Mapping[str, str]) -> list[Object]:
+    return [{"name": name, "value": value} for name, value in values.items()]

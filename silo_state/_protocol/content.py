@@ -1,0 +1,162 @@
+"""Content blocks, in both directions."""
+
+from collections.abc import Callable
+
+from silo_state._protocol.fields import Fields, Object, given
+from silo_state._protocol.vendors.air import worker_id
+from silo_state._state.content import (
+    AudioBlock,
+    Block,
+    Diff,
+    ImageBlock,
+    Resource,
+    ResourceLink,
+    Terminal,
+    TextBlock,
+    ToolContent,
+    UnknownBlock,
+    WorkerLink,
+)
+from silo_state._state.frozen import freeze_object
+
+
+def block(fields: Fields) -> Block | None:
+    kind = fields.text("type")
+    if kind is None:
+        fields.require("type")
+        return None
+    read = _BLOCKS.get(kind)
+    return read(fields) if read else UnknownBlock(type=kind, raw=freeze_object(fields.raw))
+
+
+def blocks(holder: Fields, key: str) -> tuple[Block, ...] | None:
+    items = holder.children(key)
+    return None if items is None else tuple(filter(None, map(block, items)))
+
+
+def chunk_content(update: Fields) -> str | Block:
+    """A chunk's content. Text keeps its lone surrogates: the next chunk may hold the other half."""
+    content = update.child("content")
+    text = content.raw.get("text")
+    if type(text) is str and content.raw.get("type") == "text":
+        return text
+    return block(content) or ""
+
+
+def tool_content(holder: Fields, key: str) -> tuple[ToolContent, ...] | None:
+    items = holder.children(key)
+    if items is None:
+        return None
+    content: list[ToolContent] = []
+    for item in items:
+        content += tool_content_item(item)
+    return tuple(content)
+
+
+def tool_content_item(item: Fields) -> list[ToolContent]:
+    match item.raw.get("type"):
+        case "content":
+            found: ToolContent | None = block(item.child("content"))
+        case "diff":
+            return _diffs(item)
+        case "terminal":
+            found = Terminal(terminal_id=item.required_text("terminalId") or "")
+        case "session":
+            found = WorkerLink(subagent_id=worker_id(item.required_text("sessionId") or ""))
+        case _:
+            found = block(item)
+    return [found] if found else []
+
+
+def encode_block(value: Block) -> Object:
+    match value:
+        case TextBlock():
+            return {"type": "text", "text": value.text}
+        case ImageBlock():
+            return given(type="image", data=value.data, mimeType=value.mime_type, uri=value.uri)
+        case AudioBlock():
+            return {"type": "audio", "data": value.data, "mimeType": value.mime_type}
+        case ResourceLink():
+            return given(
+                type="resource_link",
+                uri=value.uri,
+                name=value.name,
+                title=value.title,
+                description=value.description,
+                mimeType=value.mime_type,
+                size=value.size,
+            )
+        case Resource():
+            body = {"text": value.text or ""} if value.blob is None else {"blob": value.blob}
+            return {
+                "type": "resource",
+                "resource": given(uri=value.uri, mimeType=value.mime_type, **body),
+            }
+        case UnknownBlock():
+            return {**value.raw, "type": value.type}
+
+
+def _text(fields: Fields) -> Block | None:
+    text = fields.text("text")
+    if text is None:
+        fields.require("text")
+        return None
+    return TextBlock(text=text)
+
+
+def _image(fields: Fields) -> Block:
+    data, mime_type = fields.text("data") or "", fields.text("mimeType") or ""
+    return ImageBlock(data=data, mime_type=mime_type, uri=fields.text("uri"))
+
+
+def _audio(fields: Fields) -> Block:
+    return AudioBlock(data=fields.text("data") or "", mime_type=fields.text("mimeType") or "")
+
+
+def _resource_link(fields: Fields) -> Block:
+    return ResourceLink(
+        uri=fields.text("uri") or "",
+        name=fields.text("name") or "",
+        title=fields.text("title"),
+        description=fields.text("description"),
+        mime_type=fields.text("mimeType"),
+        size=fields.integer("size"),
+    )
+
+
+def _resource(fields: Fields) -> Block:
+    resource = fields.child("resource")
+    return Resource(
+        uri=resource.text("uri") or "",
+        text=resource.text("text"),
+        blob=resource.text("blob"),
+        mime_type=resource.text("mimeType"),
+    )
+
+
+_BLOCKS: dict[str, Callable[[Fields], Block | None]] = {
+    "text": _text,
+    "image": _image,
+    "audio": _audio,
+    "resource_link": _resource_link,
+    "resource": _resource,
+}
+
+
+def _diffs(diff: Fields) -> list[ToolContent]:
+    changes = diff.children("changes")
+    if changes is None:
+        old, new = diff.text("oldText"), diff.text("newText")
+        operation = "add" if old is None else "modify"
+        return [Diff(path=diff.text("path") or "", old_text=old, new_text=new, operation=operation)]
+    patch = diff.child("patch").text("text")
+    # One patch covers all of the changes, so the first carries it.
+    return [
+        Diff(
+            path=change.text("path") or "",
+            operation=change.text("operation") or "modify",
+            old_path=change.text("oldPath"),
+            patch=None if position else patch,
+        )
+        for position, change in enumerate(changes or [Fields({}, diff.problems)])
+    ]

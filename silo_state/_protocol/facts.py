@@ -1,0 +1,85 @@
+"""Updates about the session as a whole. A worker's own do not come here."""
+
+from silo_state._events import (
+    Event,
+    FactsReported,
+    ModeChanged,
+    OptionsListed,
+    PlanRemoved,
+    PlanReported,
+)
+from silo_state._protocol import config
+from silo_state._protocol.fields import Fields
+from silo_state._state.progress import Command, PlanEntry, Usage
+
+
+def plan(update: Fields) -> list[Event]:
+    entries = update.children("entries")
+    if entries is None:
+        return []
+    steps = tuple(
+        PlanEntry(
+            content=content,
+            priority=entry.text("priority") or "medium",
+            status=entry.text("status") or "pending",
+        )
+        for entry in entries
+        if (content := entry.required_text("content")) is not None
+    )
+    return [PlanReported(update.text("planId"), steps)]
+
+
+def plan_update(update: Fields) -> list[Event]:
+    body = update.child("plan")
+    if body.text("type") != "markdown":
+        return plan(body)
+    text = body.required_text("content")
+    return [] if text is None else [PlanReported(body.text("planId"), text)]
+
+
+def plan_removed(update: Fields) -> list[Event]:
+    plan_id = update.required_text("planId")
+    return [] if plan_id is None else [PlanRemoved(plan_id)]
+
+
+def commands(holder: Fields) -> list[Event]:
+    listed = holder.children("availableCommands")
+    if listed is None:
+        return []
+    available = tuple(
+        Command(
+            name=name,
+            description=each.text("description") or "",
+            hint=each.child("input").text("hint"),
+        )
+        for each in listed
+        if (name := each.required_text("name"))
+    )
+    return [FactsReported({"commands": available})]
+
+
+def current_mode(update: Fields) -> list[Event]:
+    mode = update.required_text("currentModeId")
+    return [] if mode is None else [ModeChanged(mode)]
+
+
+def config_options(holder: Fields) -> list[Event]:
+    options = config.options(holder)
+    return [] if options is None else [OptionsListed(options)]
+
+
+def session_info(update: Fields) -> list[Event]:
+    title = update.text("title")
+    return [FactsReported({"title": title})] if title is not None or update.is_null("title") else []
+
+
+def usage(update: Fields) -> list[Event]:
+    update.require("used")
+    update.require("size")
+    used, size, cost = update.integer("used"), update.integer("size"), update.child("cost")
+    if used is None or size is None:
+        return []
+    reported = Usage(
+        used=used, size=size, cost=cost.number("amount"), currency=cost.text("currency")
+    )
+    return [FactsReported({"usage": reported})]

@@ -1,0 +1,108 @@
+"""Typed reads from a JSON object. A value of the wrong type reads as absent, and is reported."""
+
+from math import isfinite
+from typing import Any, TypeAlias
+
+from silo_state._state.frozen import Json, encodable, freeze
+
+Object: TypeAlias = dict[str, Any]
+
+# Toolkits overflow on anything larger.
+_LARGEST_INTEGER = 2**63 - 1
+
+
+class Fields:
+    __slots__ = ("problems", "raw")
+
+    def __init__(self, raw: Object, problems: list[str]) -> None:
+        self.raw = raw
+        self.problems = problems
+
+    def text(self, key: str) -> str | None:
+        value = self.raw.get(key)
+        if type(value) is str:
+            return value if value.isascii() else encodable(value)
+        self._reject(key, value, "text")
+        return None
+
+    def required_text(self, key: str) -> str | None:
+        self.require(key)
+        return self.text(key)
+
+    def flag(self, key: str) -> bool | None:
+        value = self.raw.get(key)
+        if type(value) is bool:
+            return value
+        self._reject(key, value, "true or false")
+        return None
+
+    def integer(self, key: str) -> int | None:
+        value = self.number(key)
+        if value is None or value == int(value):
+            return None if value is None else int(value)
+        self._reject(key, value, "a whole number")
+        return None
+
+    def number(self, key: str) -> float | None:
+        value = self.raw.get(key)
+        is_number = type(value) is int or (type(value) is float and isfinite(value))
+        if is_number and value is not None and abs(value) <= _LARGEST_INTEGER:
+            return value  # type: ignore[no-any-return]
+        self._reject(key, value, "a number that fits in 64 bits")
+        return None
+
+    def json(self, key: str) -> Json:
+        return freeze(self.raw.get(key))
+
+    def child(self, key: str) -> "Fields":
+        """The object under `key`; an empty one if there is none."""
+        value = self.raw.get(key)
+        if type(value) is dict:
+            return Fields(value, self.problems)
+        self._reject(key, value, "an object")
+        return Fields({}, self.problems)
+
+    def children(self, key: str) -> "list[Fields] | None":
+        values = self.raw.get(key)
+        if type(values) is not list:
+            self._reject(key, values, "a list")
+            return None
+        objects = [Fields(value, self.problems) for value in values if type(value) is dict]
+        if len(objects) < len(values):
+            self.problems.append(f"Ignored items of {key!r} that are not objects.")
+        return objects
+
+    def has(self, key: str) -> bool:
+        """Whether `key` is given, as a capability is: `{}` counts, `null` and `false` do not."""
+        value = self.raw.get(key)
+        return value is not None and value is not False
+
+    def is_null(self, key: str) -> bool:
+        return self.raw.get(key, ...) is None
+
+    def require(self, key: str) -> None:
+        if self.raw.get(key) is None:
+            self.problems.append(f"Ignored an item that has no {key!r}.")
+
+    def _reject(self, key: str, value: object, expected: str) -> None:
+        if value is not None:
+            self.problems.append(f"Ignored {key!r}, which should be {expected}.")
+
+
+def dig(value: Any, *path: str) -> Any:
+    """Follow `path` through a vendor's data, where an odd shape just means absent."""
+    for key in path:
+        if type(value) is not dict:
+            return None
+        value = value.get(key)
+    return value
+
+
+def dig_text(value: Any, *path: str) -> str | None:
+    found = dig(value, *path)
+    return encodable(found) if type(found) is str else None
+
+
+def given(**values: object) -> Object:
+    """The arguments that are not `None`."""
+    return {name: value for name, value in values.items() if value is not None}

@@ -1,0 +1,125 @@
+"""`initialize`: what we advertise, and what the agent does."""
+
+from collections.abc import Collection, Mapping
+
+from silo_state._errors import UsageError
+from silo_state._protocol.fields import Fields, Object
+from silo_state._protocol.vendors import claude, zed
+from silo_state._state.agent import AgentInfo, AuthMethod, Capabilities
+from silo_state._state.frozen import freeze_object
+from silo_state._version import VERSION
+
+VERSIONS = (1, 2)
+
+_TERMINAL_METHODS = {
+    f"terminal/{name}" for name in ("create", "output", "wait_for_exit", "kill", "release")
+}
+
+
+def checked_version(version: int | None) -> int:
+    if version is not None and version not in VERSIONS:
+        raise UsageError(f"protocol_version is 1 or 2, not {version!r}.")
+    return version or 1
+
+
+def offer(version: int, handled: Collection[str], extra: Mapping[str, object]) -> Object:
+    """A version 2 offer has the version 1 fields too, for an agent that answers 1."""
+    info = {"name": "silo_state", "version": VERSION}
+    questions: Object = {"elicitation": {"form": {}, "url": {}}}
+    capabilities = questions | {
+        "session": {"configOptions": {"boolean": {}}, "notices": {}, "compaction": {}},
+        "subagents": {},
+        "_meta": zed.CAPABILITIES,
+    }
+    reads, writes = "fs/read_text_file" in handled, "fs/write_text_file" in handled
+    if reads or writes:
+        capabilities["fs"] = {"readTextFile": reads, "writeTextFile": writes}
+    if _TERMINAL_METHODS.issubset(handled):
+        capabilities["terminal"] = True
+    params = {
+        "protocolVersion": version,
+        "clientInfo": info,
+        "clientCapabilities": _merged(capabilities, extra),
+    }
+    return (
+        params
+        if version == 1
+        else params | {"info": info, "capabilities": _merged(questions, extra)}
+    )
+
+
+def version_in(holder: Fields) -> int:
+    version = holder.integer("protocolVersion")
+    return 1 if version is None else version
+
+
+def agent_info(result: Fields) -> AgentInfo:
+    version = version_in(result)
+    info = result.child("agentInfo" if version == 1 else "info")
+    return AgentInfo(
+        name=info.text("name"),
+        title=info.text("title"),
+        version=info.text("version"),
+        protocol_version=version,
+        capabilities=_capabilities_v1(result) if version == 1 else _capabilities_v2(result),
+        auth_methods=tuple(
+            AuthMethod(
+                id=name, name=each.text("name") or name, description=each.text("description")
+            )
+            for each in result.children("authMethods") or ()
+            if (name := each.required_text("id" if version == 1 else "methodId"))
+        ),
+    )
+
+
+def _capabilities_v1(result: Fields) -> Capabilities:
+    offered = result.child("agentCapabilities")
+    prompt, mcp = offered.child("promptCapabilities"), offered.child("mcpCapabilities")
+    session = offered.child("sessionCapabilities")
+    return Capabilities(
+        **_common(offered, prompt, mcp, session),
+        list_sessions=session.has("list"),
+        load_session=offered.has("loadSession"),
+        resume_session=session.has("resume"),
+        close_session=session.has("close"),
+        logout=offered.child("auth").has("logout"),
+    )
+
+
+def _capabilities_v2(result: Fields) -> Capabilities:
+    offered = result.child("capabilities")
+    session, has_sessions = offered.child("session"), offered.has("session")
+    return Capabilities(
+        **_common(offered, session.child("prompt"), session.child("mcp"), session),
+        list_sessions=has_sessions,
+        load_session=has_sessions,
+        resume_session=has_sessions,
+        close_session=has_sessions,
+        logout=bool(result.children("authMethods")),
+    )
+
+
+def _common(offered: Fields, prompt: Fields, mcp: Fields, session: Fields) -> Object:
+    return {
+        "image": prompt.has("image"),
+        "audio": prompt.has("audio"),
+        "embedded_context": prompt.has("embeddedContext"),
+        "prompt_queueing": claude.queues_prompts(offered.raw),
+        "mcp_http": mcp.has("http"),
+        "mcp_sse": mcp.has("sse"),
+        "delete_session": session.has("delete"),
+        "raw": freeze_object(offered.raw),
+    }
+
+
+def _merged(ours: Object, theirs: Mapping[str, object]) -> Object:
+    """`theirs` laid over `ours`, level by level; `None` withdraws a capability."""
+    merged = dict(ours)
+    for key, value in theirs.items():
+        if value is None:
+            merged.pop(key, None)
+        elif isinstance(value, Mapping) and isinstance(merged.get(key), dict):
+            merged[key] = _merged(merged[key], value)
+        else:
+            merged[key] = value
+    return merged

@@ -1,0 +1,70 @@
+"""Events that never cross the wire, as the `local` lines of a recording hold them."""
+
+from collections.abc import Callable
+
+from silo_state import _events as events
+from silo_state._events import Event
+from silo_state._protocol import content
+from silo_state._protocol.fields import Fields, Object
+from silo_state._state.failure import Failure
+
+
+def lost(reason: str) -> Object:
+    return {"event": "lost", "reason": reason}
+
+
+def closed() -> Object:
+    return {"event": "closed"}
+
+
+def watching() -> Object:
+    return {"event": "watching"}
+
+
+def session_named(session_id: str) -> Object:
+    return {"event": "session_named", "session_id": session_id}
+
+
+def session_abandoned() -> Object:
+    return {"event": "session_abandoned"}
+
+
+def open_failed(reason: str) -> Object:
+    return {"event": "open_failed", "reason": reason}
+
+
+def prompt_queued(key: str, blocks: list[Object]) -> Object:
+    return {"event": "prompt_queued", "key": key, "prompt": blocks}
+
+
+def prompt_unqueued(key: str) -> Object:
+    return {"event": "prompt_unqueued", "key": key}
+
+
+def option_unwritable(option_id: str) -> Object:
+    return {"event": "option_unwritable", "option_id": option_id}
+
+
+def decode(line: Object) -> Event | None:
+    fields = Fields(line, [])
+    decoder = _DECODERS.get(fields.text("event") or "")
+    return decoder(fields) if decoder else None
+
+
+def _reason(line: Fields) -> Failure:
+    return Failure(message=line.text("reason") or "")
+
+
+_DECODERS: dict[str, Callable[[Fields], Event]] = {
+    "lost": lambda line: events.Lost(_reason(line)),
+    "closed": lambda line: events.Closed(),
+    "watching": lambda line: events.Opened(),
+    "session_named": lambda line: events.SessionNamed(line.text("session_id") or ""),
+    "session_abandoned": lambda line: events.SessionAbandoned(),
+    "open_failed": lambda line: events.OpenFailed(_reason(line)),
+    "prompt_queued": lambda line: events.PromptQueued(
+        line.text("key") or "", content.blocks(line, "prompt") or ()
+    ),
+    "prompt_unqueued": lambda line: events.PromptUnqueued(line.text("key") or ""),
+    "option_unwritable": lambda line: events.OptionUnwritable(line.text("option_id") or ""),
+}

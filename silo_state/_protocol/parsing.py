@@ -1,0 +1,158 @@
+"""From a line or frame to JSON values. Bad input costs no more than the message that it is in."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from silo_state._errors import UsageError
+from silo_state._protocol.fields import Object
+
+_LONGEST_INTEGER = 400
+_EXCERPT_LENGTH = 200
+
+scan = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
+
+# White space, a byte-order mark, or what a shell's start-up files print: titles and colours.
+_NOISE = re.compile(
+    r"(?:[\s\ufeff]+|\x1b\][^\x07\x1b]*+(?:\x07|\x1b\\)"
+    r"|\x1b\[[0-?]*+[ -/]*+[@-~]|\x1b[ -/]*+[0-~])*+"
+)
+_MEMBER = r'\s*"(?:jsonrpc|id|method)"\s*:\s*(?:"[^"\\\x00-\x1f]*"|0|-?[1-9]\d*)\s*'
+_HEAD = re.compile(rf'\{{((?:{_MEMBER},)*)\s*"(params|result|error)"')
+_TAIL = re.compile(rf"((?:,{_MEMBER})+)\}}\s*$")
+
+
+class Unreadable:
+    """What is left of a message that could not be parsed: enough to fail or answer it."""
+
+    def __init__(self, envelope: Object) -> None:
+        self.envelope = envelope
+
+
+def parse(text: str, nesting: int, problems: list[str]) -> list[Any]:
+    """The values in `text`, with a batch taken apart."""
+
+    values: list[Any] = []
+    position = _skip_noise(text, 0)
+    while position < len(text):
+        try:
+            value, end = _scan_container(text, position, problems)
+        except (StopIteration, ValueError, RecursionError) as error:
+            too_deep = isinstance(error, RecursionError)
+            cause = f"nests deeper than {nesting} levels" if too_deep else "is not JSON-RPC"
+            problems.append(f"Skipped input that {cause}: {excerpt(text[position:])}")
+            return values + _salvage(text[position:])
+        if may_nest_beyond(text[position:end], nesting):
+            _prune(value, nesting, problems)
+        values += value if type(value) is list and value else [value]
+        position = _skip_noise(text, end)
+    return values
+
+
+def parse_line(text: str, nesting: int) -> Any:
+    """The one value in a recording's line, under the same limits as a message."""
+    try:
+        try:
+            value = json.loads(text)
+        except ValueError:
+            value = _lenient_decoder([]).decode(text)
+    except RecursionError:
+        return {}
+    if isinstance(value, dict | list) and may_nest_beyond(text, nesting):
+        _prune(value, nesting, [])
+    return value
+
+
+def may_nest_beyond(text: str, nesting: int) -> bool:
+    return len(text) > 2 * nesting and text.count("{") + text.count("[") > nesting
+
+
+def _prune(value: Any, nesting: int, problems: list[str]) -> None:
+    """Replace with null whatever lies more than `nesting` levels deep."""
+    level = [value]
+    for _ in range(nesting - 1):
+        level = [
+            item
+            for each in level
+            for item in (each.values() if type(each) is dict else each)
+            if type(item) is dict or type(item) is list
+        ]
+        if not level:
+            return
+    too_deep = [
+        (each, key)
+        for each in level
+        for key, item in (each.items() if type(each) is dict else enumerate(each))
+        if type(item) is dict or type(item) is list
+    ]
+    for container, key in too_deep:
+        container[key] = None
+    if too_deep:
+        problems.append(f"Ignored the part of a message that nests deeper than {nesting} levels.")
+
+
+def serialise(message: object) -> bytes:
+    """ASCII, so that a lone surrogate in an id goes back as it came."""
+    return json.dumps(message, separators=(",", ":"), default=_as_object).encode()
+
+
+def checked_json(value: object) -> Any:
+    """A plain copy of something that the app wants sent."""
+    try:
+        return json.loads(json.dumps(value, default=_as_object, allow_nan=False))
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"This cannot be sent as JSON: {error}") from error
+
+
+def excerpt(text: str) -> str:
+    shown = text[:_EXCERPT_LENGTH].strip().encode(errors="replace").decode()
+    return shown + "…" if len(text) > _EXCERPT_LENGTH else shown
+
+
+def _as_object(value: object) -> Object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"{type(value).__name__} is not a JSON type")
+
+
+def _skip_noise(text: str, position: int) -> int:
+    noise = _NOISE.match(text, position)
+    return noise.end() if noise else position
+
+
+def _scan_container(text: str, position: int, problems: list[str]) -> tuple[Any, int]:
+    if text[position] not in "{[":
+        raise ValueError("neither an object nor a batch")
+    try:
+        return scan(text, position)  # type: ignore[no-any-return]
+    except json.JSONDecodeError:
+        raise
+    except ValueError:
+        return _lenient_decoder(problems).raw_decode(text, position)
+
+
+def _lenient_decoder(problems: list[str]) -> json.JSONDecoder:
+    """For an integer of thousands of digits, which Python refuses to convert."""
+
+    def parse_integer(digits: str) -> int | None:
+        if len(digits) <= _LONGEST_INTEGER:
+            return int(digits)
+        problems.append(f"Ignored an integer of {len(digits)} digits.")
+        return None
+
+    return json.JSONDecoder(parse_int=parse_integer)
+
+
+def _salvage(text: str) -> list[Unreadable]:
+    """Find the id and method at either end of a broken message, so that nobody waits for it."""
+    head = _HEAD.match(text[:_EXCERPT_LENGTH])
+    if head is None:
+        return []
+    tail = _TAIL.search(text[-_EXCERPT_LENGTH:])
+    members = f'{head[1]}"{head[2]}":null{tail[1] if tail else ""}'
+    try:
+        envelope = json.loads(f"{{{members}}}")
+    except ValueError:
+        return []
+    return [Unreadable(envelope)] if "id" in envelope else []

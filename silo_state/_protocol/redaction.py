@@ -1,0 +1,41 @@
+"""What of a call may be stored: what the state is made from, and nothing that may be secret."""
+
+from silo_state._protocol.calls import INITIALIZE, NEW_SESSION, REOPENINGS
+from silo_state._protocol.fields import Object
+
+_OPENINGS = (NEW_SESSION, *REOPENINGS)
+_KEPT_WHOLE = (
+    INITIALIZE,
+    "session/prompt",
+    "session/cancel",
+    "session/set_config_option",
+    "session/set_mode",
+    "session/set_model",
+)
+
+
+def of_call(method: str, message: Object) -> Object:
+    if method in _KEPT_WHOLE:
+        return message
+    params = _only(message.get("params"), "sessionId", "cwd", "replayFrom")
+    return message | {"params": params | ({"mcpServers": []} if method in _OPENINGS else {})}
+
+
+def of_response(method: str, message: Object) -> Object:
+    if method in _KEPT_WHOLE:
+        return message
+    if message.get("error") is not None:
+        # An error's data may quote the parameters that it rejects.
+        return message | {"error": _only(message["error"], "code", "message")}
+    return message if method in _OPENINGS else message | {"result": {}}
+
+
+def of_answer(message: Object) -> Object:
+    """The user's answer, without what they typed into a form."""
+    if "result" not in message:
+        return message
+    return message | {"result": _only(message["result"], "outcome", "action")}
+
+
+def _only(value: object, *keys: str) -> Object:
+    return {key: value[key] for key in keys if key in value} if isinstance(value, dict) else {}

@@ -1,0 +1,65 @@
+"""Tool calls. The two versions differ only in what null means."""
+
+from collections.abc import Callable
+from sys import intern
+from typing import Any
+
+from silo_state._events import Event, ToolCallReported
+from silo_state._protocol import vendors
+from silo_state._protocol.content import tool_content
+from silo_state._protocol.fields import Fields
+from silo_state._state.ledger import Lane
+from silo_state._state.rows import Location
+
+
+def tool_call(
+    call: Fields, lane: Lane, *, announced: bool = False, null_clears: bool = False
+) -> list[Event]:
+    """The report on the call, followed by whatever else a vendor put in it."""
+    tool_call_id = call.text("toolCallId")
+    if tool_call_id is None:
+        call.require("toolCallId")
+        return []
+    changes: dict[str, Any] = {}
+    for key, value in call.raw.items():
+        if key in _FIELDS:
+            name, read, cleared = _FIELDS[key]
+            if value is None:
+                if null_clears:
+                    changes[name] = cleared
+            elif (value := read(call, key)) is not None:
+                changes[name] = value
+    return vendors.read_tool_call(
+        call.raw, ToolCallReported(lane, tool_call_id, changes, announced)
+    )
+
+
+def _word(call: Fields, key: str) -> str | None:
+    """One of a small vocabulary, which thousands of rows can share."""
+    word = call.text(key)
+    return word and intern(word)
+
+
+def _locations(call: Fields, key: str) -> tuple[Location, ...] | None:
+    listed = call.children(key)
+    if listed is None:
+        return None
+    return tuple(
+        [
+            Location(path=path, line=each.integer("line"))
+            for each in listed
+            if (path := each.required_text("path")) is not None
+        ]
+    )
+
+
+_FIELDS: dict[str, tuple[str, Callable[[Fields, str], object], object]] = {
+    "title": ("title", Fields.text, ""),
+    "name": ("name", _word, None),
+    "kind": ("kind", _word, None),
+    "status": ("status", _word, "pending"),
+    "content": ("content", tool_content, ()),
+    "locations": ("locations", _locations, ()),
+    "rawInput": ("raw_input", Fields.json, None),
+    "rawOutput": ("raw_output", Fields.json, None),
+}

@@ -1,0 +1,109 @@
+"""Version 2's updates: those of version 1, but as upserts, and with the turn told by state."""
+
+from base64 import b64decode
+
+from silo_state import _events as events
+from silo_state._events import Event
+from silo_state._protocol import content, v1, workers
+from silo_state._protocol.fields import Fields, given
+from silo_state._protocol.tools import tool_call
+from silo_state._state.failure import SIGN_IN_REQUIRED
+from silo_state._state.ledger import Lane
+
+
+def _message_of(role: str) -> v1.Decoder:
+    def decode(update: Fields, lane: Lane) -> list[Event]:
+        message_id = update.required_text("messageId")
+        blocks = () if update.is_null("content") else content.blocks(update, "content")
+        if message_id is None or blocks is None:
+            return []
+        return [events.MessageReplaced(lane, role, message_id, blocks)]
+
+    return decode
+
+
+def _state_update(update: Fields, lane: Lane) -> list[Event]:
+    found = _background(update, lane)
+    if lane is not None:
+        return [*found, workers.worker_state(update, lane, lane)]
+    state = update.required_text("state")
+    if state in ("running", "requires_action"):
+        found.append(events.WorkStarted())
+    elif state == "idle":
+        outcome = workers.outcome(update)
+        found.append(events.WorkStopped(outcome))
+        if outcome.error and outcome.error.code == SIGN_IN_REQUIRED:
+            found.append(events.SignInNeeded(outcome.error))
+    return found
+
+
+def _background(state: Fields, lane: Lane) -> list[Event]:
+    listed = state.children("background")
+    if listed is None:
+        return []
+
+    def ids(kind: str, key: str) -> tuple[str, ...]:
+        named = (each.text(key) for each in listed if each.text("type") == kind)
+        return tuple(filter(None, named))
+
+    terminals, calls = ids("terminal", "terminalId"), ids("tool_call", "toolCallId")
+    return [events.BackgroundListed(lane, terminals, calls)]
+
+
+def _tool_content_chunk(update: Fields, lane: Lane) -> list[Event]:
+    tool_call_id = update.required_text("toolCallId")
+    more = tuple(content.tool_content_item(update.child("content")))
+    return [] if tool_call_id is None else [events.ToolContentAdded(lane, tool_call_id, more)]
+
+
+def _terminal_update(update: Fields, lane: Lane) -> list[Event]:
+    terminal_id = update.required_text("terminalId")
+    if terminal_id is None:
+        return []
+    report = events.TerminalReported(lane, terminal_id, given(command=update.text("command")))
+    if update.is_null("command"):
+        report.changes["command"] = None
+    if "exitStatus" in update.raw:
+        status = update.child("exitStatus")
+        report.changes |= {
+            "exited": update.has("exitStatus"),
+            "exit_code": status.integer("exitCode"),
+            "signal": status.text("signal"),
+        }
+    output = b"" if update.is_null("output") else _data(update.child("output"))
+    if output is not None:
+        report.output, report.replaces_output = output, True
+    if "capabilities" in update.raw:
+        report.stoppable = update.child("capabilities").has("cancel")
+    return [report]
+
+
+def _terminal_chunk(update: Fields, lane: Lane) -> list[Event]:
+    terminal_id, data = update.required_text("terminalId"), _data(update)
+    if terminal_id is None or not data:
+        return []
+    return [events.TerminalReported(lane, terminal_id, {}, data)]
+
+
+def _data(holder: Fields) -> bytes | None:
+    encoded = holder.text("data")
+    try:
+        return None if encoded is None else b64decode(encoded, validate=True)
+    except ValueError:
+        holder.problems.append("Ignored terminal output that is not base64.")
+        return None
+
+
+UPDATES: dict[str, v1.Decoder] = v1.UPDATES | {
+    "user_message_chunk": v1.chunk_of("user", by_id=True),
+    "agent_message_chunk": v1.chunk_of("agent", by_id=True),
+    "agent_thought_chunk": v1.chunk_of("thought", by_id=True),
+    "user_message": _message_of("user"),
+    "agent_message": _message_of("agent"),
+    "agent_thought": _message_of("thought"),
+    "state_update": _state_update,
+    "tool_call_update": lambda update, lane: tool_call(update, lane, null_clears=True),
+    "tool_call_content_chunk": _tool_content_chunk,
+    "terminal_update": _terminal_update,
+    "terminal_output_chunk": _terminal_chunk,
+}

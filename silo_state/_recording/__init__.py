@@ -1,0 +1,1 @@
+"""Recordings and journals: one JSON Lines format, read for replay and appended to for restarts."""

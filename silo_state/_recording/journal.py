@@ -1,0 +1,149 @@
+"""A file that one conversation is appended to. It only ever holds whole lines, in order."""
+
+import logging
+import os
+import stat
+import sys
+import time
+from contextlib import suppress
+from io import FileIO
+
+from silo_state._errors import RecordingError
+from silo_state._limits import Limits
+from silo_state._protocol import local
+from silo_state._protocol.fields import Object
+from silo_state._protocol.parsing import serialise
+from silo_state._recording.lines import HEADER, Lines
+from silo_state._recording.replay import play
+from silo_state._wire.conversation import Conversation
+from silo_state._wire.router import Router
+
+_OWNER_ONLY = 0o600
+
+_log = logging.getLogger("silo_state")
+
+
+class Journal:
+    """Opening one folds what it holds into `conversation`, and records that from then on."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        conversation: Conversation,
+        limits: Limits,
+        session_id: str | None,
+    ) -> None:
+        self._name = os.fspath(path)
+        self._conversation = conversation
+        self._backlog_limit = limits.inbox_bytes
+        self._unwritten = bytearray()
+        self._is_failing = False
+        self._started = time.monotonic()
+        try:
+            self._file = FileIO(
+                path, "a+", opener=lambda at, flags: os.open(at, flags, _OWNER_ONLY)
+            )
+        except OSError as error:
+            raise self._cannot_open(error.strerror) from error
+        try:
+            self._restore(limits, session_id)
+        except BaseException as error:
+            self._file.close()
+            if isinstance(error, OSError):
+                raise self._cannot_open(error.strerror) from error
+            raise
+        conversation.recorder = self._record
+
+    def flush(self) -> None:
+        """Write what was recorded. If that fails, it is kept and tried again at the next call."""
+        if not self._unwritten:
+            return
+        try:
+            self._write()
+            self._is_failing = False
+        except OSError as error:
+            if len(self._unwritten) > self._backlog_limit:
+                self._unwritten.clear()
+                self._conversation.recorder = None
+                self._report(error, "It is too far behind, and records no more of this run.")
+            elif not self._is_failing:
+                self._report(error, "The conversation goes on, and the journal will catch up.")
+            self._is_failing = True
+
+    def close(self) -> None:
+        self.flush()
+        self._unwritten.clear()
+        self._conversation.recorder = None
+        self._file.close()
+
+    def _restore(self, limits: Limits, session_id: str | None) -> None:
+        if not stat.S_ISREG(os.fstat(self._file.fileno()).st_mode):
+            raise self._cannot_open("it is not a regular file")
+        if not _lock(self._file):
+            raise self._cannot_open("another store is writing to it")
+        router = Router(limits, follower=self._conversation)
+        with open(self._file.fileno(), "rb", closefd=False) as reader:
+            reader.seek(0)
+            lines = Lines(reader, self._name, limits.nesting)
+            count = 0
+            for count, line in enumerate(lines, 1):  # noqa: B007
+                play(line, router, self._conversation)
+        held = self._conversation.state.session_id
+        if session_id and held and session_id != held:
+            raise self._cannot_open(f"it holds the session {held!r}, not {session_id!r}")
+
+        # Only now that the file is known to be ours is it changed.
+        os.chmod(self._name, _OWNER_ONLY)
+        self._size = self._file.seek(0, os.SEEK_END) - lines.torn_bytes
+        self._file.truncate(self._size)
+        self._file.seek(max(0, self._size - 1))
+        if self._file.read(1) not in (b"", b"\n"):
+            self._unwritten += b"\n"
+        if not count:
+            self._unwritten += HEADER
+        self._write()
+        if count and self._conversation.state.status not in ("closed", "disconnected"):
+            ending = local.lost("The app stopped without closing the session.")
+            self._record({"from": "local"} | ending)
+            self._conversation.apply_local(ending)
+
+    def _record(self, line: Object) -> None:
+        self._unwritten += serialise({"t": round(time.monotonic() - self._started, 3)} | line)
+        self._unwritten += b"\n"
+
+    def _write(self) -> None:
+        try:
+            written = 0
+            while written < len(self._unwritten):
+                written += os.write(self._file.fileno(), self._unwritten[written:])
+        except OSError:
+            with suppress(OSError):
+                self._file.truncate(self._size)
+            raise
+        self._size += written
+        self._unwritten.clear()
+
+    def _report(self, error: OSError, outlook: str) -> None:
+        text = f"Cannot write the journal {self._name}: {error.strerror}. {outlook}"
+        _log.error(text)
+        self._conversation.diagnose("journal", text)
+
+    def _cannot_open(self, cause: str | None) -> RecordingError:
+        return RecordingError(f"Cannot open the journal {self._name}: {cause}.")
+
+
+def _lock(file: FileIO) -> bool:
+    """Take a lock that the system frees when the file closes or the process dies."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            file.seek(2**31 - 2)  # Locks there bar readers too, so lock a byte that nobody reads.
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True

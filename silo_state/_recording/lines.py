@@ -1,0 +1,73 @@
+"""Reading the format. A line of an unknown kind is skipped; a line that is not JSON is an error."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from silo_state._errors import RecordingError
+from silo_state._protocol.fields import Object
+from silo_state._protocol.parsing import excerpt, parse_line, serialise
+
+FORMAT = "silo-state-journal"
+VERSION = 1
+HEADER = serialise({"t": 0, "from": "local", "format": FORMAT, "version": VERSION}) + b"\n"
+
+
+class Lines:
+    """The lines of a file as objects. Afterwards, `torn_bytes` is the size of a torn last line."""
+
+    def __init__(self, file: Iterable[bytes], name: str, nesting: int) -> None:
+        self.torn_bytes = 0
+        self._file = file
+        self._name = name
+        self._nesting = nesting
+
+    def __iter__(self) -> Iterator[Object]:
+        first_stranger = 0
+        is_recording = False
+        for number, data in enumerate(self._file, 1):
+            try:
+                line = self._parse(data, number)
+            except RecordingError:
+                if data.endswith(b"\n") or not (is_recording or HEADER.startswith(data)):
+                    raise
+                self.torn_bytes = len(data)
+                break
+            if line is None:
+                continue
+            if "format" in line and not is_recording:
+                self._check_header(line, number)
+            if "from" in line or "format" in line:
+                is_recording = True
+            first_stranger = first_stranger or number
+            yield line
+        if first_stranger and not is_recording:
+            cause = 'it has no "from" key, and nor has any other line'
+            raise self._error(first_stranger, f"this is not a recording: {cause}")
+
+    def _parse(self, data: bytes, number: int) -> Object | None:
+        try:
+            text = data.decode("utf-8-sig").strip()
+            # One level more than a message, which a line wraps.
+            line = parse_line(text, self._nesting + 1) if text else None
+        except UnicodeDecodeError:
+            raise self._error(number, "this is not UTF-8 text; save the file as UTF-8") from None
+        except json.JSONDecodeError as error:
+            cause = f"{error.msg} at column {error.colno}"
+            raise self._error(number, f"this is not JSON ({cause}): {excerpt(text)!r}") from None
+        if text and type(line) is not dict:
+            raise self._error(number, f"expected a JSON object, not {excerpt(text)!r}")
+        return line
+
+    def _check_header(self, line: Object, number: int) -> None:
+        version = line.get("version")
+        if line["format"] != FORMAT:
+            raise self._error(number, f"the format is {line['format']!r}, not {FORMAT!r}")
+        if version != VERSION:
+            raise self._error(
+                number,
+                f"the format's version is {version!r}, and this release reads up to {VERSION}; "
+                "upgrade silo_state to open it",
+            )
+
+    def _error(self, number: int, cause: str) -> RecordingError:
+        return RecordingError(f"{self._name}, line {number}: {cause}")

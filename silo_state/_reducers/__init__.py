@@ -1,0 +1,80 @@
+"""Pure functions from a snapshot and an event to the next snapshot, one module for each topic.
+
+A reducer that changes nothing returns the snapshot that it was given.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from silo_state import _events as events
+from silo_state._reducers import (
+    background,
+    config,
+    dispatches,
+    facts,
+    letters,
+    lifecycle,
+    messages,
+    notices,
+    reload,
+    requests,
+    terminals,
+    tools,
+    turns,
+    workers,
+)
+from silo_state._state.snapshot import Snapshot
+
+_REDUCERS: dict[type[events.Event], Callable[[Snapshot, Any], Snapshot]] = {
+    events.Connecting: lifecycle.connecting,
+    events.AgentIdentified: lifecycle.agent_identified,
+    events.Lost: lifecycle.lost,
+    events.Closed: lifecycle.closed,
+    events.SessionNamed: lifecycle.session_named,
+    events.SessionAbandoned: lifecycle.session_abandoned,
+    events.Opening: lifecycle.opening,
+    events.Opened: lifecycle.opened,
+    events.OpenFailed: lifecycle.open_failed,
+    events.SignInNeeded: lifecycle.sign_in_needed,
+    events.SignedIn: lifecycle.signed_in,
+    events.FactsReported: facts.facts_reported,
+    events.PlanReported: facts.plan_reported,
+    events.PlanRemoved: facts.plan_removed,
+    events.PromptQueued: turns.prompt_queued,
+    events.PromptUnqueued: turns.prompt_unqueued,
+    events.PromptSent: turns.prompt_sent,
+    events.PromptAccepted: turns.prompt_accepted,
+    events.PromptEnded: turns.prompt_ended,
+    events.CancelSent: turns.cancel_sent,
+    events.WorkStarted: turns.work_started,
+    events.WorkStopped: turns.work_stopped,
+    events.Chunk: messages.chunk,
+    events.MessageReplaced: messages.message_replaced,
+    events.ToolCallReported: tools.tool_call_reported,
+    events.ToolContentAdded: tools.tool_content_added,
+    events.TerminalReported: terminals.terminal_reported,
+    events.NoticeGiven: notices.notice_given,
+    events.CompactionReported: notices.compaction_reported,
+    events.OptionsListed: config.options_listed,
+    events.LegacyOptionsListed: config.legacy_options_listed,
+    events.ModeChanged: config.mode_changed,
+    events.WriteSent: config.write_sent,
+    events.WriteConfirmed: config.write_confirmed,
+    events.WriteFailed: config.write_failed,
+    events.OptionUnwritable: config.option_unwritable,
+    events.WorkerReported: workers.worker_reported,
+    events.WorkerRunEnded: workers.worker_run_ended,
+    events.UnreportedWorkerEnded: dispatches.unreported_worker_ended,
+    events.LetterReported: letters.letter_reported,
+    events.TaskReported: background.task_reported,
+    events.BackgroundListed: background.background_listed,
+    events.PermissionAsked: requests.permission_asked,
+    events.QuestionAsked: requests.question_asked,
+    events.RequestClosed: requests.request_closed,
+}
+
+
+def reduce(state: Snapshot, event: events.Event) -> Snapshot:
+    if state._ledger.expects_replay:
+        state = reload.make_room(state, event)
+    return _REDUCERS[type(event)](state, event)

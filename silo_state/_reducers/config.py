@@ -1,0 +1,113 @@
+"""Config options. The two public lists are always derived afresh from the ledger."""
+
+from collections.abc import Hashable
+
+from silo_state import _events as events
+from silo_state._reducers.books import note
+from silo_state._state.config import DRAWN_TYPES, LEGACY_CATEGORIES, ConfigOption, offers
+from silo_state._state.failure import METHOD_NOT_FOUND, SIGN_IN_REQUIRED, UNREADABLE
+from silo_state._state.frozen import patch, replace
+from silo_state._state.ledger import ConfigLedger, Write
+from silo_state._state.snapshot import Snapshot
+
+
+def options_listed(state: Snapshot, event: events.OptionsListed) -> Snapshot:
+    return show(state, replace(state._ledger.config, listed=event.options))
+
+
+def legacy_options_listed(state: Snapshot, event: events.LegacyOptionsListed) -> Snapshot:
+    return show(state, replace(state._ledger.config, legacy=event.options))
+
+
+def mode_changed(state: Snapshot, event: events.ModeChanged) -> Snapshot:
+    config = state._ledger.config
+    option = _of_category(config, "mode", event.mode)
+    return show(state, _with_value(config, option.id, event.mode)) if option else state
+
+
+def write_sent(state: Snapshot, event: events.WriteSent) -> Snapshot:
+    config = state._ledger.config
+    if event.legacy:
+        option = _of_category(config, event.target, event.value)
+    else:
+        option = state.config_option(event.target)
+    if option is None or not offers(option, event.value):
+        return state
+    write = Write(
+        request=event.request, option_id=option.id, value=event.value, legacy=event.legacy
+    )
+    return show(state, replace(config, writes=(*config.writes, write)))
+
+
+def write_confirmed(state: Snapshot, event: events.WriteConfirmed) -> Snapshot:
+    config, write = _take_write(state._ledger.config, event.request)
+    if write:
+        config = replace(config, refused=config.refused - {write.option_id})
+        config = _with_value(config, write.option_id, write.value)
+    if event.options is not None:
+        config = replace(config, listed=event.options)
+    return show(state, config)
+
+
+def write_failed(state: Snapshot, event: events.WriteFailed) -> Snapshot:
+    config, write = _take_write(state._ledger.config, event.request)
+    option = write and state.config_option(write.option_id)
+    if not write or not option:
+        return show(state, config)
+    if event.error.code != METHOD_NOT_FOUND:
+        refused = event.error.code not in (SIGN_IN_REQUIRED, UNREADABLE)
+    elif write.legacy:
+        refused = config.lacks_generic_write
+    else:
+        config = replace(config, lacks_generic_write=True)
+        refused = not (event.has_legacy_writes and option.category in LEGACY_CATEGORIES)
+    if refused and offers(option, write.value):
+        config = replace(config, refused=config.refused | {option.id})
+    return show(state, config)
+
+
+def option_unwritable(state: Snapshot, event: events.OptionUnwritable) -> Snapshot:
+    config = state._ledger.config
+    return show(state, replace(config, refused=config.refused | {event.option_id}))
+
+
+def show(state: Snapshot, config: ConfigLedger) -> Snapshot:
+    # A legacy option goes for good once a real one covers it; later it would be stale.
+    covered = {name for option in config.listed for name in (option.id, option.category)}
+    legacy = tuple(option for option in config.legacy if option.category not in covered)
+    pending = {write.option_id: write.value for write in config.writes}
+    shown = {option.id: option for option in state.config_options + state.hidden_config_options}
+    drawn: list[ConfigOption] = []
+    hidden: list[ConfigOption] = []
+    for listed in config.listed + legacy:
+        option = replace(listed, pending_value=pending.get(listed.id))
+        if option.id in shown:
+            option = patch(shown[option.id], **vars(option))
+        is_drawn = option.type in DRAWN_TYPES and option.id not in config.refused
+        (drawn if is_drawn else hidden).append(option)
+    state = patch(state, config_options=tuple(drawn), hidden_config_options=tuple(hidden))
+    return note(state, config=replace(config, legacy=legacy))
+
+
+def _of_category(config: ConfigLedger, category: str, value: object) -> ConfigOption | None:
+    options = [
+        option
+        for option in config.listed + config.legacy
+        if (option.category or option.id) == category and option.type == "select"
+    ]
+    return min(options, key=lambda option: not offers(option, value), default=None)
+
+
+def _with_value(config: ConfigLedger, option_id: str, value: str | bool) -> ConfigLedger:
+    def moved(options: tuple[ConfigOption, ...]) -> tuple[ConfigOption, ...]:
+        return tuple(
+            replace(option, current_value=value) if option.id == option_id else option
+            for option in options
+        )
+
+    return replace(config, listed=moved(config.listed), legacy=moved(config.legacy))
+
+
+def _take_write(config: ConfigLedger, request: Hashable) -> tuple[ConfigLedger, Write | None]:
+    write = next((each for each in config.writes if each.request == request), None)
+    return replace(config, writes=tuple(each for each in config.writes if each is not write)), write

@@ -1,0 +1,69 @@
+"""Changing the rows of the session's transcript or a worker's."""
+
+from collections.abc import Hashable
+
+from silo_state._reducers.books import note_history
+from silo_state._state.frozen import replace
+from silo_state._state.ledger import Lane
+from silo_state._state.rows import Message, Notice, Row, ToolCall
+from silo_state._state.series import Series
+from silo_state._state.snapshot import Snapshot, rows_of
+
+
+def with_rows(state: Snapshot, lane: Lane, rows: Series[Row]) -> Snapshot:
+    if lane is None:
+        return replace(state, transcript=rows)
+    return replace(state, _worker_transcripts=state._worker_transcripts.with_item(lane, rows))
+
+
+def with_row(state: Snapshot, lane: Lane, index: int, row: Row) -> Snapshot:
+    rows = rows_of(state, lane)
+    return state if rows[index] is row else with_rows(state, lane, rows.with_item(index, row))
+
+
+def next_key(state: Snapshot, lane: Lane) -> str:
+    if lane is None:
+        return rows_of(state, None).next_key()
+    return f"{lane}/{state._ledger.replays}.{len(rows_of(state, lane))}"
+
+
+def add_row(state: Snapshot, lane: Lane, row: Row, name: Hashable = None) -> Snapshot:
+    rows = rows_of(state, lane)
+    state = with_rows(state, lane, rows.plus(row, name))
+    if lane is not None:
+        return state
+    if type(row) is Message and row.role == "user":
+        return note_history(state, last_user_row=len(rows))
+    turn = state.turn
+    if turn and not turn.has_output and (type(row) is not Notice or row.kind != "notice"):
+        return replace(state, turn=replace(turn, has_output=True))
+    return state
+
+
+def find_call(state: Snapshot, lane: Lane, tool_call_id: str) -> ToolCall | None:
+    rows = rows_of(state, lane)
+    index = rows.find(tool_call_id)
+    return None if index is None else call_at(state, lane, index)
+
+
+def call_at(state: Snapshot, lane: Lane, index: int) -> ToolCall:
+    return rows_of(state, lane)[index]  # type: ignore[return-value]
+
+
+def lane_under(state: Snapshot, parent_tool_call_id: str) -> str:
+    """The lane of an unreported worker: its id, or until that is known, its dispatch's."""
+    parent = find_call(state, None, parent_tool_call_id)
+    return (parent and parent.subagent_id) or parent_tool_call_id
+
+
+def stop_calls(state: Snapshot, lane: Lane, start: int, stop: int) -> Snapshot:
+    """Take the spinner off the calls in a range of rows, and leave their status as reported."""
+    for index, row in enumerate(rows_of(state, lane)[start:stop], start):
+        if type(row) is ToolCall and row.running:
+            state = with_row(state, lane, index, replace(row, running=False))
+    return state
+
+
+def settle_transcript(state: Snapshot, stop: int) -> Snapshot:
+    start = state._ledger.history.settled_rows
+    return note_history(stop_calls(state, None, start, stop), settled_rows=max(start, stop))

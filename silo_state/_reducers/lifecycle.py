@@ -1,0 +1,79 @@
+"""The life of the connection and the session. Whatever is open when either ends is closed."""
+
+from silo_state import _events as events
+from silo_state._reducers import background, config, turns, workers
+from silo_state._reducers.books import has_ended, note, with_status
+from silo_state._reducers.lanes import settle_transcript
+from silo_state._reducers.reload import undo_partial_replay
+from silo_state._state.failure import SIGN_IN_REQUIRED, Failure
+from silo_state._state.frozen import patch, replace
+from silo_state._state.ledger import ConfigLedger
+from silo_state._state.snapshot import Snapshot
+
+_CONNECTION_ENDED = Failure(message="The connection ended before the turn did.")
+_SESSION_CLOSED = Failure(message="The session was closed before the turn ended.")
+
+
+def connecting(state: Snapshot, event: events.Connecting) -> Snapshot:
+    return _enter(_wind_up(state, _CONNECTION_ENDED), "connecting")
+
+
+def agent_identified(state: Snapshot, event: events.AgentIdentified) -> Snapshot:
+    return patch(state, agent=event.agent)
+
+
+def lost(state: Snapshot, event: events.Lost) -> Snapshot:
+    return patch(_enter(_wind_up(state, event.error), "disconnected"), error=event.error)
+
+
+def closed(state: Snapshot, event: events.Closed) -> Snapshot:
+    return _enter(_wind_up(state, _SESSION_CLOSED), "closed")
+
+
+def session_named(state: Snapshot, event: events.SessionNamed) -> Snapshot:
+    return patch(state, session_id=event.session_id)
+
+
+def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapshot:
+    state = config.show(_wind_up(state, _SESSION_CLOSED), ConfigLedger())
+    state = patch(state, session_id=None, plan=(), plan_text=None, commands=(), usage=None)
+    return _enter(state, "connecting")
+
+
+def opening(state: Snapshot, event: events.Opening) -> Snapshot:
+    state = note(state, opening=True, expects_replay=event.with_replay, sign_in=None)
+    return _enter(state, "connecting" if has_ended(state) else state._ledger.phase)
+
+
+def opened(state: Snapshot, event: events.Opened) -> Snapshot:
+    state = note(state, opening=False, replaced=(), sign_in=None)
+    if not state._ledger.turns:
+        state = settle_transcript(state, len(state.transcript))
+    return _enter(state, "open")
+
+
+def open_failed(state: Snapshot, event: events.OpenFailed) -> Snapshot:
+    if event.error.code == SIGN_IN_REQUIRED or state._ledger.phase == "open":
+        return with_status(note(undo_partial_replay(state), opening=False))
+    # The queue stays, because another way of opening may be tried at once.
+    state = note(undo_partial_replay(state), opening=False)
+    return patch(_enter(state, "disconnected"), error=event.error)
+
+
+def sign_in_needed(state: Snapshot, event: events.SignInNeeded) -> Snapshot:
+    return with_status(note(state, sign_in=event.error))
+
+
+def signed_in(state: Snapshot, event: events.SignedIn) -> Snapshot:
+    return with_status(note(state, sign_in=None))
+
+
+def _enter(state: Snapshot, phase: str) -> Snapshot:
+    return with_status(note(state, phase=phase))
+
+
+def _wind_up(state: Snapshot, reason: Failure) -> Snapshot:
+    state = patch(undo_partial_replay(state), permissions=(), questions=())
+    state = background.disconnect_all(workers.disconnect_all(turns.abandon_all(state, reason)))
+    state = config.show(state, replace(state._ledger.config, writes=(), lacks_generic_write=False))
+    return note(state, opening=False, sign_in=None)

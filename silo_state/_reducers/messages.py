@@ -1,0 +1,94 @@
+"""Messages. A new id, a new role or a row in between starts a row; blank text never does."""
+
+from collections.abc import Hashable
+
+from silo_state._events import Chunk, MessageReplaced
+from silo_state._reducers.echoes import absorb_echo
+from silo_state._reducers.lanes import add_row, lane_under, next_key, with_row, with_rows
+from silo_state._state.content import Block, TextBlock
+from silo_state._state.frozen import encodable, replace
+from silo_state._state.ledger import Lane
+from silo_state._state.rope import NO_TEXT
+from silo_state._state.rows import Message
+from silo_state._state.snapshot import Snapshot, rows_of
+
+_STREAMED = replace(Message(), _takes_chunks=True)
+
+
+def chunk(state: Snapshot, event: Chunk) -> Snapshot:
+    lane, role, content = event.lane, event.role, event.content
+    if event.parent_tool_call_id and lane is None:
+        lane = lane_under(state, event.parent_tool_call_id)
+    if (
+        role == "user"
+        and lane is None
+        and (echoed := absorb_echo(state, event.message_id, content))
+    ):
+        return echoed
+
+    rows = rows_of(state, lane)
+    index, row = rows._size - 1, rows._last
+    continues = (
+        type(row) is Message
+        and row._takes_chunks
+        and row.role == role
+        and row.message_id == event.message_id
+    )
+    name = (role, event.message_id) if event.by_id and event.message_id else None
+    if name and not continues and (found := rows.find(name)) is not None:
+        index, row, continues = found, rows[found], True
+
+    if continues:
+        if not content:
+            return state
+        return with_rows(state, lane, rows.with_item(index, extended(row, content)))  # type: ignore[arg-type]
+    if is_blank(content):
+        return state
+    message = replace(_STREAMED, key=next_key(state, lane), role=role, message_id=event.message_id)
+    return add_row(state, lane, extended(message, content), name)
+
+
+def message_replaced(state: Snapshot, event: MessageReplaced) -> Snapshot:
+    blocks = event.blocks
+    if event.role == "user" and event.lane is None and blocks:
+        echoed: Snapshot | None = state
+        for block in blocks:
+            echoed = echoed and absorb_echo(echoed, event.message_id, as_chunk(block))
+        if echoed:
+            return echoed
+    message = Message(role=event.role, message_id=event.message_id, blocks=blocks)
+    name = (event.role, event.message_id)
+    return put_message(state, event.lane, name, replace(message, _takes_chunks=True))
+
+
+def put_message(state: Snapshot, lane: Lane, name: Hashable, message: Message) -> Snapshot:
+    """Replace the row called `name` with `message`, or add it."""
+    rows = rows_of(state, lane)
+    index = rows.find(name)
+    if index is None:
+        if all(is_blank(as_chunk(block)) for block in message.blocks):
+            return state
+        return add_row(state, lane, replace(message, key=next_key(state, lane)), name)
+    message = replace(message, key=rows[index].key)
+    return state if message == rows[index] else with_row(state, lane, index, message)
+
+
+def extended(message: Message, content: str | Block) -> Message:
+    if not isinstance(content, str):
+        blocks = (*message.blocks, content)
+        return replace(message, _blocks=blocks, _text=NO_TEXT, _half_character=0)
+    text = message._text
+    if not message._half_character and content.isascii():
+        return replace(message, _text=text.plus(content))
+    if message._half_character and "\udc00" <= content[0] <= "\udfff":
+        text, content = text.without_last_character(), chr(message._half_character) + content
+    half = ord(content[-1]) if "\ud800" <= content[-1] <= "\udbff" else 0
+    return replace(message, _text=text.plus(encodable(content)), _half_character=half)
+
+
+def is_blank(content: str | Block) -> bool:
+    return isinstance(content, str) and (not content or content.isspace())
+
+
+def as_chunk(block: Block) -> str | Block:
+    return block.text if isinstance(block, TextBlock) else block

@@ -1,0 +1,30 @@
+"""Notices, and compactions, which keep their row as they progress."""
+
+from silo_state._events import CompactionReported, NoticeGiven
+from silo_state._reducers.lanes import add_row, next_key, with_row
+from silo_state._state.frozen import patch
+from silo_state._state.rows import Notice
+from silo_state._state.snapshot import Snapshot, rows_of
+
+
+def notice_given(state: Snapshot, event: NoticeGiven) -> Snapshot:
+    return add_row(state, event.lane, Notice(key=next_key(state, event.lane), **event.changes))
+
+
+def compaction_reported(state: Snapshot, event: CompactionReported) -> Snapshot:
+    lane, name = event.lane, ("compaction", event.compaction_id)
+    rows = rows_of(state, lane)
+    index = rows.find(name)
+    notice = None if index is None else rows[index]
+    if not isinstance(notice, Notice):
+        key = next_key(state, lane)
+        notice = Notice(
+            key=key, kind="compaction", title="Context compaction", status="in_progress"
+        )
+    notice = patch(notice, **event.changes)
+    if event.more_summary:
+        notice = patch(notice, description=(notice.description or "") + event.more_summary)
+    notice = patch(notice, severity="error" if notice.status == "failed" else "info")
+    if index is None:
+        return add_row(state, lane, notice, name)
+    return with_row(state, lane, index, notice)

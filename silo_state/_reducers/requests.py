@@ -1,0 +1,62 @@
+"""Permissions and questions. Only an answer, a withdrawal or the connection's end closes one."""
+
+from silo_state._events import PermissionAsked, QuestionAsked, RequestClosed, ToolCallReported
+from silo_state._reducers import workers
+from silo_state._reducers.books import with_status
+from silo_state._reducers.lanes import call_at, find_call
+from silo_state._reducers.tools import FINISHED, is_from_earlier_turn, tool_call_reported
+from silo_state._state.frozen import patch, replace
+from silo_state._state.rows import ToolCall
+from silo_state._state.snapshot import Snapshot, rows_of
+
+
+def permission_asked(state: Snapshot, event: PermissionAsked) -> Snapshot:
+    request = event.request
+    if event.call:
+        state, call = _call_asked_about(state, event.call)
+        parent = call.parent_tool_call_id and find_call(state, None, call.parent_tool_call_id)
+        request = replace(
+            request,
+            title=request.title or call.title,
+            tool_call=call,
+            subagent_id=request.subagent_id or (parent.subagent_id if parent else None),
+        )
+    state = replace(state, permissions=(*state.permissions, request))
+    return with_status(workers.refresh(state, request.subagent_id))
+
+
+def question_asked(state: Snapshot, event: QuestionAsked) -> Snapshot:
+    state = replace(state, questions=(*state.questions, event.question))
+    return with_status(workers.refresh(state, event.question.subagent_id))
+
+
+def request_closed(state: Snapshot, event: RequestClosed) -> Snapshot:
+    askers = [r.subagent_id for r in state.permissions + state.questions if r.key == event.key]
+    state = patch(
+        state,
+        permissions=tuple(each for each in state.permissions if each.key != event.key),
+        questions=tuple(each for each in state.questions if each.key != event.key),
+    )
+    for subagent_id in askers:
+        state = workers.refresh(state, subagent_id)
+    return with_status(state)
+
+
+def _call_asked_about(state: Snapshot, asked: ToolCallReported) -> tuple[Snapshot, ToolCall]:
+    """The request's copy of a call may be stale, so it only fills gaps in the transcript's."""
+    lane = asked.lane
+    if lane is not None and lane not in state.delegations:
+        return state, replace(ToolCall(tool_call_id=asked.tool_call_id), **asked.changes)
+    index = rows_of(state, lane).find(asked.tool_call_id)
+    if index is None or (
+        is_from_earlier_turn(state, lane, index) and call_at(state, lane, index).status in FINISHED
+    ):
+        state = tool_call_reported(
+            state, ToolCallReported(lane, asked.tool_call_id, asked.changes, True)
+        )
+        return state, call_at(state, lane, len(rows_of(state, lane)) - 1)
+    known = call_at(state, lane, index)
+    gaps = {name: new for name, new in asked.changes.items() if not getattr(known, name)}
+    state = tool_call_reported(state, ToolCallReported(lane, asked.tool_call_id, gaps))
+    details = {name: new for name, new in asked.changes.items() if new and name != "status"}
+    return state, patch(call_at(state, lane, index), **details)

@@ -1,0 +1,77 @@
+"""Terminals. Their output arrives apart from the tool calls that show it, and in either order."""
+
+from codecs import utf_8_decode
+
+from silo_state._events import TerminalReported
+from silo_state._reducers.books import note_history
+from silo_state._reducers.lanes import call_at, with_row
+from silo_state._state.content import Terminal, ToolContent
+from silo_state._state.frozen import patch, replace
+from silo_state._state.ledger import Lane, TerminalLedger
+from silo_state._state.rope import NO_TEXT
+from silo_state._state.snapshot import Snapshot, rows_of
+
+
+def terminal_reported(state: Snapshot, event: TerminalReported) -> Snapshot:
+    lane = event.lane
+    record = record_of(state, lane, event.terminal_id)
+    output, undecoded = record.terminal._output, record.undecoded
+    if event.replaces_output:
+        output, undecoded = NO_TEXT, b""
+    text = event.output
+    if isinstance(text, bytes):
+        data = undecoded + text
+        text, used = utf_8_decode(data, "replace", False)
+        undecoded = data[used:]
+    terminal = patch(
+        record.terminal, _output=output.plus(text) if text else output, **event.changes
+    )
+    stoppable = record.stoppable if event.stoppable is None else event.stoppable
+    record = replace(record, terminal=terminal, undecoded=undecoded, stoppable=stoppable)
+
+    # Codex sends output for calls whose content names no terminal.
+    reporter = rows_of(state, lane).find(event.tool_call_id)
+    if reporter is not None and reporter not in record.rows:
+        record = replace(record, rows=(*record.rows, reporter))
+    for index in record.rows:
+        call = call_at(state, lane, index)
+        content = tuple(terminal if _is_same(item, terminal) else item for item in call.content)
+        if index == reporter and terminal not in content:
+            content += (terminal,)
+        state = with_row(state, lane, index, patch(call, content=content))
+    return _keep(state, lane, record)
+
+
+def attach(
+    state: Snapshot, lane: Lane, index: int, content: tuple[ToolContent, ...]
+) -> tuple[Snapshot, tuple[ToolContent, ...]]:
+    """Fill in the terminals that a row's content names, and remember to keep them current."""
+    filled = list(content)
+    for position, item in enumerate(content):
+        if isinstance(item, Terminal):
+            record = record_of(state, lane, item.terminal_id)
+            filled[position] = record.terminal
+            if index not in record.rows:
+                state = _keep(state, lane, replace(record, rows=(*record.rows, index)))
+    return state, tuple(filled)
+
+
+def forget(state: Snapshot, lane: Lane, terminal_id: str) -> Snapshot:
+    """Agents name a terminal after its call, so a reused id must not inherit old output."""
+    return _keep(state, lane, TerminalLedger(terminal=Terminal(terminal_id=terminal_id)))
+
+
+def record_of(state: Snapshot, lane: Lane, terminal_id: str) -> TerminalLedger:
+    known = state._ledger.history.terminals.get((lane, terminal_id))
+    return known or TerminalLedger(terminal=Terminal(terminal_id=terminal_id))
+
+
+def _keep(state: Snapshot, lane: Lane, record: TerminalLedger) -> Snapshot:
+    known = state._ledger.history.terminals
+    return note_history(
+        state, terminals=known.with_item((lane, record.terminal.terminal_id), record)
+    )
+
+
+def _is_same(item: ToolContent, terminal: Terminal) -> bool:
+    return isinstance(item, Terminal) and item.terminal_id == terminal.terminal_id

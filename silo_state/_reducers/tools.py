@@ -1,0 +1,73 @@
+"""Tool calls. Reports merge into one row, until a later turn announces the same id again."""
+
+from silo_state._events import ToolCallReported, ToolContentAdded
+from silo_state._reducers import dispatches, terminals
+from silo_state._reducers.books import has_ended
+from silo_state._reducers.lanes import add_row, call_at, find_call, next_key, with_rows
+from silo_state._state.content import Terminal
+from silo_state._state.frozen import patch, replace
+from silo_state._state.ledger import Lane
+from silo_state._state.rows import ToolCall
+from silo_state._state.snapshot import Snapshot, rows_of
+
+FINISHED = frozenset({"completed", "failed", "cancelled"})
+
+_UNREPORTED = ToolCall()
+
+
+def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
+    lane, changes = event.lane, event.changes
+    rows = rows_of(state, lane)
+    index = rows.find(event.tool_call_id)
+    if index is not None and event.announced and is_from_earlier_turn(state, lane, index):
+        state, index = terminals.forget(state, lane, event.tool_call_id), None
+    before: ToolCall = _UNREPORTED if index is None else rows[index]  # type: ignore[assignment]
+    position = rows._size if index is None else index
+
+    for item in changes.get("content", ()):
+        if type(item) is Terminal:
+            state, content = terminals.attach(state, lane, position, changes["content"])
+            changes = changes | {"content": content}
+            break
+    running = changes.get("status", before.status) not in FINISHED and _is_live(
+        state, lane, position
+    )
+
+    if index is None:
+        key = next_key(state, lane)
+        call = replace(before, key=key, tool_call_id=event.tool_call_id, running=running, **changes)
+        state = add_row(state, lane, call, event.tool_call_id)
+    else:
+        call = patch(before, running=running, **changes)
+        if call is before:
+            return state
+        state = with_rows(state, lane, rows.with_item(index, call))
+    if call._starts_worker:
+        return dispatches.account_for(state, lane, position)
+    return state
+
+
+def tool_content_added(state: Snapshot, event: ToolContentAdded) -> Snapshot:
+    call = find_call(state, event.lane, event.tool_call_id) or _UNREPORTED
+    changes = {"content": call.content + event.content}
+    return tool_call_reported(state, ToolCallReported(event.lane, event.tool_call_id, changes))
+
+
+def is_from_earlier_turn(state: Snapshot, lane: Lane, index: int) -> bool:
+    history = state._ledger.history
+    worker = history.workers.get(lane)
+    boundary = worker.settled_rows if worker else history.last_user_row
+    return index < boundary and not call_at(state, lane, index).running
+
+
+def _is_live(state: Snapshot, lane: Lane, index: int) -> bool:
+    """Whether something is still to come that would stop a spinner on this row."""
+    history = state._ledger.history
+    if lane is None:
+        return index >= history.settled_rows and not has_ended(state)
+    worker = history.workers.get(lane)
+    return (
+        worker is not None
+        and index >= worker.settled_rows
+        and state.delegations[lane].state == "started"
+    )

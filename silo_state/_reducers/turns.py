@@ -1,0 +1,112 @@
+"""Turns. Several can be open when an agent queues prompts; `Snapshot.turn` is the newest of them.
+
+The newest turn's value lives in the snapshot, where other reducers update it. The ledger's copy is
+brought up to date by `_open_turns` whenever the list changes.
+"""
+
+from collections.abc import Callable
+
+from silo_state import _events as events
+from silo_state._reducers.books import note, with_status
+from silo_state._reducers.echoes import expecting_echo
+from silo_state._reducers.lanes import add_row, next_key, settle_transcript
+from silo_state._state.failure import Failure
+from silo_state._state.frozen import patch, replace
+from silo_state._state.ledger import OpenTurn
+from silo_state._state.progress import Turn
+from silo_state._state.rows import Message
+from silo_state._state.snapshot import Snapshot
+
+
+def prompt_queued(state: Snapshot, event: events.PromptQueued) -> Snapshot:
+    prompt = Message(key=event.key, role="user", blocks=event.blocks)
+    return replace(state, queued_prompts=(*state.queued_prompts, prompt))
+
+
+def prompt_unqueued(state: Snapshot, event: events.PromptUnqueued) -> Snapshot:
+    rest = tuple(prompt for prompt in state.queued_prompts if prompt.key != event.key)
+    return patch(state, queued_prompts=rest)
+
+
+def prompt_sent(state: Snapshot, event: events.PromptSent) -> Snapshot:
+    turn = OpenTurn(turn=Turn(open=True), request=event.request, first_row=len(state.transcript))
+    row = Message(key=next_key(state, None), role="user", blocks=event.blocks)
+    state = note(add_row(state, None, row), ended_turns=(), expects_replay=False, sign_in=None)
+    if state._ledger.phase == "connecting":
+        state = note(state, phase="open")
+    return _with_turns(state, (*_open_turns(state), expecting_echo(turn, event.blocks)))
+
+
+def prompt_accepted(state: Snapshot, event: events.PromptAccepted) -> Snapshot:
+    turns = tuple(
+        replace(each, accepted=True, message_id=event.message_id)
+        if each.request == event.request
+        else each
+        for each in state._ledger.turns
+    )
+    return note(state, turns=turns)
+
+
+def prompt_ended(state: Snapshot, event: events.PromptEnded) -> Snapshot:
+    return _end(state, lambda each: each.request == event.request, event.outcome)
+
+
+def cancel_sent(state: Snapshot, event: events.CancelSent) -> Snapshot:
+    turns = _open_turns(state)
+    marked = (replace(each, turn=patch(each.turn, cancel_requested=True)) for each in turns)
+    return _with_turns(state, tuple(marked))
+
+
+def work_started(state: Snapshot, event: events.WorkStarted) -> Snapshot:
+    state = note(state, agent_running=True)
+    if state._ledger.turns:
+        return state
+    turn = Turn(open=True, dispatched=state.turn.dispatched if state.turn else 0)
+    unprompted = OpenTurn(turn=turn, request=None, first_row=len(state.transcript), accepted=True)
+    return _with_turns(state, (unprompted,))
+
+
+def work_stopped(state: Snapshot, event: events.WorkStopped) -> Snapshot:
+    """An agent repeats `idle`, even with its last reason, so only one that follows work counts."""
+    outcome = event.outcome
+    is_news = outcome.stop_reason and (
+        outcome.stop_reason != "end_turn" or (state.turn and state.turn.has_output)
+    )
+    if not state._ledger.agent_running and not is_news:
+        return state
+    return _end(note(state, agent_running=False), lambda each: each.accepted, outcome)
+
+
+def abandon_all(state: Snapshot, error: Failure) -> Snapshot:
+    answered = state._ledger.ended_turns
+    state = _end(state, lambda each: True, events.Outcome(error=error))
+    state = note(state, ended_turns=answered, agent_running=False)
+    return settle_transcript(patch(state, queued_prompts=()), len(state.transcript))
+
+
+def _open_turns(state: Snapshot) -> tuple[OpenTurn, ...]:
+    turns = state._ledger.turns
+    return (*turns[:-1], replace(turns[-1], turn=state.turn)) if turns else ()
+
+
+def _with_turns(state: Snapshot, turns: tuple[OpenTurn, ...]) -> Snapshot:
+    if turns:
+        state = patch(state, turn=turns[-1].turn)
+    return with_status(note(state, turns=turns))
+
+
+def _end(state: Snapshot, ends: Callable[[OpenTurn], bool], outcome: events.Outcome) -> Snapshot:
+    turns = _open_turns(state)
+    remaining = tuple(each for each in turns if not ends(each))
+    if len(remaining) == len(turns):
+        return state
+    result = {"stop_reason": outcome.stop_reason, "error": outcome.error, "usage": outcome.usage}
+    ended = [
+        (each.request, replace(each.turn, open=False, **result)) for each in turns if ends(each)
+    ]
+    prompted = tuple(pair for pair in ended if pair[0] is not None)
+    state = note(state, ended_turns=state._ledger.ended_turns + prompted)
+    if remaining:
+        return _with_turns(settle_transcript(state, remaining[0].first_row), remaining)
+    state = settle_transcript(state, len(state.transcript))
+    return _with_turns(replace(state, turn=ended[-1][1]), ())

@@ -1,0 +1,125 @@
+"""Reported workers. The counts move only when a worker's state does, so a repeat counts once."""
+
+from silo_state._events import WorkerReported, WorkerRunEnded
+from silo_state._reducers import dispatches
+from silo_state._reducers.books import note_history
+from silo_state._reducers.lanes import add_row, next_key, stop_calls
+from silo_state._state.catalog import to_catalog
+from silo_state._state.delegation import Delegation
+from silo_state._state.failure import Failure
+from silo_state._state.frozen import patch, replace
+from silo_state._state.ledger import Worker
+from silo_state._state.rows import Dispatch
+from silo_state._state.snapshot import Snapshot, rows_of
+
+_KNOWN_ENDS = ("completed", "failed", "cancelled")
+
+
+def worker_reported(state: Snapshot, event: WorkerReported) -> Snapshot:
+    worker_id = event.subagent_id
+    worker = worker_of(state, worker_id)
+    if worker is None:
+        worker = Worker(wire_id=event.wire_id)
+        state = _announce(state, event)
+    elif starts_a_run(state, event):
+        worker = replace(worker, wire_id=event.wire_id)
+        state = _mark_run(state, worker_id, resumed=True)
+    if event.cancellable is not None:
+        worker = patch(worker, cancellable=event.cancellable)
+    if event.state:
+        worker = patch(worker, blocked=event.state == "blocked")
+    state = with_worker(state, worker_id, worker)
+
+    before = state.delegations[worker_id]
+    name, task = event.name or before.name, before.task or event.task
+    state = with_delegation(state, patch(before, name=name, task=task))
+    return _move(state, worker_id, _next_state(before.state, event.state), event.error)
+
+
+def worker_run_ended(state: Snapshot, event: WorkerRunEnded) -> Snapshot:
+    worker = worker_of(state, event.subagent_id)
+    if worker is None or worker.wire_id != event.wire_id or event.state is None:
+        return state
+    return _move(state, event.subagent_id, event.state)
+
+
+def starts_a_run(state: Snapshot, event: WorkerReported) -> bool:
+    worker = worker_of(state, event.subagent_id)
+    if worker is None:
+        return True
+    is_running = state.delegations[event.subagent_id].state == "started"
+    return event.state in ("started", "blocked") and (
+        not is_running or worker.wire_id != event.wire_id
+    )
+
+
+def disconnect_all(state: Snapshot) -> Snapshot:
+    for worker_id, delegation in state.delegations.items():
+        if delegation.state == "started":
+            state = _move(state, worker_id, "disconnected")
+    return state
+
+
+def refresh(state: Snapshot, subagent_id: str | None) -> Snapshot:
+    """Derive `needs_input` and `can_cancel`, which hold only while the worker runs."""
+    worker = worker_of(state, subagent_id)
+    if worker is None or subagent_id is None:
+        return state
+    delegation = state.delegations[subagent_id]
+    running = delegation.state == "started"
+    asking = any(each.subagent_id == subagent_id for each in state.permissions + state.questions)
+    needs_input, can_cancel = running and (asking or worker.blocked), running and worker.cancellable
+    return with_delegation(state, patch(delegation, needs_input=needs_input, can_cancel=can_cancel))
+
+
+def worker_of(state: Snapshot, subagent_id: str | None) -> Worker | None:
+    return state._ledger.history.workers.get(subagent_id)
+
+
+def with_worker(state: Snapshot, subagent_id: str, worker: Worker) -> Snapshot:
+    workers = state._ledger.history.workers
+    if workers.get(subagent_id) is worker:
+        return state
+    return note_history(state, workers=workers.with_item(subagent_id, worker))
+
+
+def with_delegation(state: Snapshot, delegation: Delegation) -> Snapshot:
+    delegations = to_catalog(state.delegations).with_item(delegation.subagent_id, delegation)
+    return state if delegations is state.delegations else replace(state, delegations=delegations)
+
+
+def _announce(state: Snapshot, event: WorkerReported) -> Snapshot:
+    state = with_delegation(state, Delegation(subagent_id=event.subagent_id, parent_id=event.lane))
+    state = dispatches.count(state, dispatched=1, outstanding=1)
+    state = dispatches.worker_announced(state, event.subagent_id)
+    return _mark_run(state, event.subagent_id, resumed=False)
+
+
+def _mark_run(state: Snapshot, subagent_id: str, *, resumed: bool) -> Snapshot:
+    lane = state.delegations[subagent_id].parent_id
+    row = Dispatch(key=next_key(state, lane), subagent_id=subagent_id, resumed=resumed)
+    return add_row(state, lane, row)
+
+
+def _next_state(current: str, reported: str | None) -> str:
+    if reported is None or (reported in ("idle", "disconnected") and current in _KNOWN_ENDS):
+        return current
+    return {"idle": "completed", "blocked": "started"}.get(reported, reported)
+
+
+def _move(state: Snapshot, worker_id: str, to: str, error: Failure | None = None) -> Snapshot:
+    before = state.delegations[worker_id]
+    error = (error or before.error) if to == "failed" else None
+    state = with_delegation(state, patch(before, state=to, error=error))
+    if to != before.state:
+        state = dispatches.count(state, **{_count_of(before.state): -1, _count_of(to): 1})
+        worker = worker_of(state, worker_id)
+        if worker and before.state == "started":
+            end = len(rows_of(state, worker_id))
+            state = stop_calls(state, worker_id, worker.settled_rows, end)
+            state = with_worker(state, worker_id, replace(worker, settled_rows=end, blocked=False))
+    return refresh(state, worker_id)
+
+
+def _count_of(state: str) -> str:
+    return "outstanding" if state == "started" else state

@@ -1,0 +1,57 @@
+"""What an agent says about itself and the sessions that it keeps."""
+
+from collections.abc import Mapping
+
+from attrs import frozen
+
+from silo_state._state.frozen import NO_JSON, Json
+
+
+@frozen(kw_only=True)
+class AuthMethod:
+    """A way to sign in; pass its `id` to `authenticate`."""
+
+    id: str = ""
+    name: str = ""
+    description: str | None = None
+
+
+@frozen(kw_only=True)
+class Capabilities:
+    """What the agent advertises, the same under either protocol version, and `raw` as sent."""
+
+    image: bool = False
+    audio: bool = False
+    embedded_context: bool = False
+    prompt_queueing: bool = False
+    mcp_http: bool = False
+    mcp_sse: bool = False
+    list_sessions: bool = False
+    load_session: bool = False
+    resume_session: bool = False
+    close_session: bool = False
+    delete_session: bool = False
+    logout: bool = False
+    raw: Mapping[str, Json] = NO_JSON
+
+
+@frozen(kw_only=True)
+class AgentInfo:
+    """The agent's answer to the handshake."""
+
+    name: str | None = None
+    title: str | None = None
+    version: str | None = None
+    protocol_version: int = 1
+    capabilities: Capabilities = Capabilities()
+    auth_methods: tuple[AuthMethod, ...] = ()
+
+
+@frozen(kw_only=True)
+class SessionInfo:
+    """A session that the agent can reopen. `updated_at` is ISO 8601 text."""
+
+    session_id: str = ""
+    cwd: str = ""
+    title: str | None = None
+    updated_at: str | None = None

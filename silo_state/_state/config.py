@@ -1,0 +1,43 @@
+"""The controls that an agent offers for a session."""
+
+from attrs import frozen
+
+
+@frozen(kw_only=True)
+class ConfigChoice:
+    """One value of a select or of a question's field. `group` is the name of its group."""
+
+    value: str = ""
+    name: str = ""
+    description: str | None = None
+    group: str | None = None
+
+
+@frozen(kw_only=True, slots=False)
+class ConfigOption:
+    """A control. `current_value` is confirmed by the agent; `pending_value` is on its way."""
+
+    id: str = ""
+    name: str = ""
+    description: str | None = None
+    category: str | None = None
+    type: str = "select"
+    current_value: str | bool | None = None
+    options: tuple[ConfigChoice, ...] = ()
+    pending_value: str | bool | None = None
+
+    @property
+    def shown_value(self) -> str | bool | None:
+        """What a control should show: the pending value if there is one, else the current."""
+        return self.current_value if self.pending_value is None else self.pending_value
+
+
+DRAWN_TYPES = ("select", "boolean")
+# The categories that older agents write through a method of their own.
+LEGACY_CATEGORIES = ("mode", "model")
+
+
+def offers(option: ConfigOption, value: object) -> bool:
+    if option.type == "boolean":
+        return isinstance(value, bool)
+    return option.type == "select" and any(choice.value == value for choice in option.options)

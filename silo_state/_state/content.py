@@ -1,0 +1,114 @@
+"""What a message or a tool call can hold. Each kind has a `type`, for code that compares names."""
+
+from collections.abc import Iterable, Mapping
+from typing import ClassVar, TypeAlias
+
+from attrs import field, frozen
+
+from silo_state._state.frozen import NO_JSON, Json
+from silo_state._state.rope import NO_TEXT, Rope, to_rope
+
+
+@frozen(kw_only=True, weakref_slot=False)
+class TextBlock:
+    """Text, often Markdown."""
+
+    type: ClassVar[str] = "text"
+    text: str = ""
+
+
+@frozen(kw_only=True)
+class ImageBlock:
+    """An image; `data` is base64."""
+
+    type: ClassVar[str] = "image"
+    data: str = ""
+    mime_type: str = ""
+    uri: str | None = None
+
+
+@frozen(kw_only=True)
+class AudioBlock:
+    """A sound; `data` is base64."""
+
+    type: ClassVar[str] = "audio"
+    data: str = ""
+    mime_type: str = ""
+
+
+@frozen(kw_only=True)
+class ResourceLink:
+    """A pointer to something that the reader may fetch, such as a file."""
+
+    type: ClassVar[str] = "resource_link"
+    uri: str = ""
+    name: str = ""
+    title: str | None = None
+    description: str | None = None
+    mime_type: str | None = None
+    size: int | None = None
+
+
+@frozen(kw_only=True)
+class Resource:
+    """The contents of a resource: `text`, or `blob` in base64."""
+
+    type: ClassVar[str] = "resource"
+    uri: str = ""
+    text: str | None = None
+    blob: str | None = None
+    mime_type: str | None = None
+
+
+@frozen(kw_only=True)
+class Diff:
+    """A change to one file: `old_text` and `new_text`, or a git `patch`, as the agent chose."""
+
+    type: ClassVar[str] = "diff"
+    path: str = ""
+    old_text: str | None = None
+    new_text: str | None = None
+    patch: str | None = None
+    operation: str = "modify"
+    old_path: str | None = None
+
+
+@frozen(kw_only=True, slots=False)
+class Terminal:
+    """A command that the agent runs, with its `output` so far."""
+
+    type: ClassVar[str] = "terminal"
+    terminal_id: str = ""
+    command: str | None = None
+    _output: Rope = field(default=NO_TEXT, converter=to_rope)
+    exited: bool = False
+    exit_code: int | None = None
+    signal: str | None = None
+
+    @property
+    def output(self) -> str:
+        return str(self._output)
+
+
+@frozen(kw_only=True)
+class WorkerLink:
+    """A tool call's mention of a worker, such as the one that it waits for."""
+
+    type: ClassVar[str] = "session"
+    subagent_id: str = ""
+
+
+@frozen(kw_only=True)
+class UnknownBlock:
+    """Content of a type that this release does not model, as it was sent."""
+
+    type: str = ""
+    raw: Mapping[str, Json] = NO_JSON
+
+
+Block: TypeAlias = TextBlock | ImageBlock | AudioBlock | ResourceLink | Resource | UnknownBlock
+ToolContent: TypeAlias = Block | Diff | Terminal | WorkerLink
+
+
+def text_of(blocks: Iterable[ToolContent]) -> str:
+    return "".join([block.text for block in blocks if isinstance(block, TextBlock)])

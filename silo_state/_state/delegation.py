@@ -1,0 +1,46 @@
+"""Work that goes on beside the conversation: workers and background commands."""
+
+from attrs import frozen
+
+from silo_state._state.failure import Failure
+
+
+@frozen(kw_only=True, slots=False)
+class Delegation:
+    """A worker: `started`, `completed`, `failed`, `cancelled` or `disconnected`."""
+
+    subagent_id: str = ""
+    name: str | None = None
+    task: str | None = None
+    state: str = "started"
+    parent_id: str | None = None
+    needs_input: bool = False
+    can_cancel: bool = False
+    error: Failure | None = None
+
+
+@frozen(kw_only=True, slots=False)
+class DelegationCounts:
+    """The session's workers. `outstanding` is `None` until the agent has reported one."""
+
+    dispatched: int = 0
+    outstanding: int | None = None
+    completed: int = 0
+    failed: int = 0
+    cancelled: int = 0
+    disconnected: int = 0
+    handed_off: int = 0
+
+
+@frozen(kw_only=True, slots=False)
+class BackgroundTask:
+    """A command that outlives its tool call. `state` is `running` until it ends."""
+
+    task_id: str = ""
+    name: str = ""
+    kind: str | None = None
+    state: str = "running"
+    tool_call_id: str | None = None
+    can_stop: bool = False
+    summary: str | None = None
+    output_path: str | None = None

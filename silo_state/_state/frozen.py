@@ -1,0 +1,85 @@
+"""Making values safe to share: frozen JSON, encodable text and cheap copies."""
+
+from collections.abc import Mapping
+from math import isfinite
+from typing import Any, NoReturn, TypeAlias, TypeVar
+
+Json: TypeAlias = "bool | int | float | str | tuple[Json, ...] | Mapping[str, Json] | None"
+
+T = TypeVar("T")
+
+_allocate = object.__new__
+_assign = object.__setattr__
+
+
+class FrozenDict(dict[str, Json]):
+    """A JSON object that refuses changes. It is a `dict` so that `json.dumps` takes it."""
+
+    __slots__ = ()
+
+    def _refuse(self, *args: object, **kwargs: object) -> NoReturn:
+        raise TypeError("A snapshot's JSON is read-only; copy it with dict() to change it.")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenDict, (dict(self),)
+
+
+NO_JSON: Mapping[str, Json] = FrozenDict()
+
+
+def encodable(text: str) -> str:
+    """Join surrogate pairs and turn lone surrogates into U+FFFD."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def freeze(value: Any) -> Json:
+    """An immutable copy of parsed JSON."""
+    kind = type(value)
+    if kind is str:
+        return encodable(value)
+    if kind is dict:
+        return freeze_object(value)
+    if kind is list:
+        return tuple(map(freeze, value))
+    if kind is float and not isfinite(value):
+        return None  # JSON has no such number, and NaN would make a snapshot unequal to itself.
+    return value  # type: ignore[no-any-return]
+
+
+def freeze_object(value: Mapping[str, Any]) -> Mapping[str, Json]:
+    frozen = FrozenDict(value)
+    for key, item in value.items():
+        if not key.isascii():
+            return FrozenDict(zip(map(encodable, value), map(freeze, value.values()), strict=True))
+        if type(item) is not str or not item.isascii():
+            dict.__setitem__(frozen, key, freeze(item))
+    return frozen
+
+
+def replace(value: T, /, **changes: object) -> T:
+    """`attrs.evolve` for classes declared with `slots=False`, several times faster.
+
+    It copies the instance dictionary, so it runs no converter and takes private names as they are.
+    """
+    copy = _allocate(type(value))
+    _assign(copy, "__dict__", value.__dict__ | changes)
+    return copy
+
+
+def patch(value: T, /, **changes: object) -> T:
+    """Like `replace`, but whatever is already equal keeps its identity, `value` included."""
+    current = value.__dict__
+    news = {
+        name: new
+        for name, new in changes.items()
+        if new is not current[name] and new != current[name]
+    }
+    return replace(value, **news) if news else value

@@ -1,0 +1,102 @@
+"""What the reducers must remember and an app has no use for. It takes no part in equality."""
+
+from collections.abc import Hashable
+from typing import TypeAlias
+
+from attrs import frozen
+
+from silo_state._state.config import ConfigOption
+from silo_state._state.content import Block, Terminal
+from silo_state._state.failure import Failure
+from silo_state._state.progress import Turn
+from silo_state._state.rows import Message
+from silo_state._state.table import NO_ENTRIES, Table
+
+# Whose transcript: a worker's id, or `None` for the session's own.
+Lane: TypeAlias = str | None
+
+
+@frozen(kw_only=True, slots=False)
+class OpenTurn:
+    turn: Turn
+    request: Hashable  # `None` if nobody prompted it.
+    first_row: int
+    unechoed_text: str = ""
+    unechoed_blocks: tuple[Block, ...] = ()
+    accepted: bool = False
+    message_id: str | None = None
+
+
+@frozen(kw_only=True)
+class Write:
+    request: Hashable
+    option_id: str
+    value: str | bool
+    legacy: bool
+
+
+@frozen(kw_only=True, slots=False)
+class ConfigLedger:
+    listed: tuple[ConfigOption, ...] = ()
+    legacy: tuple[ConfigOption, ...] = ()
+    refused: frozenset[str] = frozenset()
+    writes: tuple[Write, ...] = ()
+    lacks_generic_write: bool = False
+
+
+@frozen(kw_only=True, slots=False)
+class Worker:
+    wire_id: str
+    cancellable: bool = False
+    blocked: bool = False
+    settled_rows: int = 0
+    # The first letter to it as each side saw it; only these can hold its task.
+    first_letters: tuple[tuple[Lane, str], ...] = ()
+
+
+@frozen(kw_only=True, slots=False)
+class Letter:
+    """A message between sessions, whose parties may be named after its content."""
+
+    sender: str | None = None
+    recipient: str | None = None
+    message: Message = Message()
+
+
+@frozen(kw_only=True, slots=False)
+class TerminalLedger:
+    terminal: Terminal
+    rows: tuple[int, ...] = ()
+    undecoded: bytes = b""
+    stoppable: bool = False
+
+
+@frozen(kw_only=True, slots=False)
+class History:
+    """Facts about the transcript, which a replay replaces along with it."""
+
+    settled_rows: int = 0  # Tool calls above this row have stopped running.
+    last_user_row: int = 0
+    workers: Table[Worker] = NO_ENTRIES
+    letters: Table[Letter] = NO_ENTRIES
+    terminals: Table[TerminalLedger] = NO_ENTRIES
+    dispatch_rows: Table[tuple[tuple[Lane, int], ...]] = NO_ENTRIES
+    background: Table[tuple[str, ...]] = NO_ENTRIES
+
+
+@frozen(kw_only=True, slots=False)
+class Ledger:
+    phase: str = "open"  # Or `connecting`, `disconnected` or `closed`.
+    opening: bool = False
+    sign_in: Failure | None = None
+    expects_replay: bool = False
+    replays: int = 0
+    # The fields that a replay in progress has replaced, in case it breaks off.
+    replaced: tuple[tuple[str, object], ...] = ()
+    turns: tuple[OpenTurn, ...] = ()
+    ended_turns: tuple[tuple[Hashable, Turn], ...] = ()
+    agent_running: bool = False
+    plan_id: str | None = None
+    plan_text_id: str | None = None
+    config: ConfigLedger = ConfigLedger()
+    history: History = History()

@@ -1,0 +1,62 @@
+"""What the agent is waiting for the user to answer."""
+
+from attrs import frozen
+
+from silo_state._state.config import ConfigChoice
+from silo_state._state.frozen import Json
+from silo_state._state.rows import ToolCall
+
+
+@frozen(kw_only=True)
+class PermissionOption:
+    """One answer to a permission request; `kind` is such as `allow_once` or `reject_always`."""
+
+    option_id: str = ""
+    name: str = ""
+    kind: str = ""
+
+
+@frozen(kw_only=True, slots=False)
+class PermissionRequest:
+    """The agent asks whether it may go on. `tool_call` is the call as it stood when asked."""
+
+    key: str = ""
+    title: str = ""
+    description: str | None = None
+    tool_call: ToolCall | None = None
+    options: tuple[PermissionOption, ...] = ()
+    subagent_id: str | None = None
+
+
+@frozen(kw_only=True)
+class QuestionField:
+    """One input of a form: a `string`, `number`, `integer`, `boolean` or `array` of strings.
+
+    `minimum` and `maximum` bound a number's value, a string's length or an array's size.
+    """
+
+    name: str = ""
+    type: str = "string"
+    title: str = ""
+    description: str | None = None
+    required: bool = False
+    default: Json = None
+    options: tuple[ConfigChoice, ...] = ()
+    minimum: float | None = None
+    maximum: float | None = None
+    pattern: str | None = None
+    format: str | None = None
+    secret: bool = False
+
+
+@frozen(kw_only=True, slots=False)
+class Question:
+    """The agent asks the user to fill in `fields` (mode `form`) or visit `url` (mode `url`)."""
+
+    key: str = ""
+    message: str = ""
+    mode: str = "form"
+    fields: tuple[QuestionField, ...] = ()
+    url: str | None = None
+    tool_call_id: str | None = None
+    subagent_id: str | None = None

@@ -1,0 +1,68 @@
+"""Text that grows without being copied: a short tail behind a shared chain of finished pieces."""
+
+from typing import Any, TypeAlias
+
+_Chain: TypeAlias = "tuple[_Chain, str] | None"
+
+# Copying this much costs less than allocating a link for each chunk.
+_TAIL_LENGTH = 400
+
+
+class Rope:
+    __slots__ = ("_chain", "_chain_length", "_tail")
+
+    def __init__(self, tail: str = "", chain: _Chain = None, chain_length: int = 0) -> None:
+        self._tail = tail
+        self._chain = chain
+        self._chain_length = chain_length
+
+    def plus(self, text: str) -> "Rope":
+        tail = self._tail
+        if len(tail) < _TAIL_LENGTH:
+            return Rope(tail + text, self._chain, self._chain_length)
+        return Rope(text, (self._chain, tail), self._chain_length + len(tail))
+
+    def without_last_character(self) -> "Rope":
+        return Rope(self._tail[:-1], self._chain, self._chain_length)
+
+    def added_since(self, old: "Rope") -> str | None:
+        """What was appended to `old` to make this, or `None` if it was made some other way."""
+        text, chain = self._tail, self._chain
+        if chain is not old._chain:
+            pieces = [text]
+            while chain is not old._chain:
+                if chain is None:
+                    return None
+                chain, piece = chain
+                pieces.append(piece)
+            text = "".join(reversed(pieces))
+        return text[len(old._tail) :] if text.startswith(old._tail) else None
+
+    def __str__(self) -> str:
+        return self.added_since(NO_TEXT) or ""
+
+    def __len__(self) -> int:
+        return self._chain_length + len(self._tail)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Rope):
+            return NotImplemented
+        if self._chain is other._chain:
+            return self._tail == other._tail
+        return len(self) == len(other) and str(self) == str(other)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __repr__(self) -> str:
+        return repr(str(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Rope, (str(self),)  # A long chain would overflow pickle's stack.
+
+
+NO_TEXT = Rope()
+
+
+def to_rope(text: str | Rope) -> Rope:
+    return text if isinstance(text, Rope) else Rope(text)

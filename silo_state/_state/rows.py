@@ -1,0 +1,109 @@
+"""The rows of a transcript. A row's `key` never changes, and no other row has it."""
+
+from typing import TypeAlias
+
+from attrs import field, frozen
+
+from silo_state._state.content import Block, Terminal, TextBlock, ToolContent, text_of
+from silo_state._state.frozen import Json
+from silo_state._state.rope import NO_TEXT, Rope, to_rope
+
+
+@frozen(kw_only=True, slots=False, repr=False)
+class Message:
+    """What the `user` or the `agent` said, or a `thought`. Build one from `text` or `blocks`."""
+
+    key: str = ""
+    role: str = "agent"
+    message_id: str | None = None
+    # Text after the last block is a rope, so that a chunk does not copy the message.
+    _blocks: tuple[Block, ...] = ()
+    _text: Rope = field(default=NO_TEXT, converter=to_rope)
+    # The first half of a surrogate pair, shown as U+FFFD until the next chunk completes it.
+    _half_character: int = field(default=0, init=False, eq=False)
+    _takes_chunks: bool = field(default=False, init=False, eq=False)
+
+    def __attrs_post_init__(self) -> None:
+        blocks = tuple(self._blocks)
+        if blocks and isinstance(blocks[-1], TextBlock) and not self._text:
+            object.__setattr__(self, "_text", Rope(blocks[-1].text))
+            blocks = blocks[:-1]
+        object.__setattr__(self, "_blocks", blocks)
+
+    @property
+    def text(self) -> str:
+        return text_of(self._blocks) + str(self._text)
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return (*self._blocks, TextBlock(text=str(self._text))) if self._text else self._blocks
+
+    def __repr__(self) -> str:
+        content = f"blocks={self.blocks!r}" if self._blocks else f"text={self.text!r}"
+        return f"Message(key={self.key!r}, role={self.role!r}, {content})"
+
+
+@frozen(kw_only=True, weakref_slot=False)
+class Location:
+    """A place in a file that a tool call touches."""
+
+    path: str = ""
+    line: int | None = None
+
+
+@frozen(kw_only=True, slots=False)
+class ToolCall:
+    """A tool call. `status` is what the agent said; `running` is whether to draw a spinner."""
+
+    key: str = ""
+    tool_call_id: str = ""
+    title: str = ""
+    name: str | None = None
+    kind: str | None = None
+    status: str = "pending"
+    running: bool = False
+    content: tuple[ToolContent, ...] = ()
+    locations: tuple[Location, ...] = ()
+    raw_input: Json = None
+    raw_output: Json = None
+    handed_off: bool = False
+    subagent_id: str | None = None
+    parent_tool_call_id: str | None = None
+    _starts_worker: bool = field(default=False, init=False, eq=False, repr=False)
+    _returns_early: bool = field(default=False, init=False, eq=False, repr=False)
+    _worker_ended: bool = field(default=False, init=False, eq=False, repr=False)
+    _counted: bool = field(default=False, init=False, eq=False, repr=False)
+
+    @property
+    def text(self) -> str:
+        """The text blocks and terminal output in `content`, a line apart."""
+        return "\n".join(
+            item.text if isinstance(item, TextBlock) else item.output
+            for item in self.content
+            if isinstance(item, TextBlock | Terminal)
+        )
+
+
+@frozen(kw_only=True)
+class Dispatch:
+    """Where a reported worker was started or resumed."""
+
+    key: str = ""
+    subagent_id: str = ""
+    resumed: bool = False
+
+
+@frozen(kw_only=True, slots=False)
+class Notice:
+    """A word from the agent's program: a `notice`, or a `compaction` with its `status`."""
+
+    key: str = ""
+    kind: str = "notice"
+    severity: str = "info"
+    title: str = ""
+    description: str | None = None
+    status: str | None = None
+    error: str | None = None
+
+
+Row: TypeAlias = Message | ToolCall | Dispatch | Notice

@@ -1,0 +1,152 @@
+"""A persistent sequence that only grows, and whose items can be found by name.
+
+All but the last item sit in a trie of tuples. Versions share every chunk that did not change, so
+finding what differs between two costs as much as the difference. The last item is held apart,
+because a stream replaces it again and again.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any, TypeVar, overload
+
+from silo_state._state.table import NO_ENTRIES, Table
+
+T = TypeVar("T")
+
+_BITS = 4
+_MASK = (1 << _BITS) - 1
+
+_Node = tuple[Any, ...]
+
+
+class Series(Sequence[T]):
+    __slots__ = ("_last", "_names", "_origin", "_root", "_shift", "_size")
+
+    def __init__(
+        self,
+        origin: str = "",
+        names: Table[int] = NO_ENTRIES,
+        root: _Node = (),
+        shift: int = 0,
+        size: int = 0,
+        last: Any = None,
+    ) -> None:
+        # Series of one origin are versions of each other; row keys start with it.
+        self._origin = origin
+        self._names = names
+        self._root = root
+        self._shift = shift
+        self._size = size
+        self._last: T = last
+
+    def find(self, name: Hashable) -> int | None:
+        """The index of the latest item added under `name`."""
+        return self._names.get(name)
+
+    def next_key(self) -> str:
+        return f"{self._origin}{self._size}"
+
+    def plus(self, item: T, name: Hashable = None) -> "Series[T]":
+        root, shift, size = self._root, self._shift, self._size
+        if size:
+            if size - 1 == 1 << (shift + _BITS):
+                root, shift = (root,), shift + _BITS
+            root = _put(root, shift, size - 1, self._last)
+        names = self._names if name is None else self._names.with_item(name, size)
+        return Series(self._origin, names, root, shift, size + 1, item)
+
+    def with_item(self, index: int, item: T) -> "Series[T]":
+        root, last = self._root, item
+        if index != self._size - 1:
+            root, last = _put(root, self._shift, index, item), self._last
+        return Series(self._origin, self._names, root, self._shift, self._size, last)
+
+    def replaced_since(self, old: "Series[T]") -> list[tuple[int, T, T]]:
+        """`(index, before, after)` for each of `old`'s items that is another object here.
+
+        `old` must be no longer than this.
+        """
+        found: list[tuple[int, T, T]] = []
+        root = self._root
+        if root is not old._root:
+            for _ in range(old._shift, self._shift, _BITS):
+                root = root[0]
+            _compare(old._root, root, old._shift, 0, found)
+        if old._size:
+            after = self._last if old._size == self._size else self[old._size - 1]
+            if after is not old._last:
+                found.append((old._size - 1, old._last, after))
+        return found
+
+    @overload
+    def __getitem__(self, index: int) -> T: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[T, ...]: ...
+    def __getitem__(self, index: int | slice) -> T | tuple[T, ...]:
+        if isinstance(index, slice):
+            return tuple(self[each] for each in range(*index.indices(self._size)))
+        if index < 0:
+            index += self._size
+        if not 0 <= index < self._size:
+            raise IndexError("index out of range")
+        if index == self._size - 1:
+            return self._last
+        node, shift = self._root, self._shift
+        while shift:
+            node = node[(index >> shift) & _MASK]
+            shift -= _BITS
+        return node[index & _MASK]  # type: ignore[no-any-return]
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __iter__(self) -> Iterator[T]:
+        items: Iterable[Any] = self._root
+        for _ in range(0, self._shift, _BITS):
+            items = chain.from_iterable(items)
+        return chain(items, (self._last,) if self._size else ())
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, Series):
+            return self._size == other._size and all(
+                before == after for _, before, after in self.replaced_since(other)
+            )
+        if isinstance(other, tuple | list):
+            return tuple(self) == tuple(other)
+        return NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
+
+
+def _put(node: _Node, shift: int, index: int, item: object) -> _Node:
+    slot = (index >> shift) & _MASK
+    if slot == len(node):
+        return (*node, _put((), shift - _BITS, index, item) if shift else item)
+    children = list(node)
+    children[slot] = _put(node[slot], shift - _BITS, index, item) if shift else item
+    return tuple(children)
+
+
+def _compare(old: _Node, new: _Node, shift: int, start: int, found: list[Any]) -> None:
+    for slot, before in enumerate(old):
+        if before is not new[slot]:
+            if shift:
+                _compare(before, new[slot], shift - _BITS, start + (slot << shift), found)
+            else:
+                found.append((start + slot, before, new[slot]))
+
+
+NO_ITEMS: Series[Any] = Series()
+
+
+def to_series(items: Iterable[T]) -> Series[T]:
+    if isinstance(items, Series):
+        return items
+    series: Series[T] = NO_ITEMS
+    for item in items:
+        series = series.plus(item)
+    return series

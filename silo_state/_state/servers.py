@@ -1,0 +1,29 @@
+"""MCP servers for the agent to connect to. Their secrets stay out of `repr`."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from attrs import field, frozen
+
+
+@frozen(kw_only=True)
+class StdioMcpServer:
+    """An MCP server that the agent starts. Give `command` as an absolute path."""
+
+    name: str
+    command: str
+    args: Sequence[str] = ()
+    env: Mapping[str, str] = field(factory=dict, repr=False)
+
+
+@frozen(kw_only=True)
+class HttpMcpServer:
+    """An MCP server at a URL; `type` is `http` or `sse`."""
+
+    name: str
+    url: str
+    type: str = "http"
+    headers: Mapping[str, str] = field(factory=dict, repr=False)
+
+
+McpServer: TypeAlias = StdioMcpServer | HttpMcpServer | Mapping[str, object]

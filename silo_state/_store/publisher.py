@@ -1,0 +1,162 @@
+"""The observables. Subscribers are called in the order they came, and never harm each other."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias, TypeVar
+
+from reactivex import Observable, abc
+from reactivex.disposable import Disposable
+
+from silo_state._connection.rounds import Rounds, log_subscriber_error
+from silo_state._state.changes import Reset, TranscriptChange, changes_between
+from silo_state._state.ledger import Lane
+from silo_state._state.reports import Diagnostic, Update
+from silo_state._state.rows import Row
+from silo_state._state.series import Series
+from silo_state._state.snapshot import Snapshot, rows_of
+from silo_state._wire.conversation import Conversation
+
+T = TypeVar("T")
+
+# Shown each round's snapshot, it tells its observer what is new.
+_Watcher: TypeAlias = Callable[[Snapshot], None]
+
+_NOTHING: Any = object()
+
+
+class Publisher:
+    def __init__(
+        self, conversation: Conversation, rounds: Rounds, on_error: Callable[[Exception], object]
+    ) -> None:
+        self.snapshot = self._published = conversation.snapshot()
+        self._conversation = conversation
+        self._rounds = rounds
+        self._on_error = on_error
+        self._observers: dict[_Watcher, tuple[abc.ObserverBase[Any], str | None]] = {}
+        self._watchers: tuple[_Watcher, ...] = ()
+        self._reports: dict[str, list[Any]] = {}
+        self._is_complete = False
+
+    def select(self, selector: Callable[[Snapshot], T]) -> Observable[T]:
+        def watch(emit: Callable[[T], None]) -> _Watcher:
+            last = _NOTHING
+
+            def show(snapshot: Snapshot) -> None:
+                nonlocal last
+                value = selector(snapshot)
+                if value is not last:
+                    before, last = last, value
+                    if before is _NOTHING or value != before:
+                        emit(value)
+
+            return show
+
+        return self._observable(watch)
+
+    def transcript(self, lane: Lane) -> Observable[tuple[TranscriptChange, ...]]:
+        def watch(emit: Callable[[tuple[TranscriptChange, ...]], None]) -> _Watcher:
+            last: Series[Row] | None = None
+
+            def show(snapshot: Snapshot) -> None:
+                nonlocal last
+                rows = rows_of(snapshot, lane)
+                if rows is not last:
+                    before, last = last, rows
+                    if (
+                        changes := (Reset(rows),)
+                        if before is None
+                        else changes_between(before, rows)
+                    ):
+                        emit(changes)
+
+            return show
+
+        return self._observable(watch)
+
+    def updates(self) -> Observable[Update]:
+        return self._stream("updates")
+
+    def diagnostics(self) -> Observable[Diagnostic]:
+        return self._stream("diagnostics")
+
+    def prepare(self) -> None:
+        conversation = self._conversation
+        self.snapshot = conversation.snapshot()
+        if conversation.updates:
+            self._reports["updates"], conversation.updates = conversation.updates, []
+        if conversation.diagnostics:
+            self._reports["diagnostics"], conversation.diagnostics = conversation.diagnostics, []
+
+    def publish(self) -> None:
+        snapshot = self.snapshot
+        if snapshot is self._published and not self._reports:
+            return
+        self._published = snapshot
+        try:
+            for show in self._watchers:
+                try:
+                    show(snapshot)
+                except Exception as error:
+                    self.report(error)
+        finally:
+            self._reports.clear()
+
+    def complete(self) -> None:
+        self._is_complete = True
+        for observer, _ in list(self._observers.values()):
+            self._guarded(observer.on_completed)
+        self._observers.clear()
+        self._list_watchers()
+
+    def report(self, error: Exception) -> None:
+        try:
+            self._on_error(error)
+        except Exception as second:
+            log_subscriber_error(second)
+
+    def _stream(self, tap: str) -> Observable[Any]:
+        def watch(emit: Callable[[Any], None]) -> _Watcher:
+            def show(snapshot: Snapshot) -> None:
+                for report in self._reports.get(tap, ()):
+                    self._guarded(emit, report)
+
+            return show
+
+        return self._observable(watch, tap)
+
+    def _observable(
+        self, watch: Callable[[Callable[[T], None]], _Watcher], tap: str | None = None
+    ) -> Observable[T]:
+        def subscribe(observer: abc.ObserverBase[T], scheduler: object = None) -> Disposable:
+            self._rounds.check_thread()
+            show = watch(observer.on_next)
+            was_complete = self._is_complete
+            if not was_complete:
+                self._observers[show] = observer, tap
+                self._list_watchers()
+            if tap is None:
+                self._rounds.run_as_round(lambda: self._guarded(show, self.snapshot))
+            if was_complete:
+                self._guarded(observer.on_completed)
+            return Disposable(lambda: self._unsubscribe(show))
+
+        return Observable(subscribe)
+
+    def _unsubscribe(self, show: _Watcher) -> None:
+        if self._observers.pop(show, None):
+            self._list_watchers()
+
+    def _list_watchers(self) -> None:
+        # A round goes through the tuple that it began with, whoever comes or goes meanwhile.
+        self._watchers = tuple(self._observers)
+        taps = {tap for _, tap in tuple(self._observers.values())}
+        conversation = self._conversation
+        conversation.updates = (conversation.updates or []) if "updates" in taps else None
+        conversation.diagnostics = (
+            (conversation.diagnostics or []) if "diagnostics" in taps else None
+        )
+
+    def _guarded(self, action: Callable[..., object], *args: object) -> None:
+        try:
+            action(*args)
+        except Exception as error:
+            self.report(error)

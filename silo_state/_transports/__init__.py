@@ -1,0 +1,1 @@
+"""Moving bytes to and from an agent. Nothing here knows the protocol."""

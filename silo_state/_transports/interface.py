@@ -1,0 +1,31 @@
+"""The two interfaces between a connection and whatever carries its messages."""
+
+from typing import Protocol
+
+MAX_MESSAGE_BYTES = 64 * 2**20
+
+
+class Receiver(Protocol):
+    """Where a transport delivers. Callable from any thread, also from inside `send`."""
+
+    def message(self, data: bytes) -> None:
+        """One line or frame. It may block a transport's own thread while the app is behind."""
+
+    def log(self, text: str) -> None:
+        """Something for the developer to read, such as a line of stderr."""
+
+    def closed(self, reason: str) -> None:
+        """The agent is gone, and nothing more will be delivered."""
+
+
+class Transport(Protocol):
+    """A way to reach one agent, used once."""
+
+    def start(self, receiver: Receiver) -> None:
+        """Begin connecting, without waiting. To fail, raise or call `receiver.closed`."""
+
+    def send(self, message: bytes) -> None:
+        """Send one JSON-RPC message, which has no newline. Never blocks."""
+
+    def close(self) -> None:
+        """Let go of everything. Idempotent, and bounded in time."""

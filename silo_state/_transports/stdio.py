@@ -1,0 +1,160 @@
+"""An agent as a child process, spoken to over its standard streams."""
+
+import atexit
+import os
+import shlex
+import subprocess
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import IO
+
+from silo_state._errors import UsageError
+from silo_state._transports import processes
+from silo_state._transports.interface import MAX_MESSAGE_BYTES, Receiver
+from silo_state._transports.lines import LineSplitter
+from silo_state._transports.pipes import Pipes
+
+# How long an agent has to leave by itself once its input ends, and then once it is told to.
+_SECONDS_TO_LEAVE = 0.25
+_SECONDS_TO_TERMINATE = 1.0
+_SECONDS_TO_CLEAN_UP = 1.0
+_LOG_LINE_BYTES = 16 * 1024
+
+
+class StdioTransport:
+    """Runs `command`, a program and its arguments, without a shell.
+
+    `env` replaces the environment, as in `subprocess`. A line longer than `max_message_bytes` is
+    dropped, and the last `stderr_tail_bytes` of stderr are quoted when the agent exits.
+    """
+
+    def __init__(
+        self,
+        command: Sequence[str | os.PathLike[str]],
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: str | os.PathLike[str] | None = None,
+        max_message_bytes: int = MAX_MESSAGE_BYTES,
+        stderr_tail_bytes: int = 8 * 1024,
+    ) -> None:
+        if isinstance(command, str | bytes) or not command:
+            raise UsageError(
+                f"The command is a list, such as ['opencode', 'acp'], not {command!r}."
+            )
+        self._command = [os.fspath(word) for word in command]
+        self._env = env
+        self._cwd = None if cwd is None else os.fspath(cwd)
+        self._max_message_bytes = max_message_bytes
+        self._stderr_tail_bytes = stderr_tail_bytes
+        self._stderr_tail = b""
+        self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._supervisor: threading.Thread | None = None
+        self._exited = threading.Event()
+        self._fault: str | None = None
+        self._is_closed = False
+
+    def start(self, receiver: Receiver) -> None:
+        if self._process or self._is_closed:
+            raise UsageError("A transport is used once; make a new one.")
+        try:
+            self._process = processes.spawn(self._command, self._env, self._cwd)
+        except OSError as error:
+            receiver.closed(f"Cannot start `{shlex.join(self._command)}`: {error}")
+            return
+        atexit.register(self.close)
+        self._supervisor = _thread(self._supervise, self._process, receiver)
+
+    def send(self, message: bytes) -> None:
+        if not self._exited.is_set():
+            self._outbox.put(message + b"\n")
+
+    def close(self) -> None:
+        self._is_closed = True
+        supervisor, self._supervisor = self._supervisor, None
+        if supervisor:
+            atexit.unregister(self.close)
+            self._end_process()
+            if supervisor is not threading.current_thread():
+                supervisor.join(_SECONDS_TO_CLEAN_UP)
+
+    def _end_process(self) -> None:
+        self._outbox.put(None)
+        if self._process and not self._exited.wait(_SECONDS_TO_LEAVE):
+            processes.end_group(self._process, force=False)
+            if not self._exited.wait(_SECONDS_TO_TERMINATE):
+                processes.end_group(self._process, force=True)
+
+    def _supervise(self, process: subprocess.Popen[bytes], receiver: Receiver) -> None:
+        """The exit, not the end of the output, is the signal: a grandchild may hold the pipes."""
+        pipes = Pipes()
+        threads = [
+            _thread(self._write_input, pipes, process.stdin),
+            _thread(self._read_output, pipes, process.stdout, receiver),
+            _thread(self._read_errors, pipes, process.stderr, receiver),
+        ]
+        code = process.wait()
+        self._exited.set()
+        processes.end_group(process, force=True)
+        self._outbox.put(None)
+        pipes.stop()
+        for thread in threads:
+            thread.join()
+        pipes.close()
+        if not self._is_closed:
+            ending = " and ".join(filter(None, [self._fault, processes.describe_exit(code)]))
+            tail = self._stderr_tail.decode(errors="replace").strip()
+            receiver.closed(
+                f"`{shlex.join(self._command)}` {ending}" + (f": {tail}" if tail else ".")
+            )
+
+    def _write_input(self, pipes: Pipes, stdin: IO[bytes]) -> None:
+        with stdin:
+            try:
+                while (line := self._outbox.get()) and pipes.write(stdin.fileno(), line):
+                    pass
+            except OSError:
+                self._give_up("closed its input")
+
+    def _read_output(self, pipes: Pipes, stdout: IO[bytes], receiver: Receiver) -> None:
+        limit = self._max_message_bytes
+
+        def dropped(size: int, ends: bytes) -> None:
+            receiver.log(f"Dropped a message of {size:,} bytes; max_message_bytes is {limit:,}.")
+            receiver.message(ends)  # Its id is there, so the exchange can fail and not hang.
+
+        lines = LineSplitter(limit, receiver.message, dropped)
+        with stdout:
+            for data in pipes.read(stdout.fileno()):
+                lines.feed(data)
+        lines.finish()
+        self._give_up("closed its output")
+
+    def _read_errors(self, pipes: Pipes, stderr: IO[bytes], receiver: Receiver) -> None:
+        def log(line: bytes) -> None:
+            receiver.log(line.decode(errors="replace").rstrip("\r"))
+
+        lines = LineSplitter(
+            _LOG_LINE_BYTES, log, lambda _, ends: log(ends.replace(b"\0", b" ... "))
+        )
+        with stderr, suppress(OSError):
+            for data in pipes.read(stderr.fileno()):
+                tail = self._stderr_tail + data
+                self._stderr_tail = tail[max(0, len(tail) - self._stderr_tail_bytes) :]
+                lines.feed(data)
+        lines.finish()
+
+    def _give_up(self, fault: str) -> None:
+        """A pipe has closed. That usually comes just before an exit; if not, cause one."""
+        if not self._exited.wait(_SECONDS_TO_TERMINATE):
+            self._fault = fault
+            self._end_process()
+
+
+def _thread(target: Callable[..., None], *args: object) -> threading.Thread:
+    name = f"silo_state{target.__name__}"
+    thread = threading.Thread(target=target, args=args, name=name, daemon=True)
+    thread.start()
+    return thread
