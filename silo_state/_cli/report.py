@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import attrs
 
@@ -45,7 +46,7 @@ def _encode(value: object) -> object:
     return _plain(value)
 
 
-def _plain(value: object) -> dict[str, object]:
+def _plain(value: Any) -> dict[str, object]:
     names = [each.name for each in attrs.fields(type(value)) if not each.name.startswith("_")]
     if isinstance(value, Message):
         names += ["text", "blocks"]

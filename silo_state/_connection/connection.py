@@ -110,7 +110,8 @@ class Connection:
         """Send a notification that the library has no command for."""
         link, command = self._link, (method, checked_json(params or {}))
         link.check_usable()
-        link.after_handshake(lambda: link.notify(command))
+        if link.loss is None:
+            link.after_handshake(lambda: link.notify(command))
         link.rounds.run()
 
     def reconnect(self, transport: Transport) -> None:
@@ -165,9 +166,10 @@ class Connection:
             else:
                 self._call(make(link.wire.version), reply, on_result)
 
-        if link.loss is not None:
+        if link.loss is None:
+            link.after_handshake(send)
+        else:
             link.replies.settle(reply, error=DisconnectedError(link.loss))
-        link.after_handshake(send)
         link.rounds.run()
         return reply
 

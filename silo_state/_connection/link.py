@@ -93,7 +93,7 @@ class Link:
     def after_handshake(self, action: Callable[[], None]) -> None:
         if self.wire.agent:
             action()
-        elif self.loss is None:
+        else:
             self._after_handshake.append(action)
 
     def send(self, message: Object) -> None:

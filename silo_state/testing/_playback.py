@@ -31,8 +31,8 @@ class Playback(Peer):
     def connect(self, **options: Any) -> SessionStore:
         """A `SessionStore(self, **options)` that opens the session as the recording does."""
         calls = [line["message"] for line in self._lines if line["from"] == "client"]
-        hello = next((each for each in calls if each.get("method") == "initialize"), {})
-        opening = next((each for each in calls if each.get("method") in _OPENINGS), {})
+        hello: Any = next((each for each in calls if each.get("method") == "initialize"), {})
+        opening: Any = next((each for each in calls if each.get("method") in _OPENINGS), {})
         recorded = {
             "protocol_version": hello.get("params", {}).get("protocolVersion"),
             "session_id": opening.get("params", {}).get("sessionId"),
