@@ -41,6 +41,7 @@ from silo_state._state.snapshot import Snapshot
 from silo_state._store.store import SessionStore
 from silo_state._transports.interface import Receiver, Transport
 from silo_state._transports.stdio import StdioTransport
+from silo_state._transports.websocket import WebSocketTransport
 
 __all__ = [
     "AgentError",
@@ -103,6 +104,7 @@ __all__ = [
     "Update",
     "Usage",
     "UsageError",
+    "WebSocketTransport",
     "WorkerLink",
     "replay",
 ]

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 MAX_MESSAGE_BYTES = 64 * 2**20
+USED_ONCE = "A transport is used once; make a new one."
 
 
 class Receiver(Protocol):

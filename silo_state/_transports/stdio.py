@@ -5,16 +5,17 @@ import os
 import shlex
 import subprocess
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from queue import SimpleQueue
 from typing import IO
 
 from silo_state._errors import UsageError
 from silo_state._transports import processes
-from silo_state._transports.interface import MAX_MESSAGE_BYTES, Receiver
-from silo_state._transports.lines import LineSplitter
+from silo_state._transports.assembler import Assembler, checked_limit, messages_to
+from silo_state._transports.interface import MAX_MESSAGE_BYTES, USED_ONCE, Receiver
 from silo_state._transports.pipes import Pipes
+from silo_state._transports.threads import start_thread
 
 # How long an agent has to leave by itself once its input ends, and then once it is told to.
 _SECONDS_TO_LEAVE = 0.25
@@ -43,10 +44,12 @@ class StdioTransport:
             raise UsageError(
                 f"The command is a list, such as ['opencode', 'acp'], not {command!r}."
             )
+        if stderr_tail_bytes < 0:
+            raise UsageError("stderr_tail_bytes cannot be negative.")
         self._command = [os.fspath(word) for word in command]
-        self._env = env
+        self._env = None if env is None else dict(env)
         self._cwd = None if cwd is None else os.fspath(cwd)
-        self._max_message_bytes = max_message_bytes
+        self._max_message_bytes = checked_limit(max_message_bytes)
         self._stderr_tail_bytes = stderr_tail_bytes
         self._stderr_tail = b""
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
@@ -54,27 +57,34 @@ class StdioTransport:
         self._supervisor: threading.Thread | None = None
         self._exited = threading.Event()
         self._fault: str | None = None
-        self._is_closed = False
+        self._is_used = self._is_closed = False
+        self._parent_pid = os.getpid()
 
     def start(self, receiver: Receiver) -> None:
-        if self._process or self._is_closed:
-            raise UsageError("A transport is used once; make a new one.")
+        """`Transport.start`: run the program."""
+        if self._is_used or self._is_closed:
+            raise UsageError(USED_ONCE)
+        self._is_used, self._parent_pid = True, os.getpid()
         try:
             self._process = processes.spawn(self._command, self._env, self._cwd)
-        except OSError as error:
+        except (OSError, ValueError) as error:
+            self._exited.set()
             receiver.closed(f"Cannot start `{shlex.join(self._command)}`: {error}")
             return
         atexit.register(self.close)
-        self._supervisor = _thread(self._supervise, self._process, receiver)
+        self._supervisor = start_thread(self._supervise, self._process, receiver)
 
     def send(self, message: bytes) -> None:
+        """`Transport.send`: queue one line for the program's input."""
         if not self._exited.is_set():
             self._outbox.put(message + b"\n")
 
     def close(self) -> None:
+        """`Transport.close`: end the program's input, and then its whole process group."""
         self._is_closed = True
         supervisor, self._supervisor = self._supervisor, None
-        if supervisor:
+        # A fork of the app inherits the exit hook, but the agent is not its own.
+        if supervisor and os.getpid() == self._parent_pid:
             atexit.unregister(self.close)
             self._end_process()
             if supervisor is not threading.current_thread():
@@ -91,9 +101,9 @@ class StdioTransport:
         """The exit, not the end of the output, is the signal: a grandchild may hold the pipes."""
         pipes = Pipes()
         threads = [
-            _thread(self._write_input, pipes, process.stdin),
-            _thread(self._read_output, pipes, process.stdout, receiver),
-            _thread(self._read_errors, pipes, process.stderr, receiver),
+            start_thread(self._write_input, pipes, process.stdin),
+            start_thread(self._read_output, pipes, process.stdout, receiver),
+            start_thread(self._read_errors, pipes, process.stderr, receiver),
         ]
         code = process.wait()
         self._exited.set()
@@ -119,16 +129,10 @@ class StdioTransport:
                 self._give_up("closed its input")
 
     def _read_output(self, pipes: Pipes, stdout: IO[bytes], receiver: Receiver) -> None:
-        limit = self._max_message_bytes
-
-        def dropped(size: int, ends: bytes) -> None:
-            receiver.log(f"Dropped a message of {size:,} bytes; max_message_bytes is {limit:,}.")
-            receiver.message(ends)  # Its id is there, so the exchange can fail and not hang.
-
-        lines = LineSplitter(limit, receiver.message, dropped)
+        lines = messages_to(receiver, self._max_message_bytes)
         with stdout:
             for data in pipes.read(stdout.fileno()):
-                lines.feed(data)
+                lines.add_lines(data)
         lines.finish()
         self._give_up("closed its output")
 
@@ -136,14 +140,12 @@ class StdioTransport:
         def log(line: bytes) -> None:
             receiver.log(line.decode(errors="replace").rstrip("\r"))
 
-        lines = LineSplitter(
-            _LOG_LINE_BYTES, log, lambda _, ends: log(ends.replace(b"\0", b" ... "))
-        )
+        lines = Assembler(_LOG_LINE_BYTES, log, lambda _, ends: log(ends.replace(b"\0", b" ... ")))
         with stderr, suppress(OSError):
             for data in pipes.read(stderr.fileno()):
                 tail = self._stderr_tail + data
                 self._stderr_tail = tail[max(0, len(tail) - self._stderr_tail_bytes) :]
-                lines.feed(data)
+                lines.add_lines(data)
         lines.finish()
 
     def _give_up(self, fault: str) -> None:
@@ -151,10 +153,3 @@ class StdioTransport:
         if not self._exited.wait(_SECONDS_TO_TERMINATE):
             self._fault = fault
             self._end_process()
-
-
-def _thread(target: Callable[..., None], *args: object) -> threading.Thread:
-    name = f"silo_state{target.__name__}"
-    thread = threading.Thread(target=target, args=args, name=name, daemon=True)
-    thread.start()
-    return thread

@@ -1,0 +1,52 @@
+"""Where a remote agent is, and how to speak of it without giving away its credentials."""
+
+import re
+from collections.abc import Mapping
+from urllib.parse import parse_qsl, unquote, urlsplit
+
+from silo_state._errors import UsageError
+
+_DEFAULT_PORTS = {"ws": 80, "wss": 443}
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = re.compile(r"[\t -~]*")
+# Anything shorter is no secret, and hiding it would garble the text.
+_SHORTEST_SECRET = 6
+
+
+class Endpoint:
+    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
+        try:
+            parts = urlsplit(url)
+            port = parts.port or _DEFAULT_PORTS.get(parts.scheme, 0)
+        except ValueError:
+            parts, port = urlsplit(""), 0
+        if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or parts.fragment:
+            raise UsageError("The URL must have the form ws://host:port/path, or wss:// for TLS.")
+        for name, value in headers.items():
+            if not _HEADER_NAME.fullmatch(name):
+                raise UsageError("A header's name must be one word, such as 'Authorization'.")
+            if not _HEADER_VALUE.fullmatch(value):
+                raise UsageError(f"The value of the header {name!r} must be one line of ASCII.")
+        self.url = url
+        self.headers = dict(headers)
+        self.address = parts.hostname, port
+        self.is_secure = parts.scheme == "wss"
+        # A token may be in the user, the path or the query.
+        self.name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        self._private = [
+            *self.headers.values(),
+            *(word for value in self.headers.values() for word in re.split(r"[\s;=,]", value)),
+            *(value for _, value in parse_qsl(parts.query)),
+            *re.split("[&=]", parts.query),
+            *parts.path.split("/"),
+            parts.username or "",
+            parts.password or "",
+        ]
+
+    def redact(self, text: str) -> str:
+        """Hide what a server or a library repeats of the URL and the headers."""
+        secrets = {form for each in self._private for form in (each, unquote(each))}
+        for secret in sorted(secrets, key=len, reverse=True):
+            if len(secret) >= _SHORTEST_SECRET:
+                text = text.replace(secret, "…")
+        return text

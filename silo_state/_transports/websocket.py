@@ -1,0 +1,148 @@
+"""A remote agent, spoken to over a WebSocket with one message in each text frame."""
+
+import socket
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from queue import SimpleQueue
+from typing import TYPE_CHECKING
+
+from silo_state._errors import UsageError
+from silo_state._transports.assembler import checked_limit, messages_to
+from silo_state._transports.endpoint import Endpoint
+from silo_state._transports.interface import MAX_MESSAGE_BYTES, USED_ONCE, Receiver
+from silo_state._transports.threads import start_thread
+
+if TYPE_CHECKING:
+    from ssl import SSLContext
+
+    from websockets.sync.client import ClientConnection
+
+_SECONDS_TO_CONNECT = 10.0
+# How long `close` lets queued messages and the closing handshake take, and then the threads.
+_SECONDS_TO_LEAVE = 0.5
+_SECONDS_TO_CLEAN_UP = 0.5
+
+
+class WebSocketTransport:
+    """Connects to a `ws://` or `wss://` URL. It needs the `websocket` extra.
+
+    `headers` go with the opening request. Certificates are verified against the system's
+    authorities, or as `ssl` says. A message longer than `max_message_bytes` is dropped.
+    """
+
+    def __init__(
+        self,
+        url: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        ssl: "SSLContext | None" = None,
+        max_message_bytes: int = MAX_MESSAGE_BYTES,
+    ) -> None:
+        try:
+            from silo_state._transports import websocket_client
+        except ImportError as error:
+            raise UsageError(
+                "WebSocketTransport needs the websockets package: "
+                "pip install 'silo-state[websocket]'"
+            ) from error
+        self._handshake, self._explain = websocket_client.handshake, websocket_client.explain
+        self._endpoint = Endpoint(url, headers or {})
+        if ssl is not None and not self._endpoint.is_secure:
+            raise UsageError("An ssl context needs a wss:// URL; ws:// is not encrypted.")
+        self._ssl = ssl
+        self._max_message_bytes = checked_limit(max_message_bytes)
+        self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
+        self._reader: threading.Thread | None = None
+        self._socket: socket.socket | None = None
+        self._socket_lock = threading.Lock()
+        self._was_opened = self._has_ended = self._is_closed = False
+
+    def start(self, receiver: Receiver) -> None:
+        """`Transport.start`: connect, on another thread."""
+        if self._reader or self._is_closed:
+            raise UsageError(USED_ONCE)
+        self._reader = start_thread(self._run, receiver)
+
+    def send(self, message: bytes) -> None:
+        """`Transport.send`: queue one text frame, also while still connecting."""
+        if not self._has_ended:
+            self._outbox.put(message)
+
+    def close(self) -> None:
+        """`Transport.close`: send what is queued if that is quick, and hang up."""
+        was_closed, self._is_closed = self._is_closed, True
+        if was_closed or self._reader is None:
+            return
+        self._outbox.put(None)
+        if self._reader is not threading.current_thread():
+            self._reader.join(_SECONDS_TO_LEAVE if self._was_opened else 0)
+            self._interrupt()
+            self._reader.join(_SECONDS_TO_CLEAN_UP)
+
+    def _run(self, receiver: Receiver) -> None:
+        try:
+            # TLS takes over the socket that it is given, so ours is kept to interrupt it with.
+            with (
+                self._dial().dup() as sock,
+                self._handshake(self._endpoint, sock, self._ssl, _SECONDS_TO_CONNECT) as connection,
+            ):
+                self._was_opened = True
+                self._converse(connection, receiver)
+        except Exception as error:
+            failure = "Lost the connection to" if self._was_opened else "Cannot connect to"
+            reason = f"{failure} {self._endpoint.name}: {self._explain(error, self._endpoint)}."
+        self._has_ended = True
+        self._replace_socket(None)
+        if not self._is_closed:
+            receiver.closed(reason)
+
+    def _dial(self) -> socket.socket:
+        """Like `socket.create_connection`, but `close` can reach the socket while it connects."""
+        failure: OSError = ConnectionAbortedError()
+        for *kind, _, address in socket.getaddrinfo(*self._endpoint.address, 0, socket.SOCK_STREAM):
+            try:
+                sock = socket.socket(*kind)
+                self._replace_socket(sock)
+                if self._is_closed:
+                    break
+                sock.settimeout(_SECONDS_TO_CONNECT)
+                sock.connect(address)
+                sock.settimeout(None)
+                if not self._is_closed:
+                    return sock
+            except OSError as error:
+                failure = error
+        raise failure
+
+    def _converse(self, connection: "ClientConnection", receiver: Receiver) -> None:
+        """Read until the connection ends, which always raises."""
+        writer = start_thread(self._write, connection)
+        messages = messages_to(receiver, self._max_message_bytes)
+        try:
+            while True:
+                for fragment in connection.recv_streaming(decode=False):
+                    messages.add(fragment)
+                messages.finish()
+        finally:
+            self._outbox.put(None)
+            self._interrupt()
+            writer.join()
+
+    def _write(self, connection: "ClientConnection") -> None:
+        with suppress(Exception):  # The reader meets the same failure, and reports it.
+            while (message := self._outbox.get()) is not None:
+                connection.send(message, text=True)
+        connection.close()
+
+    def _interrupt(self) -> None:
+        """End whichever call is blocked on the socket, on any thread."""
+        with self._socket_lock, suppress(OSError):
+            if self._socket:
+                self._socket.shutdown(socket.SHUT_RDWR)
+
+    def _replace_socket(self, sock: socket.socket | None) -> None:
+        with self._socket_lock:
+            if self._socket:
+                self._socket.close()
+            self._socket = sock

@@ -1,0 +1,72 @@
+"""All that depends on the optional `websockets` package: its handshake and its errors."""
+
+import socket
+from contextlib import AbstractContextManager
+from ssl import SSLCertVerificationError, SSLContext
+from typing import Any
+
+from websockets.client import ClientProtocol
+from websockets.exceptions import ConnectionClosed, InvalidHandshake, InvalidStatus
+from websockets.protocol import State
+from websockets.sync.client import ClientConnection, connect
+
+from silo_state._transports.endpoint import Endpoint
+from silo_state._transports.frames import FrameCutter
+
+
+def handshake(
+    endpoint: Endpoint, sock: socket.socket, ssl: SSLContext | None, seconds: float
+) -> AbstractContextManager[ClientConnection]:
+    """Given a socket, `websockets` follows no redirect, so the headers go nowhere else."""
+    return connect(
+        endpoint.url,
+        sock=sock,
+        ssl=ssl,
+        additional_headers=endpoint.headers,
+        open_timeout=seconds,
+        close_timeout=1,
+        compression=None,  # One small compressed fragment could fill the memory.
+        max_size=None,
+        create_connection=_FragmentedConnection,
+    )
+
+
+def explain(error: BaseException, endpoint: Endpoint) -> str:
+    """Only errors of known kinds are quoted, since others may hold the URL."""
+    match error:
+        case SSLCertVerificationError():
+            return f"its certificate was not accepted ({error.verify_message})"
+        case OSError():
+            return error.strerror or str(error)
+        case InvalidStatus(response=response):
+            phrase = endpoint.redact(response.reason_phrase)
+            return f"the server answered HTTP {response.status_code} {phrase}".strip()
+        case ConnectionClosed(rcvd=frame) if frame and error.rcvd_then_sent is not False:
+            return f"the server closed it with code {endpoint.redact(str(frame))}"
+        case ConnectionClosed(sent=frame) if frame:
+            return f"it failed with code {frame}"
+        case ConnectionClosed():
+            cause = error.__cause__
+            detail = f" ({explain(cause, endpoint)})" if isinstance(cause, OSError) else ""
+            return f"it was dropped without a closing handshake{detail}"
+        case InvalidHandshake():
+            return endpoint.redact(str(error))
+    return explain(error.__cause__, endpoint) if error.__cause__ else type(error).__name__
+
+
+class _FragmentedConnection(ClientConnection):
+    """A connection whose protocol is given long frames in fragments."""
+
+    def __init__(self, sock: socket.socket, protocol: ClientProtocol, **options: Any) -> None:
+        cutter, receive = FrameCutter(), protocol.receive_data
+
+        def receive_in_fragments(data: bytes | bytearray) -> None:
+            # The first frame may come in one read with the last line of the HTTP response.
+            while data and protocol.state is State.CONNECTING:
+                line, newline, data = data.partition(b"\n")
+                receive(bytes(line + newline))
+            if frames := cutter.cut(bytes(data)):
+                receive(frames)
+
+        protocol.receive_data = receive_in_fragments  # type: ignore[method-assign]
+        super().__init__(sock, protocol, **options)
