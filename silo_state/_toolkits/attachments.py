@@ -1,0 +1,69 @@
+"""Sharing a connection's one wake-up between all who attach it. The oldest of them pumps."""
+
+import weakref
+from threading import get_ident
+
+from reactivex.disposable import CompositeDisposable, Disposable
+
+from silo_state import Connection, SessionStore
+from silo_state._toolkits.pacing import MakeAlarm, Pacer
+
+
+class _Attachments:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._thread = get_ident()
+        self._alarms: dict[CompositeDisposable, MakeAlarm] = {}
+
+    def add(self, make_alarm: MakeAlarm) -> CompositeDisposable:
+        attachment = CompositeDisposable()
+        attachment.add(Disposable(lambda: self._remove(attachment)))
+        if not self._alarms:
+            self._start(make_alarm)
+        self._alarms[attachment] = make_alarm
+        return attachment
+
+    def _remove(self, attachment: CompositeDisposable) -> None:
+        was_pumping = attachment is next(iter(self._alarms))
+        del self._alarms[attachment]
+        if was_pumping:
+            self._stop()
+            if self._alarms:
+                self._start(next(iter(self._alarms.values())))
+
+    def _start(self, make_alarm: MakeAlarm) -> None:
+        self._alarm = alarm = Pacer(self._connection, make_alarm).alarm
+
+        def wake() -> None:
+            alarm.ring()
+
+        # A connection drops its wake-up when it closes or is given another. A store's end would
+        # be the wrong sign, since other stores may go on.
+        self._on_drop = weakref.finalize(wake, self._dropped)
+        self._on_drop.atexit = False
+        _attached[self._connection] = self
+        self._connection.set_wakeup(wake)
+
+    def _stop(self) -> None:
+        if self._on_drop.detach():
+            self._connection.set_wakeup(None)
+        if _attached.get(self._connection) is self:
+            del _attached[self._connection]
+        self._alarm.close()
+
+    def _dropped(self) -> None:
+        del _attached[self._connection]
+        # A reader that was just ringing may hold the last reference, and must leave the toolkit
+        # alone. The idle alarm then goes with its attachment.
+        if get_ident() == self._thread:
+            for attachment in reversed(list(self._alarms)):
+                attachment.dispose()
+
+
+_attached: dict[Connection, _Attachments] = {}
+
+
+def attach(store: SessionStore, make_alarm: MakeAlarm) -> CompositeDisposable:
+    store.on_status_changed.subscribe().dispose()  # Raises unless this is the store's thread.
+    attachments = _attached.get(store.connection) or _Attachments(store.connection)
+    return attachments.add(make_alarm)

@@ -1,0 +1,60 @@
+"""Waking Qt's event loop from a transport's thread, by a queued signal."""
+
+import atexit
+from collections.abc import Callable
+from threading import RLock
+
+from qtpy import QtCore
+from reactivex.abc import DisposableBase
+
+from silo_state import SessionStore
+from silo_state._toolkits import attachments
+
+
+def attach(store: SessionStore) -> DisposableBase:
+    """Have Qt's event loop pump the store's connection, until disposed of or until that closes.
+
+    Call it on the store's thread. Attachments to one connection are counted, and the last to end
+    stops the pumping.
+    """
+    return attachments.attach(store, _Alarm)
+
+
+class _Alarm(QtCore.QObject):
+    _rang = QtCore.Signal()
+
+    def __init__(self, callback: Callable[[], None]) -> None:
+        super().__init__()
+        self._callback: Callable[[], None] | None = callback
+        self._lock = RLock()  # Emitting frees the GIL, and the object must not go meanwhile.
+        self._timer = QtCore.QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.setTimerType(QtCore.Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._call)
+        self._rang.connect(self._call, QtCore.Qt.ConnectionType.QueuedConnection)
+        # At exit the binding deletes its objects, while a reader may still be ringing.
+        atexit.register(self._silence)
+
+    def ring(self) -> None:
+        with self._lock:
+            if self._callback:
+                self._rang.emit()
+
+    def ring_in(self, milliseconds: int) -> None:
+        self._timer.start(milliseconds)
+
+    def close(self) -> None:
+        if self._callback:
+            self._silence()
+            atexit.unregister(self._silence)
+            self._timer.stop()
+            self.deleteLater()
+
+    def _silence(self) -> None:
+        with self._lock:
+            self._callback = None
+
+    @QtCore.Slot()
+    def _call(self) -> None:
+        if self._callback:
+            self._callback()
