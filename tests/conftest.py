@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest_plugins = ["pytester"]
+pytest_plugins = ["pytester", "tests.toolkits.plugin"]
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,0 +1,57 @@
+import pytest
+
+from silo_state import DisconnectedError, Limits, SessionStore, UsageError
+from silo_state.testing import FakeAgent
+
+
+def test_start_that_raises_gives_disconnected():
+    class Broken(FakeAgent):
+        def start(self, receiver):
+            raise OSError("No route")
+
+    store = SessionStore(Broken())
+    with pytest.raises(DisconnectedError, match="No route"):
+        store.ready.result()
+    assert store.snapshot.status == "disconnected"
+
+
+def test_send_that_raises_gives_disconnected(fake_agent, silo_store):
+    fake_agent.send = lambda message: 1 / 0
+    with pytest.raises(DisconnectedError, match="could not send"):
+        silo_store.prompt("Go").result()
+
+
+def test_silent_agent_times_out(fake_agent):
+    fake_agent.hold("initialize")
+    store = fake_agent.connect(limits=Limits(handshake_seconds=0.01))
+    with pytest.raises(DisconnectedError, match="did not answer"):
+        store.ready.result()
+
+
+def test_refused_handshake_gives_the_agents_reason(fake_agent):
+    fake_agent.refuse("initialize", "Licence expired")
+    with pytest.raises(DisconnectedError, match="Licence expired"):
+        fake_agent.connect().ready.result()
+
+
+def test_version_that_was_not_offered_is_refused(fake_agent):
+    fake_agent.hold("initialize")
+    store = fake_agent.connect()
+    fake_agent.answer("initialize", {"protocolVersion": 2})
+    with pytest.raises(DisconnectedError, match="version 2"):
+        store.ready.result()
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: SessionStore(["opencode", "acp"]),
+        lambda: SessionStore(FakeAgent(), protocol_version=3),
+        lambda: SessionStore(FakeAgent(), mcp_servers=["a"]),
+        lambda: Limits(nesting=10_000),
+        lambda: Limits(inbox_bytes=0),
+    ],
+)
+def test_bad_argument_raises_at_once(make):
+    with pytest.raises(UsageError):
+        make()

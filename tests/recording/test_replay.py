@@ -1,0 +1,84 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from silo_state import RecordingError, replay
+from tests.support.views import end_state, rows, text
+
+CLEAN = Path(__file__).parent / "cases" / "tool-call-id-reused-next-turn.jsonl"
+
+
+def saved(tmp_path, data):
+    path = tmp_path / "talk.jsonl"
+    path.write_bytes(data)
+    return path
+
+
+def line(sender, **message):
+    return json.dumps({"t": 0, "from": sender, "message": {"jsonrpc": "2.0", **message}}) + "\n"
+
+
+def test_there_is_a_snapshot_after_each_line():
+    assert len(list(replay(CLEAN))) == len(CLEAN.read_bytes().splitlines())
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda data: b"\xef\xbb\xbf" + data,
+        lambda data: data.replace(b"\n", b"\r\n"),
+        lambda data: b"\n" + data.replace(b"\n", b"\n \r\n"),
+        bytes.rstrip,
+        lambda data: data + b'{"t": 9, "from": "agent", "mess',
+        lambda data: data + b'{"from": "later"}\n{"from": "local", "event": "later"}\n{"a": 1}\n',
+    ],
+    ids=["bom", "crlf", "blank lines", "no last newline", "torn", "unknown kinds"],
+)
+def test_file_as_users_save_it_reads_like_a_clean_one(tmp_path, resave):
+    assert end_state(saved(tmp_path, resave(CLEAN.read_bytes()))) == end_state(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("data", "complaint"),
+    [
+        (b"", "line 1: .* empty"),
+        (b"Dear diary\n", "line 1: this is not JSON"),
+        (b"\n\n[1]\n", "line 3: expected a JSON object"),
+        (b'{"jsonrpc": "2.0", "id": 1}\n', 'line 1: .* no "from" key'),
+        ('{"from": "agent"}\n'.encode("utf-16"), "line 1: .* save the file as UTF-8"),
+        (b'{"from": "agent"}\nbroken\n{"from": "agent"}\n', "line 2: this is not JSON"),
+        (b'{"format": "silo-state-journal", "version": 2}\n', "line 1: .* upgrade"),
+    ],
+)
+def test_file_that_is_no_recording_names_the_line_and_the_cause(tmp_path, data, complaint):
+    with pytest.raises(RecordingError, match=complaint):
+        end_state(saved(tmp_path, data))
+
+
+def test_missing_file_is_a_recording_error(tmp_path):
+    with pytest.raises(RecordingError, match="No such file"):
+        end_state(tmp_path / "missing")
+
+
+def test_session_id_picks_one_of_several(tmp_path):
+    lines = ""
+    for number, name in enumerate("ab"):
+        update = {"sessionUpdate": "agent_message_chunk", "content": text(name)}
+        lines += line("client", id=number, method="session/new", params={})
+        lines += line("agent", id=number, result={"sessionId": name})
+        lines += line(
+            "agent", method="session/update", params={"sessionId": name, "update": update}
+        )
+    path = saved(tmp_path, lines.encode())
+    assert rows(end_state(path)) == ["agent: a"]
+    assert rows(end_state(path, session_id="b")) == ["agent: b"]
+    with pytest.raises(RecordingError, match="no session 'c'"):
+        end_state(path, session_id="c")
+
+
+def test_new_initialize_ends_the_connection_before_it(tmp_path):
+    waiting = CLEAN.with_name("permission-survives-in-progress.jsonl").read_bytes()
+    again = line("client", id=0, method="initialize", params={"protocolVersion": 1})
+    last = end_state(saved(tmp_path, waiting + again.encode()))
+    assert (last.status, last.permissions, last.turn.open) == ("connecting", (), False)

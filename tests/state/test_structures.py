@@ -1,0 +1,67 @@
+"""The persistent structures, against the built-in ones, at sizes that fill several levels."""
+
+import os
+import pickle
+import random
+import subprocess
+import sys
+
+from silo_state import Delegation, Message, Snapshot, TextBlock, ToolCall
+from silo_state._state.rope import Rope
+from silo_state._state.series import Series
+from silo_state._state.table import Table
+
+
+def test_series_agrees_with_a_list_and_finds_what_was_replaced():
+    chance, series, items = random.Random(1), Series(), []
+    for number in range(6_000):
+        if number % 500 == 0:
+            old, old_items = series, list(items)
+        if items and chance.random() < 0.2:
+            index = chance.randrange(len(items))
+            series, items[index] = series.with_item(index, str(number)), str(number)
+        else:
+            series = series.plus(str(number), name=number)
+            items.append(str(number))
+            assert series.find(number) == len(items) - 1
+        if number % 500 == 499:
+            assert (list(old), list(series), series[-1]) == (old_items, items, items[-1])
+            pairs = enumerate(zip(old_items, items, strict=False))
+            assert series.replaced_since(old) == [(i, a, b) for i, (a, b) in pairs if a != b]
+
+
+def test_table_agrees_with_a_dictionary_and_leaves_old_versions_alone():
+    versions = [Table()]
+    for number in range(2_000):
+        versions.append(versions[-1].with_item(f"key{number % 1_500}", number))
+    assert [versions[-1].get(f"key{n}") for n in (0, 499, 500, 1_500)] == [1_500, 1_999, 500, None]
+    assert [versions[700].get(f"key{n}") for n in (0, 699, 700)] == [0, 699, None]
+
+
+def test_long_rope_compares_pickles_and_knows_what_was_added():
+    rope = Rope()
+    for _ in range(50_000):
+        rope = rope.plus("x" * 450)
+    longer = rope.plus("y" * 450).plus("z")
+    assert longer.added_since(rope) == "y" * 450 + "z"
+    assert rope.added_since(longer) is None
+    assert pickle.loads(pickle.dumps(rope)) == rope == Rope("x" * 450 * 50_000)
+
+
+def test_values_can_be_built_by_hand():
+    rows = [Message(role="user", text="Hi"), ToolCall(title="ls")]
+    snapshot = Snapshot(transcript=rows, delegations={"a": Delegation(subagent_id="a")})
+    assert (snapshot.transcript, list(snapshot.delegations)) == (tuple(rows), ["a"])
+    assert rows[0] == Message(role="user", blocks=(TextBlock(text="Hi"),))
+    assert hash(snapshot) == hash(pickle.loads(pickle.dumps(snapshot)))
+
+
+def test_pickled_snapshot_works_in_a_process_that_hashes_differently():
+    workers = {f"w{number}": Delegation(name=str(number)) for number in range(200)}
+    script = "import pickle, sys; print(pickle.load(sys.stdin.buffer).delegations['w150'].name)"
+    shown = subprocess.check_output(
+        [sys.executable, "-c", script],
+        input=pickle.dumps(Snapshot(delegations=workers)),
+        env=os.environ | {"PYTHONHASHSEED": "12345"},
+    )
+    assert shown.strip() == b"150"

@@ -1,0 +1,135 @@
+"""Permissions and questions."""
+
+import pytest
+
+from silo_state import UsageError
+from tests.support.views import seen
+
+FORM = {
+    "name": {"type": "string", "title": "Name", "minLength": 2, "pattern": "^[a-z]+$"},
+    "size": {"type": "integer", "minimum": 1, "maximum": 9, "default": 3},
+    "sure": {"type": "boolean"},
+    "tone": {"type": "string", "oneOf": [{"const": "dry", "title": "Dry"}]},
+    "tags": {"type": "array", "items": {"anyOf": [{"const": "a"}, {"const": "b"}]}, "maxItems": 1},
+    "mail": {"type": "string", "format": "email"},
+}
+
+
+def ask_with_id(agent, request_id):
+    params = {
+        "sessionId": agent.session_id,
+        "toolCall": {"toolCallId": "t", "title": "rm"},
+        "options": [{"optionId": "go", "name": "Go", "kind": "allow_once"}],
+    }
+    method = "session/request_permission"
+    agent.emit({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
+
+
+def answers(agent):
+    return [each for each in agent.sent if "method" not in each]
+
+
+@pytest.fixture
+def form(fake_agent, silo_store):
+    fake_agent.ask_question("Who?", FORM, required=["name"])
+    return silo_store.snapshot.questions[0]
+
+
+def test_permission_is_answered_once_and_only_by_the_user(fake_agent, silo_store):
+    asked = fake_agent.ask_permission("rm")
+    (request,) = silo_store.snapshot.permissions
+    assert fake_agent.answer_to(asked) is None
+    assert silo_store.answer_permission(request.key, "reject")
+    assert not silo_store.answer_permission(request.key, "allow")
+    assert [each["result"]["outcome"]["optionId"] for each in answers(fake_agent)] == ["reject"]
+
+
+def test_option_that_was_not_offered_raises_and_leaves_the_request_open(fake_agent, silo_store):
+    fake_agent.ask_permission("rm")
+    with pytest.raises(UsageError, match="allow, reject"):
+        silo_store.answer_permission(silo_store.snapshot.permissions[0].key, "maybe")
+    assert silo_store.snapshot.status == "waiting"
+
+
+@pytest.mark.parametrize("request_id", [0, 2, "2", "", 1.5, 10**30, None, "\ud83d"])
+def test_id_keeps_its_json_type_and_may_equal_ours_or_repeat(fake_agent, silo_store, request_id):
+    turn = silo_store.prompt("Go")
+    ask_with_id(fake_agent, request_id)
+    ask_with_id(fake_agent, request_id)
+    for request in silo_store.snapshot.permissions:
+        assert silo_store.answer_permission(request.key, "go")
+    assert [repr(each["id"]) for each in answers(fake_agent)] == [repr(request_id)] * 2
+    assert not turn.done()
+
+
+def test_request_with_nothing_to_choose_is_cancelled_with_a_diagnostic(fake_agent, silo_store):
+    diagnostics = seen(silo_store.on_diagnostic)
+    asked = fake_agent.request("session/request_permission", options="none")
+    assert fake_agent.answer_to(asked) == {"outcome": {"outcome": "cancelled"}}
+    assert diagnostics
+
+
+def test_agent_withdraws_a_permission_or_a_question(fake_agent, silo_store):
+    for asked in (fake_agent.ask_permission("rm"), fake_agent.ask_question("Why?", {})):
+        params = {"requestId": asked}
+        fake_agent.emit({"jsonrpc": "2.0", "method": "$/cancel_request", "params": params})
+        assert fake_agent.answer_to(asked)["code"] == -32800
+    assert silo_store.snapshot.status == "idle"
+
+
+def test_question_has_typed_fields(form):
+    name, size, _, tone, tags, _ = form.fields
+    assert (name.title, name.required, name.minimum) == ("Name", True, 2)
+    assert (size.type, size.required, size.default, size.maximum) == ("integer", False, 3, 9)
+    assert [(choice.value, choice.name) for choice in tone.options] == [("dry", "Dry")]
+    assert [choice.value for choice in tags.options] == ["a", "b"]
+
+
+def test_fitting_answers_are_sent(fake_agent, silo_store, form):
+    content = {"name": "ada", "size": 9, "sure": False, "tags": ["b"], "mail": "a@b.c"}
+    assert silo_store.answer_question(form.key, content)
+    assert answers(fake_agent)[0]["result"] == {"action": "accept", "content": content}
+
+
+@pytest.mark.parametrize(
+    ("wrong", "complaint"),
+    [
+        ({"name": "a"}, "at least 2 characters"),
+        ({"name": "ADA"}, "must match"),
+        ({"size": 10}, "at most 9"),
+        ({"size": True}, "whole number"),
+        ({"sure": "yes"}, "True or False"),
+        ({"tone": "wet"}, "one of dry"),
+        ({"tags": ["a", "b"]}, "at most 1 choices"),
+        ({"mail": "nobody"}, "valid email"),
+        ({"other": 1}, "no field"),
+    ],
+)
+def test_unfitting_answer_raises_and_sends_nothing(fake_agent, silo_store, form, wrong, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        silo_store.answer_question(form.key, {"name": "ada"} | wrong)
+    assert (answers(fake_agent), silo_store.snapshot.questions) == ([], (form,))
+
+
+def test_required_field_needs_an_answer(silo_store, form):
+    with pytest.raises(UsageError, match="needs an answer"):
+        silo_store.answer_question(form.key, {})
+
+
+def test_pattern_that_could_hang_is_left_to_the_agent(fake_agent, silo_store):
+    fake_agent.ask_question("?", {"a": {"type": "string", "pattern": "^(a+)+$"}})
+    assert silo_store.answer_question(silo_store.snapshot.questions[0].key, {"a": "a" * 60 + "b"})
+
+
+def test_question_can_be_declined(fake_agent, silo_store, form):
+    assert silo_store.answer_question(form.key, None)
+    assert answers(fake_agent)[0]["result"] == {"action": "decline"}
+
+
+def test_url_question_is_accepted_without_content(fake_agent, silo_store):
+    url = "https://example.com/consent"
+    asked = fake_agent.request("elicitation/create", mode="url", url=url, message="Allow it")
+    (question,) = silo_store.snapshot.questions
+    assert (question.mode, question.url) == ("url", url)
+    silo_store.answer_question(question.key, {})
+    assert fake_agent.answer_to(asked) == {"action": "accept"}

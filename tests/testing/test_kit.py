@@ -1,0 +1,66 @@
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from silo_state import RecordingError, UsageError
+from silo_state.testing import FakeAgent, Playback
+from tests.support.views import rows
+
+CASE = Path(__file__).parents[1] / "recording" / "cases" / "permission-without-tool-call.jsonl"
+
+
+def test_fake_agent_starts_no_thread():
+    before = set(threading.enumerate())
+    FakeAgent().connect().prompt("Go")
+    assert set(threading.enumerate()) <= before
+
+
+def test_ending_a_turn_that_is_not_open_says_so(fake_agent, silo_store):
+    with pytest.raises(UsageError, match="no session/prompt"):
+        fake_agent.end_turn()
+
+
+def test_playback_lets_the_ui_take_the_users_part():
+    agent = Playback(CASE)
+    store = agent.connect()
+    while not store.snapshot.permissions:
+        assert agent.step()
+    store.answer_permission(store.snapshot.permissions[0].key, "no")
+    agent.play()
+    assert [each["result"]["outcome"]["optionId"] for each in agent.sent if "result" in each] == [
+        "no"
+    ]
+    assert (rows(store.snapshot)[-1], agent.step()) == ("tool: pytest (completed)", False)
+
+
+def test_playback_of_a_file_that_is_no_recording_raises():
+    with pytest.raises(RecordingError):
+        Playback(__file__)
+
+
+def test_exception_in_a_subscriber_fails_the_test(pytester):
+    pytester.makepyfile(
+        """
+        def test_broken(fake_agent, silo_store):
+            silo_store.on_update.subscribe(lambda update: 1 / 0)
+            fake_agent.say("Hi")
+
+        def test_sound(fake_agent, silo_store):
+            fake_agent.say("Hi")
+        """
+    )
+    outcome = pytester.runpytest_subprocess("-p", "no:pytest-qt", "-p", "no:hypothesispytest")
+    outcome.assert_outcomes(failed=1, passed=1)
+    outcome.stdout.fnmatch_lines(["*ZeroDivisionError*"])
+
+
+def test_plugin_loads_none_of_the_library():
+    script = "import sys, silo_state._pytest_plugin; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert {name for name in loaded if name.startswith(("silo_state", "reactivex"))} == {
+        "silo_state",
+        "silo_state._pytest_plugin",
+    }
