@@ -1,0 +1,1 @@
+"""The full panel, drawn with Tk."""
