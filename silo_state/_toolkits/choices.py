@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from silo_state import ConfigOption, Reply, SessionStore, SiloError, Snapshot
+from silo_state import ConfigOption, ConfigOptionError, Reply, SessionStore, SiloError, Snapshot
 
 
 class Entry(NamedTuple):
@@ -67,10 +67,11 @@ class OptionBinding:
         self._settled(reply.exception())
 
     def _settled(self, error: SiloError | None) -> None:
-        if self._is_disposed:
-            return
-        self._redraw()  # A write that was never sent changes no snapshot, but the box has moved.
-        if error and self._on_error:
+        if not self._is_disposed:
+            self._redraw()  # A write that was never sent changes no snapshot, but the box moved.
+        # A refusal hides the option, so the app may have destroyed the box because of it.
+        is_wanted = not self._is_disposed or isinstance(error, ConfigOptionError)
+        if error and is_wanted and self._on_error:
             self._on_error(error)
 
     def _redraw(self) -> None:

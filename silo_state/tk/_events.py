@@ -12,7 +12,8 @@ def listen(widget: tkinter.Misc, sequence: str, callback: Callable[[], object]) 
     tags = widget.bindtags()
     # The command's name is unique, so it serves as the tag too.
     name = root.register(callback)
-    root.tk.call("bind", name, sequence, name)
+    # Tk gathers an event's scripts before it runs any, and an earlier one may stop this listener.
+    root.tk.call("bind", name, sequence, f"if {{[info commands {name}] ne {{}}}} {name}")
     widget.bindtags((name, *tags))
 
     def stop() -> None:

@@ -1,0 +1,1 @@
+from tests.toolkits.fixtures import *  # noqa: F403
