@@ -1,5 +1,6 @@
 import json
 import threading
+from itertools import pairwise
 
 from silo_state import Limits, SessionStore
 from silo_state.testing import FakeAgent
@@ -36,7 +37,7 @@ def test_reader_is_held_back_so_that_no_pump_finds_more_than_the_limit():
         woken.clear()
         store.pump()
     reader.join()
-    steps = [after - before for before, after in zip(lengths, lengths[1:], strict=False)]
+    steps = [after - before for before, after in pairwise(lengths)]
     assert max(steps) <= SMALL.inbox_bytes // len(line) + 1
 
 

@@ -38,16 +38,17 @@ def test_end_state_is_the_same_however_the_stream_is_cut(conversation, random):
     for step in [*steps, None]:
         if isinstance(step, dict):
             unread += json.dumps(step).encode() + b"\n"
-            cut = random.randrange(len(unread) + 1)
-        else:
-            cut = len(unread)
+        # A queued prompt goes out in a pump, so while one waits, the pumps decide the stream.
+        may_lag = isinstance(step, dict) and not ragged.store.snapshot.queued_prompts
+        cut = random.randrange(len(unread) + 1) if may_lag else len(unread)
         splitter.add_lines(unread[:cut])
         unread = unread[cut:]
         if isinstance(step, str):
             ragged.take(step)
+        elif not may_lag:
+            ragged.settle()
         elif random.random() < 0.3:
             ragged.store.pump(random.choice([None, 0]))
-    ragged.settle()
     assert ragged.store.snapshot == steady.store.snapshot
 
 

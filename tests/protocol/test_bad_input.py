@@ -38,7 +38,7 @@ def call_with_input(agent, raw):
         b'{"jsonrpc": "2.0", "id": [1], "result": {}}',
         b'{"jsonrpc": "2.0", "id": true, "result": {}}',
         b'{"jsonrpc": "2.0", "method": "session/update", "params": []}',
-        b'{"jsonrpc": "2.0", "method": "session/update", "params": {"sessionId": [], "update": {}}}',
+        b'{"jsonrpc": "2.0", "method": "session/update", "params": {"update": {}}}',
         b'{"jsonrpc": "2.0", "method": "session/upd',
         b"[" * 200_000,
         b"9" * 50_000,
