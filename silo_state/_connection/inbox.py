@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from threading import get_ident
@@ -13,6 +14,8 @@ Item: TypeAlias = bytes | Callable[[], None]
 # What Python spends on holding an item, so that a flood of tiny ones is bounded too.
 _ITEM_BYTES = 64
 _LOG_SHARE = 32
+# A flooding thread gives up the GIL this often. Tk waits for it again after each of its calls.
+_MESSAGES_A_TURN = 256
 
 _log = logging.getLogger("silo_state")
 
@@ -37,21 +40,24 @@ class Inbox:
         self._is_armed = True
         self._is_shut = False
 
-    def message(self, data: Item) -> None:
+    def message(self, data: bytes) -> None:
+        if type(data) is not bytes:
+            data = bytes(memoryview(data))  # Text is refused here, where its sender sees why.
         with self._lock:
             while self._size > self._capacity and get_ident() != self._owner:
                 self._sleep()
             if self._is_shut:
                 return
             self._queued.append(data)
-            self._size += _ITEM_BYTES + (len(data) if isinstance(data, bytes) else 0)
+            self._size += _ITEM_BYTES + len(data)
             if self._sleepers:
                 self._changed.notify_all()
-            if not self._is_armed:
-                return
-            self._is_armed = False
-        if self.wakeup:
-            self._wake()
+            was_armed, self._is_armed = self._is_armed, False
+        if was_armed:
+            if self.wakeup:
+                self._wake()
+        elif len(self._queued) % _MESSAGES_A_TURN == 0 and get_ident() != self._owner:
+            time.sleep(0)
 
     def log(self, text: str) -> None:
         """Never blocks, as an agent stalls on a full stderr. Past its share, a line is dropped."""
@@ -79,8 +85,8 @@ class Inbox:
     def take(self) -> deque[Item]:
         """Move what is queued to `taken`, which belongs to the owning thread."""
         with self._lock:
-            self.taken.extend(self._queued)
-            self._queued.clear()
+            self.taken += self._queued
+            self._queued = []
             dropped = self._logs_dropped
             self._size = self._log_size = self._logs_dropped = 0
             if self._sleepers:

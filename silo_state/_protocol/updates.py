@@ -2,7 +2,7 @@
 
 from typing import Any, TypeAlias
 
-from silo_state._events import Chunk, Event
+from silo_state._events import Event
 from silo_state._protocol import v1, v2
 from silo_state._protocol.fields import Fields, Object, dig_text
 from silo_state._protocol.vendors.gemini import MODE_PREFIX
@@ -54,7 +54,3 @@ def plain_text(message: Any) -> tuple[Stream, str] | None:
     except (KeyError, TypeError):
         pass
     return None
-
-
-def chunk_event(stream: Stream, lane: Lane, text: str, version: int) -> Chunk:
-    return Chunk(lane, stream[1], stream[2], text, version == 2)

@@ -41,7 +41,8 @@ def chunk(state: Snapshot, event: Chunk) -> Snapshot:
     if continues:
         if not content:
             return state
-        return with_rows(state, lane, rows.with_item(index, extended(row, content)))  # type: ignore[arg-type]
+        message = extended(row, content)  # type: ignore[arg-type]
+        return with_rows(state, lane, rows.with_item(index, message))
     if is_blank(content):
         return state
     message = replace(_STREAMED, key=next_key(state, lane), role=role, message_id=event.message_id)

@@ -29,9 +29,8 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
             state, content = terminals.attach(state, lane, position, changes["content"])
             changes = changes | {"content": content}
             break
-    running = changes.get("status", before.status) not in FINISHED and _is_live(
-        state, lane, position
-    )
+    is_finished = changes.get("status", before.status) in FINISHED
+    running = not is_finished and _is_live(state, lane, position)
 
     if index is None:
         key = next_key(state, lane)

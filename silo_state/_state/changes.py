@@ -46,19 +46,23 @@ TranscriptChange: TypeAlias = Reset | RowAdded | RowChanged | TextAppended
 def changes_between(old: Series[Row], new: Series[Row]) -> tuple[TranscriptChange, ...]:
     if old._origin != new._origin or old._size > new._size:
         return (Reset(new),)
+    is_streaming = old._root is new._root and old._size == new._size
+    if is_streaming and (text := _text_added(old._last, new._last)):
+        return (TextAppended(new._size - 1, text),)
     changes: list[TranscriptChange] = []
     for index, before, after in new.replaced_since(old):
         if before.key != after.key:
             return (Reset(new),)
-        if (
-            type(before) is Message
-            and type(after) is Message
-            and before._blocks is after._blocks
-            and (text := after._text.added_since(before._text))
-        ):
+        if text := _text_added(before, after):
             changes.append(TextAppended(index, text))
         elif before != after:
             changes.append(RowChanged(index, after))
     if old._size != new._size:
         changes += [RowAdded(index, new[index]) for index in range(old._size, new._size)]
     return tuple(changes)
+
+
+def _text_added(before: Row, after: Row) -> str | None:
+    if type(before) is Message and type(after) is Message and before._blocks is after._blocks:
+        return after._text.added_since(before._text) if before.key == after.key else None
+    return None

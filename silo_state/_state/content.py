@@ -87,6 +87,7 @@ class Terminal:
 
     @property
     def output(self) -> str:
+        """What it has printed, with any escape sequences left in."""
         return str(self._output)
 
 

@@ -35,9 +35,12 @@ NO_JSON: Mapping[str, Json] = FrozenDict()
 
 def encodable(text: str) -> str:
     """Join surrogate pairs and turn lone surrogates into U+FFFD."""
-    if text.isascii():
-        return text
-    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+    return text
 
 
 def freeze(value: Any) -> Json:
@@ -76,10 +79,10 @@ def replace(value: T, /, **changes: object) -> T:
 
 def patch(value: T, /, **changes: object) -> T:
     """Like `replace`, but whatever is already equal keeps its identity, `value` included."""
-    current = value.__dict__
-    news = {
-        name: new
-        for name, new in changes.items()
-        if new is not current[name] and new != current[name]
-    }
-    return replace(value, **news) if news else value
+    current, copy = value.__dict__, value
+    for name, new in changes.items():
+        if new is not current[name] and new != current[name]:
+            if copy is value:
+                copy = replace(value)
+            copy.__dict__[name] = new
+    return copy

@@ -32,10 +32,12 @@ class Message:
 
     @property
     def text(self) -> str:
+        """All of its text, joined afresh at each read."""
         return text_of(self._blocks) + str(self._text)
 
     @property
     def blocks(self) -> tuple[Block, ...]:
+        """Its content in order, with each run of streamed text as one block."""
         return (*self._blocks, TextBlock(text=str(self._text))) if self._text else self._blocks
 
     def __repr__(self) -> str:

@@ -108,9 +108,9 @@ class Series(Sequence[T]):
 
     def __eq__(self, other: object) -> bool:
         if isinstance(other, Series):
-            return self._size == other._size and all(
-                before == after for _, before, after in self.replaced_since(other)
-            )
+            if self._size != other._size or self._last != other._last:
+                return False
+            return all(before == after for _, before, after in self.replaced_since(other))
         if isinstance(other, tuple | list):
             return tuple(self) == tuple(other)
         return NotImplemented

@@ -61,11 +61,9 @@ class Publisher:
                 rows = rows_of(snapshot, lane)
                 if rows is not last:
                     before, last = last, rows
-                    if (
-                        changes := (Reset(rows),)
-                        if before is None
-                        else changes_between(before, rows)
-                    ):
+                    if before is None:
+                        emit((Reset(rows),))
+                    elif changes := changes_between(before, rows):
                         emit(changes)
 
             return show

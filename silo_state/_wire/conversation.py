@@ -25,9 +25,6 @@ class Conversation:
         for event in events:
             self.state = reduce(self.state, event)
 
-    def apply_one(self, event: Event) -> None:
-        self.state = reduce(self.state, event)
-
     def apply_text(self, chunk: Event) -> None:
         """Apply text that is not blank, after which `snapshot` need not look for a difference."""
         self.state = reduce(self.state, chunk)

@@ -5,6 +5,7 @@ from silo_state._protocol import updates
 from silo_state._protocol.fields import Object
 from silo_state._protocol.vendors.air import worker_id
 from silo_state._protocol.vendors.claude import parent_of
+from silo_state._reducers import reduce
 from silo_state._reducers.lanes import find_call, lane_under
 from silo_state._state.frozen import encodable, freeze_object
 from silo_state._state.reports import Update
@@ -33,7 +34,7 @@ class Notifications:
             conversation.record("agent", message)
         worker = None
         for event in updates.decode(kind, update, lane, wire.version):
-            conversation.apply_one(event)
+            conversation.state = reduce(conversation.state, event)
             if type(event) is WorkerReported or type(event) is WorkerRunEnded:
                 worker = event.subagent_id
 

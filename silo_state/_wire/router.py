@@ -29,6 +29,7 @@ class Router:
         self._notifications = Notifications(self.wire, limits.inbox_bytes)
         self.calls = Calls(self.wire, self._notifications, self.requests)
         self._run = TextRun(self.wire)
+        self.flush = self._run.end
         self._nesting = limits.nesting
         self._handled: Collection[str] = ()
         self._handle: Callable[[Object, Asked | None], None] = lambda message, asked: None
@@ -59,9 +60,6 @@ class Router:
             self.from_agent(message)
         else:
             self.from_text("agent", text)
-
-    def flush(self) -> None:
-        self._run.end()
 
     def from_value(self, sender: str, message: object) -> None:
         """Take the app's own object, through JSON, so that it is copied and held to the limits."""

@@ -4,7 +4,7 @@ The result is the same as reducing each: a run begins only with a chunk that is 
 row, and any other message ends it first.
 """
 
-from silo_state._protocol import updates
+from silo_state._events import Chunk
 from silo_state._protocol.updates import Stream
 from silo_state._wire.directory import Owner
 from silo_state._wire.wire import Wire
@@ -34,5 +34,7 @@ class TextRun:
         stream, owner = self.stream, self._owner
         if stream and owner:
             self.stream = self._owner = None
-            text = "".join(self.texts)
-            owner[0].apply_text(updates.chunk_event(stream, owner[1], text, self._wire.version))
+            conversation, lane = owner
+            _, role, message_id = stream
+            by_id = self._wire.version == 2
+            conversation.apply_text(Chunk(lane, role, message_id, "".join(self.texts), by_id))
