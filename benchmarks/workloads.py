@@ -5,7 +5,19 @@ import random
 from itertools import count, islice
 
 SESSION = "session-1"
-_WORDS = ["the", "store", "reduces", "each", "update", "into", "a", "snapshot", "and", "shows", "it"]
+_WORDS = [
+    "the",
+    "store",
+    "reduces",
+    "each",
+    "update",
+    "into",
+    "a",
+    "snapshot",
+    "and",
+    "shows",
+    "it",
+]
 
 
 def line(kind, session=SESSION, /, **fields):
@@ -33,7 +45,9 @@ def conversation(length):
             call = {"toolCallId": f"call_{number:06}"}
             result = [{"type": "content", "content": text(f"{number} lines read")}]
             yield from islice(said, 17)
-            yield line("tool_call", **call, title=f"Read {number}.py", kind="read", status="pending")
+            yield line(
+                "tool_call", **call, title=f"Read {number}.py", kind="read", status="pending"
+            )
             yield line("tool_call_update", **call, status="in_progress")
             yield line("tool_call_update", **call, status="completed", content=result)
 

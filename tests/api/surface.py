@@ -1,0 +1,59 @@
+"""The public names and signatures as text. Run it to print them: `python -m tests.api.surface`."""
+
+import importlib
+import inspect
+
+MODULES = ["silo_state", "silo_state.testing", "silo_state.qt", "silo_state.tk"]
+# An app never calls these itself, so their constructors are not public.
+_NOT_CALLED = ("Reply", "AgentRequest", "Transport", "Receiver", "TransportSuite")
+_PLAIN_TYPES = (type(None), bool, int, float, str, tuple)
+
+
+def public(module):
+    """Each public object and member that the library defines, by dotted name."""
+    for name in module.__all__:
+        value = getattr(module, name)
+        yield f"{module.__name__}.{name}", value
+        if inspect.isclass(value):
+            members = {
+                member: found
+                for owner in reversed(value.__mro__)
+                if owner.__module__.startswith("silo_state")
+                for member, found in vars(owner).items()
+                if inspect.isfunction(found) or isinstance(found, property)
+            }
+            for member in sorted(members):
+                if not member.startswith(("_", "test_")) or member in ("__enter__", "__exit__"):
+                    yield f"{module.__name__}.{name}.{member}", members[member]
+
+
+def describe(name, value):
+    if inspect.isclass(value) and issubclass(value, Exception):
+        return f"{name} < {', '.join(base.__name__ for base in value.__bases__)}"
+    if inspect.isclass(value) and value.__name__ not in _NOT_CALLED:
+        return name + _parameters(value.__init__)
+    return name + _parameters(value) if inspect.isfunction(value) else name
+
+
+def _parameters(function):
+    bare = [
+        each.replace(annotation=each.empty, default=_plain(each.default))
+        for each in inspect.signature(function).parameters.values()
+        if each.name != "self"
+    ]
+    return str(inspect.Signature(bare))
+
+
+def _plain(default):
+    """Other defaults have no steady text, and those that are ours are pinned on their own lines."""
+    is_plain = default is inspect.Parameter.empty or type(default) in _PLAIN_TYPES
+    return default if is_plain else ...
+
+
+def lines(module):
+    return [describe(name, value) for name, value in public(module)]
+
+
+if __name__ == "__main__":
+    for name in MODULES:
+        print(*lines(importlib.import_module(name)), sep="\n", end="\n\n")
