@@ -35,5 +35,6 @@ with SessionStore(StdioTransport(command)) as store:
     store.on_permissions_changed.subscribe(ask)
     store.select(lambda s: f"{s.delegation_counts.dispatched} workers").subscribe(workers.setText)
     entry.returnPressed.connect(lambda: (store.prompt(entry.text()), entry.clear()))
+    window.resize(520, 480)
     window.show()
     app.exec()

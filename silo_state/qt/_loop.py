@@ -2,6 +2,7 @@
 
 import atexit
 from collections.abc import Callable
+from contextlib import suppress
 from threading import RLock
 
 from qtpy import QtCore
@@ -21,6 +22,8 @@ def attach(store: SessionStore) -> DisposableBase:
 
 
 class _Alarm(QtCore.QObject):
+    """A binding may delete it along with the application; using it then is a `RuntimeError`."""
+
     _rang = QtCore.Signal()
 
     def __init__(self, callback: Callable[[], None]) -> None:
@@ -36,7 +39,7 @@ class _Alarm(QtCore.QObject):
         atexit.register(self._silence)
 
     def ring(self) -> None:
-        with self._lock:
+        with self._lock, suppress(RuntimeError):
             if self._callback:
                 self._rang.emit()
 
@@ -47,8 +50,9 @@ class _Alarm(QtCore.QObject):
         if self._callback:
             self._silence()
             atexit.unregister(self._silence)
-            self._timer.stop()
-            self.deleteLater()
+            with suppress(RuntimeError):
+                self._timer.stop()
+                self.deleteLater()
 
     def _silence(self) -> None:
         with self._lock:

@@ -96,6 +96,15 @@ def test_rows_change_in_place_whatever_they_hold(panel, agent):
     )
 
 
+def test_permission_shows_the_whole_command(panel, agent):
+    command = "echo " + "a" * 500 + " && rm b"
+    call = {"toolCallId": "c", "title": "Run", "rawInput": {"command": command}}
+    options = [{"optionId": "allow", "name": "Allow", "kind": "allow_once"}]
+    agent.request("session/request_permission", toolCall=call, options=options)
+    panel.sees("asks for permission")
+    assert f"command: {command}" in panel.read()
+
+
 def test_each_option_has_a_control_and_a_refused_one_goes(user, panel, agent):
     agent.offer_options(MODE, ConfigOption(id="fast", type="boolean", current_value=False))
     panel.press("")

@@ -88,6 +88,26 @@ def test_tooltip_shows_markup_as_text(make_model, fake_agent):
     assert display == QTextDocumentFragment.fromHtml(tooltip).toPlainText() == markup
 
 
+def test_qml_reads_the_roles_by_name(make_model, fake_agent):
+    from qtpy.QtCore import QUrl
+    from qtpy.QtQml import QQmlComponent, QQmlEngine
+
+    engine = QQmlEngine()
+    engine.rootContext().setContextProperty("transcript", make_model())
+    component = QQmlComponent(engine)
+    qml = b"""import QtQml; import QtQml.Models
+        Instantiator {
+            model: transcript
+            delegate: QtObject { objectName: model.kind + ": " + model.text }
+            property string shown: object ? object.objectName : ""
+        }"""
+    component.setData(qml, QUrl())
+    view = component.create()
+    fake_agent.say("One")
+    fake_agent.say(" two")
+    assert view.property("shown") == "agent: One two"
+
+
 def test_model_ends_with_its_parent(qt_user, fake_agent, silo_store):
     window = qt_user.window()
     model = weakref.ref(qt_user.shell.TranscriptModel(silo_store, window))

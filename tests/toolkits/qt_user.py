@@ -115,5 +115,5 @@ class QtUser:
 
 
 def _shown(window, *kinds):
-    children = window.findChildren(W.QWidget)
+    children = [window, *window.findChildren(W.QWidget)]
     return [each for each in children if isinstance(each, kinds) and each.isVisible()]

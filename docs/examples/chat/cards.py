@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from textwrap import fill
 
 from chat import spans
 from chat.wording import shorten, worker_name
@@ -10,7 +11,8 @@ from silo_state import Message
 
 _PLAN_MARKS = {"completed": "✓", "in_progress": "▸"}
 _ENDED_WORKERS_SHOWN = 12
-_DETAIL_LINES = 10
+_DETAIL_LINES = 8
+_COLUMNS = 64
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,12 @@ def progress(chat, open_worker, snapshot):
 
 def are_wide(buttons):
     """Whether they need a line each. Some agents put a whole command on a button."""
-    return sum(len(button.label) + 4 for button in buttons) > 72
+    return sum(len(button.label) + 4 for button in buttons) > _COLUMNS
 
 
 def height_in_lines(card):
     text = "".join(text for _, text in card.spans)
-    return min(_DETAIL_LINES, sum(1 + len(line) // 64 for line in text.split("\n")))
+    return min(_DETAIL_LINES, sum(1 + len(line) // _COLUMNS for line in text.split("\n")))
 
 
 def _command(chat, label, command, *arguments):
@@ -91,14 +93,17 @@ def _asker(snapshot, request):
 
 
 def _permission(chat, snapshot, request):
+    text = "\n".join(filter(None, [request.title, request.description]))
+    lines = spans.request_lines(request.tool_call) if request.tool_call else []
+    if len(text) > _COLUMNS:  # A label may clip a long command, and the user must see all of it.
+        text, lines = "", [("agent", text), *lines]
     answer = partial(chat.store.answer_permission, request.key)
-    return Card(
-        request.key,
-        f"{_asker(snapshot, request)} asks for permission",
-        "\n".join(filter(None, [request.title, request.description])),
-        spans.of_request(request.tool_call) if request.tool_call else (),
-        tuple(_command(chat, o.name or o.option_id, answer, o.option_id) for o in request.options),
+    buttons = tuple(
+        _command(chat, fill(option.name or option.option_id, _COLUMNS), answer, option.option_id)
+        for option in request.options
     )
+    title = f"{_asker(snapshot, request)} asks for permission"
+    return Card(request.key, title, text, (*lines[:1], *spans.on_new_lines(lines[1:])), buttons)
 
 
 def _question(chat, snapshot, question):

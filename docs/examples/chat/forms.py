@@ -11,7 +11,7 @@ _PARSERS = {
 
 def label_of(field):
     title = (field.title or field.name) + (" *" if field.required else "")
-    return f"{title} ({field.description})" if field.description else title
+    return f"{title}: {field.description}" if field.description else title
 
 
 def name_of(choice):

@@ -44,7 +44,7 @@ def of_row(row, snapshot):
             return [
                 ("heading", f"▸ {row.title or row.tool_call_id}"),
                 ("error" if row.status == "failed" else "quiet", f"  {status}"),
-                *_lines(content_lines(row)),
+                *on_new_lines(_content_lines(row)),
             ]
         case Dispatch():
             return [
@@ -58,15 +58,15 @@ def of_row(row, snapshot):
     return []
 
 
-def of_request(call):
+def request_lines(call):
     """All that a call would do, uncut, since the user is asked to approve it."""
-    lines = list(content_lines(call, is_whole=True))
+    lines = list(_content_lines(call, is_whole=True))
     if hasattr(call.raw_input, "items") and not any(isinstance(c, Diff) for c in call.content):
         lines += [("output", f"{name}: {value}") for name, value in call.raw_input.items()]
-    return (*lines[:1], *_lines(lines[1:]))
+    return lines
 
 
-def content_lines(call, is_whole=False):
+def _content_lines(call, is_whole=False):
     for item in call.content:
         if isinstance(item, Diff):
             yield "output", item.path
@@ -77,7 +77,7 @@ def content_lines(call, is_whole=False):
             yield from (("output", line) for line in lines)
 
 
-def _lines(lines):
+def on_new_lines(lines):
     return [(style, f"\n{text}") for style, text in lines]
 
 

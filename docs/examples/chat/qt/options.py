@@ -1,5 +1,7 @@
 """One control for each of the agent's options, whatever they are."""
 
+from textwrap import fill
+
 from qtpy.QtWidgets import QCheckBox, QComboBox, QFormLayout, QWidget
 
 from chat.qt.text import Label
@@ -23,7 +25,9 @@ class Options(QWidget):
                 item.widget().deleteLater()  # Not now: its own signal may be what led here.
         for option_id, name, kind in listed:
             control = self._switch(option_id) if kind == "boolean" else self._combo(option_id)
-            self._layout.addRow(Label(name), control)
+            label = Label(fill(name, 16))
+            label.setWordWrap(False)
+            self._layout.addRow(label, control)
 
     def _combo(self, option_id):
         combo = QComboBox()

@@ -36,7 +36,7 @@ class Window(QWidget):
     def __init__(self, chat):
         super().__init__()
         self._store = store = chat.store
-        log, requests, progress = TextView(), CardStack(max_height=320), CardStack()
+        log, requests, progress = TextView(), CardStack(max_height=380), CardStack()
         composer, send, stop = Composer(chat), QPushButton("Send"), QPushButton("Stop")
         note, status = Label(), Label()
         note.setStyleSheet(f"color: {STYLES['error'].colour}")

@@ -14,7 +14,7 @@ class Label(ttk.Label):
 
     def __init__(self, parent, text="", is_bold=False):
         super().__init__(parent, text=text, width=1, font=_font(bold=is_bold))
-        self.bind("<Configure>", lambda event: self.configure(wraplength=event.width))
+        self.bind("<Configure>", lambda event: self.configure(wraplength=event.width - 4))
 
     def set_text(self, text):
         self.configure(text=text)
@@ -37,7 +37,7 @@ class TextView(ttk.Frame):
         text.tag_raise("sel")
         text.bind("<Button-1>", lambda _: text.focus_set())  # So that a selection can be copied.
         text.bind("<Configure>", self._follow)
-        self._is_following, self._top = follows, 0.0
+        self._is_following, self._top = follows, "1.0"
         self._count = 0
         self._mark_end()
 
@@ -70,9 +70,11 @@ class TextView(ttk.Frame):
     def _scrolled(self, top, bottom):
         """Follow the end, from when it is reached until the user scrolls up."""
         self._bar.set(top, bottom)
-        if float(bottom) == 1 or float(top) < self._top:
-            self._is_following = float(bottom) == 1
-        self._top = float(top)
+        # The fractions are estimates that drift while Tk measures a long text.
+        is_at_end = self._text.dlineinfo("end - 1 chars") is not None
+        if is_at_end or self._text.compare("@0,0", "<", self._top):
+            self._is_following = is_at_end
+        self._top = self._text.index("@0,0")
 
     def _follow(self, *_):
         if self._is_following:

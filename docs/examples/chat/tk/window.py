@@ -50,7 +50,7 @@ class Window(ttk.Frame):
         progress = CardStack(side)
         progress.pack(fill="both", expand=True)
 
-        log, requests = TextView(self), CardStack(self, max_height=320)
+        log, requests = TextView(self), CardStack(self, max_height=380)
         note, composer, status = Label(self), Composer(self, chat), Label(self)
         note.configure(foreground=STYLES["error"].colour)
         status.pack(side="bottom", fill="x", pady=(6, 0))
