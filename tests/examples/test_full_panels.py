@@ -259,8 +259,7 @@ def test_agent_text_is_never_read_as_markup(user, panel, agent):
     options = [{"optionId": "allow", "name": text, "kind": "allow_once"}]
     call = {"toolCallId": "c", "title": text}
     request = agent.request("session/request_permission", toolCall=call, options=options)
-    panel.sees("asks for permission")
-    assert panel.read().count(text) >= 7
+    panel.sees(f"{text}\n\n", f"▸ {text}", f"{text} (running)\n{text}", f"permission\n{text}")
     if user.name == "qt":
         from qtpy.QtCore import Qt
         from qtpy.QtWidgets import QLabel

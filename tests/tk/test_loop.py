@@ -19,6 +19,8 @@ def test_no_timer_runs_while_idle(tk_user):
     with SessionStore(FakeAgent()) as store:
         tk_user.attach(store)
         tk_user.wait_until(store.ready.done)
+        tk_user.wait_until(lambda: set(timers(tk_user)) <= set(before))
+        tk_user.let_frames_pass(2)
         assert set(timers(tk_user)) <= set(before)
 
 
