@@ -111,7 +111,7 @@ class Connection:
         link, command = self._link, (method, checked_json(params or {}))
         link.check_usable()
         if link.loss is None:
-            link.after_handshake(lambda: link.notify(command))
+            link.greeting.afterwards(lambda: link.notify(command))
         link.rounds.run()
 
     def reconnect(self, transport: Transport) -> None:
@@ -167,7 +167,7 @@ class Connection:
                 self._call(make(link.wire.version), reply, on_result)
 
         if link.loss is None:
-            link.after_handshake(send)
+            link.greeting.afterwards(send)
         else:
             link.replies.settle(reply, error=DisconnectedError(link.loss))
         link.rounds.run()

@@ -1,19 +1,19 @@
-"""The machinery under a `Connection`: sending, pumping, the handshake and the end."""
+"""The machinery under a `Connection`: carrying messages to and from one transport."""
 
-import threading
 from collections.abc import Callable, Mapping
 from itertools import count
 from threading import get_ident
 from time import monotonic, perf_counter
-from typing import Any, TypeAlias
+from typing import Any
 
+from silo_state._connection.greeting import Greeting, OnAnswer
 from silo_state._connection.handlers import AgentRequest, Handler, run_handler
 from silo_state._connection.inbox import Inbox
 from silo_state._connection.reply import Replies, Reply
 from silo_state._connection.rounds import Rounds, log_subscriber_error
 from silo_state._errors import AgentError, DisconnectedError, SiloError, UsageError
 from silo_state._limits import Limits
-from silo_state._protocol import calls, handshake, jsonrpc, local
+from silo_state._protocol import handshake, jsonrpc, local
 from silo_state._protocol.commands import Command
 from silo_state._protocol.fields import Object
 from silo_state._protocol.jsonrpc import RequestId
@@ -24,8 +24,6 @@ from silo_state._transports.interface import Transport
 from silo_state._wire.conversation import Conversation
 from silo_state._wire.requests import Asked
 from silo_state._wire.router import Router
-
-OnAnswer: TypeAlias = Callable[[Any, Failure | None], None]
 
 # A wait pumps in slices, so that a flood cannot carry it past its time-out.
 _WAIT_SLICE_SECONDS = 0.05
@@ -50,16 +48,19 @@ class Link:
         self.replies = Replies(self.rounds, self.wait, lambda error: self.report(error))
         self.loss: str | None = None
         self.is_closed = False
-        self._version = version
         self._handlers = dict(handlers or {})
-        self._capabilities = capabilities or {}
+        self.greeting = Greeting(
+            self.wire,
+            version,
+            limits.handshake_seconds,
+            offer=lambda each: handshake.offer(each, self._handlers, capabilities or {}),
+            call=lambda command, on_answer: self.call(command, None, on_answer),
+            give_up=self.lose,
+        )
         self._transport: Transport | None = None
         self._inbox = Inbox(limits.inbox_bytes, self._logged, self.lose)
         self._ids = count()
         self._on_answer: dict[RequestId, OnAnswer] = {}
-        self._after_handshake: list[Callable[[], None]] = []
-        self._deadline: float | None = None
-        self._timer: threading.Timer | None = None
         self.router.hand_over(self._handlers, self._handle)
 
     # Sending
@@ -89,12 +90,6 @@ class Link:
 
     def notify(self, command: Command, caller: Conversation | None = None) -> None:
         self._send_own(jsonrpc.notification(*command), caller)
-
-    def after_handshake(self, action: Callable[[], None]) -> None:
-        if self.wire.agent:
-            action()
-        else:
-            self._after_handshake.append(action)
 
     def send(self, message: Object) -> None:
         if self._transport and self.loss is None:
@@ -136,8 +131,8 @@ class Link:
                 if deadline is not None and perf_counter() >= deadline:
                     break
             self.router.flush()
-            if self._deadline is not None:
-                self._watch_handshake()
+            if self.greeting.deadline is not None:
+                self.greeting.watch(self._inbox)
             rounds.run()
         finally:
             is_more_waiting = self._inbox.rearm()
@@ -210,20 +205,18 @@ class Link:
             if isinstance(error, UsageError):  # It is in use elsewhere, so not ours to close.
                 self._transport = None
             inbox.closed(f"The transport could not start: {error}")
-        self._deadline = monotonic() + self.limits.handshake_seconds
-        self._initialize(self._version)
+        self.greeting.begin()
         # An answer from inside `send` needs no timer; if it is none, the pump starts one.
         if not inbox.has_items():
-            self._watch_handshake()
+            self.greeting.watch(inbox)
 
     def lose(self, reason: str) -> None:
         if self.loss is not None:
             return
         self.loss = reason = encodable(reason)
         self._inbox.shut()
-        self._stop_timer()
+        self.greeting.abandon()
         self._on_answer.clear()
-        self._after_handshake.clear()
         self.router.calls.end_connection()
         for conversation in self.wire.directory.conversations:
             conversation.apply_local(local.lost(reason))
@@ -233,41 +226,6 @@ class Link:
         transport, self._transport = self._transport, None
         if transport:
             transport.close()
-
-    def _initialize(self, version: int) -> None:
-        def answered(result: object, error: Failure | None) -> None:
-            if error and version > 1:
-                self._initialize(1)
-            elif self.wire.agent is None:
-                reason = error or calls.unoffered_version(result)
-                self.lose(f"The handshake failed: {reason}")
-            else:
-                self._stop_timer()
-                actions, self._after_handshake = self._after_handshake, []
-                for action in actions:
-                    action()
-
-        offer = handshake.offer(version, self._handlers, self._capabilities)
-        self.call((calls.INITIALIZE, offer), None, answered)
-
-    def _watch_handshake(self) -> None:
-        if self._timer is None and self._deadline is not None:
-            inbox = self._inbox
-            self._timer = threading.Timer(
-                self._deadline - monotonic(), inbox.post, [self._time_out]
-            )
-            self._timer.daemon = True
-            self._timer.start()
-
-    def _time_out(self) -> None:
-        if self._deadline is not None:
-            seconds = self.limits.handshake_seconds
-            self.lose(f"The agent did not answer `initialize` in {seconds:g} s. Does it speak ACP?")
-
-    def _stop_timer(self) -> None:
-        timer, self._timer, self._deadline = self._timer, None, None
-        if timer:
-            timer.cancel()
 
 
 def error_from(failure: Failure | None) -> SiloError | None:

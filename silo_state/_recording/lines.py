@@ -11,6 +11,8 @@ FORMAT = "silo-state-journal"
 VERSION = 1
 HEADER = serialise({"t": 0, "from": "local", "format": FORMAT, "version": VERSION}) + b"\n"
 
+_SENDERS = ("client", "agent", "local")
+
 
 class Lines:
     """The lines of a file as objects. Afterwards, `torn_bytes` is the size of a torn last line."""
@@ -36,12 +38,12 @@ class Lines:
                 continue
             if "format" in line and not is_recording:
                 self._check_header(line, number)
-            if "from" in line or "format" in line:
+            if line.get("from") in _SENDERS or "format" in line:
                 is_recording = True
             first_stranger = first_stranger or number
             yield line
         if first_stranger and not is_recording:
-            cause = 'it has no "from" key, and nor has any other line'
+            cause = 'no line has a "from" key of "client" or "agent"'
             raise self._error(first_stranger, f"this is not a recording: {cause}")
 
     def _parse(self, data: bytes, number: int) -> Object | None:
@@ -62,7 +64,9 @@ class Lines:
         version = line.get("version")
         if line["format"] != FORMAT:
             raise self._error(number, f"the format is {line['format']!r}, not {FORMAT!r}")
-        if version != VERSION:
+        if type(version) is not int or version < 1:
+            raise self._error(number, f"the format's version is {version!r}, not a number from 1")
+        if version > VERSION:
             raise self._error(
                 number,
                 f"the format's version is {version!r}, and this release reads up to {VERSION}; "

@@ -17,6 +17,8 @@ _KNOWN_ENDS = ("completed", "failed", "cancelled")
 
 def worker_reported(state: Snapshot, event: WorkerReported) -> Snapshot:
     worker_id = event.subagent_id
+    if worker_id == state.session_id:
+        return state
     worker = worker_of(state, worker_id)
     if worker is None:
         worker = Worker(wire_id=event.wire_id)

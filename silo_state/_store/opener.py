@@ -31,7 +31,7 @@ class Opener:
             self._ways = ["resume", "load"] if state.transcript else ["load", "resume"]
         self._is_calling = False
         self.ready = self._session.replies.issue()
-        self._session.link.after_handshake(self.advance)
+        self._session.link.greeting.afterwards(self.advance)
 
     def open_by(self, way: str) -> Reply[None]:
         session, state = self._session, self._session.state

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
-from silo_state._connection.link import Link, OnAnswer, error_from
+from silo_state._connection.greeting import OnAnswer
+from silo_state._connection.link import Link, error_from
 from silo_state._connection.reply import Replies, Reply
 from silo_state._errors import DisconnectedError, SiloError
 from silo_state._protocol.commands import Command

@@ -33,6 +33,11 @@ def test_name_and_task_accumulate(fake_agent, silo_store):
     assert (worker.name, worker.task, worker.state) == ("Scan", "Scan the code", "completed")
 
 
+def test_session_is_never_its_own_worker(fake_agent, silo_store):
+    fake_agent.start_worker(fake_agent.session_id)
+    assert silo_store.snapshot.delegation_counts == DelegationCounts()
+
+
 def test_resumed_worker_is_counted_once(fake_agent, silo_store):
     fake_agent.start_worker("a")
     fake_agent.finish_worker("a")

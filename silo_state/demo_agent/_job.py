@@ -1,0 +1,115 @@
+"""What the agent does in a turn."""
+
+import time
+from collections.abc import Generator
+from typing import Any, TypeAlias
+
+from silo_state.demo_agent._output import Json, text_block, update
+
+# A script yields seconds to pause, or a request whose result it is sent.
+_Script: TypeAlias = Generator[float | Json, Any, None]
+
+_STEPS = ["Read the code", "Fix the greeting", "Review the change"]
+_WORKERS = {
+    "Review the tests": ("Check that the tests cover the greeting.", "Both cases are covered."),
+    "Review the docs": ("Check that the README is still true.", "The README needs no change."),
+}
+_DIFF = {
+    "type": "diff",
+    "path": "greet.py",
+    "oldText": 'def greet(name):\n    return "Hello " + name\n',
+    "newText": 'def greet(name):\n    return f"Hello, {name}!"\n',
+}
+
+
+class Turn:
+    """The job, as a script that the agent advances."""
+
+    def __init__(self, session: str, request_id: object, prompt: str) -> None:
+        self.session = session
+        self.request_id = request_id
+        self.workers: list[str] = []
+        self.script = self._work(prompt)
+        self.due = 0.0
+        self.awaited: int | None = None
+        self._tag = f"{time.time_ns():x}"
+
+    def end_worker(self, worker: str, reason: str) -> None:
+        self.workers.remove(worker)
+        state = {"state": "idle", "stopReason": reason}
+        update(self.session, "subagent_update", sessionId=worker, state=state)
+
+    def _work(self, prompt: str) -> _Script:
+        if "question" in prompt.lower():
+            yield from self._ask()
+        self._plan(0)
+        yield from self._say("The greeting is in greet.py, so I will start there.", "thought")
+        yield from self._say("I will read the code, fix the greeting, and have it reviewed.")
+        read = {"toolCallId": f"read-{self._tag}"}
+        self._tell("tool_call", **read, title="Read greet.py", kind="read", status="in_progress")
+        yield 0.4
+        self._tell("tool_call_update", **read, status="completed")
+        self._plan(1)
+        yield from self._edit()
+        self._plan(2)
+        yield from self._review()
+        self._plan(3)
+        yield from self._say("The reviews are over, and so is the job.")
+        self._tell("usage_update", used=12_400, size=200_000)
+
+    def _ask(self) -> _Script:
+        fields = {
+            "style": {"type": "string", "title": "Style", "enum": ["formal", "casual"]},
+            "note": {"type": "string", "title": "Anything else?"},
+        }
+        schema = {"type": "object", "properties": fields, "required": ["style"]}
+        params = {"mode": "form", "message": "How should it greet?", "requestedSchema": schema}
+        answer = yield {"method": "elicitation/create", "params": params}
+        style = answer.get("content", {}).get("style")
+        yield from self._say(f"A {style} greeting it is. " if style else "Then I will choose. ")
+
+    def _edit(self) -> _Script:
+        call = {"toolCallId": f"edit-{self._tag}", "title": "Edit greet.py", "kind": "edit"}
+        self._tell("tool_call", **call, status="pending", content=[_DIFF])
+        options = [
+            {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
+            {"optionId": "reject", "name": "Reject", "kind": "reject_once"},
+        ]
+        params = {"toolCall": call, "options": options}
+        answer = yield {"method": "session/request_permission", "params": params}
+        is_allowed = answer.get("outcome", {}).get("optionId") == "allow"
+        self._tell("tool_call_update", **call, status="completed" if is_allowed else "failed")
+        yield from self._say("The edit is made." if is_allowed else "I left the file alone.")
+
+    def _review(self) -> _Script:
+        workers = {f"worker-{number}-{self._tag}": name for number, name in enumerate(_WORKERS, 1)}
+        for worker, name in workers.items():
+            self.workers.append(worker)
+            about = {"title": name, "capabilities": {"cancel": {}}, "state": {"state": "running"}}
+            self._tell("subagent_update", sessionId=worker, **about)
+            parties = {"senderSessionId": self.session, "recipientSessionId": worker}
+            task = [text_block(_WORKERS[name][0])]
+            update(worker, "session_message", messageId="task", content=task, **parties)
+            yield 0.4
+        for worker, name in workers.items():
+            yield 0.9
+            if worker in self.workers:
+                update(worker, "agent_message_chunk", content=text_block(_WORKERS[name][1]))
+                self.end_worker(worker, "end_turn")
+        yield 0.3
+
+    def _say(self, text: str, role: str = "message") -> _Script:
+        for position, word in enumerate(text.split(" ")):
+            self._tell(f"agent_{role}_chunk", content=text_block(" " * bool(position) + word))
+            yield 0.04
+
+    def _plan(self, done: int) -> None:
+        statuses = ["completed"] * done + ["in_progress"] + ["pending"] * len(_STEPS)
+        entries = [
+            {"content": step, "priority": "medium", "status": status}
+            for step, status in zip(_STEPS, statuses, strict=False)
+        ]
+        self._tell("plan", entries=entries)
+
+    def _tell(self, kind: str, /, **fields: object) -> None:
+        update(self.session, kind, **fields)
