@@ -22,6 +22,8 @@ class Endpoint:
             parts, port = urlsplit(""), 0
         if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or parts.fragment:
             raise UsageError("The URL must have the form ws://host:port/path, or wss:// for TLS.")
+        if parts.username is not None and parts.password is None:
+            raise UsageError("A user in the URL needs a password; send a token in a header.")
         for name, value in headers.items():
             if not _HEADER_NAME.fullmatch(name):
                 raise UsageError("A header's name must be one word, such as 'Authorization'.")

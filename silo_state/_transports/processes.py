@@ -16,8 +16,11 @@ def spawn(
     program = command[0]
     if os.path.dirname(program):
         program = os.path.abspath(os.path.join(cwd or ".", program))
+    # A relative entry, such as `node_modules/.bin`, is taken from where the agent runs.
+    path = os.get_exec_path(env if env and "PATH" in env else None)
+    folders = os.pathsep.join(os.path.join(cwd or ".", folder) for folder in path)
     # Unlike the system's own search, this one finds `npx.cmd` on Windows.
-    found = shutil.which(program, path=env.get("PATH") if env else None)
+    found = shutil.which(program, path=folders)
     if found is None:
         cause = (
             errno.EACCES if os.path.dirname(program) and os.path.exists(program) else errno.ENOENT

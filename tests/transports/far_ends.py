@@ -1,0 +1,39 @@
+"""Programs and loopback servers for a transport to talk to."""
+
+import socket
+import sys
+import threading
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from websockets.sync.server import serve
+
+PYTHON = [sys.executable, "-I", "-S"]
+TINY_AGENT = [*PYTHON, str(Path(__file__).with_name("tiny_agent.py"))]
+
+
+def program(code):
+    return [*PYTHON, "-c", code]
+
+
+@contextmanager
+def websocket_server(handler, **options):
+    """Gives the port of a server that runs `handler` for each connection."""
+    with serve(handler, "127.0.0.1", 0, max_size=None, close_timeout=0.1, **options) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server.socket.getsockname()[1]
+
+
+@contextmanager
+def silent_server():
+    """A listening socket, whose connections the test accepts or leaves waiting."""
+    with socket.create_server(("127.0.0.1", 0), backlog=0) as listener:
+        listener.settimeout(60)
+        yield listener
+
+
+def read_to_the_end(sock):
+    sock.settimeout(60)
+    with sock, suppress(ConnectionError):
+        while sock.recv(2**16):
+            pass

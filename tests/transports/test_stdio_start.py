@@ -1,0 +1,143 @@
+"""Finding and starting the agent's program."""
+
+import json
+import os
+import shlex
+
+import pytest
+
+from silo_state import DisconnectedError, Limits, StdioTransport, UsageError
+from tests.transports.far_ends import TINY_AGENT, program
+from tests.transports.leftovers import nothing_left_behind
+from tests.transports.waiting import PATIENCE, failure_to_open, said
+
+
+@pytest.fixture
+def script(tmp_path):
+    path = tmp_path / "bin" / "my agent"
+    path.parent.mkdir()
+    path.write_text(f'#!/bin/sh\nexec {shlex.join(TINY_AGENT)} "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
+def surroundings(store):
+    store.prompt("say_surroundings").result(PATIENCE)
+    return json.loads(said(store.snapshot)[0])
+
+
+def test_name_is_looked_up_on_the_path_that_the_agent_is_given(store_on, script):
+    store = store_on(StdioTransport([script.name], env={"PATH": str(script.parent)}))
+
+    assert surroundings(store)["env"]["PATH"] == str(script.parent)
+
+
+def test_environment_is_inherited_by_default(store_on, script, monkeypatch):
+    monkeypatch.setenv("PATH", str(script.parent))
+
+    assert surroundings(store_on(StdioTransport([script.name])))["env"]["PATH"] == str(
+        script.parent
+    )
+
+
+def test_env_replaces_the_environment(store_on, script, monkeypatch):
+    monkeypatch.setenv("PATH", str(script.parent))
+    monkeypatch.setenv("OURS", "1")
+
+    env = surroundings(store_on(StdioTransport([script.name], env={"THEIRS": "1"})))["env"]
+
+    assert "THEIRS" in env
+    assert "OURS" not in env
+
+
+def test_relative_path_is_taken_from_cwd(store_on, script, tmp_path):
+    store = store_on(StdioTransport([script.relative_to(tmp_path)], cwd=tmp_path))
+
+    assert surroundings(store)["cwd"] == str(tmp_path)
+
+
+def test_relative_entry_of_the_path_is_taken_from_cwd(store_on, script, tmp_path):
+    store = store_on(StdioTransport([script.name], env={"PATH": "bin"}, cwd=tmp_path))
+
+    assert surroundings(store)["cwd"] == str(tmp_path)
+
+
+def test_bare_name_is_not_looked_for_in_cwd(store_on, script):
+    store = store_on(StdioTransport([script.name], env={"PATH": os.defpath}, cwd=script.parent))
+
+    assert "No such file" in failure_to_open(store)
+
+
+def test_no_shell_reads_the_arguments(store_on):
+    arguments = ["$HOME", "*", "a b", "; exit 1", ""]
+
+    store = store_on(StdioTransport([*TINY_AGENT, *arguments]))
+
+    assert surroundings(store)["arguments"] == arguments
+
+
+def test_missing_program_fails_ready_with_the_command(store_on):
+    with nothing_left_behind():
+        reason = failure_to_open(store_on(StdioTransport(["no-such-agent", "--acp"])))
+
+    assert reason.startswith("Cannot start `no-such-agent --acp`: ")
+    assert "No such file" in reason
+
+
+def test_file_that_is_not_executable_is_named_as_such(store_on, script):
+    script.chmod(0o644)
+
+    assert "Permission denied" in failure_to_open(store_on(StdioTransport([script])))
+
+
+def test_missing_cwd_is_named(store_on, tmp_path):
+    store = store_on(StdioTransport(TINY_AGENT, cwd=tmp_path / "gone"))
+
+    assert str(tmp_path / "gone") in failure_to_open(store)
+
+
+def test_early_exit_gives_the_command_the_code_and_stderr(store_on):
+    command = program("import sys; print('No key' + ' found', file=sys.stderr); sys.exit(3)")
+
+    reason = failure_to_open(store_on(StdioTransport(command)))
+
+    assert reason == f"`{shlex.join(command)}` exited with code 3: No key found"
+
+
+def test_death_by_a_signal_names_it(store_on):
+    store = store_on(StdioTransport(program("import os; os.kill(os.getpid(), 9)")))
+
+    assert "signal 9" in failure_to_open(store)
+
+
+def test_agent_that_never_answers_initialize_times_out(store_on):
+    transport = StdioTransport(program("import sys; sys.stdin.read()"))
+
+    with nothing_left_behind(), store_on(transport, limits=Limits(handshake_seconds=0.05)) as store:
+        queued = store.prompt("Hello")
+        assert "did not answer `initialize`" in failure_to_open(store)
+        assert isinstance(queued.exception(0), DisconnectedError)
+
+
+def test_second_use_is_refused_and_leaves_the_first_alone(store_on):
+    transport = StdioTransport(TINY_AGENT)
+    first = store_on(transport)
+
+    with store_on(transport) as second:
+        assert "used once" in failure_to_open(second)
+
+    assert first.prompt("Hello").result(PATIENCE).stop_reason == "end_turn"
+
+
+@pytest.mark.parametrize(
+    ("command", "options"),
+    [
+        ("opencode acp", {}),
+        ([], {}),
+        (["agent"], {"max_message_bytes": 0}),
+        (["agent"], {"stderr_tail_bytes": -1}),
+    ],
+)
+def test_misuse_raises_at_once(command, options):
+    with pytest.raises(UsageError):
+        StdioTransport(command, **options)
