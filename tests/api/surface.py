@@ -2,6 +2,7 @@
 
 import importlib
 import inspect
+from enum import EnumType
 
 MODULES = ["silo_state", "silo_state.testing", "silo_state.qt", "silo_state.tk"]
 # An app never calls these itself, so their constructors are not public.
@@ -20,7 +21,7 @@ def public(module):
                 for owner in reversed(value.__mro__)
                 if owner.__module__.startswith("silo_state")
                 for member, found in vars(owner).items()
-                if inspect.isfunction(found) or isinstance(found, property)
+                if inspect.isfunction(found) or isinstance(found, property | EnumType)
             }
             for member in sorted(members):
                 if not member.startswith(("_", "test_")) or member in ("__enter__", "__exit__"):
@@ -28,6 +29,8 @@ def public(module):
 
 
 def describe(name, value):
+    if isinstance(value, EnumType):
+        return f"{name}: {', '.join(f'{each.name}={each.value}' for each in value)}"
     if inspect.isclass(value) and issubclass(value, Exception):
         return f"{name} < {', '.join(base.__name__ for base in value.__bases__)}"
     if inspect.isclass(value) and value.__name__ not in _NOT_CALLED:
