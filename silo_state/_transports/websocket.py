@@ -1,4 +1,4 @@
-"""A remote agent, spoken to over a WebSocket with one message in each text frame."""
+"""A remote agent, spoken to over a WebSocket."""
 
 import socket
 import threading
@@ -46,7 +46,7 @@ class WebSocketTransport:
                 "WebSocketTransport needs the websockets package: "
                 "pip install 'silo-state[websocket]'"
             ) from error
-        self._handshake, self._explain = websocket_client.handshake, websocket_client.explain
+        self._client = websocket_client
         self._endpoint = Endpoint(url, headers or {})
         if ssl is not None and not self._endpoint.is_secure:
             raise UsageError("An ssl context needs a wss:// URL; ws:// is not encrypted.")
@@ -65,7 +65,7 @@ class WebSocketTransport:
         self._reader = start_thread(self._run, receiver)
 
     def send(self, message: bytes) -> None:
-        """`Transport.send`: queue one text frame, also while still connecting."""
+        """`Transport.send`: queue one message, also while still connecting."""
         if not self._has_ended:
             self._outbox.put(message)
 
@@ -81,17 +81,20 @@ class WebSocketTransport:
             self._reader.join(_SECONDS_TO_CLEAN_UP)
 
     def _run(self, receiver: Receiver) -> None:
+        endpoint = self._endpoint
         try:
-            # TLS takes over the socket that it is given, so ours is kept to interrupt it with.
+            # TLS takes over the socket that it is given, so ours is kept to wait on and interrupt.
             with (
                 self._dial().dup() as sock,
-                self._handshake(self._endpoint, sock, self._ssl, _SECONDS_TO_CONNECT) as connection,
+                self._client.handshake(
+                    endpoint, sock, self._ssl, _SECONDS_TO_CONNECT
+                ) as connection,
             ):
                 self._was_opened = True
                 self._converse(connection, receiver)
         except Exception as error:
             failure = "Lost the connection to" if self._was_opened else "Cannot connect to"
-            reason = f"{failure} {self._endpoint.name}: {self._explain(error, self._endpoint)}."
+            reason = f"{failure} {endpoint.name}: {self._client.explain(error, endpoint)}."
         self._has_ended = True
         self._replace_socket(None)
         if not self._is_closed:
@@ -117,7 +120,7 @@ class WebSocketTransport:
 
     def _converse(self, connection: "ClientConnection", receiver: Receiver) -> None:
         """Read until the connection ends, which always raises."""
-        writer = start_thread(self._write, connection)
+        writer = start_thread(self._write, connection, self._socket)
         messages = messages_to(receiver, self._max_message_bytes)
         try:
             while True:
@@ -129,10 +132,10 @@ class WebSocketTransport:
             self._interrupt()
             writer.join()
 
-    def _write(self, connection: "ClientConnection") -> None:
+    def _write(self, connection: "ClientConnection", sock: socket.socket) -> None:
         with suppress(Exception):  # The reader meets the same failure, and reports it.
             while (message := self._outbox.get()) is not None:
-                connection.send(message, text=True)
+                self._client.send_text(connection, sock, message)
         connection.close()
 
     def _interrupt(self) -> None:

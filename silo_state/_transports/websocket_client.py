@@ -1,6 +1,8 @@
-"""All that depends on the optional `websockets` package: its handshake and its errors."""
+"""All that depends on the optional `websockets` package: the handshake, sending, and errors."""
 
+import selectors
 import socket
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from ssl import SSLCertVerificationError, SSLContext
 from typing import Any
@@ -12,6 +14,9 @@ from websockets.sync.client import ClientConnection, connect
 
 from silo_state._transports.endpoint import Endpoint
 from silo_state._transports.frames import FrameCutter
+
+# About what a socket that is ready for writing takes without blocking.
+_SEND_BYTES = 16 * 1024
 
 
 def handshake(
@@ -29,6 +34,22 @@ def handshake(
         max_size=None,
         create_connection=_FragmentedConnection,
     )
+
+
+def send_text(connection: ClientConnection, sock: socket.socket, message: bytes) -> None:
+    """`websockets` reads nothing while a send blocks, so wait for room before each fragment."""
+
+    def fragments() -> Iterator[bytes]:
+        for start in range(0, len(message), _SEND_BYTES):
+            selector.select()
+            yield message[start : start + _SEND_BYTES]
+
+    with selectors.DefaultSelector() as selector:
+        selector.register(sock, selectors.EVENT_WRITE)
+        if len(message) > _SEND_BYTES:
+            connection.send(fragments(), text=True)
+        else:
+            connection.send(next(fragments(), b""), text=True)
 
 
 def explain(error: BaseException, endpoint: Endpoint) -> str:

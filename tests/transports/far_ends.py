@@ -1,5 +1,7 @@
 """Programs and loopback servers for a transport to talk to."""
 
+import json
+import shlex
 import socket
 import sys
 import threading
@@ -8,12 +10,27 @@ from pathlib import Path
 
 from websockets.sync.server import serve
 
+from tests.transports.waiting import PATIENCE, said
+
 PYTHON = [sys.executable, "-I", "-S"]
 TINY_AGENT = [*PYTHON, str(Path(__file__).with_name("tiny_agent.py"))]
 
 
 def program(code):
     return [*PYTHON, "-c", code]
+
+
+def tiny_agent_at(path):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f'#!/bin/sh\nexec {shlex.join(TINY_AGENT)} "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
+def surroundings(store):
+    """The tiny agent's `cwd`, `env` and `arguments`."""
+    store.prompt("say_surroundings").result(PATIENCE)
+    return json.loads(said(store.snapshot)[0])
 
 
 @contextmanager
@@ -28,12 +45,12 @@ def websocket_server(handler, **options):
 def silent_server():
     """A listening socket, whose connections the test accepts or leaves waiting."""
     with socket.create_server(("127.0.0.1", 0), backlog=0) as listener:
-        listener.settimeout(60)
+        listener.settimeout(PATIENCE)
         yield listener
 
 
 def read_to_the_end(sock):
-    sock.settimeout(60)
+    sock.settimeout(PATIENCE)
     with sock, suppress(ConnectionError):
         while sock.recv(2**16):
             pass

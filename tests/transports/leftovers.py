@@ -3,7 +3,7 @@
 import os
 import select
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from tests.transports.waiting import PATIENCE
 
@@ -22,9 +22,17 @@ def has_ended(pid):
 
 @contextmanager
 def nothing_left_behind():
-    threads, descriptors = set(threading.enumerate()), set(os.listdir("/proc/self/fd"))
+    threads, descriptors = set(threading.enumerate()), _descriptors()
     yield
     for thread in set(threading.enumerate()) - threads:
-        thread.join(PATIENCE)
+        with suppress(RuntimeError):  # It has yet to start.
+            thread.join(PATIENCE)
     assert set(threading.enumerate()) <= threads
-    assert len(os.listdir("/proc/self/fd")) <= len(descriptors)
+    assert _descriptors() <= descriptors, _descriptors() - descriptors
+
+
+def _descriptors():
+    paths = [f"/proc/self/fd/{number}" for number in os.listdir("/proc/self/fd")]
+    found = {(path, os.readlink(path)) for path in paths if os.path.lexists(path)}
+    # A test's WebSocket server opens its poller on its own thread, at no known moment.
+    return {each for each in found if "eventpoll" not in each[1]}

@@ -1,29 +1,19 @@
 """Finding and starting the agent's program."""
 
-import json
 import os
 import shlex
 
 import pytest
 
 from silo_state import DisconnectedError, Limits, StdioTransport, UsageError
-from tests.transports.far_ends import TINY_AGENT, program
+from tests.transports.far_ends import TINY_AGENT, program, surroundings, tiny_agent_at
 from tests.transports.leftovers import nothing_left_behind
-from tests.transports.waiting import PATIENCE, failure_to_open, said
+from tests.transports.waiting import PATIENCE, failure_to_open
 
 
 @pytest.fixture
 def script(tmp_path):
-    path = tmp_path / "bin" / "my agent"
-    path.parent.mkdir()
-    path.write_text(f'#!/bin/sh\nexec {shlex.join(TINY_AGENT)} "$@"\n')
-    path.chmod(0o755)
-    return path
-
-
-def surroundings(store):
-    store.prompt("say_surroundings").result(PATIENCE)
-    return json.loads(said(store.snapshot)[0])
+    return tiny_agent_at(tmp_path / "bin" / "my agent")
 
 
 def test_name_is_looked_up_on_the_path_that_the_agent_is_given(store_on, script):

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import json
 import re
 import socket
 import ssl
@@ -301,16 +302,27 @@ def test_close_sends_what_is_queued_and_says_goodbye(serving, monkeypatch):
     assert code == 1000
 
 
-def test_cycles_leave_no_thread_or_descriptor(serving):
-    url = f"ws://{serving()}"
+def test_large_messages_cross_without_deadlock(store_on, serving):
+    def answer_each_in_kind(connection):
+        open_session(connection)
+        for request in map(json.loads, connection):
+            answer = {"jsonrpc": "2.0", "id": request["id"], "result": request["params"]}
+            connection.send(json.dumps(answer))
 
-    def cycle():
-        with SessionStore(WebSocketTransport(url)) as store:
-            return store.ready.exception(PATIENCE)
+    store = store_on(WebSocketTransport(f"ws://{serving(answer_each_in_kind, max_queue=1)}"))
+    store.ready.result(PATIENCE)
+    params = {"padding": "x" * 2**23}
 
-    assert cycle() is None  # The server opens its own descriptors on first use.
-    with nothing_left_behind():
-        assert not any(cycle() for _ in range(30))
+    replies = [store.connection.request("_echo", params) for _ in range(4)]
+
+    assert all(reply.result(PATIENCE) == params for reply in replies)
+
+
+def test_cycles_leave_no_thread_or_descriptor():
+    with websocket_server(stay_open) as port, nothing_left_behind():
+        for _ in range(30):
+            with SessionStore(WebSocketTransport(f"ws://127.0.0.1:{port}")) as store:
+                store.ready.result(PATIENCE)
 
 
 # Misuse
