@@ -74,6 +74,15 @@ def test_headers_path_and_query_reach_the_server(store_on, serving):
     assert requests[0].headers["Authorization"] == HEADERS["Authorization"]
 
 
+def test_user_and_password_in_the_url_go_as_basic_authentication(store_on, serving):
+    requests = []
+    host = serving(process_request=lambda _, request: requests.append(request))
+
+    store_on(WebSocketTransport(f"ws://me:word@{host}")).ready.result(PATIENCE)
+
+    assert requests[0].headers["Authorization"] == f"Basic {base64.b64encode(b'me:word').decode()}"
+
+
 def test_frames_in_the_same_packet_as_the_handshake_are_read(store_on, listener, stack):
     store = store_on(WebSocketTransport(url_of(listener)))
     peer = stack.enter_context(listener.accept()[0])
