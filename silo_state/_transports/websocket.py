@@ -43,8 +43,7 @@ class WebSocketTransport:
             from silo_state._transports import websocket_client
         except ImportError as error:
             raise UsageError(
-                "WebSocketTransport needs the websockets package: "
-                "pip install 'silo-state[websocket]'"
+                "WebSocketTransport needs the `websocket` extra: pip install 'websockets>=15'"
             ) from error
         self._client = websocket_client
         self._endpoint = Endpoint(url, headers or {})

@@ -26,7 +26,11 @@ def each(pages):
 def test_examples_run(page, tmp_path):
     program = "\n".join(BLOCK.findall(read(page)))
     (tmp_path / "example.py").write_text(program, encoding="utf-8")
-    runner = ["-m", "pytest", "-p", "no:pytest-qt"] if "def test_" in program else []
+    runner = (
+        ["-m", "pytest", "-p", "no:pytest-qt"]
+        if "def test_" in program or "class Test" in program
+        else []
+    )
     done = subprocess.run(
         [sys.executable, *runner, "example.py"],
         cwd=tmp_path,

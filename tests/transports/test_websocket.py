@@ -376,4 +376,4 @@ def test_websockets_is_needed_only_on_use_and_its_absence_names_the_extra():
 
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, timeout=PATIENCE)
 
-    assert b"silo-state[websocket]" in done.stderr.splitlines()[-1]
+    assert b"`websocket` extra" in done.stderr.splitlines()[-1]
