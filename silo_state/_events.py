@@ -47,6 +47,11 @@ class Closed(Event):
 
 
 @define
+class SessionClosed(Event):
+    """The agent has closed or deleted it."""
+
+
+@define
 class SessionNamed(Event):
     session_id: str
 

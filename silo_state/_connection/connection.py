@@ -11,7 +11,7 @@ from silo_state._errors import AgentError, DisconnectedError, UsageError
 from silo_state._limits import Limits
 from silo_state._protocol import calls, commands, handshake
 from silo_state._protocol.commands import Command
-from silo_state._protocol.parsing import checked_json
+from silo_state._protocol.parsing import checked_json, checked_text
 from silo_state._state.agent import AgentInfo, SessionInfo
 from silo_state._state.failure import INTERNAL_ERROR, Failure
 from silo_state._state.frozen import Json, freeze
@@ -66,6 +66,7 @@ class Connection:
 
     def authenticate(self, method_id: str) -> Reply[None]:
         """Sign in by one of the agent's `auth_methods`; whatever waited for that then goes on."""
+        checked_text(method_id, "A sign-in method's id")
         return self._command(lambda version: commands.authenticate(method_id, version))
 
     def logout(self) -> Reply[None]:
@@ -74,6 +75,7 @@ class Connection:
 
     def delete_session(self, session_id: str) -> Reply[None]:
         """Have the agent delete a session that it keeps."""
+        checked_text(session_id, "A session's id")
         return self._command(lambda _: commands.delete_session(session_id), needs="delete_session")
 
     def list_sessions(
@@ -101,14 +103,14 @@ class Connection:
 
     def request(self, method: str, params: Mapping[str, object] | None = None) -> Reply[Json]:
         """Send a request that the library has no command for, such as a vendor's own."""
-        command, replies = (method, checked_json(params or {})), self._link.replies
+        command, replies = _own_command(method, params), self._link.replies
         return self._command(
             lambda _: command, on_result=lambda reply, result: replies.settle(reply, freeze(result))
         )
 
     def notify(self, method: str, params: Mapping[str, object] | None = None) -> None:
         """Send a notification that the library has no command for."""
-        link, command = self._link, (method, checked_json(params or {}))
+        link, command = self._link, _own_command(method, params)
         link.check_usable()
         if link.loss is None:
             link.greeting.afterwards(lambda: link.notify(command))
@@ -186,6 +188,10 @@ class Connection:
                 self._link.replies.settle(reply, error=error_from(failure))
 
         self._link.call(command, None, answered)
+
+
+def _own_command(method: str, params: Mapping[str, object] | None) -> Command:
+    return checked_text(method, "A method"), checked_json(params or {})
 
 
 def new_link(

@@ -25,6 +25,7 @@ class Call:
     method: str
     params: Fields
     version: int
+    predates_sign_in: bool = False
 
 
 def sent(call: Call) -> list[Event]:
@@ -37,7 +38,9 @@ def answered(call: Call, result: Fields, error: Failure | None) -> list[Event]:
     if error is None:
         return meaning.succeeded(call, result)
     found = meaning.failed(call, error)
-    return [*found, events.SignInNeeded(error)] if error.code == SIGN_IN_REQUIRED else found
+    if error.code == SIGN_IN_REQUIRED and not call.predates_sign_in:
+        found.append(events.SignInNeeded(error))
+    return found
 
 
 def result_in(call: Call, response: Fields) -> Fields:
@@ -143,7 +146,7 @@ def _legacy_write(category: str, key: str) -> _Meaning:
 _OPEN = _Meaning(_opening, _opened, lambda call, error: [events.OpenFailed(error)])
 _SIGN_IN = _Meaning(succeeded=lambda call, result: [events.SignedIn()])
 _SIGN_OUT = _Meaning(succeeded=lambda call, result: [events.SignInNeeded(_SIGNED_OUT)])
-_CLOSE = _Meaning(succeeded=lambda call, result: [events.Closed()])
+_CLOSE = _Meaning(succeeded=lambda call, result: [events.SessionClosed()])
 
 _MEANINGS = {
     INITIALIZE: _Meaning(succeeded=_initialized, failed=_initialize_failed),

@@ -6,6 +6,7 @@ from silo_state import _events as events
 from silo_state._events import Event
 from silo_state._protocol import content
 from silo_state._protocol.fields import Fields, Object
+from silo_state._protocol.handshake import VERSIONS
 from silo_state._state.failure import Failure
 
 
@@ -17,8 +18,14 @@ def closed() -> Object:
     return {"event": "closed"}
 
 
-def watching() -> Object:
-    return {"event": "watching"}
+def watching(version: int) -> Object:
+    return {"event": "watching", "protocol_version": version}
+
+
+def version_in(line: Object) -> int | None:
+    """A store that is fed only updates sees no handshake to learn the version from."""
+    version = Fields(line, []).integer("protocol_version")
+    return version if version in VERSIONS else None
 
 
 def session_named(session_id: str) -> Object:

@@ -105,6 +105,12 @@ def checked_json(value: object) -> Any:
         raise UsageError(f"This cannot be sent as JSON: {error}") from error
 
 
+def checked_text(value: object, what: str) -> str:
+    if not isinstance(value, str):
+        raise UsageError(f"{what} is text, not {type(value).__name__}.")
+    return value
+
+
 def excerpt(text: str) -> str:
     shown = text[:_EXCERPT_LENGTH].strip().encode(errors="replace").decode()
     return shown + "…" if len(text) > _EXCERPT_LENGTH else shown

@@ -1,7 +1,9 @@
 """What of a call may be stored: what the state is made from, and nothing that may be secret."""
 
+import re
+
 from silo_state._protocol.calls import INITIALIZE, NEW_SESSION, REOPENINGS
-from silo_state._protocol.fields import Object
+from silo_state._protocol.fields import Object, dig_text
 
 _OPENINGS = (NEW_SESSION, *REOPENINGS)
 _KEPT_WHOLE = (
@@ -28,6 +30,14 @@ def of_response(method: str, message: Object) -> Object:
         # An error's data may quote the parameters that it rejects.
         return message | {"error": _only(message["error"], "code", "message")}
     return message if method in _OPENINGS else message | {"result": {}}
+
+
+def of_request(message: Object) -> Object:
+    """The agent's request, without the part of a URL that may hold a sign-in token."""
+    url = dig_text(message, "params", "url")
+    if url is None:
+        return message
+    return message | {"params": message["params"] | {"url": re.split("[?#]", url)[0] or "?"}}
 
 
 def of_answer(message: Object) -> Object:

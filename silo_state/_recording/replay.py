@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from silo_state._errors import RecordingError
 from silo_state._events import SessionNamed
 from silo_state._limits import Limits
+from silo_state._protocol import local
 from silo_state._protocol.fields import Object
 from silo_state._recording.lines import Lines
 from silo_state._state.snapshot import Snapshot
@@ -48,6 +49,7 @@ def read(path: str | os.PathLike[str], limits: Limits) -> Iterator[Object]:
 def play(line: Object, router: Router, conversation: Conversation) -> None:
     sender = line.get("from")
     if sender == "local":
+        router.wire.version = local.version_in(line) or router.wire.version
         conversation.apply_local(line)
     elif sender not in ("agent", "client"):
         return

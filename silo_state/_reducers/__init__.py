@@ -17,6 +17,7 @@ from silo_state._reducers import (
     messages,
     notices,
     reload,
+    repeats,
     requests,
     terminals,
     tools,
@@ -30,6 +31,7 @@ _REDUCERS: dict[type[events.Event], Callable[[Snapshot, Any], Snapshot]] = {
     events.AgentIdentified: lifecycle.agent_identified,
     events.Lost: lifecycle.lost,
     events.Closed: lifecycle.closed,
+    events.SessionClosed: lifecycle.session_closed,
     events.SessionNamed: lifecycle.session_named,
     events.SessionAbandoned: lifecycle.session_abandoned,
     events.Opening: lifecycle.opening,
@@ -76,5 +78,8 @@ _REDUCERS: dict[type[events.Event], Callable[[Snapshot, Any], Snapshot]] = {
 
 def reduce(state: Snapshot, event: events.Event) -> Snapshot:
     if state._ledger.expects_replay:
+        if state._ledger.repeat:
+            state, news = repeats.absorb(state, event)
+            return state if news is None else _REDUCERS[type(news)](state, news)
         state = reload.make_room(state, event)
     return _REDUCERS[type(event)](state, event)

@@ -64,8 +64,10 @@ def _terminal_task(state: Snapshot, lane: Lane, terminal_id: str) -> dict[str, o
 
 def _end_of(state: Snapshot, lane: Lane, task_id: str) -> str:
     terminal = terminals.record_of(state, lane, task_id).terminal
-    if terminal.exited:
-        return {None: "stopped", 0: "completed"}.get(terminal.exit_code, "failed")
+    if terminal.exit_code is not None:
+        return "failed" if terminal.exit_code else "completed"
+    if terminal.signal:
+        return "stopped"
     call = None if terminal.command else find_call(state, lane, task_id)
     if call and call.status in FINISHED:
         return "stopped" if call.status == "cancelled" else call.status

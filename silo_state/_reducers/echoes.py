@@ -1,39 +1,73 @@
-"""Recognising the agent's echo of a prompt, whose row is already in the transcript."""
+"""Recognising the agent's echo of a prompt, whose row is already in the transcript.
 
+An echo is expected until the next prompt after its turn has ended.
+"""
+
+from collections.abc import Hashable
+
+from silo_state._events import PromptSent
 from silo_state._reducers.books import note
 from silo_state._state.content import Block, TextBlock, text_of
-from silo_state._state.frozen import encodable, replace
-from silo_state._state.ledger import OpenTurn
+from silo_state._state.frozen import replace
+from silo_state._state.ledger import Echo
 from silo_state._state.snapshot import Snapshot
 
 
-def expecting_echo(turn: OpenTurn, blocks: tuple[Block, ...]) -> OpenTurn:
-    others = tuple(block for block in blocks if not isinstance(block, TextBlock))
-    return replace(turn, unechoed_text=_squeezed(text_of(blocks)), unechoed_blocks=others)
+def expect_echo(state: Snapshot, prompt: PromptSent) -> Snapshot:
+    others = tuple(block for block in prompt.blocks if not isinstance(block, TextBlock))
+    echo = Echo(request=prompt.request, text=_squeezed(text_of(prompt.blocks)), blocks=others)
+    open_requests = {turn.request for turn in state._ledger.turns}
+    earlier = (each for each in state._ledger.echoes if each.request in open_requests)
+    return note(state, echoes=(*earlier, echo))
 
 
-def absorb_echo(state: Snapshot, message_id: str | None, content: str | Block) -> Snapshot | None:
-    """The state with `content` ticked off an open prompt, or `None` if it is no echo."""
-    turns = state._ledger.turns
-    for position, turn in enumerate(turns):
-        if rest := _ticked_off(turn, message_id, content):
-            rest = replace(rest, accepted=True, message_id=turn.message_id or message_id)
-            return note(state, turns=(*turns[:position], rest, *turns[position + 1 :]))
-    return None
+def accept(state: Snapshot, request: Hashable, message_id: str | None) -> Snapshot:
+    """The agent has taken a prompt, and may have given it an id."""
+    ledger = state._ledger
+    turns = (replace(t, accepted=True) if t.request == request else t for t in ledger.turns)
+    echoes = (
+        replace(each, message_id=message_id) if each.request == request and message_id else each
+        for each in ledger.echoes
+    )
+    return note(state, turns=tuple(turns), echoes=tuple(echoes))
 
 
-def _ticked_off(turn: OpenTurn, message_id: str | None, content: str | Block) -> OpenTurn | None:
-    if isinstance(content, str):
-        text = _squeezed(encodable(content))
-        if text and turn.unechoed_text.startswith(text):
-            return replace(turn, unechoed_text=turn.unechoed_text[len(text) :])
-    elif content in turn.unechoed_blocks:
-        blocks = list(turn.unechoed_blocks)
-        blocks.remove(content)
-        return replace(turn, unechoed_blocks=tuple(blocks))
-    return turn if message_id and message_id == turn.message_id else None
+def absorb_echo(
+    state: Snapshot, message_id: str | None, content: str | Block, is_always_echoed: bool = False
+) -> Snapshot | None:
+    """The state with `content` ticked off a prompt, or `None` if it is no echo.
+
+    Where a prompt `is_always_echoed`, the user's next message is its echo, however it is worded.
+    """
+    echoes = state._ledger.echoes
+    unnamed = {each.request for each in echoes if is_always_echoed and not each.message_id}
+    awaited = next((each.request for each in state._ledger.turns if each.request in unnamed), None)
+    matches = [(each, rest) for each in echoes if (rest := _ticked_off(each, message_id, content))]
+    matches += [(each, each) for each in echoes if unnamed and each.request == awaited]
+    if not matches:
+        return None
+    echo, rest = matches[0]
+    state = note(state, echoes=tuple(rest if each is echo else each for each in echoes))
+    return accept(state, echo.request, echo.message_id or message_id)
 
 
-def _squeezed(text: str) -> str:
-    """Without white space, which an agent may trim, or add between blocks."""
-    return "".join(text.split())
+def _ticked_off(echo: Echo, message_id: str | None, content: str | Block) -> Echo | None:
+    if isinstance(content, str) and (text := _squeezed(content)) and echo.text.startswith(text):
+        return replace(echo, text=echo.text[len(text) :])
+    for position, block in enumerate(echo.blocks):
+        if block == content or _is_link_to(block, content):
+            return replace(echo, blocks=echo.blocks[:position] + echo.blocks[position + 1 :])
+    return echo if message_id and message_id == echo.message_id else None
+
+
+def _is_link_to(block: Block, content: str | Block) -> bool:
+    """An agent that keeps a prompt as text sends a resource back as a link in Markdown."""
+    uri = getattr(block, "uri", None)
+    return (
+        isinstance(content, str) and bool(uri) and content.rstrip().rstrip(")").endswith(f"{uri}")
+    )
+
+
+def _squeezed(text: str) -> bytes:
+    """Without white space, which an agent may trim or add; in UTF-16, which it may cut anywhere."""
+    return "".join(text.split()).encode("utf-16-le", "surrogatepass")

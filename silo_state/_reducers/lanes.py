@@ -33,6 +33,8 @@ def add_row(state: Snapshot, lane: Lane, row: Row, name: Hashable = None) -> Sna
     if lane is not None:
         return state
     if type(row) is Message and row.role == "user":
+        if row._takes_chunks and not state._ledger.turns:  # In a replay, this marks a turn's end.
+            state = settle_transcript(state, len(rows))
         return note_history(state, last_user_row=len(rows))
     turn = state.turn
     if turn and not turn.has_output and (type(row) is not Notice or row.kind != "notice"):

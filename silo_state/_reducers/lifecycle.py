@@ -1,14 +1,15 @@
 """The life of the connection and the session. Whatever is open when either ends is closed."""
 
 from silo_state import _events as events
-from silo_state._reducers import background, config, turns, workers
-from silo_state._reducers.books import has_ended, note, with_status
+from silo_state._reducers import background, config, messages, requests, turns, workers
+from silo_state._reducers.books import has_ended, note, note_history, with_status
 from silo_state._reducers.lanes import settle_transcript
-from silo_state._reducers.reload import undo_partial_replay
+from silo_state._reducers.reload import expect_replay, undo_partial_replay
 from silo_state._state.failure import SIGN_IN_REQUIRED, Failure
 from silo_state._state.frozen import patch, replace
 from silo_state._state.ledger import ConfigLedger
-from silo_state._state.snapshot import Snapshot
+from silo_state._state.snapshot import Snapshot, rows_of
+from silo_state._state.table import NO_ENTRIES
 
 _CONNECTION_ENDED = Failure(message="The connection ended before the turn did.")
 _SESSION_CLOSED = Failure(message="The session was closed before the turn ended.")
@@ -30,18 +31,27 @@ def closed(state: Snapshot, event: events.Closed) -> Snapshot:
     return _enter(_wind_up(state, _SESSION_CLOSED), "closed")
 
 
+def session_closed(state: Snapshot, event: events.SessionClosed) -> Snapshot:
+    """A reopening that is under way was asked for later, so it has the last word."""
+    return state if state._ledger.opening else closed(state, events.Closed())
+
+
 def session_named(state: Snapshot, event: events.SessionNamed) -> Snapshot:
-    return patch(state, session_id=event.session_id)
+    return patch(requests.adopt(state, event.session_id), session_id=event.session_id)
 
 
 def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapshot:
+    queued = state.queued_prompts
     state = config.show(_wind_up(state, _SESSION_CLOSED), ConfigLedger())
     state = patch(state, session_id=None, plan=(), plan_text=None, commands=(), usage=None)
-    return _enter(state, "connecting")
+    # Ids are unique only within a session, so the next one must not find these rows by them.
+    state = replace(state, transcript=rows_of(state, None).without_names(), queued_prompts=queued)
+    return _enter(note_history(state, terminals=NO_ENTRIES, letters=NO_ENTRIES), "connecting")
 
 
 def opening(state: Snapshot, event: events.Opening) -> Snapshot:
-    state = note(state, opening=True, expects_replay=event.with_replay, sign_in=None)
+    state = note(messages.end_message(state), opening=True, sign_in=None, echoes=())
+    state = expect_replay(state, event.with_replay)
     return _enter(state, "connecting" if has_ended(state) else state._ledger.phase)
 
 

@@ -19,11 +19,8 @@ def chunk(state: Snapshot, event: Chunk) -> Snapshot:
     lane, role, content = event.lane, event.role, event.content
     if event.parent_tool_call_id and lane is None:
         lane = lane_under(state, event.parent_tool_call_id)
-    if (
-        role == "user"
-        and lane is None
-        and (echoed := absorb_echo(state, event.message_id, content))
-    ):
+    is_users = role == "user" and lane is None
+    if is_users and (echoed := absorb_echo(state, event.message_id, content, event.by_id)):
         return echoed
 
     rows = rows_of(state, lane)
@@ -54,7 +51,7 @@ def message_replaced(state: Snapshot, event: MessageReplaced) -> Snapshot:
     if event.role == "user" and event.lane is None and blocks:
         echoed: Snapshot | None = state
         for block in blocks:
-            echoed = echoed and absorb_echo(echoed, event.message_id, as_chunk(block))
+            echoed = echoed and absorb_echo(echoed, event.message_id, as_chunk(block), True)
         if echoed:
             return echoed
     message = Message(role=event.role, message_id=event.message_id, blocks=blocks)
@@ -72,6 +69,14 @@ def put_message(state: Snapshot, lane: Lane, name: Hashable, message: Message) -
         return add_row(state, lane, replace(message, key=next_key(state, lane)), name)
     message = replace(message, key=rows[index].key)
     return state if message == rows[index] else with_row(state, lane, index, message)
+
+
+def end_message(state: Snapshot) -> Snapshot:
+    """Have the next chunk start a row, even if it has no id to tell it apart."""
+    rows = rows_of(state, None)
+    if type(rows._last) is not Message or not rows._last._takes_chunks:
+        return state
+    return with_row(state, None, len(rows) - 1, replace(rows._last, _takes_chunks=False))
 
 
 def extended(message: Message, content: str | Block) -> Message:

@@ -1,4 +1,4 @@
-"""Tool calls. Reports merge into one row, until a later turn announces the same id again."""
+"""Tool calls. Reports merge into one row, until the same id is announced for another call."""
 
 from silo_state._events import ToolCallReported, ToolContentAdded
 from silo_state._reducers import dispatches, terminals
@@ -19,8 +19,10 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
     lane, changes = event.lane, event.changes
     rows = rows_of(state, lane)
     index = rows.find(event.tool_call_id)
-    if index is not None and event.announced and is_from_earlier_turn(state, lane, index):
-        state, index = terminals.forget(state, lane, event.tool_call_id), None
+    if event.announced:
+        if index is not None and _is_reused(state, index, event):
+            state, index = terminals.forget(state, lane, event.tool_call_id), None
+        changes = changes | {"_announced": True}
     before: ToolCall = _UNREPORTED if index is None else rows[index]  # type: ignore[assignment]
     position = rows._size if index is None else index
 
@@ -59,11 +61,21 @@ def is_from_earlier_turn(state: Snapshot, lane: Lane, index: int) -> bool:
     return index < boundary and not call_at(state, lane, index).running
 
 
+def _is_reused(state: Snapshot, index: int, announcement: ToolCallReported) -> bool:
+    """With no turns to go by, a call that is over and comes again under another title is new."""
+    known = call_at(state, announcement.lane, index)
+    title = announcement.changes.get("title", known.title)
+    if known._announced and known.status in FINISHED and known.title not in ("", title):
+        return True
+    return is_from_earlier_turn(state, announcement.lane, index)
+
+
 def _is_live(state: Snapshot, lane: Lane, index: int) -> bool:
     """Whether something is still to come that would stop a spinner on this row."""
     history = state._ledger.history
     if lane is None:
-        return index >= history.settled_rows and not has_ended(state)
+        is_replayed_late = state._ledger.replaced and not state._ledger.opening
+        return index >= history.settled_rows and not is_replayed_late and not has_ended(state)
     worker = history.workers.get(lane)
     return (
         worker is not None

@@ -7,8 +7,8 @@ brought up to date by `_open_turns` whenever the list changes.
 from collections.abc import Callable
 
 from silo_state import _events as events
+from silo_state._reducers import echoes, repeats
 from silo_state._reducers.books import note, with_status
-from silo_state._reducers.echoes import expecting_echo
 from silo_state._reducers.lanes import add_row, next_key, settle_transcript
 from silo_state._state.failure import Failure
 from silo_state._state.frozen import patch, replace
@@ -31,20 +31,15 @@ def prompt_unqueued(state: Snapshot, event: events.PromptUnqueued) -> Snapshot:
 def prompt_sent(state: Snapshot, event: events.PromptSent) -> Snapshot:
     turn = OpenTurn(turn=Turn(open=True), request=event.request, first_row=len(state.transcript))
     row = Message(key=next_key(state, None), role="user", blocks=event.blocks)
-    state = note(add_row(state, None, row), ended_turns=(), expects_replay=False, sign_in=None)
+    state = add_row(repeats.expect_repeat(state), None, row)
+    state = note(echoes.expect_echo(state, event), ended_turns=(), replaced=(), sign_in=None)
     if state._ledger.phase == "connecting":
         state = note(state, phase="open")
-    return _with_turns(state, (*_open_turns(state), expecting_echo(turn, event.blocks)))
+    return _with_turns(state, (*_open_turns(state), turn))
 
 
 def prompt_accepted(state: Snapshot, event: events.PromptAccepted) -> Snapshot:
-    turns = tuple(
-        replace(each, accepted=True, message_id=event.message_id)
-        if each.request == event.request
-        else each
-        for each in state._ledger.turns
-    )
-    return note(state, turns=turns)
+    return echoes.accept(state, event.request, event.message_id)
 
 
 def prompt_ended(state: Snapshot, event: events.PromptEnded) -> Snapshot:
@@ -58,23 +53,26 @@ def cancel_sent(state: Snapshot, event: events.CancelSent) -> Snapshot:
 
 
 def work_started(state: Snapshot, event: events.WorkStarted) -> Snapshot:
+    was_running, turns = state._ledger.agent_running, state._ledger.turns
     state = note(state, agent_running=True)
-    if state._ledger.turns:
-        return state
+    if turns:
+        # Work may begin, and even end, before the prompt is answered.
+        return state if was_running else echoes.accept(state, turns[0].request, None)
+    state = note(state, replaced=()) if not state._ledger.opening else state
     turn = Turn(open=True, dispatched=state.turn.dispatched if state.turn else 0)
     unprompted = OpenTurn(turn=turn, request=None, first_row=len(state.transcript), accepted=True)
     return _with_turns(state, (unprompted,))
 
 
 def work_stopped(state: Snapshot, event: events.WorkStopped) -> Snapshot:
-    """An agent repeats `idle`, even with its last reason, so only one that follows work counts."""
-    outcome = event.outcome
-    is_news = outcome.stop_reason and (
-        outcome.stop_reason != "end_turn" or (state.turn and state.turn.has_output)
-    )
-    if not state._ledger.agent_running and not is_news:
+    """An agent repeats `idle`, even with its last reason, and a repeat ends no turn."""
+    ledger, turn, reason = state._ledger, state.turn, event.outcome.stop_reason
+    is_awaited = turn is not None and (turn.has_output or turn.cancel_requested)
+    is_news = reason is not None and (reason != ledger.last_stop_reason or is_awaited)
+    state = note(state, agent_running=False, last_stop_reason=reason or ledger.last_stop_reason)
+    if not ledger.agent_running and not is_news:
         return state
-    return _end(note(state, agent_running=False), lambda each: each.accepted, outcome)
+    return _end(state, lambda each: each.accepted, event.outcome)
 
 
 def abandon_all(state: Snapshot, error: Failure) -> Snapshot:

@@ -21,10 +21,27 @@ class OpenTurn:
     turn: Turn
     request: Hashable  # `None` if nobody prompted it.
     first_row: int
-    unechoed_text: str = ""
-    unechoed_blocks: tuple[Block, ...] = ()
     accepted: bool = False
+
+
+@frozen(kw_only=True, slots=False)
+class Echo:
+    """The part of a prompt that the agent has not sent back."""
+
+    request: Hashable
+    text: bytes
+    blocks: tuple[Block, ...]
     message_id: str | None = None
+
+
+@frozen(kw_only=True, slots=False)
+class Repeat:
+    """How far a replay that a prompt has overtaken has got through the rows above `end`."""
+
+    end: int
+    row: int = 0
+    text: str = ""  # As much of the next message as has come.
+    has_begun: bool = False
 
 
 @frozen(kw_only=True)
@@ -90,12 +107,16 @@ class Ledger:
     opening: bool = False
     sign_in: Failure | None = None
     expects_replay: bool = False
+    rows_before_replay: int = 0
+    repeat: Repeat | None = None
     replays: int = 0
     # The fields that a replay in progress has replaced, in case it breaks off.
     replaced: tuple[tuple[str, object], ...] = ()
     turns: tuple[OpenTurn, ...] = ()
     ended_turns: tuple[tuple[Hashable, Turn], ...] = ()
+    echoes: tuple[Echo, ...] = ()
     agent_running: bool = False
+    last_stop_reason: str | None = None
     plan_id: str | None = None
     plan_text_id: str | None = None
     config: ConfigLedger = ConfigLedger()

@@ -71,6 +71,7 @@ class ToolCall:
     handed_off: bool = False
     subagent_id: str | None = None
     parent_tool_call_id: str | None = None
+    _announced: bool = field(default=False, init=False, eq=False, repr=False)
     _starts_worker: bool = field(default=False, init=False, eq=False, repr=False)
     _returns_early: bool = field(default=False, init=False, eq=False, repr=False)
     _worker_ended: bool = field(default=False, init=False, eq=False, repr=False)

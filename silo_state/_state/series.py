@@ -43,6 +43,9 @@ class Series(Sequence[T]):
         """The index of the latest item added under `name`."""
         return self._names.get(name)
 
+    def without_names(self) -> "Series[T]":
+        return Series(self._origin, NO_ENTRIES, self._root, self._shift, self._size, self._last)
+
     def next_key(self) -> str:
         return f"{self._origin}{self._size}"
 

@@ -26,6 +26,8 @@ def answer_question(session: Session, key: str, answers: Mapping[str, object] | 
         return False
     if answers is None:
         return _send(session, key, asks.declined())
+    if not isinstance(answers, Mapping):
+        raise UsageError("Answers are a dictionary by field name, or None to decline.")
     check_answers(question, answers)
     return _send(session, key, checked_json(asks.accepted(question, answers)))
 

@@ -10,6 +10,7 @@ from silo_state._connection.rounds import log_subscriber_error
 from silo_state._errors import UsageError
 from silo_state._limits import Limits
 from silo_state._protocol import commands, handshake, local
+from silo_state._protocol.parsing import checked_text
 from silo_state._recording.journal import Journal
 from silo_state._state.servers import McpServer
 from silo_state._store.driver import Driver
@@ -30,6 +31,8 @@ def assemble(
     capabilities: Mapping[str, object] | None,
     limits: Limits | None,
 ) -> tuple[Connection, Driver]:
+    if session_id is not None:
+        checked_text(session_id, "session_id")
     conversation = Conversation()
     wire_servers = commands.mcp_servers(servers)
     if isinstance(transport, Connection):
@@ -58,7 +61,7 @@ def assemble(
 
     is_shared = isinstance(transport, Connection)
     if transport is None:
-        conversation.apply_local(local.watching())  # Idle, however its journal ended.
+        conversation.apply_local(local.watching(link.wire.version))  # Idle, whatever came before.
     elif not isinstance(transport, Connection):
         link.connect(transport)
     driver = Driver(

@@ -53,7 +53,8 @@ class Opener:
         return self.ready
 
     def advance(self) -> None:
-        is_blocked = self._is_calling or self._session.state._ledger.sign_in
+        ledger = self._session.state._ledger
+        is_blocked = self._is_calling or ledger.sign_in or ledger.turns
         if self._ways and not is_blocked and self.ready in self._session.replies:
             self._try_next_way()
 

@@ -43,15 +43,20 @@ class Options:
     def _begin(self, option_id: str, value: str | bool, reply: Reply[None]) -> None:
         session, option = self._session, self._checked(option_id, value)
 
+        session_id, config = session.id, session.state._ledger.config
+        # Those on their way will fall back in order, and this one must not overtake them.
+        is_behind_others = any(not write.legacy for write in config.writes)
+
         def answered(result: object, failure: Failure | None) -> None:
-            if failure and failure.code == METHOD_NOT_FOUND and self._has_legacy_write(option):
+            is_lacking = failure is not None and failure.code == METHOD_NOT_FOUND
+            if is_lacking and session.id == session_id and self._has_legacy_write(option):
                 self._write_legacy(option, value, reply)
             else:
                 self._settle(reply, failure)
 
         if option.shown_value == value:
             session.replies.settle(reply)
-        elif not session.state._ledger.config.lacks_generic_write:
+        elif is_behind_others or not config.lacks_generic_write:
             version = session.link.wire.version
             session.call(commands.set_option(session.id, option_id, value, version), answered)
         elif self._has_legacy_write(option):

@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
-from silo_state._events import AgentIdentified, Closed, Connecting, Event, SessionNamed
+from silo_state._events import (
+    AgentIdentified,
+    Connecting,
+    Event,
+    SessionClosed,
+    SessionNamed,
+    SignedIn,
+)
 from silo_state._protocol import calls, jsonrpc, redaction
 from silo_state._protocol.calls import INITIALIZE, NEW_SESSION, REOPENINGS, Call
 from silo_state._protocol.fields import Fields, Object
@@ -71,6 +78,8 @@ class Calls:
             wire.skip("a response to no open request", message)
             return
         call, caller = self._unanswered.pop(message["id"])
+        if caller and call.params.text("sessionId") not in (None, caller.state.session_id):
+            caller = None  # It has gone on in another session since it asked.
         wire.directory.sessions_being_made -= call.method == NEW_SESSION
         error = jsonrpc.failure_in(Fields(message, wire.problems))
         result = calls.result_in(call, Fields(message, wire.problems))
@@ -81,8 +90,11 @@ class Calls:
                 error = _NO_SESSION_ID
 
         happened = calls.answered(call, result, error)
-        if caller and Closed() in happened:
+        if caller and SessionClosed() in happened:
             self._requests.cancel(caller)
+        if SignedIn() in happened:
+            for earlier, _ in self._unanswered.values():
+                earlier.predates_sign_in = True
         self._tell(call, caller, "agent", redaction.of_response(call.method, message), happened)
         if call.method == INITIALIZE:
             self._renegotiating = not happened

@@ -57,7 +57,7 @@ class Requests:
             if event := asks.asked(method, params, conversation.peek_key(prefix), asked.lane):
                 asked.keys[conversation] = conversation.take_key(prefix)
                 if asked.is_recorded:
-                    conversation.record("agent", message)
+                    conversation.record("agent", redaction.of_request(message))
                 conversation.apply([event])
         if asked.keys:
             self._open[asked] = None

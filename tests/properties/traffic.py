@@ -148,6 +148,7 @@ _ACTIONS = {
     "write": lambda agent, store: store.set_config_option("mode", "plan"),
     "load": lambda agent, store: store.load_session(),
     "end load": lambda agent, store: agent.answer("session/load"),
+    "close and resume": lambda agent, store: store.close_session() and store.resume_session(),
     "answer": _answer,
 }
 

@@ -2,7 +2,8 @@ from base64 import b64encode
 
 import pytest
 
-from tests.support.views import calls, rows, text, values
+from silo_state import SessionStore
+from tests.support.views import calls, end_state, rows, text, values
 
 HELLO = {"protocolVersion": 2, "info": {"name": "a"}, "capabilities": {"session": {}}}
 
@@ -102,3 +103,41 @@ def test_options_are_keyed_by_config_id_and_never_fall_back(fake_agent, store):
 def test_load_is_a_resume_with_replay(fake_agent, store):
     store.load_session().result()
     assert fake_agent.sent_params("session/resume")[0]["replayFrom"] == {"type": "start"}
+
+
+def test_turn_with_no_running_ends_unless_its_idle_may_be_a_repeat(fake_agent, store):
+    ends = []
+    for _ in range(2):
+        reply = store.prompt("Go")
+        accept(fake_agent)
+        fake_agent.update("state_update", state="idle", stopReason="refusal")
+        ends.append(reply.done())
+    assert ends == [True, False]
+
+
+def test_turn_may_end_before_its_prompt_is_answered_or_echoed(fake_agent, store):
+    reply = store.prompt("Go")
+    fake_agent.update("state_update", state="running")
+    fake_agent.update("state_update", state="idle", stopReason="end_turn")
+    accept(fake_agent)
+    fake_agent.update("user_message", messageId="u1", content=[text("Reworded")])
+    assert (reply.done(), rows(store.snapshot)) == (True, ["user: Go"])
+
+
+@pytest.mark.parametrize(
+    ("status", "state"),
+    [({}, "ended"), ({"exitCode": 0}, "completed"), ({"signal": "SIGKILL"}, "stopped")],
+)
+def test_background_command_ends_as_the_agent_says(fake_agent, store, status, state):
+    running = [{"type": "terminal", "terminalId": "t"}]
+    fake_agent.update("state_update", state="idle", background=running)
+    fake_agent.update("terminal_update", terminalId="t", exitStatus=status)
+    fake_agent.update("state_update", state="idle", background=[])
+    assert store.snapshot.background_tasks[0].state == state
+
+
+def test_journal_of_a_fed_store_keeps_its_version(tmp_path):
+    update = {"sessionUpdate": "agent_message", "messageId": "m", "content": [text("Hi")]}
+    with SessionStore(protocol_version=2, journal=tmp_path / "journal") as fed:
+        fed.dispatch({"sessionId": "s", "update": update})
+    assert rows(end_state(tmp_path / "journal")) == ["agent: Hi"]

@@ -190,6 +190,7 @@ def test_file_holds_no_secrets(fake_agent, path):
     fake_agent.request("fs/read_text_file", path="/a")
     fake_agent.ask_question("Password?", {"word": {"type": "string"}})
     store.answer_question(store.snapshot.questions[0].key, {"word": "SECRET"})
+    fake_agent.request("elicitation/create", mode="url", url="https://example.com/?code=SECRET")
     store.load_session().result()
     assert json.dumps(fake_agent.sent).count("SECRET") == 11
     assert b"SECRET" not in path.read_bytes()

@@ -233,3 +233,13 @@ def test_unchanged_option_stays_the_same_object(store):
     before = store.snapshot.config_option("model")
     store.set_config_option("mode", "plan").result()
     assert store.snapshot.config_option("model") is before
+
+
+def test_writes_that_fall_back_keep_their_order(fake_agent, store):
+    fake_agent.lack(WRITE)
+    store.set_config_option("mode", "plan")
+    store.set_config_option("mode", "code")
+    store.pump(budget=0)
+    store.set_config_option("mode", "ask").result()
+    modes = [each["modeId"] for each in fake_agent.sent_params("session/set_mode")]
+    assert modes == ["plan", "code", "ask"]

@@ -174,3 +174,15 @@ def test_notice_and_compaction_are_rows(send):
     notice, compaction = send("compaction_update", compactionId="c", status="completed").transcript
     assert (notice.severity, notice.title, notice.description) == ("warning", "Slow", "Try later")
     assert (compaction.status, compaction.description) == ("completed", "In short")
+
+
+def test_id_is_reused_once_its_call_is_over_or_the_user_has_spoken(send):
+    send("tool_call", toolCallId="t", title="ls", status="completed")
+    send("tool_call", toolCallId="t", title="make", status="in_progress")
+    send("user_message_chunk", content=text("Test"))
+    last = send("tool_call", toolCallId="t", title="pytest")
+    assert [(call.title, call.running) for call in calls(last)] == [
+        ("ls", False),
+        ("make", False),
+        ("pytest", True),
+    ]

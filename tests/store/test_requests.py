@@ -3,7 +3,7 @@
 import pytest
 
 from silo_state import UsageError
-from tests.support.views import seen
+from tests.support.views import calls, seen
 
 FORM = {
     "name": {"type": "string", "title": "Name", "minLength": 2, "pattern": "^[a-z]+$"},
@@ -133,3 +133,24 @@ def test_url_question_is_accepted_without_content(fake_agent, silo_store):
     assert (question.mode, question.url) == ("url", url)
     silo_store.answer_question(question.key, {})
     assert fake_agent.answer_to(asked) == {"action": "accept"}
+
+
+@pytest.mark.parametrize(("title", "titles"), [("make", ["make", "rm"]), ("rm", ["rm"])])
+def test_permission_under_an_earlier_turns_id_is_for_a_new_call_if_it_differs(
+    fake_agent, silo_store, title, titles
+):
+    silo_store.prompt("One")
+    fake_agent.update("tool_call", toolCallId="t", title=title)
+    fake_agent.end_turn("cancelled")
+    silo_store.prompt("Two")
+    ask_with_id(fake_agent, 1)
+    assert [call.title for call in calls(silo_store.snapshot)] == titles
+
+
+def test_permission_before_the_session_is_named_is_not_a_workers(fake_agent):
+    fake_agent.hold("session/new")
+    store = fake_agent.connect()
+    fake_agent.session_id = "session-1"
+    fake_agent.ask_permission("Trust this folder")
+    fake_agent.answer("session/new")
+    assert [each.subagent_id for each in store.snapshot.permissions] == [None]

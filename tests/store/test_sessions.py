@@ -6,23 +6,16 @@ from silo_state import (
     AgentError,
     DisconnectedError,
     HttpMcpServer,
-    Reset,
     SessionStore,
     StdioMcpServer,
     UsageError,
 )
 from silo_state.testing import FakeAgent
-from tests.support.views import rows, seen, text
+from tests.support.views import rows, seen, select, talk, text
 
 
 def methods(agent):
     return [each["method"] for each in agent.sent if "method" in each]
-
-
-def talk(agent, store):
-    store.prompt("Hi")
-    agent.say("Hello.")
-    agent.end_turn()
 
 
 def test_constructor_returns_before_the_agent_is_up(fake_agent):
@@ -69,30 +62,6 @@ def test_session_id_loads_the_history(fake_agent):
     fake_agent.update("user_message_chunk", content=text("Hi"))
     fake_agent.answer("session/load")
     assert (store.snapshot.session_id, rows(store.snapshot)) == ("old", ["user: Hi"])
-
-
-def test_load_replaces_the_transcript_with_a_reset(fake_agent, silo_store):
-    talk(fake_agent, silo_store)
-    old_keys = {row.key for row in silo_store.snapshot.transcript}
-    rounds = seen(silo_store.on_transcript_changed)
-    fake_agent.hold("session/load")
-    loading = silo_store.load_session()
-    fake_agent.update("user_message_chunk", content=text("Hi"))
-    fake_agent.say("Hello again.")
-    fake_agent.answer("session/load")
-    assert loading.done()
-    assert isinstance(rounds[1][0], Reset)
-    assert rows(silo_store.snapshot) == ["user: Hi", "agent: Hello again."]
-    assert not old_keys & {row.key for row in silo_store.snapshot.transcript}
-
-
-def test_replay_that_breaks_off_puts_the_history_back(fake_agent, silo_store):
-    talk(fake_agent, silo_store)
-    fake_agent.hold("session/load")
-    silo_store.load_session()
-    fake_agent.update("user_message_chunk", content=text("Hi"))
-    fake_agent.crash()
-    assert rows(silo_store.snapshot) == ["user: Hi", "agent: Hello."]
 
 
 def test_reconnect_keeps_subscribers_and_transcript(fake_agent, silo_store):
@@ -142,6 +111,34 @@ def test_new_session_goes_on_under_a_history_that_cannot_be_reopened(fake_agent,
     silo_store.prompt("Again")
     assert rows(silo_store.snapshot) == ["user: Hi", "agent: Hello.", "user: Again"]
     assert silo_store.snapshot.error is None
+
+
+@pytest.mark.parametrize("late", ["session/delete", "session/set_config_option"])
+def test_late_answer_for_the_old_session_leaves_the_new_one_alone(fake_agent, silo_store, late):
+    fake_agent.offer_options(select("mode", "ask", "code"))
+    fake_agent.hold(late)
+    silo_store.set_config_option("mode", "code")
+    silo_store.connection.delete_session(silo_store.snapshot.session_id)
+    silo_store.new_session().result()
+    before = silo_store.snapshot
+    fake_agent.answer(late, {"configOptions": []})
+    assert (silo_store.snapshot, before.status) == (before, "idle")
+
+
+def test_session_can_be_resumed_without_waiting_for_its_close(fake_agent, silo_store):
+    fake_agent.hold("session/resume")
+    silo_store.close_session()
+    ready = silo_store.resume_session()
+    silo_store.pump()
+    fake_agent.answer("session/resume")
+    assert (ready.exception(), silo_store.snapshot.status) == (None, "idle")
+
+
+def test_new_sessions_ids_do_not_reach_the_old_rows(fake_agent, silo_store):
+    for title in ("ls", "rm"):
+        fake_agent.update("tool_call_update", toolCallId="t", title=title)
+        silo_store.new_session().result()
+    assert rows(silo_store.snapshot) == ["tool: ls (pending)", "tool: rm (pending)"]
 
 
 def test_closed_session_can_be_resumed(silo_store):
@@ -194,6 +191,31 @@ def test_sign_in_carries_on_with_what_was_waiting(fake_agent):
     store.authenticate(store.snapshot.agent.auth_methods[0].id).result()
     store.ready.result()
     assert (store.snapshot.status, rows(store.snapshot)) == ("working", ["user: Go"])
+
+
+def test_refusal_that_a_sign_in_has_overtaken_is_retried(fake_agent):
+    fake_agent.hold("session/new")
+    store = fake_agent.connect()
+    store.authenticate("sign-in").result()
+    fake_agent.emit({"jsonrpc": "2.0", "id": 1, "error": {"code": -32000, "message": "Sign in"}})
+    assert methods(fake_agent)[1:] == ["session/new", "authenticate", "session/new"]
+
+
+def test_new_session_retries_after_a_sign_in_elsewhere(fake_agent):
+    fake_agent.refuse("session/new", code=-32000)
+    store = fake_agent.connect()
+    store.prompt("Go")
+    fake_agent.allow("session/new")
+    ready = store.new_session()
+    assert rows(store.snapshot.queued_prompts) == ["user: Go"]
+    ready.result()
+    assert rows(store.snapshot) == ["user: Go"]
+
+
+def test_argument_of_the_wrong_type_raises_and_harms_nothing(silo_store):
+    with pytest.raises(UsageError, match="not AuthMethod"):
+        silo_store.authenticate(silo_store.snapshot.agent.auth_methods[0])
+    assert (silo_store.pump(), silo_store.snapshot.status) == (False, "idle")
 
 
 def test_failed_sign_in_leaves_the_need_for_it(fake_agent):

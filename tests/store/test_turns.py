@@ -9,7 +9,7 @@ from silo_state import (
     UsageError,
 )
 from silo_state.testing import FakeAgent
-from tests.support.views import calls, rows, seen
+from tests.support.views import calls, rows, seen, text
 
 QUEUEING = {"_meta": {"claudeCode": {"promptQueueing": True}}}
 
@@ -149,3 +149,21 @@ def test_response_is_not_handled_ahead_of_the_updates_before_it(fake_agent, silo
         ]
     )
     assert shown == ["user: Go", "agent: Hi"]
+
+
+@pytest.mark.parametrize(
+    "echo",
+    [
+        ["See \U0001f600"],
+        [" See", "\ud83d", "\ude00\n"],
+        ["See \U0001f600", "[@a](file:///a)"],
+    ],
+)
+@pytest.mark.parametrize("is_late", [False, True])
+def test_echoed_prompt_shows_once(fake_agent, silo_store, echo, is_late):
+    silo_store.prompt(["See \U0001f600", ResourceLink(uri="file:///a", name="a")])
+    if is_late:
+        fake_agent.end_turn()
+    for words in [*echo, "Something else"]:
+        fake_agent.update("user_message_chunk", content=text(words))
+    assert rows(silo_store.snapshot) == ["user: See \U0001f600", "user: Something else"]

@@ -89,3 +89,9 @@ def _extended(row, more):
         blocks=row.blocks[:-1] if ends_in_text else row.blocks,
         text=(row.blocks[-1].text if ends_in_text else "") + more,
     )
+
+
+def talk(agent, store):
+    store.prompt("Hi")
+    agent.say("Hello.")
+    agent.end_turn()
