@@ -3,7 +3,7 @@
 from silo_state._events import ToolCallReported, ToolContentAdded
 from silo_state._reducers import dispatches, terminals
 from silo_state._reducers.books import has_ended
-from silo_state._reducers.lanes import add_row, call_at, find_call, next_key, with_rows
+from silo_state._reducers.lanes import add_row, call_at, next_key, with_row, with_rows
 from silo_state._state.content import Terminal
 from silo_state._state.frozen import patch, replace
 from silo_state._state.ledger import Lane
@@ -49,9 +49,16 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
 
 
 def tool_content_added(state: Snapshot, event: ToolContentAdded) -> Snapshot:
-    call = find_call(state, event.lane, event.tool_call_id) or _UNREPORTED
-    changes = {"content": call.content + event.content}
-    return tool_call_reported(state, ToolCallReported(event.lane, event.tool_call_id, changes))
+    lane = event.lane
+    index = rows_of(state, lane).find(event.tool_call_id)
+    if index is None:
+        first = ToolCallReported(lane, event.tool_call_id, {"content": event.content})
+        return tool_call_reported(state, first)
+    state, more = terminals.attach(state, lane, index, event.content)
+    call = call_at(state, lane, index)
+    return (
+        with_row(state, lane, index, replace(call, content=call.content + more)) if more else state
+    )
 
 
 def is_from_earlier_turn(state: Snapshot, lane: Lane, index: int) -> bool:

@@ -141,3 +141,10 @@ def test_journal_of_a_fed_store_keeps_its_version(tmp_path):
     with SessionStore(protocol_version=2, journal=tmp_path / "journal") as fed:
         fed.dispatch({"sessionId": "s", "update": update})
     assert rows(end_state(tmp_path / "journal")) == ["agent: Hi"]
+
+
+def test_tool_content_chunks_add_to_the_call(fake_agent, store):
+    for words in ("one", "two"):
+        more = {"type": "content", "content": text(words)}
+        fake_agent.update("tool_call_content_chunk", toolCallId="t", content=more)
+    assert calls(store.snapshot)[0].text == "one\ntwo"
