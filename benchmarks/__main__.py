@@ -4,7 +4,7 @@ import argparse
 import os
 import platform
 
-from benchmarks import official_sdk, pipe, plot, start_up, toolkits
+from benchmarks import layers, official_sdk, pipe, plot, start_up, toolkits
 from benchmarks.targets import TARGETS
 
 
@@ -35,6 +35,11 @@ def main():
         result = round(measure(), 2)
         verdict = "aim met" if result <= aim else "aim missed" if result <= bound else "MISSED"
         row(label, result, str(bound), str(aim), verdict)
+
+    table("Layer", "A pump after every update", "After every 100")
+    batched = layers.shares(100)
+    for layer, share in layers.shares(1).items():
+        row(layer, share, batched[layer])
 
     table("Official SDK", "In `json.loads`")
     row("Parsing and validation alone", official_sdk.parsing_and_validation())
