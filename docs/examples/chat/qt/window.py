@@ -83,7 +83,7 @@ def _box(layout_type, *widgets):
     layout = layout_type(box)
     layout.setContentsMargins(0, 0, 0, 0)
     for widget in widgets:
-        layout.addWidget(widget, stretch=1 if isinstance(widget, TextView) else 0)
+        layout.addWidget(widget, isinstance(widget, TextView))
     return box
 
 
