@@ -4,12 +4,13 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
+from silo_state._connection.checks import checked_link, checked_transport, unadvertised
 from silo_state._connection.handlers import Handler
 from silo_state._connection.link import Link, error_from
 from silo_state._connection.reply import Reply
-from silo_state._errors import AgentError, DisconnectedError, UsageError
+from silo_state._errors import AgentError, DisconnectedError
 from silo_state._limits import Limits
-from silo_state._protocol import calls, commands, handshake
+from silo_state._protocol import calls, commands
 from silo_state._protocol.commands import Command
 from silo_state._protocol.parsing import checked_json, checked_text
 from silo_state._state.agent import AgentInfo, SessionInfo
@@ -36,7 +37,7 @@ class Connection:
         capabilities: Mapping[str, object] | None = None,
         limits: Limits | None = None,
     ) -> None:
-        self._link = new_link(protocol_version, handlers, capabilities, limits)
+        self._link = checked_link(protocol_version, handlers, capabilities, limits)
         self._link.connect(checked_transport(transport))
 
     @classmethod
@@ -113,7 +114,7 @@ class Connection:
         link, command = self._link, _own_command(method, params)
         link.check_usable()
         if link.loss is None:
-            link.greeting.afterwards(lambda: link.notify(command))
+            link.handshake.afterwards(lambda: link.notify(command))
         link.rounds.run()
 
     def reconnect(self, transport: Transport) -> None:
@@ -169,7 +170,7 @@ class Connection:
                 self._call(make(link.wire.version), reply, on_result)
 
         if link.loss is None:
-            link.greeting.afterwards(send)
+            link.handshake.afterwards(send)
         else:
             link.replies.settle(reply, error=DisconnectedError(link.loss))
         link.rounds.run()
@@ -192,25 +193,3 @@ class Connection:
 
 def _own_command(method: str, params: Mapping[str, object] | None) -> Command:
     return checked_text(method, "A method"), checked_json(params or {})
-
-
-def new_link(
-    protocol_version: int | None,
-    handlers: Mapping[str, Handler] | None,
-    capabilities: Mapping[str, object] | None,
-    limits: Limits | None,
-) -> Link:
-    version = handshake.checked_version(protocol_version)
-    return Link(limits or Limits(), version, handlers, checked_json(capabilities or {}))
-
-
-def checked_transport(transport: Transport) -> Transport:
-    if not all(hasattr(transport, name) for name in ("start", "send", "close")):
-        raise UsageError(f"Expected a transport, such as StdioTransport([...]), not {transport!r}.")
-    return transport
-
-
-def unadvertised(agent: AgentInfo | None, capability: str | None) -> UsageError | None:
-    if agent is None or capability is None or getattr(agent.capabilities, capability):
-        return None
-    return UsageError(f"This agent does not advertise {capability}; see agent.capabilities.")

@@ -6,8 +6,8 @@ from threading import get_ident
 from time import monotonic, perf_counter
 from typing import Any
 
-from silo_state._connection.greeting import Greeting, OnAnswer
 from silo_state._connection.handlers import AgentRequest, Handler, run_handler
+from silo_state._connection.handshake import Handshake, OnAnswer
 from silo_state._connection.inbox import Inbox
 from silo_state._connection.reply import Replies, Reply
 from silo_state._connection.rounds import Rounds, log_subscriber_error
@@ -49,7 +49,7 @@ class Link:
         self.loss: str | None = None
         self.is_closed = False
         self._handlers = dict(handlers or {})
-        self.greeting = Greeting(
+        self.handshake = Handshake(
             self.wire,
             version,
             limits.handshake_seconds,
@@ -131,8 +131,8 @@ class Link:
                 if deadline is not None and perf_counter() >= deadline:
                     break
             self.router.flush()
-            if self.greeting.deadline is not None:
-                self.greeting.watch(self._inbox)
+            if self.handshake.deadline is not None:
+                self.handshake.watch(self._inbox)
             rounds.run()
         finally:
             is_more_waiting = self._inbox.rearm()
@@ -205,17 +205,17 @@ class Link:
             if isinstance(error, UsageError):  # It is in use elsewhere, so not ours to close.
                 self._transport = None
             inbox.closed(f"The transport could not start: {error}")
-        self.greeting.begin()
+        self.handshake.begin()
         # An answer from inside `send` needs no timer; if it is none, the pump starts one.
         if not inbox.has_items():
-            self.greeting.watch(inbox)
+            self.handshake.watch(inbox)
 
     def lose(self, reason: str) -> None:
         if self.loss is not None:
             return
         self.loss = reason = encodable(reason)
         self._inbox.shut()
-        self.greeting.abandon()
+        self.handshake.abandon()
         self._on_answer.clear()
         self.router.calls.end_connection()
         for conversation in self.wire.directory.conversations:

@@ -4,10 +4,10 @@ from silo_state._events import BackgroundListed, TaskReported
 from silo_state._reducers import terminals
 from silo_state._reducers.books import note_history
 from silo_state._reducers.lanes import call_at, find_call
-from silo_state._reducers.tools import FINISHED
 from silo_state._state.delegation import BackgroundTask
 from silo_state._state.frozen import patch, replace
 from silo_state._state.ledger import Lane
+from silo_state._state.rows import FINISHED
 from silo_state._state.series import to_series
 from silo_state._state.snapshot import Snapshot
 

@@ -13,7 +13,8 @@ def count(state: Snapshot, **steps: int) -> Snapshot:
     counts = state.delegation_counts
     moved = {name: (getattr(counts, name) or 0) + step for name, step in steps.items()}
     state = patch(state, delegation_counts=patch(counts, **moved))
-    if state.turn and (step := steps.get("dispatched")):
+    is_replayed = bool(state._ledger.replaced)
+    if state.turn and not is_replayed and (step := steps.get("dispatched")):
         dispatched = max(0, state.turn.dispatched + step)
         return patch(state, turn=patch(state.turn, dispatched=dispatched))
     return state

@@ -1,4 +1,4 @@
-"""Recognising the agent's echo of a prompt, whose row is already in the transcript.
+"""The agent's receipt of a prompt: its acceptance, and an echo whose row is already there.
 
 An echo is expected until the next prompt after its turn has ended.
 """

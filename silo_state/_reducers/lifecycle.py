@@ -44,7 +44,7 @@ def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapsh
     queued = state.queued_prompts
     state = config.show(_wind_up(state, _SESSION_CLOSED), ConfigLedger())
     state = patch(state, session_id=None, plan=(), plan_text=None, commands=(), usage=None)
-    # Ids are unique only within a session, so the next one must not find these rows by them.
+    # Tool calls and messages are numbered afresh in each session, so forget their ids.
     state = replace(state, transcript=rows_of(state, None).without_names(), queued_prompts=queued)
     return _enter(note_history(state, terminals=NO_ENTRIES, letters=NO_ENTRIES), "connecting")
 

@@ -73,8 +73,8 @@ def _speech(rows: Sequence[Row]) -> str:
 
 
 def _begins_replay(state: Snapshot, event: events.Event) -> bool:
-    if getattr(event, "lane", "") is not None:
-        return False
+    if not hasattr(event, "lane") or event.lane is not None:
+        return False  # It makes no row in the session's own transcript.
     is_opening = state._ledger.opening
     match event:
         case events.Chunk() if is_blank(event.content):

@@ -1,71 +1,89 @@
-"""A replay that comes after a prompt has gone out, and so is too late to replace the history.
+"""A replay that a prompt has overtaken, and that is too late to replace the history.
 
-What repeats the old rows, in their order, is dropped. The first thing that does not ends that.
+From the first old user message on, whatever repeats the old rows in their order is dropped. The
+first thing that does not is the live turn's, and ends that. In doubt, a row is doubled, not lost.
 """
 
 from attrs import evolve
 
 from silo_state import _events as events
+from silo_state._reducers import messages
 from silo_state._reducers.books import note
 from silo_state._reducers.echoes import absorb_echo
+from silo_state._reducers.reload import expect_replay, undo_partial_replay
 from silo_state._state.frozen import replace
 from silo_state._state.ledger import Repeat
-from silo_state._state.rows import Message
-from silo_state._state.snapshot import Snapshot, rows_of
+from silo_state._state.rows import Dispatch, Message, Notice, Row, ToolCall
+from silo_state._state.snapshot import Snapshot
 
 # The next state, and what is left of the event.
 _Outcome = tuple[Snapshot, events.Event | None]
 
-_ABOUT_WORKERS = (events.WorkerReported, events.WorkerRunEnded, events.LetterReported)
 
-
-def expect_repeat(state: Snapshot) -> Snapshot:
-    ledger = state._ledger
-    if not ledger.expects_replay or ledger.repeat or not ledger.rows_before_replay:
-        return _over(state)
-    return note(state, repeat=Repeat(end=ledger.rows_before_replay))
+def overtake_replay(state: Snapshot) -> Snapshot:
+    """A prompt is going out. If a replay is still to come, or half done, it becomes a repeat."""
+    ledger, replayed = state._ledger, state.transcript
+    if ledger.expects_replay and ledger.rows_before_replay and not ledger.repeat:
+        return note(state, repeat=Repeat(end=ledger.rows_before_replay))
+    state = undo_partial_replay(_give_back_text(state))
+    if state.transcript is replayed or not ledger.replaced:
+        return state
+    end = len(state.transcript)
+    state = note(state, expects_replay=True, repeat=Repeat(end=end, has_begun=True))
+    for row in replayed:
+        if isinstance(row, Message):
+            state, _ = absorb(state, events.Chunk(None, row.role, row.message_id, row.text))
+    return state
 
 
 def absorb(state: Snapshot, event: events.Event) -> _Outcome:
     repeat = state._ledger.repeat
     if repeat is None:
         return state, event
-    if isinstance(event, _ABOUT_WORKERS) or getattr(event, "lane", None) is not None:
-        return state, None if repeat.has_begun else event
-    if isinstance(event, events.Chunk):
-        return _chunk(state, repeat, event)
-    if isinstance(event, events.ToolCallReported):
-        index = rows_of(state, None).find(event.tool_call_id)
-        if repeat.has_begun and index is not None and index < repeat.end:
-            return _at(state, replace(repeat, row=max(repeat.row, index + 1))), None
-        return _over(state), event
-    return _over(state) if isinstance(event, events.PromptEnded) else state, event
+    if isinstance(event, events.PromptEnded | events.WorkStopped):
+        return _finish(state), event
+    if not repeat.has_begun and not _may_begin(state, event):
+        return state, event
+    match event:
+        case events.Chunk(lane=None):
+            return _chunk(state, repeat, event)
+        case events.ToolCallReported(lane=None) | events.WorkerReported(lane=None):
+            return _report(state, repeat, event)
+        case events.TerminalReported() | events.LetterReported() | events.WorkerRunEnded():
+            return state, None
+    is_a_workers = getattr(event, "lane", None) is not None
+    return state, None if is_a_workers else event
+
+
+def _may_begin(state: Snapshot, event: events.Event) -> bool:
+    if not isinstance(event, events.Chunk) or (event.lane, event.role) != (None, "user"):
+        return False
+    return not absorb_echo(state, event.message_id, event.content)
 
 
 def _chunk(state: Snapshot, repeat: Repeat, chunk: events.Chunk) -> _Outcome:
-    content = chunk.content
-    if not repeat.has_begun and chunk.role != "user":
-        return _over(state), chunk
-    if not repeat.has_begun and absorb_echo(state, chunk.message_id, content):
-        return state, chunk
-    if not isinstance(content, str):
+    if not isinstance(chunk.content, str):
         return state, None if repeat.has_begun else chunk
-    text = repeat.text + content
+    if repeat.held and repeat.held.role != chunk.role:
+        return _finish(state), chunk
+    text = (repeat.held.text if repeat.held else "") + chunk.content
     while text and (found := _next_message(state, repeat, chunk.role)):
         index, known = found
         if known.startswith(text) and known != text:
-            return note(state, repeat=replace(repeat, text=text, has_begun=True)), None
+            held = Message(role=chunk.role, message_id=chunk.message_id, text=text)
+            return note(state, repeat=replace(repeat, held=held, has_begun=True)), None
         if not text.startswith(known):
             break
-        text, repeat = text[len(known) :], replace(repeat, row=index + 1, text="", has_begun=True)
-    return (_over(state), evolve(chunk, content=text)) if text else (_at(state, repeat), None)
+        text, repeat = text[len(known) :], replace(repeat, row=index + 1, held=None, has_begun=True)
+    if text:
+        return expect_replay(state, False), evolve(chunk, content=text)
+    return _go_on(state, repeat), None
 
 
 def _next_message(state: Snapshot, repeat: Repeat, role: str) -> tuple[int, str] | None:
-    """A replay may leave out thoughts and a greeting, but not what else was said."""
-    rows = state.transcript
+    """A replay may leave out thoughts and a welcome, but not what else was said."""
     for index in range(repeat.row, repeat.end):
-        row = rows[index]
+        row = state.transcript[index]
         if isinstance(row, Message) and row.role == role:
             return index, row.text
         if isinstance(row, Message) and row.role != "thought" and repeat.has_begun:
@@ -73,9 +91,42 @@ def _next_message(state: Snapshot, repeat: Repeat, role: str) -> tuple[int, str]
     return None
 
 
-def _at(state: Snapshot, repeat: Repeat) -> Snapshot:
-    return note(state, repeat=repeat) if repeat.row < repeat.end else _over(state)
+def _report(
+    state: Snapshot, repeat: Repeat, report: events.ToolCallReported | events.WorkerReported
+) -> _Outcome:
+    """Move past the row that it is about, unless that is behind us already."""
+    for index in (*range(repeat.row, repeat.end), *reversed(range(repeat.row))):
+        row = state.transcript[index]
+        if _is_about(report, row):
+            between = state.transcript[repeat.row : index]
+            is_next = not any(isinstance(r, Message) and r.role != "thought" for r in between)
+            row_after = max(repeat.row, index + 1) if is_next else repeat.row
+            return _go_on(state, replace(repeat, row=row_after)), None
+    return _finish(state), report
 
 
-def _over(state: Snapshot) -> Snapshot:
-    return note(state, expects_replay=False, repeat=None)
+def _is_about(report: events.ToolCallReported | events.WorkerReported, row: Row) -> bool:
+    if isinstance(report, events.WorkerReported):
+        return isinstance(row, Dispatch) and row.subagent_id == report.subagent_id
+    if not isinstance(row, ToolCall) or row.tool_call_id != report.tool_call_id:
+        return False
+    return not report.announced or report.changes.get("title", row.title) == row.title
+
+
+def _go_on(state: Snapshot, repeat: Repeat) -> Snapshot:
+    rest = (state.transcript[index] for index in range(repeat.row, repeat.end))
+    is_over = all(isinstance(row, Notice) for row in rest)
+    state = note(state, repeat=repeat)
+    return _finish(state) if is_over else state
+
+
+def _finish(state: Snapshot) -> Snapshot:
+    return expect_replay(_give_back_text(state), False)
+
+
+def _give_back_text(state: Snapshot) -> Snapshot:
+    """What looked like the start of an old message was a new one after all."""
+    held = state._ledger.repeat and state._ledger.repeat.held
+    if not held:
+        return state
+    return messages.chunk(state, events.Chunk(None, held.role, held.message_id, held.text))

@@ -3,10 +3,10 @@
 from typing import TypeVar
 
 from silo_state._events import PermissionAsked, QuestionAsked, RequestClosed, ToolCallReported
-from silo_state._reducers import workers
+from silo_state._reducers import reuse, workers
 from silo_state._reducers.books import with_status
 from silo_state._reducers.lanes import call_at, find_call
-from silo_state._reducers.tools import FINISHED, is_from_earlier_turn, tool_call_reported
+from silo_state._reducers.tools import add_call, tool_call_reported
 from silo_state._state.frozen import patch, replace
 from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.rows import ToolCall
@@ -62,27 +62,20 @@ def adopt(state: Snapshot, session_id: str) -> Snapshot:
 def _call_asked_about(
     state: Snapshot, asked: ToolCallReported, title: str
 ) -> tuple[Snapshot, ToolCall]:
-    """The request's copy of a call may be stale, so it only fills gaps in the transcript's."""
+    """The request's copy of a call may be stale, so in the transcript it only fills gaps.
+
+    The user is shown the request's own details, since those are what the agent asks about.
+    """
     lane = asked.lane
     if lane is not None and lane not in state.delegations:
         return state, replace(ToolCall(tool_call_id=asked.tool_call_id), **asked.changes)
     index = rows_of(state, lane).find(asked.tool_call_id)
-    if index is None or _is_another_call(state, index, asked):
+    if index is None or reuse.asks_about_another(state, index, asked):
         first = ToolCallReported(lane, asked.tool_call_id, {"title": title} | asked.changes, True)
-        state = tool_call_reported(state, first)
+        state = add_call(state, first)
         return state, call_at(state, lane, len(rows_of(state, lane)) - 1)
     known = call_at(state, lane, index)
     gaps = {name: new for name, new in asked.changes.items() if not getattr(known, name)}
     state = tool_call_reported(state, ToolCallReported(lane, asked.tool_call_id, gaps))
     details = {name: new for name, new in asked.changes.items() if new and name != "status"}
     return state, patch(call_at(state, lane, index), **details)
-
-
-def _is_another_call(state: Snapshot, index: int, asked: ToolCallReported) -> bool:
-    """An earlier turn's call can still be asked about, if it is unfinished and looks the same."""
-    known = call_at(state, asked.lane, index)
-    differs = any(
-        getattr(known, name) and asked.changes.get(name) not in (None, getattr(known, name))
-        for name in ("title", "raw_input")
-    )
-    return (differs or known.status in FINISHED) and is_from_earlier_turn(state, asked.lane, index)

@@ -1,27 +1,49 @@
 """Tool calls. Reports merge into one row, until the same id is announced for another call."""
 
 from silo_state._events import ToolCallReported, ToolContentAdded
-from silo_state._reducers import dispatches, terminals
+from silo_state._reducers import dispatches, reuse, terminals
 from silo_state._reducers.books import has_ended
 from silo_state._reducers.lanes import add_row, call_at, next_key, with_row, with_rows
 from silo_state._state.content import Terminal
 from silo_state._state.frozen import patch, replace
 from silo_state._state.ledger import Lane
-from silo_state._state.rows import ToolCall
+from silo_state._state.rows import FINISHED, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
-
-FINISHED = frozenset({"completed", "failed", "cancelled"})
 
 _UNREPORTED = ToolCall()
 
 
 def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
-    lane, changes = event.lane, event.changes
-    rows = rows_of(state, lane)
-    index = rows.find(event.tool_call_id)
+    index = rows_of(state, event.lane).find(event.tool_call_id)
+    if index is not None and event.announced and reuse.announces_another(state, index, event):
+        return add_call(state, event)
+    return _merge(state, index, event)
+
+
+def add_call(state: Snapshot, event: ToolCallReported) -> Snapshot:
+    """Start a row, even if another has the same id."""
+    if rows_of(state, event.lane).find(event.tool_call_id) is not None:
+        state = terminals.forget(state, event.lane, event.tool_call_id)
+    return _merge(state, None, event)
+
+
+def tool_content_added(state: Snapshot, event: ToolContentAdded) -> Snapshot:
+    lane = event.lane
+    index = rows_of(state, lane).find(event.tool_call_id)
+    if index is None:
+        first = ToolCallReported(lane, event.tool_call_id, {"content": event.content})
+        return tool_call_reported(state, first)
+    state, more = terminals.attach(state, lane, index, event.content)
+    call = call_at(state, lane, index)
+    return (
+        with_row(state, lane, index, replace(call, content=call.content + more)) if more else state
+    )
+
+
+def _merge(state: Snapshot, index: int | None, event: ToolCallReported) -> Snapshot:
+    lane, rows = event.lane, rows_of(state, event.lane)
+    changes = event.changes
     if event.announced:
-        if index is not None and _is_reused(state, index, event):
-            state, index = terminals.forget(state, lane, event.tool_call_id), None
         changes = changes | {"_announced": True}
     before: ToolCall = _UNREPORTED if index is None else rows[index]  # type: ignore[assignment]
     position = rows._size if index is None else index
@@ -46,35 +68,6 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
     if call._starts_worker:
         return dispatches.account_for(state, lane, position)
     return state
-
-
-def tool_content_added(state: Snapshot, event: ToolContentAdded) -> Snapshot:
-    lane = event.lane
-    index = rows_of(state, lane).find(event.tool_call_id)
-    if index is None:
-        first = ToolCallReported(lane, event.tool_call_id, {"content": event.content})
-        return tool_call_reported(state, first)
-    state, more = terminals.attach(state, lane, index, event.content)
-    call = call_at(state, lane, index)
-    return (
-        with_row(state, lane, index, replace(call, content=call.content + more)) if more else state
-    )
-
-
-def is_from_earlier_turn(state: Snapshot, lane: Lane, index: int) -> bool:
-    history = state._ledger.history
-    worker = history.workers.get(lane)
-    boundary = worker.settled_rows if worker else history.last_user_row
-    return index < boundary and not call_at(state, lane, index).running
-
-
-def _is_reused(state: Snapshot, index: int, announcement: ToolCallReported) -> bool:
-    """With no turns to go by, a call that is over and comes again under another title is new."""
-    known = call_at(state, announcement.lane, index)
-    title = announcement.changes.get("title", known.title)
-    if known._announced and known.status in FINISHED and known.title not in ("", title):
-        return True
-    return is_from_earlier_turn(state, announcement.lane, index)
 
 
 def _is_live(state: Snapshot, lane: Lane, index: int) -> bool:

@@ -29,10 +29,11 @@ def prompt_unqueued(state: Snapshot, event: events.PromptUnqueued) -> Snapshot:
 
 
 def prompt_sent(state: Snapshot, event: events.PromptSent) -> Snapshot:
+    state = repeats.overtake_replay(state)
     turn = OpenTurn(turn=Turn(open=True), request=event.request, first_row=len(state.transcript))
     row = Message(key=next_key(state, None), role="user", blocks=event.blocks)
-    state = add_row(repeats.expect_repeat(state), None, row)
-    state = note(echoes.expect_echo(state, event), ended_turns=(), replaced=(), sign_in=None)
+    state = add_row(state, None, row)
+    state = note(echoes.expect_echo(state, event), ended_turns=(), sign_in=None)
     if state._ledger.phase == "connecting":
         state = note(state, phase="open")
     return _with_turns(state, (*_open_turns(state), turn))

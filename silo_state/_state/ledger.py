@@ -40,7 +40,7 @@ class Repeat:
 
     end: int
     row: int = 0
-    text: str = ""  # As much of the next message as has come.
+    held: Message | None = None  # As much of the next message as has come.
     has_begun: bool = False
 
 

@@ -8,6 +8,9 @@ from silo_state._state.content import Block, Terminal, TextBlock, ToolContent, t
 from silo_state._state.frozen import Json
 from silo_state._state.rope import NO_TEXT, Rope, to_rope
 
+# The statuses of a tool call that is over.
+FINISHED = frozenset({"completed", "failed", "cancelled"})
+
 
 @frozen(kw_only=True, slots=False, repr=False)
 class Message:

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 
-from silo_state._connection.connection import Connection, checked_transport, new_link
+from silo_state._connection.checks import checked_link, checked_transport
+from silo_state._connection.connection import Connection
 from silo_state._connection.handlers import Handler
 from silo_state._connection.link import Link
 from silo_state._connection.rounds import log_subscriber_error
@@ -47,7 +48,7 @@ def assemble(
         link.wire.version = handshake.checked_version(protocol_version)
     else:
         checked_transport(transport)
-        link = new_link(protocol_version, handlers, capabilities, limits)
+        link = checked_link(protocol_version, handlers, capabilities, limits)
 
     journal = None
     if journal_path is not None:

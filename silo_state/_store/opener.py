@@ -1,6 +1,6 @@
 """Opening the session: each way that the agent offers in turn, and again after signing in."""
 
-from silo_state._connection.connection import unadvertised
+from silo_state._connection.checks import unadvertised
 from silo_state._connection.link import error_from
 from silo_state._connection.reply import Reply
 from silo_state._errors import DisconnectedError, SiloError, UsageError
@@ -31,7 +31,7 @@ class Opener:
             self._ways = ["resume", "load"] if state.transcript else ["load", "resume"]
         self._is_calling = False
         self.ready = self._session.replies.issue()
-        self._session.link.greeting.afterwards(self.advance)
+        self._session.link.handshake.afterwards(self.advance)
 
     def open_by(self, way: str) -> Reply[None]:
         session, state = self._session, self._session.state

@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
-from silo_state._connection.greeting import OnAnswer
+from silo_state._connection.handshake import OnAnswer
 from silo_state._connection.link import Link, error_from
 from silo_state._connection.reply import Replies, Reply
 from silo_state._errors import DisconnectedError, SiloError
 from silo_state._protocol.commands import Command
+from silo_state._reducers.books import has_ended
 from silo_state._state.snapshot import Snapshot
 from silo_state._wire.conversation import Conversation
 
@@ -36,7 +37,7 @@ class Session:
 
     @property
     def has_ended(self) -> bool:
-        return self.state.status in ("disconnected", "closed")
+        return has_ended(self.state)
 
     def when_ready(self, reply: Reply[Any], action: Callable[[], object]) -> None:
         """Run `action` now, where misuse raises, or once ready, where it fails `reply`."""

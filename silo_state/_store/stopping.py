@@ -1,6 +1,6 @@
 """Asking the agent to stop one thing: a worker, a background command or the session."""
 
-from silo_state._connection.connection import unadvertised
+from silo_state._connection.checks import unadvertised
 from silo_state._connection.reply import Reply
 from silo_state._errors import UsageError
 from silo_state._protocol import commands

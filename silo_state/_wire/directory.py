@@ -6,6 +6,7 @@ A live connection knows its sessions. One that only watches finds them in the tr
 
 from silo_state._events import SessionNamed
 from silo_state._protocol.vendors.air import worker_id
+from silo_state._reducers.books import has_ended
 from silo_state._state.ledger import Lane
 from silo_state._wire.conversation import Conversation
 
@@ -51,8 +52,7 @@ class Directory:
         return conversation, None
 
     def alive(self) -> list[Conversation]:
-        ended = ("disconnected", "closed")
-        return [each for each in self.conversations if each.state.status not in ended]
+        return [each for each in self.conversations if not has_ended(each.state)]
 
     def retire(self, conversation: Conversation) -> None:
         """Remember a session that is over, so that its stragglers are not shown on another."""

@@ -139,6 +139,15 @@ def _answer(agent, store):
         store.answer_question(question.key, None)
 
 
+def _load_at_once(agent, store):
+    """So that what follows looks like a late replay."""
+    store.load_session()
+    agent.answer("session/load")
+    if store.snapshot.turn and store.snapshot.turn.has_output:
+        store.prompt("a")
+    agent.update("user_message_chunk", content=text("Go"))
+
+
 _ACTIONS = {
     "prompt": lambda agent, store: store.prompt("Go"),
     "end turn": lambda agent, store: agent.end_turn(),
@@ -148,6 +157,7 @@ _ACTIONS = {
     "write": lambda agent, store: store.set_config_option("mode", "plan"),
     "load": lambda agent, store: store.load_session(),
     "end load": lambda agent, store: agent.answer("session/load"),
+    "load at once": _load_at_once,
     "close and resume": lambda agent, store: store.close_session() and store.resume_session(),
     "answer": _answer,
 }

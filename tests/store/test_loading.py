@@ -127,3 +127,47 @@ def test_load_that_needed_sign_in_is_not_sent_again_in_mid_turn(fake_agent, silo
     silo_store.pump()
     silo_store.prompt("Go")
     assert len(fake_agent.sent_params("session/load")) == 1
+
+
+def test_prompt_in_the_middle_of_a_late_replay_loses_and_doubles_nothing(fake_agent, loaded):
+    replay_prompt(fake_agent)
+    fake_agent.say("Hel")
+    loaded.prompt("New")
+    assert rows(loaded.snapshot) == [*TALK, "user: New"]
+    fake_agent.say("lo.")
+    fake_agent.say("Yes.")
+    assert rows(loaded.snapshot) == [*TALK, "user: New", "agent: Yes."]
+
+
+@pytest.mark.parametrize(
+    ("live", "row"),
+    [
+        (lambda agent: agent.start_worker("new"), "dispatch: new"),
+        (lambda agent: agent.run_tool("ls"), "tool: ls (completed)"),
+        (lambda agent: agent.say("Hel"), "agent: Hel"),
+    ],
+)
+def test_live_turn_loses_nothing_to_an_overtaken_replay_that_stops(fake_agent, loaded, live, row):
+    loaded.prompt("New")
+    replay_prompt(fake_agent)
+    live(fake_agent)
+    fake_agent.end_turn()
+    assert rows(loaded.snapshot) == [*TALK, "user: New", row]
+
+
+def test_overtaken_replay_is_recognised_behind_a_failed_server(fake_agent, loaded):
+    loaded.prompt("New")
+    fake_agent.run_tool("MCP", status="failed")
+    replay_prompt(fake_agent)
+    fake_agent.say("Hello.")
+    assert rows(loaded.snapshot) == [*TALK, "user: New", "tool: MCP (failed)"]
+
+
+def test_replayed_worker_is_not_counted_into_the_last_turn(fake_agent, silo_store):
+    silo_store.prompt("Hi")
+    fake_agent.start_worker("w")
+    fake_agent.end_turn()
+    silo_store.load_session().result()
+    replay_prompt(fake_agent)
+    fake_agent.start_worker("w")
+    assert silo_store.snapshot.turn.dispatched == 1

@@ -154,3 +154,10 @@ def test_permission_before_the_session_is_named_is_not_a_workers(fake_agent):
     fake_agent.ask_permission("Trust this folder")
     fake_agent.answer("session/new")
     assert [each.subagent_id for each in store.snapshot.permissions] == [None]
+
+
+def test_permission_never_shows_the_input_of_a_finished_call_with_its_id(fake_agent, silo_store):
+    fake_agent.update("tool_call", toolCallId="t", title="ls", status="completed", rawInput=["ls"])
+    ask_with_id(fake_agent, 1)
+    assert silo_store.snapshot.permissions[0].tool_call.raw_input is None
+    assert [call.title for call in calls(silo_store.snapshot)] == ["ls", "rm"]

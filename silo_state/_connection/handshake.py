@@ -15,7 +15,7 @@ from silo_state._wire.wire import Wire
 OnAnswer: TypeAlias = Callable[[Any, Failure | None], None]
 
 
-class Greeting:
+class Handshake:
     def __init__(
         self,
         wire: Wire,
