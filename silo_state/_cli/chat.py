@@ -57,7 +57,7 @@ class Chat:
             self._screen.end_line()
             if store.snapshot.error:
                 raise DisconnectedError(str(store.snapshot.error))
-        if self._failure:
+        if self._failure and not self._is_interactive:
             raise self._failure
 
     def _read_input(self) -> None:
@@ -75,6 +75,7 @@ class Chat:
         self._store.pump()
         self._interview.ask()
         while self._typed and self._wants_a_line():
+            self._failure = None
             try:
                 self._obey(self._typed.popleft())
             except SiloError as error:
@@ -122,6 +123,8 @@ class Chat:
             case [":quit"]:
                 self._has_quit = True
                 self._typed.clear()
+            case [":help"]:
+                self._screen.line(f"Type a prompt, an answer, or one of {COMMANDS}.")
             case [word, *_] if word.startswith(":"):
                 raise UsageError(f"The commands are {COMMANDS}.")
             case _ if store.snapshot.status == "waiting":
@@ -130,13 +133,12 @@ class Chat:
                 self._track(store.prompt(line))
 
     def _track(self, reply: Reply[object]) -> Reply[object]:
-        self._failure = None
         self._replies.append(reply)
         reply.add_done_callback(lambda done: self._fail(done.exception()))
         return reply
 
     def _fail(self, error: Exception | None) -> None:
-        if error and self._store.snapshot.status != "closed":
+        if error and self._store.snapshot.status not in ("closed", "disconnected"):
             self._failure = error
             if self._is_interactive or self._typed:
                 self._screen.line(f"error: {error}")
@@ -145,6 +147,8 @@ class Chat:
         snapshot = self._store.snapshot
         if status == "idle":
             self._screen.end_line()
+            if snapshot.turn and snapshot.turn.stop_reason not in (None, "end_turn"):
+                self._screen.line(f"turn ended: {snapshot.turn.stop_reason}")
         elif status == "needs_auth":
             self._screen.line(wording.sign_in(snapshot))
         elif status == "disconnected" and self._store.connection.agent:

@@ -33,6 +33,8 @@ class Interview:
         subject = self._subject
         if isinstance(subject, PermissionRequest):
             numbered = {str(n): each.option_id for n, each in enumerate(subject.options, 1)}
+            if line not in (*numbered, *numbered.values()):
+                raise UsageError(f"Answer with a number from 1 to {len(numbered)}.")
             self._store.answer_permission(subject.key, numbered.get(line, line))
         elif subject and line == "-":
             self._store.answer_question(subject.key, None)
@@ -52,8 +54,9 @@ class Interview:
             self._screen.line("Press Enter to accept.")
             return
         field = question.fields[self._position]
-        values = ", ".join(choice.value for choice in field.options) or field.type
-        self._screen.line(f"{field.title} ({values}) {field.description or ''}")
+        self._screen.line(f"{field.title} ({field.type}) {field.description or ''}")
+        for number, choice in enumerate(field.options, 1):
+            self._screen.line(f"{number}) {choice.name}")
 
 
 def _value(line: str, field: QuestionField) -> object:
@@ -66,7 +69,16 @@ def _value(line: str, field: QuestionField) -> object:
             case "boolean":
                 return _YES_OR_NO[line.lower()]
             case "array":
-                return [each.strip() for each in line.split(",")]
+                return [_choice(each.strip(), field) for each in line.split(",")]
     except (ValueError, KeyError):
         raise UsageError(f"{field.title} takes a value of type {field.type}.") from None
-    return line
+    return _choice(line, field)
+
+
+def _choice(typed: str, field: QuestionField) -> str:
+    """A choice is given by its number or its value."""
+    values = [choice.value for choice in field.options]
+    numbered = {str(number): value for number, value in enumerate(values, 1)}
+    if values and typed not in (*numbered, *values):
+        raise UsageError(f"{field.title} takes a number from 1 to {len(values)}.")
+    return numbered.get(typed, typed)

@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NoReturn
 
-from silo_state import SiloError, replay
+from silo_state import SiloError, UsageError, replay
 from silo_state._cli import report
 from silo_state._cli.chat import COMMANDS, Chat
 from silo_state._cli.demo import demo
@@ -43,6 +43,8 @@ def _run(options: argparse.Namespace, screen: Screen) -> None:
     if options.command == "demo":
         demo(screen)
     elif options.command == "run":
+        if not os.path.isdir(options.cwd):
+            raise UsageError(f"There is no folder {options.cwd!r}.")
         Chat(
             options.agent,
             screen,

@@ -33,9 +33,9 @@ def test_demo_shows_controls_text_a_permission_and_workers_counting_down():
 
 
 def test_run_takes_options_prompts_and_answers():
-    done = command("run", *AGENT, typed=":set fast true\nA question\ncasual\n\n2\n")
+    done = command("run", *AGENT, typed=":set fast true\nA question\n9\n2\n\ny\n2\n")
     assert done.returncode == 0
-    for expected in ("fast=True", "A casual greeting", "I left the file alone."):
+    for expected in ("fast=True", "A casual greeting", "I left the file alone.", "from 1 to 2"):
         assert expected in done.stdout
 
 
@@ -57,6 +57,7 @@ def test_journal_of_a_run_is_gone_on_from_and_replays(tmp_path):
     [
         (["run", "--", "no-such-agent"], "no-such-agent"),
         (["run", "--", sys.executable, "-c", "exit('bad\\n\\x1b[2Jnews')"], "code 1"),
+        (["run", "--cwd", "missing", *AGENT], "no folder"),
         (["replay", __file__], "line 1"),
         (["replay", "missing.jsonl"], "No such file"),
         (["frobnicate"], "invalid choice"),
