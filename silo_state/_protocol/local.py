@@ -52,6 +52,10 @@ def option_unwritable(option_id: str) -> Object:
     return {"event": "option_unwritable", "option_id": option_id}
 
 
+def changes_session(line: Object) -> bool:
+    return line.get("event") in ("session_named", "session_abandoned")
+
+
 def decode(line: Object) -> Event | None:
     fields = Fields(line, [])
     decoder = _DECODERS.get(fields.text("event") or "")

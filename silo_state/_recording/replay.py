@@ -27,7 +27,8 @@ def replay(
     if session_id is not None:
         conversation.apply([SessionNamed(session_id)])
     for line in read(path, limits):
-        play(line, router, conversation)
+        if session_id is None or not local.changes_session(line):
+            play(line, router, conversation)
         yield conversation.snapshot()
     if session_id is not None and not router.wire.directory.was_mentioned:
         raise RecordingError(f"{os.fspath(path)} has no session {session_id!r}.")

@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from silo_state import ConfigOption, SessionStore, UsageError
+from silo_state import ConfigOption, Receiver, SessionStore, UsageError
 from silo_state.testing._peer import Peer
 from silo_state.testing._shapes import CAPABILITIES, PERMISSION_OPTIONS, option_on_wire, text_block
 
@@ -40,6 +40,11 @@ class FakeAgent(Peer):
     def connect(self, **options: Any) -> SessionStore:
         """A `SessionStore(self, **options)`, pumped as far as the agent has answered."""
         return self._connect(self, **options)
+
+    def start(self, receiver: Receiver) -> None:
+        """`Transport.start`. It can be started again, as by `store.reconnect(agent)`."""
+        super().start(receiver)
+        self._held.clear()
 
     def send(self, message: bytes) -> None:
         """`Transport.send`."""
@@ -144,6 +149,8 @@ class FakeAgent(Peer):
 
     def finish_worker(self, worker: str, state: str = "completed") -> None:
         """End a worker as `completed`, `failed` or `cancelled`."""
+        if state not in _STOP_REASONS:
+            raise UsageError(f"A worker ends as {', '.join(_STOP_REASONS)}; not {state!r}.")
         self._report(worker, {"state": "idle", "stopReason": _STOP_REASONS[state]})
 
     def resume_worker(self, worker: str) -> None:

@@ -84,3 +84,11 @@ def test_new_initialize_ends_the_connection_before_it(tmp_path):
     again = line("client", id=0, method="initialize", params={"protocolVersion": 1})
     last = end_state(saved(tmp_path, waiting + again.encode()))
     assert (last.status, last.permissions, last.turn.open) == ("connecting", (), False)
+
+
+def test_session_id_picks_one_of_the_sessions_that_a_journal_went_through():
+    journal = Path(__file__).parent / "journals" / "format-1.jsonl"
+    assert rows(end_state(journal, session_id="session-1"))[-1] == "dispatch: test"
+    assert rows(end_state(journal, session_id="second"))[0] == "user: Go on"
+    with pytest.raises(RecordingError, match="no session"):
+        end_state(journal, session_id="third")

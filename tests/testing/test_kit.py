@@ -64,3 +64,12 @@ def test_plugin_loads_none_of_the_library():
         "silo_state",
         "silo_state._pytest_plugin",
     }
+
+
+def test_fake_agent_comes_back_after_a_crash(fake_agent, silo_store):
+    silo_store.prompt("One")
+    fake_agent.crash()
+    silo_store.reconnect(fake_agent).result()
+    reply = silo_store.prompt("Two")
+    fake_agent.end_turn()
+    assert reply.done()
