@@ -1,5 +1,6 @@
 """The scripts as a user starts them, on a real agent process."""
 
+import gc
 import os
 import runpy
 import subprocess
@@ -9,6 +10,13 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
+
+
+@pytest.fixture(autouse=True)
+def collect_on_this_thread():
+    """A Tk variable that a script leaves behind calls Tcl from whichever thread frees it."""
+    yield
+    gc.collect()
 
 
 @pytest.fixture
