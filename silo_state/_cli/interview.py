@@ -32,10 +32,8 @@ class Interview:
     def answer(self, line: str) -> None:
         subject = self._subject
         if isinstance(subject, PermissionRequest):
-            numbered = {str(n): each.option_id for n, each in enumerate(subject.options, 1)}
-            if line not in (*numbered, *numbered.values()):
-                raise UsageError(f"Answer with a number from 1 to {len(numbered)}.")
-            self._store.answer_permission(subject.key, numbered.get(line, line))
+            option_ids = [option.option_id for option in subject.options]
+            self._store.answer_permission(subject.key, _picked(line, option_ids, "Answer with"))
         elif subject and line == "-":
             self._store.answer_question(subject.key, None)
         elif subject:
@@ -76,9 +74,13 @@ def _value(line: str, field: QuestionField) -> object:
 
 
 def _choice(typed: str, field: QuestionField) -> str:
-    """A choice is given by its number or its value."""
     values = [choice.value for choice in field.options]
+    return _picked(typed, values, f"{field.title} takes") if values else typed
+
+
+def _picked(typed: str, values: list[str], advice: str) -> str:
+    """A choice is given by its number or its value."""
     numbered = {str(number): value for number, value in enumerate(values, 1)}
-    if values and typed not in (*numbered, *values):
-        raise UsageError(f"{field.title} takes a number from 1 to {len(values)}.")
+    if typed not in (*numbered, *values):
+        raise UsageError(f"{advice} a number from 1 to {len(values)}.")
     return numbered.get(typed, typed)
