@@ -1,6 +1,7 @@
 """Loading. The first replayed row replaces the history; a replay that breaks off puts it back."""
 
 from collections.abc import Sequence
+from typing import TypeGuard
 
 from silo_state import _events as events
 from silo_state._reducers.books import note
@@ -68,8 +69,13 @@ def _is_cut_short(state: Snapshot, old: Sequence[Row]) -> bool:
     return replayed != known and known.startswith(replayed)
 
 
+def is_speech(row: Row) -> TypeGuard[Message]:
+    """Whether every replay has it. Some leave out thoughts and tool calls."""
+    return isinstance(row, Message) and row.role != "thought"
+
+
 def _speech(rows: Sequence[Row]) -> str:
-    return "".join(row.text for row in rows if isinstance(row, Message) and row.role != "thought")
+    return "".join(row.text for row in rows if is_speech(row))
 
 
 def _begins_replay(state: Snapshot, event: events.Event) -> bool:

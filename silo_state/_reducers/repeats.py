@@ -4,13 +4,15 @@ From the first old user message on, whatever repeats the old rows in their order
 first thing that does not is the live turn's, and ends that. In doubt, a row is doubled, not lost.
 """
 
+from itertools import chain
+
 from attrs import evolve
 
 from silo_state import _events as events
 from silo_state._reducers import messages
 from silo_state._reducers.books import note
 from silo_state._reducers.echoes import absorb_echo
-from silo_state._reducers.reload import expect_replay, undo_partial_replay
+from silo_state._reducers.reload import expect_replay, is_speech, undo_partial_replay
 from silo_state._state.frozen import replace
 from silo_state._state.ledger import Repeat
 from silo_state._state.rows import Dispatch, Message, Notice, Row, ToolCall
@@ -86,7 +88,7 @@ def _next_message(state: Snapshot, repeat: Repeat, role: str) -> tuple[int, str]
         row = state.transcript[index]
         if isinstance(row, Message) and row.role == role:
             return index, row.text
-        if isinstance(row, Message) and row.role != "thought" and repeat.has_begun:
+        if is_speech(row) and repeat.has_begun:
             break
     return None
 
@@ -95,11 +97,10 @@ def _report(
     state: Snapshot, repeat: Repeat, report: events.ToolCallReported | events.WorkerReported
 ) -> _Outcome:
     """Move past the row that it is about, unless that is behind us already."""
-    for index in (*range(repeat.row, repeat.end), *reversed(range(repeat.row))):
+    for index in chain(range(repeat.row, repeat.end), reversed(range(repeat.row))):
         row = state.transcript[index]
         if _is_about(report, row):
-            between = state.transcript[repeat.row : index]
-            is_next = not any(isinstance(r, Message) and r.role != "thought" for r in between)
+            is_next = not any(map(is_speech, state.transcript[repeat.row : index]))
             row_after = max(repeat.row, index + 1) if is_next else repeat.row
             return _go_on(state, replace(repeat, row=row_after)), None
     return _finish(state), report
