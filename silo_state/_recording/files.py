@@ -5,8 +5,11 @@ import logging
 import os
 import stat
 import sys
+import weakref
+from contextlib import suppress
 from io import FileIO
-from threading import Lock, Thread
+from queue import SimpleQueue
+from threading import Thread
 
 OWNER_ONLY = 0o600
 
@@ -52,42 +55,42 @@ class Syncer:
     """Syncs a file on another thread. It opens the file itself, so a slow disk holds no lock."""
 
     def __init__(self, path: str) -> None:
-        self._path = os.path.realpath(path)
-        self._lock = Lock()
-        self._is_due = False
-        self._thread: Thread | None = None
+        # Each says whether more may follow.
+        self._requests: SimpleQueue[bool] = SimpleQueue()
+        self._thread = Thread(
+            target=_sync_on_request,
+            args=(os.path.realpath(path), self._requests),
+            name="silo_state_sync",
+            daemon=True,
+        )
+        # It starts now, since that costs as much as several updates.
+        with suppress(RuntimeError):  # Python is exiting, or out of threads.
+            self._thread.start()
+        weakref.finalize(self, self._requests.put, False)
 
     def request(self) -> None:
-        with self._lock:
-            self._is_due = True
-            if self._thread is None:
-                thread = Thread(target=self._run, name="silo_state_sync", daemon=True)
-                try:
-                    thread.start()
-                except RuntimeError:  # Python is exiting, or out of threads.
-                    return
-                self._thread = thread
+        self._requests.put(True)
 
-    def wait(self, seconds: float) -> None:
-        if thread := self._thread:
-            thread.join(seconds)
+    def finish(self, seconds: float) -> None:
+        """Sync for the last time, and wait for that for at most `seconds`."""
+        self._requests.put(False)
+        if self._thread.is_alive():
+            self._thread.join(seconds)
 
-    def _run(self) -> None:
-        while self._take_request():
-            try:
-                sync(self._path)
-                sync(os.path.dirname(self._path))
-            except FileNotFoundError:
-                pass  # The app has deleted it.
-            except OSError as error:
-                _log.warning("Cannot sync the journal %s: %s.", self._path, error.strerror)
 
-    def _take_request(self) -> bool:
-        with self._lock:
-            was_due, self._is_due = self._is_due, False
-            if not was_due:
-                self._thread = None
-            return was_due
+def _sync_on_request(path: str, requests: SimpleQueue[bool]) -> None:
+    goes_on = True
+    while goes_on:
+        goes_on = requests.get()
+        while goes_on and not requests.empty():  # One sync serves all that have piled up.
+            goes_on = requests.get()
+        try:
+            sync(path)
+            sync(os.path.dirname(path))
+        except FileNotFoundError:
+            pass  # The app has deleted it.
+        except OSError as error:
+            _log.warning("Cannot sync the journal %s: %s.", path, error.strerror)
 
 
 def _lock(file: FileIO) -> bool:

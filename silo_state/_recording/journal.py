@@ -87,8 +87,7 @@ class Journal:
         self._unwritten.clear()
         self._session.recorder = None
         self._file.close()
-        self._syncer.request()
-        self._syncer.wait(_CLOSING_SECONDS)
+        self._syncer.finish(_CLOSING_SECONDS)
 
     def _restore(self, limits: Limits, session_id: str | None) -> None:
         player = Player(limits, self._session)
