@@ -1,6 +1,7 @@
 """The observables. Subscribers are called in the order they came, and never harm each other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 from typing import Any, TypeAlias, TypeVar
 
 from reactivex import Observable, abc
@@ -9,6 +10,7 @@ from reactivex.disposable import Disposable
 from silo_state._connection.rounds import Rounds, log_subscriber_error
 from silo_state._state.changes import Changes, Reset, row_changes
 from silo_state._state.ledger import Owner
+from silo_state._state.record import record
 from silo_state._state.reports import Diagnostic, Update
 from silo_state._state.rows import Row
 from silo_state._state.series import Series
@@ -17,10 +19,20 @@ from silo_state._wire.session import Session
 
 T = TypeVar("T")
 
-# Shown each round's snapshot, it tells its observer what is new.
-_Watcher: TypeAlias = Callable[[Snapshot], None]
+_Tell: TypeAlias = Callable[[abc.ObserverBase[Any], Any, Any], None]
 
 _NOTHING: Any = object()
+
+
+@record
+class _Watcher:
+    """One subscription. Whenever `read` gives another object, `tell` gets the last one and that."""
+
+    observer: abc.ObserverBase[Any]
+    read: Callable[[Snapshot], Any]
+    tell: _Tell
+    tap: str | None
+    last: Any = _NOTHING
 
 
 class Publisher:
@@ -31,44 +43,28 @@ class Publisher:
         self._session = session
         self._rounds = rounds
         self._on_error = on_error
-        self._observers: dict[_Watcher, tuple[abc.ObserverBase[Any], str | None]] = {}
+        self._subscribed: dict[_Watcher, None] = {}
         self._watchers: tuple[_Watcher, ...] = ()
         self._reports: dict[str, list[Any]] = {}
         self._is_complete = False
 
     def select(self, selector: Callable[[Snapshot], T]) -> Observable[T]:
-        def watch(emit: Callable[[T], None]) -> _Watcher:
-            last = _NOTHING
+        def tell(observer: abc.ObserverBase[T], before: T, value: T) -> None:
+            if before is _NOTHING or value != before:
+                observer.on_next(value)
 
-            def show(snapshot: Snapshot) -> None:
-                nonlocal last
-                value = selector(snapshot)
-                if value is not last:
-                    before, last = last, value
-                    if before is _NOTHING or value != before:
-                        emit(value)
-
-            return show
-
-        return self._observable(watch)
+        return self._observable(selector, tell)
 
     def transcript(self, owner: Owner, terminal_output: bool = False) -> Observable[Any]:
-        def watch(emit: Callable[[Changes], None]) -> _Watcher:
-            last: Series[Row] | None = None
+        def tell(observer: abc.ObserverBase[Changes], before: Any, rows: Series[Row]) -> None:
+            if before is _NOTHING:
+                observer.on_next((Reset(rows),))
+            elif changes := row_changes(before, rows, terminal_output):
+                observer.on_next(changes)
 
-            def show(snapshot: Snapshot) -> None:
-                nonlocal last
-                rows: Any = snapshot.transcript if owner is None else rows_of(snapshot, owner)
-                if rows is not last:
-                    before, last = last, rows
-                    if before is None:
-                        emit((Reset(rows),))
-                    elif changes := row_changes(before, rows, terminal_output):
-                        emit(changes)
-
-            return show
-
-        return self._observable(watch)
+        if owner is None:
+            return self._observable(attrgetter("transcript"), tell)
+        return self._observable(lambda snapshot: rows_of(snapshot, owner), tell)
 
     def updates(self) -> Observable[Update]:
         return self._stream("updates")
@@ -90,9 +86,12 @@ class Publisher:
             return
         self._published = snapshot
         try:
-            for show in self._watchers:
+            for watcher in self._watchers:
                 try:
-                    show(snapshot)
+                    value = watcher.read(snapshot)
+                    if value is not watcher.last:
+                        before, watcher.last = watcher.last, value
+                        watcher.tell(watcher.observer, before, value)
                 except Exception as error:
                     self.report(error)
         finally:
@@ -100,9 +99,9 @@ class Publisher:
 
     def complete(self) -> None:
         self._is_complete = True
-        for observer, _ in list(self._observers.values()):
-            self._guarded(observer.on_completed)
-        self._observers.clear()
+        for watcher in self._watchers:
+            self._guarded(watcher.observer.on_completed)
+        self._subscribed.clear()
         self._list_watchers()
 
     def report(self, error: Exception) -> None:
@@ -112,49 +111,53 @@ class Publisher:
             log_subscriber_error(second)
 
     def _stream(self, tap: str) -> Observable[Any]:
-        def watch(emit: Callable[[Any], None]) -> _Watcher:
-            def show(snapshot: Snapshot) -> None:
-                for report in self._reports.get(tap, ()):
-                    self._guarded(emit, report)
+        def tell(observer: abc.ObserverBase[Any], before: object, reports: Iterable[Any]) -> None:
+            for report in reports:
+                try:
+                    observer.on_next(report)
+                except Exception as error:
+                    self.report(error)
 
-            return show
-
-        return self._observable(watch, tap)
+        return self._observable(lambda snapshot: self._reports.get(tap, ()), tell, tap)
 
     def _observable(
-        self, watch: Callable[[Callable[[T], None]], _Watcher], tap: str | None = None
-    ) -> Observable[T]:
-        def subscribe(observer: abc.ObserverBase[T], scheduler: object = None) -> Disposable:
+        self, read: Callable[[Snapshot], object], tell: _Tell, tap: str | None = None
+    ) -> Observable[Any]:
+        def subscribe(observer: abc.ObserverBase[Any], scheduler: object = None) -> Disposable:
             self._rounds.check_thread()
-            show = watch(observer.on_next)
+            watcher = _Watcher(observer, read, tell, tap)
             was_complete = self._is_complete
             if not was_complete:
-                self._observers[show] = observer, tap
+                self._subscribed[watcher] = None
                 self._list_watchers()
             if tap is None:
                 with self._rounds.calling_out():
-                    self._guarded(show, self.snapshot)
+                    self._guarded(lambda: self._greet(watcher))
                 self._rounds.run()
             if was_complete:
                 self._guarded(observer.on_completed)
-            return Disposable(lambda: self._unsubscribe(show))
+            return Disposable(lambda: self._unsubscribe(watcher))
 
         return Observable(subscribe)
 
-    def _unsubscribe(self, show: _Watcher) -> None:
-        if self._observers.pop(show, None):
-            self._list_watchers()
+    def _greet(self, watcher: _Watcher) -> None:
+        watcher.last = watcher.read(self.snapshot)
+        watcher.tell(watcher.observer, _NOTHING, watcher.last)
+
+    def _unsubscribe(self, watcher: _Watcher) -> None:
+        self._subscribed.pop(watcher, None)
+        self._list_watchers()
 
     def _list_watchers(self) -> None:
         # A round goes through the tuple that it began with, whoever comes or goes meanwhile.
-        self._watchers = tuple(self._observers)
-        taps = {tap for _, tap in tuple(self._observers.values())}
+        self._watchers = tuple(self._subscribed)
+        taps = {watcher.tap for watcher in self._watchers}
         session = self._session
         session.updates = (session.updates or []) if "updates" in taps else None
         session.diagnostics = (session.diagnostics or []) if "diagnostics" in taps else None
 
-    def _guarded(self, action: Callable[..., object], *args: object) -> None:
+    def _guarded(self, action: Callable[[], object]) -> None:
         try:
-            action(*args)
+            action()
         except Exception as error:
             self.report(error)
