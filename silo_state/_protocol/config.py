@@ -1,5 +1,7 @@
 """Config options, and the modes and models that came before them."""
 
+import marshal
+from collections.abc import Sequence
 from functools import lru_cache
 
 from silo_state._protocol.fields import Fields
@@ -10,7 +12,7 @@ _LEGACY_KEYS = {
     "mode": ("modes", "currentModeId", "availableModes", "id"),
     "model": ("models", "currentModelId", "availableModels", "modelId"),
 }
-_BLANK = ConfigOption()
+_VALUE_READERS = {"boolean": Fields.flag, "select": Fields.text}
 
 
 def options(holder: Fields) -> tuple[ConfigOption, ...] | None:
@@ -36,22 +38,33 @@ def legacy_options(result: Fields) -> tuple[ConfigOption, ...]:
 
 
 def _option(fields: Fields) -> ConfigOption | None:
+    option, problems = _without_value(marshal.dumps(fields.raw | {"currentValue": None}, 2))
+    fields.problems += problems
+    if option is None:
+        return None
+    read = _VALUE_READERS.get(option.type, Fields.json)
+    return replace(option, current_value=read(fields, "currentValue"))
+
+
+# An agent lists every option again whenever one value moves, so each is decoded only once.
+# `marshal` is the quickest way to make a key of parsed JSON, and its version 2 ignores identity.
+@lru_cache(maxsize=64)
+def _without_value(marshalled: bytes) -> tuple[ConfigOption | None, Sequence[str]]:
+    fields = Fields(marshal.loads(marshalled), [])
     option_id = fields.required_text("configId" if "configId" in fields.raw else "id")
     if option_id is None:
-        return None
+        return None, fields.problems
     kind = fields.text("type") or ("select" if "options" in fields.raw else "")
-    read = {"boolean": fields.flag, "select": fields.text}.get(kind, fields.json)
-    return replace(
-        _BLANK,
+    option = ConfigOption(
         id=option_id,
         name=fields.text("name") or option_id,
         description=fields.text("description"),
         category=fields.text("category"),
         type=kind,
         meta=fields.meta(),
-        current_value=read("currentValue"),
         options=_choices(fields.children("options") or [], "value") if kind != "boolean" else (),
     )
+    return option, fields.problems
 
 
 def _choices(entries: list[Fields], key: str, group: str | None = None) -> tuple[ConfigChoice, ...]:
@@ -61,11 +74,7 @@ def _choices(entries: list[Fields], key: str, group: str | None = None) -> tuple
         if "options" in entry.raw and (members := entry.children("options")) is not None:
             choices += _choices(members, key, name or entry.text("group") or entry.text("groupId"))
         elif (value := entry.required_text(key)) is not None:
-            choices.append(_choice(value, name or value, entry.text("description"), group))
+            about = entry.text("description")
+            choice = ConfigChoice(value=value, name=name or value, description=about, group=group)
+            choices.append(choice)
     return tuple(choices)
-
-
-# An agent lists every choice again whenever one value moves. The same objects compare at once.
-@lru_cache(maxsize=512)
-def _choice(value: str, name: str, description: str | None, group: str | None) -> ConfigChoice:
-    return ConfigChoice(value=value, name=name, description=description, group=group)

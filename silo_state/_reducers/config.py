@@ -87,19 +87,17 @@ def show(state: Snapshot, config: ConfigLedger) -> Snapshot:
     shown = {option.id: option for option in state.config_options + state.hidden_config_options}
     drawn: list[ConfigOption] = []
     hidden: list[ConfigOption] = []
-    for listed in config.listed + legacy:
-        option = replace(listed, pending_value=pending.get(listed.id))
-        if option.id in shown:
-            option = patch(shown[option.id], **vars(option))
+    chosen = config.chosen
+    for option in config.listed + legacy:
+        if option.id in pending:
+            option = replace(option, pending_value=pending[option.id])
+        if old := shown.get(option.id):
+            option = old if vars(old) == vars(option) else patch(old, **vars(option))
+            # Once the agent has moved off the app's choice, as out of a plan mode, that is over.
+            if option.current_value != old.current_value and is_open(state):
+                chosen = tuple(each for each in chosen if each != (old.id, old.current_value))
         is_drawn = option.type in DRAWN_TYPES and option.id not in config.refused
         (drawn if is_drawn else hidden).append(option)
-    # Once the agent has moved an option off the app's choice, as out of a plan mode, that is over.
-    left = [
-        (each.id, shown[each.id].current_value)
-        for each in drawn + hidden
-        if each.id in shown and each.current_value != shown[each.id].current_value
-    ]
-    chosen = tuple(each for each in config.chosen if each not in left or not is_open(state))
     if _have_changed(state.config_options, drawn):
         state = replace(state, config_options=tuple(drawn))
     if _have_changed(state.hidden_config_options, hidden):
