@@ -65,8 +65,12 @@ class Fields:
         return freeze(self.raw.get(key))
 
     def meta(self) -> Mapping[str, Json]:
+        return freeze_object(self.raw_meta()) or NO_JSON
+
+    def raw_meta(self) -> Mapping[str, Any]:
+        """For a field that is frozen when it is read."""
         meta = self.raw.get("_meta")
-        return freeze_object(meta) if type(meta) is dict else NO_JSON
+        return meta if type(meta) is dict else NO_JSON
 
     def child(self, key: str) -> "Fields":
         """The object under `key`; an empty one if there is none."""

@@ -1,5 +1,7 @@
 """Updates about the session as a whole. A worker's own do not come here."""
 
+from operator import itemgetter
+
 from silo_state._events import (
     Event,
     FieldsReplaced,
@@ -10,8 +12,9 @@ from silo_state._events import (
     PlanReported,
 )
 from silo_state._protocol import config
-from silo_state._protocol.fields import Fields, dig_text
+from silo_state._protocol.fields import Fields, Object, dig_text
 from silo_state._protocol.jsonrpc import failure_in
+from silo_state._state.lazy import Unbuilt
 from silo_state._state.progress import Command, PlanEntry, TokenUsage, Usage
 
 
@@ -48,18 +51,17 @@ def commands(holder: Fields) -> list[Event]:
     listed = holder.texts("availableCommands", "name", "description")
     if listed is None:
         return []
-    available = [
-        Command(
-            name=name,
-            description=description or "",
-            hint=dig_text(each["input"], "hint") if each.get("input") else None,
-        )
-        for each, name, description in listed
-        if name
-    ]
-    if len(available) < len(listed):
+    named = [*filter(itemgetter(1), listed)]
+    if len(named) < len(listed):
         holder.problems.append("Ignored an item that has no 'name'.")
-    return [FieldsReplaced({"commands": tuple(available)})]
+    return [FieldsReplaced({"commands": Unbuilt(_command, named)})]
+
+
+def _command(listed: tuple[Object, str, str | None]) -> Command:
+    command, name, description = listed
+    return Command(
+        name=name, description=description or "", hint=dig_text(command, "input", "hint")
+    )
 
 
 def current_mode(update: Fields) -> list[Event]:
@@ -110,4 +112,4 @@ def outcome(ending: Fields) -> Outcome:
         )
     )
     reason = ending.text("stopReason")
-    return Outcome(reason, failure_in(ending), tokens, ending.meta())
+    return Outcome(reason, failure_in(ending), tokens, ending.raw_meta())

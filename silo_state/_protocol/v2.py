@@ -18,7 +18,7 @@ def _message_of(role: str) -> Decoder:
         blocks = () if update.is_null("content") else content.blocks(update, "content")
         if message_id is None or blocks is None:
             return []
-        return [events.MessageReplaced(owner, role, message_id, blocks, update.meta())]
+        return [events.MessageReplaced(owner, role, message_id, blocks, update.raw_meta())]
 
     return decode
 

@@ -11,7 +11,7 @@ from silo_state._state.frozen import replace
 from silo_state._state.rope import Rope
 from silo_state._state.series import Series
 from silo_state._state.snapshot import Snapshot
-from silo_state._state.table import Table, _items
+from silo_state._state.table import Branch, Leaf
 
 
 def fingerprint(state: Snapshot) -> bytes:
@@ -29,8 +29,8 @@ def _words(value: Any) -> Iterator[str]:
     parts: Any
     if isinstance(value, Series):
         parts = value._origin, value._names, *value
-    elif isinstance(value, Table):
-        parts = sorted(_items(value._root), key=lambda pair: repr(pair[0]))
+    elif isinstance(value, Leaf | Branch):
+        parts = sorted(value.items(), key=lambda pair: repr(pair[0]))
     elif isinstance(value, Catalog):
         parts = value.items()
     elif isinstance(value, dict):

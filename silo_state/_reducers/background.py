@@ -33,7 +33,7 @@ def _announces_another(known: BackgroundTask, event: TaskReported) -> bool:
 
 
 def background_listed(state: Snapshot, event: BackgroundListed) -> Snapshot:
-    owner, lists = event.owner, state._ledger.history.background
+    owner, lists = event.owner, state._history.background
     if not (event.terminal_ids or event.tool_call_ids or lists.get(owner)):
         return state
     running = {each: _terminal_task(state, owner, each) for each in event.terminal_ids}

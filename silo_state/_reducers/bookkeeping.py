@@ -16,8 +16,7 @@ def note(state: Snapshot, **changes: object) -> Snapshot:
 
 
 def note_history(state: Snapshot, **changes: object) -> Snapshot:
-    ledger = state._ledger
-    return replace(state, _ledger=replace(ledger, history=replace(ledger.history, **changes)))
+    return replace(state, _history=replace(state._history, **changes))
 
 
 def with_turn(state: Snapshot, turn: Turn) -> Snapshot:

@@ -60,7 +60,7 @@ def unreported_worker_ended(state: Snapshot, event: UnreportedWorkerEnded) -> Sn
 
 
 def _dispatch_rows(state: Snapshot, subagent_id: str) -> tuple[tuple[Owner, int], ...]:
-    return state._ledger.history.dispatch_rows.get(subagent_id) or ()
+    return state._history.dispatch_rows.get(subagent_id) or ()
 
 
 def _link(state: Snapshot, owner: Owner, index: int, subagent_id: str) -> Snapshot:
@@ -73,5 +73,5 @@ def _link(state: Snapshot, owner: Owner, index: int, subagent_id: str) -> Snapsh
     is_free = early_owner not in state.delegations and not rows_of(state, subagent_id)
     if early_rows and is_free and all(isinstance(row, Message) for row in early_rows):
         state = with_rows(state, subagent_id, early_rows)
-    table = state._ledger.history.dispatch_rows.with_item(subagent_id, (*known, (owner, index)))
+    table = state._history.dispatch_rows.with_item(subagent_id, (*known, (owner, index)))
     return note_history(state, dispatch_rows=table)

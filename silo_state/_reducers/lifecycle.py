@@ -58,7 +58,7 @@ def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapsh
     )
     rows = len(state.transcript)
     history = History(first_row=rows, settled_rows=rows, last_user_row=rows)
-    return _enter(note(state, history=history), "connecting")
+    return _enter(replace(state, _history=history), "connecting")
 
 
 def opening(state: Snapshot, event: events.Opening) -> Snapshot:

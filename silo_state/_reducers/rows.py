@@ -55,7 +55,7 @@ def stop_calls(state: Snapshot, owner: Owner, start: int, stop: int) -> Snapshot
 
 
 def settle_transcript(state: Snapshot, stop: int) -> Snapshot:
-    start = state._ledger.history.settled_rows
+    start = state._history.settled_rows
     if stop <= start:
         return state
     return note_history(stop_calls(state, None, start, stop), settled_rows=stop)

@@ -63,12 +63,12 @@ def forget(state: Snapshot, owner: Owner, terminal_id: str) -> Snapshot:
 
 
 def record_of(state: Snapshot, owner: Owner, terminal_id: str) -> TerminalLedger:
-    known = state._ledger.history.terminals.get((owner, terminal_id))
+    known = state._history.terminals.get((owner, terminal_id))
     return known or TerminalLedger(terminal=Terminal(terminal_id=terminal_id))
 
 
 def _keep(state: Snapshot, owner: Owner, record: TerminalLedger) -> Snapshot:
-    known = state._ledger.history.terminals
+    known = state._history.terminals
     return note_history(
         state, terminals=known.with_item((owner, record.terminal.terminal_id), record)
     )

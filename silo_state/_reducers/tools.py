@@ -104,7 +104,7 @@ def _has_diff(call: ToolCall) -> bool:
 
 def _is_live(state: Snapshot, owner: Owner, index: int) -> bool:
     """Whether something is still to come that would stop a spinner on this row."""
-    history = state._ledger.history
+    history = state._history
     if owner is None:
         is_replayed_late = state._ledger.replaced and not state._ledger.opening
         return index >= history.settled_rows and not is_replayed_late and not has_ended(state)

@@ -62,7 +62,7 @@ def work_started(state: Snapshot, event: events.WorkStarted) -> Snapshot:
 
 def work_unknown(state: Snapshot, event: events.WorkUnknown) -> Snapshot:
     """The turn stays open, since it may yet end, but no call is shown as running."""
-    state = stop_calls(state, None, state._ledger.history.settled_rows, len(state.transcript))
+    state = stop_calls(state, None, state._history.settled_rows, len(state.transcript))
     return with_status(note(state, is_work_unknown=True))
 
 

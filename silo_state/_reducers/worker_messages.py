@@ -14,7 +14,7 @@ _UNWRITTEN = WorkerMessage()
 
 
 def message_reported(state: Snapshot, event: WorkerMessageReported) -> Snapshot:
-    owner, known = event.owner, state._ledger.history.worker_messages
+    owner, known = event.owner, state._history.worker_messages
     before = known.get((owner, event.message_id)) or _UNWRITTEN
     message = before.message if event.blocks is None else Message(blocks=event.blocks)
     sent = WorkerMessage(

@@ -87,11 +87,11 @@ def set_aside(state: Snapshot, subagent_id: str) -> Snapshot:
     for name, each in known.items():
         each = patch(each, subagent_id=renamed(name), parent_id=renamed(each.parent_id))
         state = with_delegation(state, each)
-    history = state._ledger.history
+    history = state._history
     dispatch_rows = to_table(
         (worker, tuple((renamed(owner), index) for owner, index in places))
         for worker, places in history.dispatch_rows.items()
-        if worker != subagent_id
+        if places and worker != subagent_id
     )
     return note_history(
         state,
@@ -140,7 +140,7 @@ def refresh(state: Snapshot, subagent_id: str | None) -> Snapshot:
 
 
 def with_worker(state: Snapshot, subagent_id: str, worker: Worker) -> Snapshot:
-    workers = state._ledger.history.workers
+    workers = state._history.workers
     if workers.get(subagent_id) is worker:
         return state
     return note_history(state, workers=workers.with_item(subagent_id, worker))

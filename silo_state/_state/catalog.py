@@ -1,4 +1,4 @@
-"""A persistent mapping that keeps its keys in order of appearance."""
+"""A persistent mapping that keeps its keys in order of appearance. No value is `None`."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, TypeVar
@@ -6,68 +6,68 @@ from typing import Any, TypeVar
 from typing_extensions import override
 
 from silo_state._state.series import NO_ITEMS, Series
+from silo_state._state.table import NO_ENTRIES, Table, differing_keys
 
 V = TypeVar("V")
 
 
 class Catalog(Mapping[str, V]):
-    __slots__ = ("_pairs",)
+    __slots__ = ("_keys", "_values")
 
-    def __init__(self, pairs: Series[tuple[str, V]] = NO_ITEMS) -> None:
-        self._pairs = pairs
+    def __init__(self, keys: Series[str] = NO_ITEMS, values: Table[V] = NO_ENTRIES) -> None:
+        self._keys = keys
+        self._values = values
 
     def with_item(self, key: str, value: V) -> "Catalog[V]":
-        pairs = self._pairs
-        index = pairs._names.get(key)
-        if index is None:
-            return Catalog(pairs.plus((key, value), key))
-        return self if pairs[index][1] is value else Catalog(pairs.with_item(index, (key, value)))
+        old = self._values.get(key)
+        if old is value:
+            return self
+        keys = self._keys.plus(key) if old is None else self._keys
+        return Catalog(keys, self._values.with_item(key, value))
 
     def changed_since(self, old: "Catalog[V]") -> list[str]:
-        """The keys that are new or have another value; all of them, if `old` is unrelated."""
-        pairs, were = self._pairs, old._pairs
-        replaced = pairs.replaced_since(were) if len(were) <= len(pairs) else None
-        if replaced is None or any(before[0] != after[0] for _, before, after in replaced):
-            return [*old, *self]
-        return [after[0] for _, _, after in replaced] + [key for key, _ in pairs[len(were) :]]
+        """The keys that have come, gone or been given another value, in no order."""
+        return differing_keys(old._values, self._values)
 
     @override
     def __getitem__(self, key: str) -> V:
-        index = self._pairs._names.get(key)
-        if index is None:
+        value = self._values.get(key)
+        if value is None:
             raise KeyError(key)
-        return self._pairs[index][1]
+        return value
 
     @override
     def get(self, key: str, default: Any = None) -> Any:
-        index = self._pairs._names.get(key)
-        return default if index is None else self._pairs[index][1]
+        value = self._values.get(key)
+        return default if value is None else value
 
     @override
     def __contains__(self, key: object) -> bool:
-        return self._pairs._names.get(key) is not None
+        return self._values.get(key) is not None
 
     @override
     def __iter__(self) -> Iterator[str]:
-        return (key for key, _ in self._pairs)
+        return iter(self._keys)
 
     @override
     def __len__(self) -> int:
-        return len(self._pairs)
+        return len(self._keys)
 
     @override
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, Catalog):
-            return self._pairs == other._pairs
-        return super().__eq__(other)
+        if not isinstance(other, Catalog):
+            return super().__eq__(other)
+        if self._keys is not other._keys and self._keys != other._keys:
+            return False
+        return all(self[key] == other[key] for key in self.changed_since(other))
 
     @override
     def __hash__(self) -> int:
-        return hash(self._pairs)
+        return hash(tuple(self.items()))
 
     @override
     def __repr__(self) -> str:
-        return repr(dict(self._pairs))
+        return repr(dict(self))
 
 
 NO_KEYS: Catalog[Any] = Catalog()

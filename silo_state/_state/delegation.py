@@ -18,7 +18,7 @@ class StopCall(Value):
 
 
 @joined_on_read("task")
-@frozen(kw_only=True, slots=False, repr=False)
+@frozen(kw_only=True, slots=False, repr=False, eq=False)
 class Delegation(Value):
     """The agent has reported this worker, a subagent to which it handed a task."""
 

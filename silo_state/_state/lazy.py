@@ -1,7 +1,12 @@
 """Fields that reducers fill cheaply, and that take their public form only when they are read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from operator import itemgetter
 from typing import Any, TypeVar
+
+from attrs import fields
+from typing_extensions import override
 
 from silo_state._state.frozen import FrozenDict, freeze
 from silo_state._state.rope import Rope
@@ -31,25 +36,74 @@ def frozen_on_read(*names: str) -> Callable[[type[T]], type[T]]:
 
 
 def joined_on_read(name: str) -> Callable[[type[T]], type[T]]:
-    """While it streams, this field holds a `Rope` for its text, or a `Series` for its tuple."""
+    """While it streams, this field holds a `Rope` for its text, or a `Series` for its tuple.
+
+    It goes above `frozen_on_read`, since it gives the class an `==` that reads as little as it can.
+    """
 
     def read(value: object) -> object:
         held = value.__dict__[name]
         return str(held) if type(held) is Rope else tuple(held) if type(held) is Series else held
 
     def decorate(cls: Any) -> Any:
-        is_equal = cls.__eq__
-
-        def compare(self: object, other: object) -> Any:
-            """One that has grown differs, which can be told without joining it."""
-            if type(other) is cls:
-                ours, theirs = self.__dict__[name], other.__dict__[name]
-                if ours is not theirs and len(ours or ()) != len(theirs or ()):
-                    return False
-            return is_equal(self, other)
-
-        cls.__eq__ = compare
         setattr(cls, name, property(read, doc="All of it so far."))
+        compared = [each.name for each in fields(cls) if each.eq]
+        lazy = [each for each in compared if isinstance(vars(cls).get(each), property)]
+        plain = itemgetter(*(each for each in compared if each not in lazy))
+
+        def is_equal(self: object, other: object) -> Any:
+            if type(other) is not type(self):
+                return NotImplemented
+            ours, theirs = self.__dict__, other.__dict__
+            if plain(ours) != plain(theirs) or len(ours[name] or ()) != len(theirs[name] or ()):
+                return False
+            for each in lazy:
+                if ours[each] is not theirs[each] and getattr(self, each) != getattr(other, each):
+                    return False
+            return True
+
+        cls.__eq__ = is_equal
+        return cls
+
+    return decorate
+
+
+class Unbuilt:
+    """A tuple with an item for each of `sources`. All who hold this read the same one."""
+
+    def __init__(self, build: Callable[[Any], object], sources: Sequence[object]) -> None:
+        self._build = build
+        self._sources = sources
+
+    @cached_property
+    def built(self) -> tuple[object, ...]:
+        return tuple(map(self._build, self._sources))
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    @override
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Unbuilt | tuple) or len(self) != len(other):
+            return False
+        if isinstance(other, Unbuilt):
+            return self._sources == other._sources or self.built == other.built
+        return self.built == other
+
+    @override
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (self.built,)
+
+
+def built_on_read(name: str) -> Callable[[type[T]], type[T]]:
+    """This field may hold an `Unbuilt` for its tuple, which is long and often never read."""
+
+    def read(value: object) -> object:
+        held = value.__dict__[name]
+        return held.built if type(held) is Unbuilt else held
+
+    def decorate(cls: type[T]) -> type[T]:
+        setattr(cls, name, property(read, doc="All of them."))
         return cls
 
     return decorate

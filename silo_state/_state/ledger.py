@@ -128,4 +128,3 @@ class Ledger:
     plan_text_id: str | None = None
     plan_step_ids: tuple[str, ...] = ()
     config: ConfigLedger = ConfigLedger()
-    history: History = History()

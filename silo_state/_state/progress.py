@@ -6,6 +6,7 @@ from attrs import field, frozen
 
 from silo_state._state.failure import Failure
 from silo_state._state.frozen import NO_JSON, Json, Value, copying
+from silo_state._state.lazy import frozen_on_read
 from silo_state._state.rope import NO_TEXT, Rope, to_rope
 
 
@@ -27,6 +28,7 @@ class TokenUsage(Value):
     """The tokens that were written to the cache."""
 
 
+@frozen_on_read("meta")
 @frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
 class Turn(Value):
     """A turn is one prompt and the agent's work on it.

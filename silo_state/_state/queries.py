@@ -1,6 +1,7 @@
 """What the layers above the reducers may ask of a snapshot's ledger, which they never read."""
 
 from collections.abc import Hashable
+from operator import attrgetter
 
 from silo_state._state.content import Terminal
 from silo_state._state.delegation import BackgroundTask
@@ -51,7 +52,7 @@ def is_replaying(state: Snapshot) -> bool:
 
 
 def worker_of(state: Snapshot, subagent_id: Owner) -> Worker | None:
-    return state._ledger.history.workers.get(subagent_id)
+    return state._history.workers.get(subagent_id)
 
 
 def wire_id_of(state: Snapshot, subagent_id: Owner) -> str | None:
@@ -75,7 +76,7 @@ def owner_under(state: Snapshot, owner: Owner, parent_call: str | None) -> Owner
 
 def dispatch_awaiting(state: Snapshot, owner: Owner, worker_name: str | None) -> int | None:
     """The row of the running call that a new worker of this name must have come from."""
-    rows, history = rows_of(state, owner), state._ledger.history
+    rows, history = rows_of(state, owner), state._history
     worker = worker_of(state, owner)
     start = worker.settled_rows if worker else history.settled_rows
     running = [
@@ -106,7 +107,7 @@ def find_task(state: Snapshot, wanted: str | BackgroundTask) -> BackgroundTask |
 
 
 def terminal(state: Snapshot, owner: Owner, terminal_id: str) -> Terminal | None:
-    record = state._ledger.history.terminals.get((owner, terminal_id))
+    record = state._history.terminals.get((owner, terminal_id))
     return record.terminal if record else None
 
 
@@ -140,20 +141,18 @@ def expects_write_fallback(state: Snapshot) -> bool:
     return any(write.option_id in legacy and not write.legacy for write in config.writes)
 
 
-def may_make_a_command_due(old: Snapshot, new: Snapshot) -> bool:
-    """Plain rows cannot; whatever can also writes to the ledger."""
-    return old._ledger is not new._ledger
+# While this gives the same object, no command has become due. Rows and workers leave it alone.
+readiness = attrgetter("_ledger")
 
 
 def looks_different(old: Snapshot, new: Snapshot) -> bool:
-    """Like `!=`, but quick for a change of rows, and true if only a `meta` has changed."""
-    if new.transcript is not old.transcript:
-        return True
-    if new._worker_transcripts is not old._worker_transcripts:
-        return True
-    if new.config_options is not old.config_options:
-        return True
-    if new.hidden_config_options is not old.hidden_config_options:
-        return True
-    # Dictionaries compare their values by identity first, and nearly all of these are the same.
-    return new.__dict__ | {"_ledger": old._ledger} != old.__dict__
+    """Like `!=`, but quick for the usual changes, and true if only a `meta` has changed."""
+    return (
+        new.transcript is not old.transcript
+        or new.usage is not old.usage
+        or new._worker_transcripts is not old._worker_transcripts
+        or new.config_options is not old.config_options
+        or new.hidden_config_options is not old.hidden_config_options
+        # Dictionaries compare their values by identity first, and nearly all of these are the same.
+        or new.__dict__ | {"_ledger": old._ledger, "_history": old._history} != old.__dict__
+    )

@@ -89,7 +89,7 @@ class Location(Value):
 
 @joined_on_read("content")
 @frozen_on_read("meta", "raw_input", "raw_output")
-@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False)
+@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
 class ToolCall(Value):
     """This row is one use of a tool. It merges all of the agent's reports on the call."""
 
@@ -155,7 +155,7 @@ class Dispatch(Value):
 
 
 @joined_on_read("description")
-@frozen(kw_only=True, slots=False, repr=False)
+@frozen(kw_only=True, slots=False, repr=False, eq=False)
 class Notice(Value):
     """This row is a word from the agent's program, and not from its model."""
 

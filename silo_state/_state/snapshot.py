@@ -11,7 +11,8 @@ from silo_state._state.config import ConfigOption
 from silo_state._state.delegation import BackgroundTask, Delegation, DelegationCounts
 from silo_state._state.failure import Failure
 from silo_state._state.frozen import NO_JSON, FrozenDict, Value, copying
-from silo_state._state.ledger import Ledger, Owner
+from silo_state._state.lazy import built_on_read
+from silo_state._state.ledger import History, Ledger, Owner
 from silo_state._state.progress import Command, PlanEntry, Turn, Usage
 from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.rows import Message, Row
@@ -42,6 +43,7 @@ def _transcripts(transcripts: Mapping[str, Sequence[Row]]) -> Catalog[Series[Row
     return to_catalog({worker: to_series(rows) for worker, rows in transcripts.items()})
 
 
+@built_on_read("commands")
 @frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
 class Snapshot(Value):
     """A snapshot is the whole state of one session at one moment.
@@ -106,6 +108,7 @@ class Snapshot(Value):
     """The state of each of the store's `extensions` by name, which is `None` at first."""
     _context_percent: float | None = field(default=None, alias="context_percent")
     _ledger: Ledger = field(default=Ledger(), init=False, eq=False, repr=False)
+    _history: History = field(default=History(), init=False, eq=False, repr=False)
 
     @property
     def context_percent(self) -> float | None:

@@ -1,7 +1,12 @@
-"""A persistent hash table: a trie of tuples with small dictionaries as leaves."""
+"""A persistent hash table: a trie with small dictionaries as leaves.
 
-from collections.abc import Hashable, Iterable, Iterator
-from typing import Any, Generic, TypeVar
+Most tables are one leaf, which is read at the speed of a `dict`. No entry is ever removed, but its
+value may become `None`.
+"""
+
+from collections.abc import Hashable, Iterable
+from itertools import chain
+from typing import Any, Generic, TypeAlias, TypeVar
 
 from typing_extensions import override
 
@@ -13,61 +18,65 @@ _LEAF_SIZE = 20
 _HASH_BITS = 64
 
 
-class Table(Generic[V]):
-    __slots__ = ("_root",)
+class Leaf(dict[Any, V | None]):
+    __slots__ = ()
 
-    def __init__(self, root: Any = None) -> None:
-        self._root = root or {}
+    def with_item(self, key: Hashable, value: V | None, shift: int = 0) -> "Table[V]":
+        leaf = Leaf(self)
+        leaf[key] = value
+        if len(leaf) <= _LEAF_SIZE or shift >= _HASH_BITS:
+            return leaf
+        leaves: list[Leaf[V]] = [Leaf() for _ in range(_MASK + 1)]
+        for each, item in leaf.items():
+            leaves[(hash(each) >> shift) & _MASK][each] = item
+        return Branch(tuple(leaves))
+
+
+class Branch(Generic[V]):
+    __slots__ = ("children",)
+
+    def __init__(self, children: "tuple[Table[V], ...]") -> None:
+        self.children = children
 
     def get(self, key: Hashable) -> V | None:
-        node = self._root
-        if type(node) is tuple:
-            code = hash(key)
-            while type(node) is tuple:
-                node = node[code & _MASK]
-                code >>= _BITS
+        node: Table[V] = self
+        code = hash(key)
+        while isinstance(node, Branch):
+            node = node.children[code & _MASK]
+            code >>= _BITS
         return node.get(key)
 
-    def with_item(self, key: Hashable, value: V | None) -> "Table[V]":
-        return Table(_put(self._root, 0, key, value))
+    def with_item(self, key: Hashable, value: V | None, shift: int = 0) -> "Table[V]":
+        children = list(self.children)
+        slot = (hash(key) >> shift) & _MASK
+        children[slot] = children[slot].with_item(key, value, shift + _BITS)
+        return Branch(tuple(children))
 
-    def items(self) -> Iterator[tuple[Any, V]]:
-        return _items(self._root)
+    def items(self) -> Iterable[tuple[Any, V | None]]:
+        return chain.from_iterable(child.items() for child in self.children)
 
     @override
     def __reduce__(self) -> tuple[Any, ...]:
         return to_table, (tuple(self.items()),)  # Another process hashes strings differently.
 
 
-def _put(node: Any, shift: int, key: Hashable, value: object) -> Any:
-    if type(node) is tuple:
-        children = list(node)
-        slot = (hash(key) >> shift) & _MASK
-        children[slot] = _put(node[slot], shift + _BITS, key, value)
-        return tuple(children)
-    leaf = node.copy()
-    leaf[key] = value
-    if len(leaf) <= _LEAF_SIZE or shift >= _HASH_BITS:
-        return leaf
-    leaves: tuple[dict[Hashable, object], ...] = tuple({} for _ in range(_MASK + 1))
-    for each, item in leaf.items():
-        leaves[(hash(each) >> shift) & _MASK][each] = item
-    return leaves
+Table: TypeAlias = Leaf[V] | Branch[V]
 
 
-def _items(node: Any) -> Iterator[tuple[Hashable, Any]]:
-    if type(node) is tuple:
-        for child in node:
-            yield from _items(child)
-    else:
-        yield from node.items()
+def differing_keys(old: Table[V], new: Table[V]) -> list[Any]:
+    """The keys whose values are not the same object in both. What they share is not visited."""
+    if type(old) is Branch and type(new) is Branch:
+        pairs = zip(old.children, new.children, strict=True)
+        return [key for a, b in pairs if a is not b for key in differing_keys(a, b)]
+    were = dict(old.items())
+    return [key for key, value in new.items() if were.pop(key, None) is not value] + [*were]
 
 
-def to_table(items: Iterable[tuple[Hashable, V]]) -> Table[V]:
+def to_table(items: Iterable[tuple[Hashable, V | None]]) -> Table[V]:
     table: Table[V] = NO_ENTRIES
     for key, value in items:
         table = table.with_item(key, value)
     return table
 
 
-NO_ENTRIES: Table[Any] = Table()
+NO_ENTRIES: Table[Any] = Leaf()

@@ -150,6 +150,7 @@ class SessionStore:
             session.apply_local(local_events.session_named(session_id))
 
         self._is_closed = False
+        self._advanced_at: object = None
         self._publisher = Publisher(session, rounds, on_subscriber_error or log_subscriber_error)
         self._replies = Replies(connection, self._publisher.report)
         last_cwd, last_additional = queries.last_folders(session.state)
@@ -638,7 +639,7 @@ class SessionStore:
         self._requests.cancel(self._session)
 
     def _prepare(self) -> None:
-        if self._session.may_have_commands_due:
+        if queries.readiness(self._session.state) is not self._advanced_at:
             self._advance()
         if self._journal:
             self._journal.flush()
@@ -663,7 +664,7 @@ class SessionStore:
             self._opener.release_waiting()
             self._options.restore()
             self._prompts.advance()
-        self._session.may_have_commands_due = False
+        self._advanced_at = queries.readiness(self._session.state)
 
     def _leave(self, *, frees_session: bool = False) -> None:
         if self._is_closed:

@@ -11,7 +11,7 @@ from silo_state._protocol.fields import Object
 from silo_state._reducers import reduce, reduce_text, takes_text_whole
 from silo_state._state.frozen import FrozenDict, replace
 from silo_state._state.ledger import Owner
-from silo_state._state.queries import looks_different, may_make_a_command_due
+from silo_state._state.queries import looks_different
 from silo_state._state.record import record
 from silo_state._state.reports import Diagnostic, Update, WireMessage
 from silo_state._state.snapshot import Snapshot
@@ -43,7 +43,6 @@ class Session:
         self.diagnostics: list[Diagnostic] | None = None
         # The wire's list of sessions that have something to publish, once this one has joined it.
         self.changed: dict[Session, None] = {}
-        self.may_have_commands_due = False
         self._keys: Counter[str] = Counter()
         self.last_chunk: LastChunk | None = None
         self._pattern: Object | None = None
@@ -59,11 +58,8 @@ class Session:
         if self._joined:
             self._reduce_joined()
         self.last_chunk = self._pattern = self.frame = None
-        state = before = self.state
         for event in events:
-            self.state = state = reduce(state, event)
-        if state is not before and may_make_a_command_due(before, state):
-            self.may_have_commands_due = True
+            self.state = reduce(self.state, event)
         self.changed[self] = None
 
     def apply_local(self, line: Object) -> None:

@@ -9,7 +9,7 @@ import sys
 from silo_state import Delegation, Message, Snapshot, TextBlock, ToolCall
 from silo_state._state.rope import Rope
 from silo_state._state.series import Series
-from silo_state._state.table import Table
+from silo_state._state.table import NO_ENTRIES
 
 
 def test_series_agrees_with_a_list_and_finds_what_was_replaced():
@@ -31,7 +31,7 @@ def test_series_agrees_with_a_list_and_finds_what_was_replaced():
 
 
 def test_table_agrees_with_a_dictionary_and_leaves_old_versions_alone():
-    versions = [Table()]
+    versions = [NO_ENTRIES]
     for number in range(2_000):
         versions.append(versions[-1].with_item(f"key{number % 1_500}", number))
     assert [versions[-1].get(f"key{n}") for n in (0, 499, 500, 1_500)] == [1_500, 1_999, 500, None]

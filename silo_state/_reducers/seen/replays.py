@@ -22,6 +22,7 @@ _NO_HISTORY = {
     "delegations": NO_KEYS,
     "delegation_counts": DelegationCounts(),
     "background_tasks": NO_ITEMS,
+    "_history": History(),
 }
 
 
@@ -40,7 +41,7 @@ def expect_replay(state: Snapshot, is_expected: bool) -> Snapshot:
 
 def allow_replay(state: Snapshot) -> Snapshot:
     """Several agents replay on a resume, which should not."""
-    start, end = state._ledger.history.first_row, len(state.transcript)
+    start, end = state._history.first_row, len(state.transcript)
     rows = (state.transcript[index] for index in range(start, end))
     first = next((row for row in rows if isinstance(row, Message) and row.role == "user"), None)
     state = expect_replay(state, first is not None)
@@ -54,10 +55,7 @@ def make_room(state: Snapshot, event: events.Event) -> Snapshot:
     if not _begins_replay(state, event):
         return state
     ledger = state._ledger
-    replaced = (
-        ("history", ledger.history),
-        *((name, getattr(state, name)) for name in ("transcript", "turns", *_NO_HISTORY)),
-    )
+    replaced = tuple((name, getattr(state, name)) for name in ("transcript", "turns", *_NO_HISTORY))
     replays = ledger.replays + 1
     rows: Series[Row] = Series(origin=f"{replays}.")
     for row in state.transcript[ledger.rows_before_replay :]:
@@ -71,7 +69,6 @@ def make_room(state: Snapshot, event: events.Event) -> Snapshot:
         expects_replay=False,
         replays=replays,
         replaced=replaced,
-        history=History(),
     )
 
 
@@ -79,7 +76,6 @@ def undo_partial_replay(state: Snapshot) -> Snapshot:
     replaced = dict(state._ledger.replaced)
     old = replaced.get("transcript")
     if isinstance(old, Series) and old and (state._ledger.opening or _is_cut_short(state, old)):
-        state = note(state, history=replaced.pop("history"))
         for was in cast("Sequence[Turn]", replaced.pop("turns")):
             turn = state.turns[was._index]
             end = turn.end_row if was.open else was.end_row

@@ -60,5 +60,5 @@ def _differs(known: ToolCall, report: events.ToolCallReported, name: str) -> boo
 def _is_old(state: Snapshot, owner: Owner, index: int) -> bool:
     """Whether it is from an earlier turn, or an earlier run of its worker."""
     worker = worker_of(state, owner)
-    boundary = worker.settled_rows if worker else state._ledger.history.last_user_row
+    boundary = worker.settled_rows if worker else state._history.last_user_row
     return index < boundary and not call_at(state, owner, index).running
