@@ -92,6 +92,7 @@ class Connection:
             self._without_keys,
         )
         self._keys: list[str] = []
+        self._receive: Callable[[bytes], None] = self._wire.receive
         self._transport: Transport | None = None
         self._last: Transport = transport
         self._log_tail: deque[str] = deque(maxlen=3)
@@ -119,14 +120,15 @@ class Connection:
             rounds.refused_a_pump = True
             return False
         # Under a budget the rest stays queued, where it holds the reader back.
-        items = inbox.taken if budget is not None and inbox.taken else inbox.take()
+        if budget is None or not inbox.taken:
+            inbox.take()
         deadline = None if budget is None else perf_counter() + budget
-        receive = self._receive_without_keys if self._keys else self._wire.receive
         try:
-            while items:
-                item = items.popleft()
+            while inbox.taken:
+                inbox.taken -= 1
+                item = inbox.items.popleft()
                 if isinstance(item, bytes):
-                    receive(item)
+                    self._receive(item)
                 else:
                     item()
                 if deadline is not None and perf_counter() >= deadline:
@@ -157,7 +159,9 @@ class Connection:
         checked_text(method_id, "A sign-in method's id")
         if key is not None:
             key = checked_text(key, "A key").strip()
-            self._keys += [key] * (len(key) >= _SHORTEST_KEY)
+            if len(key) >= _SHORTEST_KEY:
+                self._keys.append(key)
+                self._receive = self._receive_without_keys
 
         def send(reply: Reply[None]) -> None:
             chosen = sign_in.find(self.agent, method_id)
@@ -348,7 +352,7 @@ class Connection:
         for member in list(self._rounds.members.values()):
             member.reopen()
         # An answer from inside `send` needs no timer; if it is none, the pump starts one.
-        if not inbox.has_items():
+        if not inbox.items:
             self._time_handshake()
 
     def _send(self, message: Object) -> None:

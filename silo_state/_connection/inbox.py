@@ -21,21 +21,26 @@ _log = logging.getLogger("silo_state")
 
 
 class Inbox:
-    """The `Receiver` of one transport."""
+    """The `Receiver` of one transport.
+
+    An item takes no lock. Its sender adds it and then looks whether the owner waits, and the owner
+    says that it waits and then looks for items. So at least one of them sees the other.
+    """
 
     def __init__(
         self, capacity: int, on_log: Callable[[str], None], on_closed: Callable[[str], None]
     ) -> None:
-        self.taken: deque[Item] = deque()
+        self.items: deque[Item] = deque()
+        # How many of them the owner has taken on. It counts this down as it removes them.
+        self.taken = 0
         self.wakeup: Callable[[], object] | None = None
-        self._queued: list[Item] = []
         self._size = self._log_size = self._logs_dropped = 0
         self._capacity = capacity
         self._on_log = on_log
         self._on_closed = on_closed
         self._owner = get_ident()
-        self._lock = threading.Lock()
-        self._changed = threading.Condition(self._lock)
+        self._log_lock = threading.Lock()
+        self._room = threading.Condition()
         self._sleepers = 0
         self._arrival: threading.Event | None = None
         self._is_armed = True
@@ -44,25 +49,14 @@ class Inbox:
     def message(self, data: bytes) -> None:
         if type(data) is not bytes:
             data = bytes(memoryview(data))  # Text is refused here, where its sender sees why.
-        with self._lock:
-            while self._size > self._capacity and get_ident() != self._owner:
-                self._sleep()
-            if self._is_shut:
-                return
-            self._queued.append(data)
-            self._size += _ITEM_BYTES + len(data)
-            if self._arrival:
-                self._announce()
-            was_armed, self._is_armed = self._is_armed, False
-        if was_armed:
-            if self.wakeup:
-                self._wake()
-        elif len(self._queued) % _MESSAGES_A_TURN == 0 and get_ident() != self._owner:
-            time.sleep(0)
+        if self._size > self._capacity and get_ident() != self._owner:
+            self._wait_for_room()
+        self._size += _ITEM_BYTES + len(data)
+        self.post(data)
 
     def log(self, text: str) -> None:
         """Never blocks, as an agent stalls on a full stderr. Past its share, a line is dropped."""
-        with self._lock:
+        with self._log_lock:
             if self._log_size > self._capacity // _LOG_SHARE:
                 self._logs_dropped += 1
                 return
@@ -72,69 +66,67 @@ class Inbox:
     def closed(self, reason: str) -> None:
         self.post(lambda: self._on_closed(reason))
 
-    def post(self, action: Callable[[], None]) -> None:
-        """Have the owning thread run `action`, after what is already queued. Never blocks."""
-        with self._lock:
-            if self._is_shut:
-                return
-            self._queued.append(action)
-            self._announce()
-            was_armed, self._is_armed = self._is_armed, False
-        if was_armed:
-            self._wake()
+    def post(self, item: Item) -> None:
+        """Queue an item for the owning thread. It never waits for that thread."""
+        if self._is_shut:
+            return
+        self.items.append(item)
+        if arrival := self._arrival:
+            arrival.set()
+        if self._is_armed:
+            self._is_armed = False
+            if self.wakeup:
+                self._wake()
+        elif len(self.items) % _MESSAGES_A_TURN == 0 and get_ident() != self._owner:
+            time.sleep(0)
 
-    def take(self) -> deque[Item]:
-        """Move what is queued to `taken`, which belongs to the owning thread."""
-        with self._lock:
-            self.taken += self._queued
-            self._queued = []
-            dropped = self._logs_dropped
-            self._size = self._log_size = self._logs_dropped = 0
-            if self._sleepers:
-                self._changed.notify_all()
-        if dropped:
-            self.taken.append(lambda: self._on_log(f"({dropped:,} lines of the log were dropped.)"))
-        return self.taken
+    def take(self) -> None:
+        """Take on all that is queued, which makes room for as much again."""
+        if self._log_size:
+            self._reopen_log()
+        self.taken, self._size, self._arrival = len(self.items), 0, None
+        if self._sleepers:
+            self._release_senders()
 
     def rearm(self) -> bool:
         """Wake the owner at the next arrival, or now if something waits. Whether it does."""
-        # No lock: a sender queues and then looks at the flag, and this does the reverse.
         self._is_armed = True
-        if not (self._queued or self.taken):
+        if not self.items:
             return False
         self._is_armed = False
         self._wake()
         return True
 
-    def has_items(self) -> bool:
-        return bool(self._queued or self.taken)
-
     def announce(self, arrival: threading.Event) -> None:
         """Set `arrival` at the next arrival, or now if something waits. The wake-up fires too."""
-        with self._lock:
-            self._arrival = arrival
-            if self.has_items():
-                self._announce()
+        self._arrival = arrival
+        if self.items:
+            arrival.set()
 
     def shut(self) -> None:
         """Drop what is here and all that comes later, and let a blocked reader go."""
-        with self._lock:
-            self._is_shut, self._size = True, 0
-            self._queued.clear()
-            self.taken.clear()
-            self._changed.notify_all()
+        self._is_shut, self.taken = True, 0
+        self.items = deque(maxlen=0)  # For a sender that is already past the flag.
+        self._release_senders()
 
-    def _announce(self) -> None:
-        if arrival := self._arrival:
-            self._arrival = None
-            arrival.set()
+    def _wait_for_room(self) -> None:
+        with self._room:
+            self._sleepers += 1
+            try:
+                self._room.wait_for(lambda: self._size <= self._capacity or self._is_shut)
+            finally:
+                self._sleepers -= 1
 
-    def _sleep(self) -> None:
-        self._sleepers += 1
-        try:
-            self._changed.wait()
-        finally:
-            self._sleepers -= 1
+    def _release_senders(self) -> None:
+        with self._room:
+            self._room.notify_all()
+
+    def _reopen_log(self) -> None:
+        with self._log_lock:
+            dropped = self._logs_dropped
+            self._log_size = self._logs_dropped = 0
+        if dropped:
+            self.items.append(lambda: self._on_log(f"({dropped:,} lines of the log were dropped.)"))
 
     def _wake(self) -> None:
         if wakeup := self.wakeup:
