@@ -38,9 +38,9 @@ class Journal:
         self._session = session
         self._backlog_limit = limits.inbox_bytes
         self._recorded: list[Object | bytes] = []
-        self._unwritten = bytearray()
+        self._unwritten: bytes | bytearray = b""
         self._is_failing = False
-        self._started = monotonic()
+        self._started = self._tick_end = monotonic()
         try:
             self._file = open_locked(self._name, "a+")
         except OSError as error:
@@ -59,7 +59,7 @@ class Journal:
     def flush(self) -> None:
         """Write what was recorded. If that fails, it is kept and tried again at the next call."""
         if self._recorded:
-            self._encode_recorded()
+            self._unwritten += self._encode_recorded()
         elif not self._unwritten:
             return
         try:
@@ -67,10 +67,11 @@ class Journal:
             self._is_failing = False
         except OSError as error:
             if len(self._unwritten) > self._backlog_limit:
-                self._unwritten.clear()
+                self._unwritten = b""
                 self._session.recorder = None
                 self._report(error, "It is too far behind, and records no more of this run.")
             elif not self._is_failing:
+                self._unwritten = bytearray(self._unwritten)  # So that it grows without a copy.
                 self._report(error, "The conversation goes on, and the journal will catch up.")
             self._is_failing = True
 
@@ -84,7 +85,7 @@ class Journal:
 
     def close(self) -> None:
         self.flush()
-        self._unwritten.clear()
+        self._unwritten = b""
         self._session.recorder = None
         self._file.close()
         self._syncer.finish(_CLOSING_SECONDS)
@@ -116,31 +117,40 @@ class Journal:
             self._recorded.append({"from": "local"} | ending)
             self._session.apply_local(ending)
 
-    def _encode_recorded(self) -> None:
+    def _encode_recorded(self) -> bytes:
         """All get one time, that of the round which shows them."""
-        milliseconds = int((monotonic() - self._started) * 1000)
-        head = _AGENTS_HEAD % divmod(milliseconds, 1000)
+        if monotonic() >= self._tick_end:
+            self._tick()
+        pieces: list[bytes] = []
         for line in self._recorded:
             if not isinstance(line, bytes):
-                self._unwritten += serialise({"t": milliseconds / 1000} | line) + b"\n"
+                pieces += serialise({"t": self._milliseconds / 1000} | line), b"\n"
                 continue
             if not line.isascii() or _NEWLINE in line or _RETURN in line:
                 # In JSON, a line break can only be white space.
                 line = line.decode(errors="replace").encode().translate(_ON_ONE_LINE)
-            self._unwritten += head + line + b"}\n"
+            pieces += self._agents_head, line, b"}\n"
         self._recorded.clear()
+        return b"".join(pieces)
+
+    def _tick(self) -> None:
+        """Formatting the time is dear, and a burst has many rounds in one millisecond."""
+        self._milliseconds = int((monotonic() - self._started) * 1000)
+        self._agents_head = _AGENTS_HEAD % divmod(self._milliseconds, 1000)
+        self._tick_end = self._started + (self._milliseconds + 1) / 1000
 
     def _write(self) -> None:
+        data, descriptor = self._unwritten, self._file.fileno()
         try:
-            written = os.write(self._file.fileno(), self._unwritten)
-            while written < len(self._unwritten):
-                written += os.write(self._file.fileno(), self._unwritten[written:])
+            written = os.write(descriptor, data)
+            while written < len(data):
+                written += os.write(descriptor, data[written:])
         except OSError:
             with suppress(OSError):
                 self._file.truncate(self._size)
             raise
         self._size += written
-        self._unwritten.clear()
+        self._unwritten = b""
 
     def _report(self, error: OSError, outlook: str) -> None:
         text = f"Cannot write the journal {self._name}: {error.strerror}. {outlook}"
