@@ -95,21 +95,21 @@ def changes_between(
 def row_changes(old: Series[Row], new: Series[Row], terminal_output: bool) -> Changes:
     if old._origin != new._origin or old._size > new._size:
         return (Reset(new),)
-    is_streaming = old._root is new._root and old._size == new._size
+    is_streaming = type(new._last) is Message and old._root is new._root and old._size == new._size
     if is_streaming and (text := _text_added(old._last, new._last)):
         return (TextAppended(new._size - 1, text),)
     changes: list[TranscriptChange | OutputAppended] = []
-    for index, before, after in new.replaced_since(old):
-        if before.key != after.key:
+    for index, before, after in new.changed_since(old):
+        if before is None:
+            changes.append(RowAdded(index, after))
+        elif before.key != after.key:
             return (Reset(new),)
-        if type(after) is Message and (text := _text_added(before, after)):
+        elif type(after) is Message and (text := _text_added(before, after)):
             changes.append(TextAppended(index, text))
         elif terminal_output and (printed := _output_added(before, after)):
             changes += [OutputAppended(index, *each) for each in printed]
         elif before != after:
             changes.append(RowChanged(index, after))
-    if old._size != new._size:
-        changes += [RowAdded(index, new[index]) for index in range(old._size, new._size)]
     return tuple(changes)
 
 

@@ -71,21 +71,23 @@ class Series(Sequence[T]):
             series._root, series._last = _put(self._root, self._shift, index, item), self._last
         return series
 
-    def replaced_since(self, old: "Series[T]") -> list[tuple[int, T, T]]:
-        """`(index, before, after)` for each of `old`'s items that is another object here.
+    def changed_since(self, old: "Series[T]") -> list[tuple[int, T | None, T]]:
+        """`(index, before, after)` for each item that is another object in `old`, or is new.
 
         `old` must be no longer than this.
         """
-        found: list[tuple[int, T, T]] = []
-        root = self._root
+        found: list[tuple[int, T | None, T]] = []
+        root, size = self._root, old._size
         if root is not old._root:
-            for _ in range(old._shift, self._shift, _BITS):
-                root = root[0]
-            _compare(old._root, root, old._shift, 0, found)
-        if old._size:
-            after = self._last if old._size == self._size else self[old._size - 1]
-            if after is not old._last:
-                found.append((old._size - 1, old._last, after))
+            shift = self._shift
+            while shift > old._shift:
+                root, shift = root[0], shift - _BITS
+            _compare(old._root, root, shift, 0, found)
+        if size and (after := self[size - 1]) is not old._last:
+            found.append((size - 1, old._last, after))
+        while size < self._size:
+            found.append((size, None, self[size]))
+            size += 1
         return found
 
     @overload
@@ -94,14 +96,12 @@ class Series(Sequence[T]):
     def __getitem__(self, index: slice) -> tuple[T, ...]: ...
     @override
     def __getitem__(self, index: int | slice) -> T | tuple[T, ...]:
-        if index == self._size - 1 and self._size:
-            return self._last
         if isinstance(index, slice):
             return tuple(map(self.__getitem__, range(*index.indices(self._size))))
-        if index < 0:
-            index += self._size
         if not 0 <= index < self._size:
-            raise IndexError("index out of range")
+            if not -self._size <= index < 0:
+                raise IndexError("index out of range")
+            index += self._size
         if index == self._size - 1:
             return self._last
         node, shift = self._root, self._shift
@@ -126,7 +126,7 @@ class Series(Sequence[T]):
         if isinstance(other, Series):
             if self._size != other._size or self._last != other._last:
                 return False
-            return all(before == after for _, before, after in self.replaced_since(other))
+            return all(before == after for _, before, after in self.changed_since(other))
         if isinstance(other, tuple | list):
             return tuple(self) == tuple(other)
         return NotImplemented

@@ -46,6 +46,8 @@ class Publisher:
         self._subscribed: dict[_Watcher, None] = {}
         self._watchers: tuple[_Watcher, ...] = ()
         self._reports: dict[str, list[Any]] = {}
+        # The last comparison of two transcripts, which the next subscriber is likely to want too.
+        self._compared: tuple[object, object, bool, Changes] = (None, None, False, ())
         self._is_complete = False
 
     def select(self, selector: Callable[[Snapshot], T]) -> Observable[T]:
@@ -59,7 +61,12 @@ class Publisher:
         def tell(observer: abc.ObserverBase[Changes], before: Any, rows: Series[Row]) -> None:
             if before is _NOTHING:
                 observer.on_next((Reset(rows),))
-            elif changes := row_changes(before, rows, terminal_output):
+                return
+            was, now, had_output, changes = self._compared
+            if was is not before or now is not rows or had_output != terminal_output:
+                changes = row_changes(before, rows, terminal_output)
+                self._compared = before, rows, terminal_output, changes
+            if changes:
                 observer.on_next(changes)
 
         if owner is None:

@@ -5,6 +5,7 @@ import pickle
 import random
 import subprocess
 import sys
+from itertools import zip_longest
 
 from silo_state import Delegation, Message, Snapshot, TextBlock, ToolCall
 from silo_state._state.rope import Rope
@@ -26,8 +27,8 @@ def test_series_agrees_with_a_list_and_finds_what_was_replaced():
             assert series.find(number) == len(items) - 1
         if number % 500 == 499:
             assert (list(old), list(series), series[-1]) == (old_items, items, items[-1])
-            pairs = enumerate(zip(old_items, items, strict=False))
-            assert series.replaced_since(old) == [(i, a, b) for i, (a, b) in pairs if a != b]
+            pairs = enumerate(zip_longest(old_items, items))
+            assert series.changed_since(old) == [(i, a, b) for i, (a, b) in pairs if a != b]
 
 
 def test_table_agrees_with_a_dictionary_and_leaves_old_versions_alone():
