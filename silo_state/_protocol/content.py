@@ -1,6 +1,7 @@
 """Content blocks, in both directions."""
 
 from collections.abc import Callable
+from typing import Any
 
 from silo_state._protocol.dialects import worker_id
 from silo_state._protocol.fields import Fields, Object, dig, given
@@ -33,7 +34,7 @@ def blocks(holder: Fields, key: str) -> tuple[Block, ...] | None:
     items = holder.children(key)
     if items is None:
         return None
-    return tuple(filter(None, (block(each) for each in items if not is_for_the_model(each.raw))))
+    return tuple([b for each in items if not is_for_the_model(each.raw) and (b := block(each))])
 
 
 def is_for_the_model(content: object) -> bool:
@@ -45,11 +46,11 @@ def is_for_the_model(content: object) -> bool:
 
 def chunk_content(update: Fields) -> str | Block:
     """A chunk's content. Text keeps its lone surrogates: the next chunk may hold the other half."""
-    content = update.child("content")
-    text = content.raw.get("text")
-    if type(text) is str and content.raw.get("type") == "text":
+    content: Any = update.raw.get("content")
+    is_text = type(content) is dict and content.get("type") == "text"
+    if is_text and type(text := content.get("text")) is str:
         return text
-    return block(content) or ""
+    return block(update.child("content")) or ""
 
 
 def tool_content(holder: Fields, key: str) -> tuple[ToolContent, ...] | None:

@@ -1,7 +1,6 @@
 """Typed reads from a JSON object. A value of the wrong type reads as absent, and is reported."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from math import isfinite
 from operator import itemgetter
 from typing import Any, TypeAlias
@@ -92,17 +91,22 @@ class Fields:
             self.problems.append(f"Ignored items of {key!r} that are not objects.")
         return objects
 
-    def texts(self, key: str, *names: str) -> list[tuple[Any, ...]] | None:
-        """For each object in a long list: the object, and then the `text` of each of `names`."""
+    def named(self, key: str, other: str) -> list[Object] | None:
+        """The objects in a long list that have a `name`. Their `other` should be text too."""
         values = self.raw.get(key)
-        with suppress(KeyError, TypeError, UnicodeEncodeError):
-            # All at once, since nearly always each is there and is good text.
-            columns = [list(map(itemgetter(name), values)) for name in names]  # type: ignore[arg-type]
-            "".join(map("".join, columns)).encode()
-            if type(values) is list:
-                return list(zip(values, *columns, strict=True))
+        try:  # All at once, since nearly always each has both.
+            if type(values) is list and all(names := [*map(itemgetter("name"), values)]):
+                "".join([*names, *map(itemgetter(other), values)])
+                return values
+        except (KeyError, TypeError):
+            pass
         listed = self.children(key)
-        return None if listed is None else [(each.raw, *map(each.text, names)) for each in listed]
+        if listed is None:
+            return None
+        named = [each.raw for each in listed if (each.text("name"), each.text(other))[0]]
+        if len(named) < len(listed):
+            self.problems.append("Ignored an item that has no 'name'.")
+        return named
 
     def has(self, key: str) -> bool:
         """Whether `key` is given, as a capability is: `{}` counts, `null` and `false` do not."""

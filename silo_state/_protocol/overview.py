@@ -1,7 +1,5 @@
 """Updates about the session as a whole. A worker's own do not come here."""
 
-from operator import itemgetter
-
 from silo_state._events import (
     Event,
     FieldsReplaced,
@@ -14,6 +12,7 @@ from silo_state._events import (
 from silo_state._protocol import config
 from silo_state._protocol.fields import Fields, Object, dig_text
 from silo_state._protocol.jsonrpc import failure_in
+from silo_state._state.frozen import encodable
 from silo_state._state.lazy import Unbuilt
 from silo_state._state.progress import Command, PlanEntry, TokenUsage, Usage
 
@@ -48,19 +47,15 @@ def plan_removed(update: Fields) -> list[Event]:
 
 
 def commands(holder: Fields) -> list[Event]:
-    listed = holder.texts("availableCommands", "name", "description")
-    if listed is None:
-        return []
-    named = [*filter(itemgetter(1), listed)]
-    if len(named) < len(listed):
-        holder.problems.append("Ignored an item that has no 'name'.")
-    return [FieldsReplaced({"commands": Unbuilt(_command, named)})]
+    listed = holder.named("availableCommands", "description")
+    return [] if listed is None else [FieldsReplaced({"commands": Unbuilt(_command, listed)})]
 
 
-def _command(listed: tuple[Object, str, str | None]) -> Command:
-    command, name, description = listed
+def _command(listed: Object) -> Command:
     return Command(
-        name=name, description=description or "", hint=dig_text(command, "input", "hint")
+        name=encodable(listed["name"]),
+        description=dig_text(listed, "description") or "",
+        hint=dig_text(listed, "input", "hint"),
     )
 
 

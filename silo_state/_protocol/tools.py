@@ -37,8 +37,8 @@ def tool_call(
 
 def _word(call: Fields, key: str) -> str | None:
     """One of a small vocabulary, which thousands of rows can share."""
-    word = call.text(key)
-    return word and intern(word)
+    word = call.raw[key]
+    return intern(word) if type(word) is str and word.isascii() else call.text(key)
 
 
 def _as_sent(call: Fields, key: str) -> object:

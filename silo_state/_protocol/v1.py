@@ -21,7 +21,7 @@ def chunk_of(role: str, *, by_id: bool = False) -> Decoder:
         if content.is_for_the_model(update.raw.get("content")):
             return [UnseenChunk(owner, role)]
         chunk = Chunk(owner, role, update.text("messageId"), more, by_id)
-        return dialects.read_chunk(update.raw, chunk)
+        return dialects.read_chunk(update.raw, chunk) if "_meta" in update.raw else [chunk]
 
     return decode
 

@@ -84,10 +84,11 @@ _REDUCERS: dict[type[events.Event], Callable[[Snapshot, Any], Snapshot]] = {
 
 
 def reduce(state: Snapshot, event: events.Event) -> Snapshot:
-    kind = type(event)
-    if kind not in seen.CHECKS and not state._ledger.expects_replay:
-        return _REDUCERS[kind](state, event)
-    state, news = seen.screen(state, event)
+    news: events.Event | None = event
+    if state._ledger.expects_replay:
+        state, news = seen.check_for_replay(state, event)
+    if type(news) in seen.CHECKS:
+        state, news = seen.CHECKS[type(news)](state, news)
     return state if news is None else _REDUCERS[type(news)](state, news)
 
 

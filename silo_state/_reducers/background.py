@@ -74,7 +74,7 @@ def _add(state: Snapshot, owner: Owner, task_id: str) -> tuple[Snapshot, int]:
 
 def _change(state: Snapshot, index: int, changes: Mapping[str, object]) -> Snapshot:
     tasks = to_series(state.background_tasks)
-    task = patch(tasks[index], **changes)
+    task = patch(tasks[index], changes)
     if task.state in _ENDS:
         task = patch(task, can_stop=False)
     if task is tasks[index]:

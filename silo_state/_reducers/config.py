@@ -92,7 +92,7 @@ def show(state: Snapshot, config: ConfigLedger) -> Snapshot:
         if option.id in pending:
             option = replace(option, pending_value=pending[option.id])
         if old := shown.get(option.id):
-            option = old if vars(old) == vars(option) else patch(old, **vars(option))
+            option = old if vars(old) == vars(option) else patch(old, vars(option))
             # Once the agent has moved off the app's choice, as out of a plan mode, that is over.
             if option.current_value != old.current_value and is_open(state):
                 chosen = tuple(each for each in chosen if each != (old.id, old.current_value))

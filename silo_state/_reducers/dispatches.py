@@ -3,7 +3,7 @@
 from silo_state._events import UnreportedWorkerEnded
 from silo_state._reducers.bookkeeping import note_history, with_turn
 from silo_state._reducers.rows import call_at, with_row, with_rows
-from silo_state._state.frozen import patch
+from silo_state._state.frozen import patch, replace
 from silo_state._state.ledger import Owner
 from silo_state._state.queries import dispatch_awaiting, worker_of
 from silo_state._state.rows import Message
@@ -13,8 +13,10 @@ from silo_state._state.snapshot import Snapshot, rows_of
 def count(state: Snapshot, **steps: int) -> Snapshot:
     """Move the named counts by the given steps."""
     counts = state.delegation_counts
-    moved = {name: (getattr(counts, name) or 0) + step for name, step in steps.items()}
-    state = patch(state, delegation_counts=patch(counts, **moved))
+    moved = {name: (getattr(counts, name) or 0) + step for name, step in steps.items() if step}
+    if not moved:
+        return state
+    state = replace(state, delegation_counts=replace(counts, **moved))
     is_replayed = bool(state._ledger.replaced)
     if state.turn and not is_replayed and (step := steps.get("dispatched")):
         dispatched = max(0, state.turn.dispatched + step)

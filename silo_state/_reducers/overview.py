@@ -4,14 +4,13 @@ from attrs import evolve
 
 from silo_state._events import FieldsReplaced, PlanRemoved, PlanReported, PlanStepsReported
 from silo_state._reducers.bookkeeping import note
-from silo_state._state.frozen import patch, replace
+from silo_state._state.frozen import patch
 from silo_state._state.progress import PlanEntry
 from silo_state._state.snapshot import Snapshot
 
 
 def fields_replaced(state: Snapshot, event: FieldsReplaced) -> Snapshot:
-    is_known = event.changes.items() <= state.__dict__.items()
-    return state if is_known else replace(state, **event.changes)
+    return patch(state, event.changes)
 
 
 def plan_reported(state: Snapshot, event: PlanReported) -> Snapshot:

@@ -8,19 +8,49 @@ from silo_state._state.frozen import merged, patch, replace
 from silo_state._state.ledger import Owner
 from silo_state._state.queries import has_ended, worker_of
 from silo_state._state.requests import PermissionRequest
-from silo_state._state.rows import FINISHED, Row, ToolCall
-from silo_state._state.series import Series, to_series
+from silo_state._state.rows import FINISHED, ToolCall
+from silo_state._state.series import to_series
 from silo_state._state.snapshot import Snapshot, rows_of
 
 _UNREPORTED = ToolCall()
 
 
 def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
+    owner, changes = event.owner, event.changes.copy()
+    rows = rows_of(state, owner)
+    index = rows.find(event.tool_call_id)
     if event.is_another_call:
-        state = terminals.forget(state, event.owner, event.tool_call_id)
-    rows = rows_of(state, event.owner)
-    index = None if event.is_another_call else rows.find(event.tool_call_id)
-    return _merge(state, rows, index, event)
+        state, index = terminals.forget(state, owner, event.tool_call_id), None
+    if event.announced:
+        changes["_announced"] = True
+    before: ToolCall = _UNREPORTED if index is None else rows[index]  # type: ignore[assignment]
+    position = rows._size if index is None else index
+
+    for item in changes.get("content", ()):
+        if type(item) is Terminal:
+            state, changes["content"] = terminals.attach(state, owner, position, changes["content"])
+            break
+    if "meta" in changes and index is not None:
+        changes["meta"] = merged(before.__dict__["meta"], changes["meta"])
+    is_finished = changes.get("status", before.status) in FINISHED
+    if is_finished and (before.can_cancel or "can_cancel" in changes):
+        changes["can_cancel"] = False
+    changes["running"] = not is_finished and _is_live(state, owner, position)
+
+    if index is None:
+        changes["key"], changes["tool_call_id"] = next_key(state, owner), event.tool_call_id
+        call = patch(before, changes)
+        state = add_row(state, owner, call, event.tool_call_id)
+    else:
+        call = patch(before, changes)
+        if call is before:
+            return state
+        state = with_rows(state, owner, rows.with_item(index, call))
+        if state.permissions:
+            state = _complete_permissions(state, before, call)
+    if call._starts_worker:
+        return dispatches.account_for(state, owner, position)
+    return state
 
 
 def tool_content_added(state: Snapshot, event: ToolContentAdded) -> Snapshot:
@@ -40,42 +70,6 @@ def tool_content_added(state: Snapshot, event: ToolContentAdded) -> Snapshot:
     return _complete_permissions(with_row(state, owner, index, call), before, call)
 
 
-def _merge(
-    state: Snapshot, rows: Series[Row], index: int | None, event: ToolCallReported
-) -> Snapshot:
-    owner, changes = event.owner, event.changes.copy()
-    if event.announced:
-        changes["_announced"] = True
-    before: ToolCall = _UNREPORTED if index is None else rows[index]  # type: ignore[assignment]
-    position = rows._size if index is None else index
-
-    for item in changes.get("content", ()):
-        if type(item) is Terminal:
-            state, changes["content"] = terminals.attach(state, owner, position, changes["content"])
-            break
-    if "meta" in changes and index is not None:
-        changes["meta"] = merged(before.__dict__["meta"], changes["meta"])
-    is_finished = changes.get("status", before.status) in FINISHED
-    if is_finished and (before.can_cancel or "can_cancel" in changes):
-        changes["can_cancel"] = False
-    changes["running"] = not is_finished and _is_live(state, owner, position)
-
-    if index is None:
-        key = next_key(state, owner)
-        call = replace(before, key=key, tool_call_id=event.tool_call_id, **changes)
-        state = add_row(state, owner, call, event.tool_call_id)
-    else:
-        call = patch(before, **changes)
-        if call is before:
-            return state
-        state = with_rows(state, owner, rows.with_item(index, call))
-        if state.permissions:
-            state = _complete_permissions(state, before, call)
-    if call._starts_worker:
-        return dispatches.account_for(state, owner, position)
-    return state
-
-
 def _complete_permissions(state: Snapshot, before: ToolCall, call: ToolCall) -> Snapshot:
     """The user must see what they approve, though its details come after the request."""
 
@@ -93,7 +87,7 @@ def _complete_permissions(state: Snapshot, before: ToolCall, call: ToolCall) -> 
         if _has_diff(shown) != _has_diff(call):
             news["content"] = call.content if _has_diff(call) else shown.content
         title = news.get("title", shown.title) if request.title == shown.title else request.title
-        return patch(request, title=title, tool_call=patch(shown, **news))
+        return patch(request, title=title, tool_call=patch(shown, news))
 
     return patch(state, permissions=tuple(map(completed, state.permissions)))
 

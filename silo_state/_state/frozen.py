@@ -151,12 +151,18 @@ def replace(value: T, /, **changes: object) -> T:
     return copy
 
 
-def patch(value: T, /, **changes: object) -> T:
-    """Like `replace`, but whatever is already equal keeps its identity, `value` included."""
-    current, copy = value.__dict__, value
-    for name, new in changes.items():
-        if new is not current[name] and new != current[name]:
-            if copy is value:
-                copy = replace(value)
-            copy.__dict__[name] = new
-    return copy
+def patch(value: T, changes: Mapping[str, object] = NO_JSON, /, **named: object) -> T:
+    """Like `replace`, but whatever is already equal keeps its identity, `value` included.
+
+    Like `dict`, it takes either a mapping or keywords.
+    """
+    held = original = value.__dict__
+    for name, new in (named or changes).items():
+        old = held[name]
+        if new is old or new == old:
+            continue
+        if held is original:
+            held, value = held.copy(), _allocate(type(value))
+            _assign(value, "__dict__", held)
+        held[name] = new
+    return value

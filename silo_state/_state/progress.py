@@ -79,7 +79,7 @@ class PlanEntry(Value):
     """It is `pending`, `in_progress`, `completed` or `cancelled`."""
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, repr=False)
 class Usage(Value):
     """The agent reports how full its context is, and what the session has cost."""
 

@@ -151,6 +151,7 @@ def looks_different(old: Snapshot, new: Snapshot) -> bool:
         new.transcript is not old.transcript
         or new.usage is not old.usage
         or new._worker_transcripts is not old._worker_transcripts
+        or new.delegations is not old.delegations
         or new.config_options is not old.config_options
         or new.hidden_config_options is not old.hidden_config_options
         # Dictionaries compare their values by identity first, and nearly all of these are the same.

@@ -37,16 +37,17 @@ class Router:
             session, owner = address
             if owner is None and session.state.session_id == session_id:
                 return address
-            if owner and queries.wire_id_of(session.state, owner):
+            if owner and queries.worker_of(session.state, owner):
                 return address
-        if session_id is None:
-            return None
+        return self._search(session_id) if session_id else None
+
+    def _search(self, session_id: str) -> Address | None:
         worker = worker_id(session_id)
         matches: list[Address] = [(each, None) for each in self.sessions if each.id == session_id]
         matches += [
             (each, worker) for each in self.sessions if queries.wire_id_of(each.state, worker)
         ]
-        if not matches or not session_id:
+        if not matches:
             return None
         self._last_found[session_id] = matches[0]
         return matches[0]

@@ -48,19 +48,21 @@ class Session:
         self._pattern: Object | None = None
         self.frame: updates.Frame | None = None
         self._joined: list[str] = []
-        self._has_grown = False
 
     @property
     def id(self) -> str:
         return self.state.session_id or ""
 
     def apply(self, events: Iterable[Event]) -> None:
-        if self._joined:
-            self._reduce_joined()
-        self.last_chunk = self._pattern = self.frame = None
+        if self.last_chunk:
+            if self._joined:
+                self._reduce_joined()
+            self.last_chunk = self._pattern = self.frame = None
+        before = self.state
         for event in events:
             self.state = reduce(self.state, event)
-        self.changed[self] = None
+        if self.recorder or self.state is not before:
+            self.changed[self] = None
 
     def apply_local(self, line: Object) -> None:
         if event := local_events.decode(line):
@@ -148,8 +150,8 @@ class Session:
         if self._joined:
             self._reduce_joined()
         state, last = self.state, self._snapshot
-        if self._has_grown or (state is not last and looks_different(last, state)):
-            self._snapshot, self._has_grown = state, False
+        if state is not last and looks_different(last, state):
+            self._snapshot = state
         return self._snapshot
 
     def _reduce_joined(self) -> None:
@@ -157,4 +159,4 @@ class Session:
             chunk = self.last_chunk.event
             chunk.content = "".join(self._joined)
             self._joined.clear()
-            self.state, self._has_grown = reduce_text(self.state, chunk), True
+            self.state = reduce_text(self.state, chunk)

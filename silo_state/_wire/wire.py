@@ -64,7 +64,7 @@ class Wire:
         self._nesting, self._values = limits.nesting, limits.values
         self._router = Router(limits.inbox_bytes)
         self._problems: list[str] = []
-        self._update_problems: list[str] = []
+        self._update = Fields({}, [])  # Each update is read through this one, to save making it.
         self._streaming: Session | None = None
         self._send: Callable[[Object], None] = lambda message: None
         self.requests = Requests(self._router, lambda message: self._send(message))
@@ -321,13 +321,14 @@ class Wire:
                 "skipped", "Skipped an update that does not name its session and its kind."
             )
             return
-        if not session_id.isascii():
-            session_id = encodable(session_id)
-        address = self._router.find(session_id) or self._router.claim(session_id)
+        address = self._router.find(session_id)
         if address is None:
-            self._keep_early(session_id, update, message)
-            self._report_problems()
-            return
+            session_id = encodable(session_id)
+            address = self._router.claim(session_id)
+            if address is None:
+                self._keep_early(session_id, update, message)
+                self._report_problems()
+                return
         session, owner = address
         if data and session.recorder and not session.extensions:
             session.recorder(data)
@@ -338,22 +339,23 @@ class Wire:
             if data and session.updates is None:
                 self._streaming, session.frame = session, updates.frame_of(data)
         else:
-            problems = self._update_problems
-            happened = updates.decode(Fields(update, problems), owner, self.version)
+            fields = self._update
+            fields.raw = update
+            happened = updates.decode(fields, owner, self.version)
             session.apply(happened)
-            if problems:
+            if fields.problems:
                 self._report_update_problems(session, update)
             elif len(happened) == 1 and type(happened[0]) is events.Chunk:
                 session.last_chunk = LastChunk(update, happened[0], owner)
         if session.updates is not None:
-            session.updates.append(_report_of(session.state, session_id, owner, update, happened))
+            session.report(_report_of(session.state, session_id, owner, update, happened))
         if self._router.early.kept:
             self._take_early_of_worker(session, happened)
 
     def _report_update_problems(self, session: Session, update: Object) -> None:
-        for problem in dict.fromkeys(self._update_problems):
+        for problem in dict.fromkeys(self._update.problems):
             session.diagnose("skipped", f"In {encodable(update['sessionUpdate'])}: {problem}")
-        self._update_problems.clear()
+        self._update.problems.clear()
 
     def _take_early_of_worker(self, session: Session, happened: Sequence[events.Event]) -> None:
         if (worker := _worker_in(happened)) and worker in session.state.delegations:

@@ -41,8 +41,12 @@ OUTPUT_PATHS = [path for each in DIALECTS for path in each.output_paths]
 _SIGNALS = {start: read for each in DIALECTS for start, read in each.text_signals.items()}
 SIGNAL_STARTS = tuple(_SIGNALS)
 
-_MARKS = frozenset(mark for each in DIALECTS for mark in each.marks)
-_HOLDS_MARKS = frozenset(["_meta", "rawInput", "rawOutput", "kind"])
+# For each mark, the set of dialects that have it, as one bit for each.
+_BITS = {
+    mark: sum(1 << place for place, each in enumerate(DIALECTS) if mark in each.marks)
+    for dialect in DIALECTS
+    for mark in dialect.marks
+}
 _SENDER_MARKS = frozenset(mark for each in DIALECTS if each.sender for mark in each.marks)
 _WORKER_ID_READERS = [each.worker_id for each in DIALECTS if each.worker_id]
 
@@ -52,17 +56,19 @@ def signal_in(text: str) -> Event | None:
 
 
 @cache
-def _marked(marks: frozenset[str]) -> tuple[Dialect, ...]:
-    return tuple(each for each in DIALECTS if not marks.isdisjoint(each.marks))
+def _marked(bits: int) -> tuple[Dialect, ...]:
+    return tuple(each for place, each in enumerate(DIALECTS) if bits >> place & 1)
 
 
 def _in_meta(update: Object) -> tuple[Dialect, ...]:
-    meta = update.get("_meta")
-    return _marked(_MARKS.intersection(meta)) if type(meta) is dict else ()
+    meta, bits = update.get("_meta"), 0
+    for key in meta if type(meta) is dict else ():
+        bits |= _BITS.get(key, 0)
+    return _marked(bits)
 
 
 def read_chunk(update: Object, chunk: Chunk) -> list[Event]:
-    if type(meta := update.get("_meta")) is dict:
+    if type(meta := update["_meta"]) is dict:
         chunk.meta = meta
         for each in _in_meta(update):
             if each.parent_call:
@@ -74,13 +80,13 @@ def read_chunk(update: Object, chunk: Chunk) -> list[Event]:
 
 def read_tool_call(call: Object, report: ToolCallReported) -> list[Event]:
     found: list[Event] = [report]
-    if _HOLDS_MARKS.isdisjoint(call):
-        return found
-    marks = [report.changes.get("kind")]
-    for key in _HOLDS_MARKS.intersection(call):
-        if type(call[key]) is dict:
-            marks += call[key]
-    for each in _marked(_MARKS.intersection(marks)):
+    bits = _BITS.get(report.changes.get("kind", ""), 0)
+    for name in ("_meta", "rawInput", "rawOutput"):
+        if name in call and type(call[name]) is dict:
+            for key in call[name]:
+                if key in _BITS:
+                    bits |= _BITS[key]
+    for each in _marked(bits):
         if each.read_tool_call:
             found += each.read_tool_call(call, report) or ()
     return found

@@ -21,17 +21,11 @@ from silo_state._reducers.seen.screened import Screened
 from silo_state._state.snapshot import Snapshot
 
 
-def screen(state: Snapshot, event: events.Event) -> Screened:
-    if state._ledger.expects_replay:
-        if state._ledger.repeat:
-            state, rest = overtaken.drop_repeat(state, event)
-            if rest is None:
-                return state, None
-            event = rest
-        else:
-            state = replays.make_room(state, event)
-    check = CHECKS.get(type(event))
-    return check(state, event) if check else (state, event)
+def check_for_replay(state: Snapshot, event: events.Event) -> Screened:
+    """While one is expected, this comes before the event's own check."""
+    if state._ledger.repeat:
+        return overtaken.drop_repeat(state, event)
+    return replays.make_room(state, event), event
 
 
 def may_drop(state: Snapshot, chunk: events.Chunk) -> bool:
@@ -43,7 +37,7 @@ def _check_prompt(state: Snapshot, prompt: events.PromptSent) -> Screened:
     return echoes.expect_echo(overtaken.overtake_replay(state), prompt), prompt
 
 
-CHECKS: dict[type[events.Event], Callable[[Snapshot, Any], Screened]] = {
+CHECKS: dict[type, Callable[[Snapshot, Any], Screened]] = {
     events.PromptSent: _check_prompt,
     events.Chunk: echoes.check_chunk,
     events.MessageReplaced: echoes.check_message,
