@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from math import isfinite
-from operator import itemgetter
 from typing import Any, TypeAlias
 
 from silo_state._state.frozen import NO_JSON, Json, encodable, freeze, freeze_object
@@ -86,7 +85,10 @@ class Fields:
             if values is not None:
                 self._reject(key, values, "a list")
             return None
-        objects = [Fields(value, self.problems) for value in values if type(value) is dict]
+        objects = []
+        for value in values:
+            if type(value) is dict:
+                objects.append(Fields(value, self.problems))
         if len(objects) < len(values):
             self.problems.append(f"Ignored items of {key!r} that are not objects.")
         return objects
@@ -94,12 +96,14 @@ class Fields:
     def named(self, key: str, other: str) -> list[Object] | None:
         """The objects in a long list that have a `name`. Their `other` should be text too."""
         values = self.raw.get(key)
-        try:  # All at once, since nearly always each has both.
-            if type(values) is list and all(names := [*map(itemgetter("name"), values)]):
-                "".join([*names, *map(itemgetter(other), values)])
+        if type(values) is list:
+            for each in values:  # Nearly always each has both, and the list serves as it is.
+                if type(each) is not dict or type(each.get(other)) is not str:
+                    break
+                if type(name := each.get("name")) is not str or not name:
+                    break
+            else:
                 return values
-        except (KeyError, TypeError):
-            pass
         listed = self.children(key)
         if listed is None:
             return None

@@ -44,15 +44,15 @@ def _background(state: Fields, owner: Owner) -> list[Event]:
     listed = state.children("background")
     if listed is None:
         return []
-    if not listed:
-        return [events.BackgroundListed(owner, (), ())]
-
-    def ids(kind: str, key: str) -> tuple[str, ...]:
-        named = (each.text(key) for each in listed if each.text("type") == kind)
-        return tuple(filter(None, named))
-
-    terminals, calls = ids("terminal", "terminalId"), ids("tool_call", "toolCallId")
-    return [events.BackgroundListed(owner, terminals, calls)]
+    terminals: list[str] = []
+    calls: list[str] = []
+    for each in listed:
+        kind = each.text("type")
+        if kind == "terminal" and (terminal_id := each.text("terminalId")):
+            terminals.append(terminal_id)
+        elif kind == "tool_call" and (call_id := each.text("toolCallId")):
+            calls.append(call_id)
+    return [events.BackgroundListed(owner, tuple(terminals), tuple(calls))]
 
 
 def _tool_content_chunk(update: Fields, owner: Owner) -> list[Event]:

@@ -87,8 +87,8 @@ def reduce(state: Snapshot, event: events.Event) -> Snapshot:
     news: events.Event | None = event
     if state._ledger.expects_replay:
         state, news = seen.check_for_replay(state, event)
-    if type(news) in seen.CHECKS:
-        state, news = seen.CHECKS[type(news)](state, news)
+    if check := seen.CHECKS.get(type(news)):
+        state, news = check(state, news)
     return state if news is None else _REDUCERS[type(news)](state, news)
 
 

@@ -12,10 +12,10 @@ from silo_state._state.snapshot import Snapshot, rows_of
 
 def count(state: Snapshot, **steps: int) -> Snapshot:
     """Move the named counts by the given steps."""
-    counts = state.delegation_counts
-    moved = {name: (getattr(counts, name) or 0) + step for name, step in steps.items() if step}
-    if not moved:
+    if not any(steps.values()):
         return state
+    counts = state.delegation_counts
+    moved = {name: (getattr(counts, name) or 0) + step for name, step in steps.items()}
     state = replace(state, delegation_counts=replace(counts, **moved))
     is_replayed = bool(state._ledger.replaced)
     if state.turn and not is_replayed and (step := steps.get("dispatched")):

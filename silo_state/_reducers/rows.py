@@ -22,9 +22,8 @@ def with_row(state: Snapshot, owner: Owner, index: int, row: Row) -> Snapshot:
 
 
 def next_key(state: Snapshot, owner: Owner) -> str:
-    if owner is None:
-        return rows_of(state, None).next_key()
-    return f"{owner}/{state._ledger.replays}.{rows_of(state, owner).next_key()}"
+    key = rows_of(state, owner).next_key()
+    return key if owner is None else f"{owner}/{state._ledger.replays}.{key}"
 
 
 def add_row(state: Snapshot, owner: Owner, row: Row, name: Hashable = None) -> Snapshot:

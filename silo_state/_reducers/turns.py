@@ -1,6 +1,7 @@
 """Turns. Several can be open when an agent queues prompts; `Snapshot.turn` is the newest."""
 
 from collections.abc import Callable, Hashable
+from itertools import filterfalse
 
 from silo_state import _events as events
 from silo_state._reducers.bookkeeping import note, with_status, with_turn
@@ -111,9 +112,9 @@ def _begin(state: Snapshot, turn: Turn, request: Hashable) -> Snapshot:
 
 def _end(state: Snapshot, ends: Callable[[OpenTurn], bool], outcome: events.Outcome) -> Snapshot:
     ending = list(filter(ends, state._ledger.turns))
-    remaining = tuple(each for each in state._ledger.turns if not ends(each))
     if not ending:
         return state
+    remaining = tuple(filterfalse(ends, state._ledger.turns))
     for each in ending:
         turn = replace(
             state.turns[each.index],

@@ -29,7 +29,7 @@ def worker_reported(state: Snapshot, event: WorkerReported) -> Snapshot:
         return state
     worker = worker_of(state, worker_id)
     if worker is None:
-        worker = Worker(wire_id=event.wire_id)
+        worker = Worker(event.wire_id, cancellable=bool(event.cancellable))
         state = _announce(with_worker(state, worker_id, worker), event)
     elif starts_a_run(state, event):
         worker = replace(worker, wire_id=event.wire_id)
@@ -152,7 +152,13 @@ def with_delegation(state: Snapshot, delegation: Delegation) -> Snapshot:
 
 
 def _announce(state: Snapshot, event: WorkerReported) -> Snapshot:
-    state = with_delegation(state, Delegation(subagent_id=event.subagent_id, parent_id=event.owner))
+    delegation = Delegation(
+        subagent_id=event.subagent_id,
+        parent_id=event.owner,
+        name=event.name or None,
+        task=event.task or None,
+    )
+    state = with_delegation(state, delegation)
     state = dispatches.count(state, dispatched=1, outstanding=1)
     if event.finds_its_dispatch:
         state = dispatches.adopt(state, event.owner, event.subagent_id, event.name)

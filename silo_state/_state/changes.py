@@ -106,8 +106,8 @@ def row_changes(old: Series[Row], new: Series[Row], terminal_output: bool) -> Ch
             return (Reset(new),)
         elif type(after) is Message and (text := _text_added(before, after)):
             changes.append(TextAppended(index, text))
-        elif terminal_output and (printed := _output_added(before, after)):
-            changes += [OutputAppended(index, *each) for each in printed]
+        elif terminal_output and (printed := _output_added(index, before, after)):
+            changes += printed
         elif before != after:
             changes.append(RowChanged(index, after))
     return tuple(changes)
@@ -126,7 +126,7 @@ def _text_added(before: Row, after: Row) -> str | None:
     return None
 
 
-def _output_added(before: Row, after: Row) -> list[tuple[str, str]]:
+def _output_added(index: int, before: Row, after: Row) -> list[OutputAppended]:
     """What each terminal has printed, if nothing else about the call has changed."""
     if type(before) is not ToolCall or type(after) is not ToolCall:
         return []
@@ -140,4 +140,4 @@ def _output_added(before: Row, after: Row) -> list[tuple[str, str]]:
             rewound[position] = replace(new, _output=old._output)
     if replace(after, content=tuple(rewound)) != before:
         return []
-    return [(terminal_id, text) for terminal_id, text in added.items() if text]
+    return [OutputAppended(index, terminal_id, text) for terminal_id, text in added.items() if text]

@@ -79,16 +79,13 @@ class Unbuilt:
     def built(self) -> tuple[object, ...]:
         return tuple(map(self._build, self._sources))
 
-    def __len__(self) -> int:
-        return len(self._sources)
-
     @override
-    def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Unbuilt | tuple) or len(self) != len(other):
-            return False
-        if isinstance(other, Unbuilt):
-            return self._sources == other._sources or self.built == other.built
-        return self.built == other
+    def __eq__(self, other: Any) -> bool:
+        """It builds only if neither the lengths nor the sources can tell."""
+        if type(other) is not Unbuilt:
+            return type(other) is tuple and len(other) == len(self._sources) and other == self.built
+        ours, theirs = self._sources, other._sources
+        return len(ours) == len(theirs) and (ours == theirs or self.built == other.built)
 
     @override
     def __reduce__(self) -> tuple[Any, ...]:

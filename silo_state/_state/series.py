@@ -83,8 +83,10 @@ class Series(Sequence[T]):
             while shift > old._shift:
                 root, shift = root[0], shift - _BITS
             _compare(old._root, root, shift, 0, found)
-        if size and (after := self[size - 1]) is not old._last:
-            found.append((size - 1, old._last, after))
+        if size:
+            after = self._last if size == self._size else self[size - 1]
+            if after is not old._last:
+                found.append((size - 1, old._last, after))
         while size < self._size:
             found.append((size, None, self[size]))
             size += 1
