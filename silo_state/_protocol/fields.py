@@ -93,25 +93,6 @@ class Fields:
             self.problems.append(f"Ignored items of {key!r} that are not objects.")
         return objects
 
-    def named(self, key: str, other: str) -> list[Object] | None:
-        """The objects in a long list that have a `name`. Their `other` should be text too."""
-        values = self.raw.get(key)
-        if type(values) is list:
-            for each in values:  # Nearly always each has both, and the list serves as it is.
-                if type(each) is not dict or type(each.get(other)) is not str:
-                    break
-                if type(name := each.get("name")) is not str or not name:
-                    break
-            else:
-                return values
-        listed = self.children(key)
-        if listed is None:
-            return None
-        named = [each.raw for each in listed if (each.text("name"), each.text(other))[0]]
-        if len(named) < len(listed):
-            self.problems.append("Ignored an item that has no 'name'.")
-        return named
-
     def has(self, key: str) -> bool:
         """Whether `key` is given, as a capability is: `{}` counts, `null` and `false` do not."""
         value = self.raw.get(key)

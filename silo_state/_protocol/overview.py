@@ -1,5 +1,7 @@
 """Updates about the session as a whole. A worker's own do not come here."""
 
+from typing import Any
+
 from silo_state._events import (
     Event,
     FieldsReplaced,
@@ -47,8 +49,28 @@ def plan_removed(update: Fields) -> list[Event]:
 
 
 def commands(holder: Fields) -> list[Event]:
-    listed = holder.named("availableCommands", "description")
-    return [] if listed is None else [FieldsReplaced({"commands": Unbuilt(_command, listed)})]
+    listed: Any = holder.raw.get("availableCommands")
+    if not _are_all_whole(listed):
+        entries = holder.children("availableCommands")
+        if entries is None:
+            return []
+        read = [(each.raw, each.text("name"), each.text("description")) for each in entries]
+        listed = [command for command, name, _ in read if name]
+        if len(listed) < len(entries):
+            holder.problems.append("Ignored an item that has no 'name'.")
+    return [FieldsReplaced({"commands": Unbuilt(_command, listed)})]
+
+
+def _are_all_whole(commands: object) -> bool:
+    """Nearly always there is nothing to report, and the list is too long to read for nothing."""
+    if type(commands) is not list:
+        return False
+    for each in commands:
+        if type(each) is not dict or type(each.get("description")) is not str:
+            return False
+        if type(name := each.get("name")) is not str or not name:
+            return False
+    return True
 
 
 def _command(listed: Object) -> Command:

@@ -154,7 +154,7 @@ def replace(value: T, /, **changes: object) -> T:
 def patch(value: T, changes: Mapping[str, object] = NO_JSON, /, **named: object) -> T:
     """Like `replace`, but whatever is already equal keeps its identity, `value` included.
 
-    Like `dict`, it takes either a mapping or keywords.
+    The changes are given either as a mapping or as keywords.
     """
     held = original = value.__dict__
     for name, new in (named or changes).items():

@@ -90,7 +90,10 @@ class TerminalLedger:
 
 @record
 class History:
-    """Facts about the transcript, which a replay replaces along with it."""
+    """Facts about the transcript, which a replay replaces along with it.
+
+    It is held apart from the ledger, since it changes far more often and makes no command due.
+    """
 
     first_row: int = 0  # Rows above it are from an earlier session.
     settled_rows: int = 0  # Tool calls above this row have stopped running.
