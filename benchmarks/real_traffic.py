@@ -11,7 +11,7 @@ from time import thread_time
 from silo_state.testing import Playback
 
 VARIABLE = "SILO_STATE_RECORDINGS"
-_REPEATS = 5
+_REPEATS = 11
 
 
 def recordings():

@@ -1,5 +1,7 @@
 import json
+import sys
 import threading
+from functools import partial
 from itertools import pairwise
 
 from silo_state import Limits, SessionStore
@@ -60,3 +62,25 @@ def test_flood_of_log_lines_is_dropped_and_counted():
     store.pump()
     *kept, summary = diagnostics
     assert f"{1_000 - len(kept)} lines" in summary.text
+
+
+def test_no_message_or_wake_up_is_lost_between_threads_that_switch_often(request):
+    request.addfinalizer(partial(sys.setswitchinterval, sys.getswitchinterval()))
+    sys.setswitchinterval(1e-6)
+    receiver, store, line = open_store()
+    woken, updates = threading.Event(), seen(store.on_update)
+    store.set_wakeup(woken.set)
+    sent = {name: [f"{name}{number}" for number in range(500)] for name in "abc"}
+
+    def send(texts):
+        for each in texts:
+            receiver.message(line.replace(b'"x"', json.dumps(each).encode()))
+
+    for texts in sent.values():
+        threading.Thread(target=send, args=[texts], daemon=True).start()
+    while len(updates) < 1_500:
+        assert woken.wait(10)
+        woken.clear()
+        store.pump(None if len(updates) % 2 else 0.0001)
+    received = [update.raw["content"]["text"] for update in updates]
+    assert {name: [each for each in received if each[0] == name] for name in sent} == sent

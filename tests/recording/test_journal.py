@@ -1,8 +1,10 @@
+import gc
 import json
 import os
 import shutil
 import stat
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -249,3 +251,34 @@ def test_store_that_cannot_be_made_does_not_touch_the_journal(path, wrong):
     with pytest.raises(TypeError):
         SessionStore(FakeAgent(), journal=path, **wrong)
     assert not path.exists()
+
+
+@pytest.mark.parametrize("is_closed", [True, False])
+@pytest.mark.filterwarnings("ignore:unclosed file")
+def test_thread_that_syncs_ends_with_its_store(path, is_closed):
+    others = set(threading.enumerate())
+    store = SessionStore(journal=path)
+    (syncing,) = set(threading.enumerate()) - others
+    if is_closed:
+        store.close()
+    else:
+        del store
+        gc.collect()
+    syncing.join(60)
+    assert not syncing.is_alive()
+
+
+def test_line_has_the_millisecond_of_its_round(fake_agent, path, monkeypatch):
+    now = 100.0
+    monkeypatch.setattr("silo_state._recording.journal.monotonic", lambda: now)
+    fake_agent.connect(journal=path)
+    for now in (100.0004, 100.0015, 100.0019, 161.2345):
+        fake_agent.say(str(now))
+    times = [json.loads(line)["t"] for line in path.read_bytes().splitlines()]
+    assert times[-4:] == [0, 0.001, 0.001, 61.234]
+
+
+def test_update_that_changes_nothing_is_written_at_once(fake_agent, path):
+    fake_agent.connect(journal=path)
+    fake_agent.update("kind_from_the_future")
+    assert b"kind_from_the_future" in path.read_bytes()

@@ -5,9 +5,11 @@ import pickle
 import random
 import subprocess
 import sys
-from itertools import zip_longest
+from copy import deepcopy
+from itertools import combinations, zip_longest
 
 from silo_state import Delegation, Message, Snapshot, TextBlock, ToolCall
+from silo_state._state.catalog import NO_KEYS, to_catalog
 from silo_state._state.rope import Rope
 from silo_state._state.series import Series
 from silo_state._state.table import NO_ENTRIES
@@ -66,3 +68,17 @@ def test_pickled_snapshot_works_in_a_process_that_hashes_differently():
         env=os.environ | {"PYTHONHASHSEED": "12345"},
     )
     assert shown.strip() == b"150"
+
+
+def test_catalog_keeps_its_order_and_finds_what_differs_from_any_version():
+    chance, catalogs, entries = random.Random(1), [NO_KEYS], [{}]
+    for number in range(1_500):
+        key, value = f"key{chance.randrange(900)}", [number]
+        catalogs.append(catalogs[-1].with_item(key, value))
+        entries.append(entries[-1] | {key: value})
+    for old, new in combinations([0, 5, 6, 30, 700, 701, 1_500], 2):
+        assert list(catalogs[new].items()) == list(entries[new].items())
+        differing = {key for key, value in entries[new].items() if entries[old].get(key) != value}
+        assert set(catalogs[new].changed_since(catalogs[old])) == differing
+        assert set(catalogs[old].changed_since(catalogs[new])) == differing
+        assert catalogs[old] != catalogs[new] == to_catalog(deepcopy(entries[new]))

@@ -186,3 +186,46 @@ def test_id_is_reused_once_its_call_is_over_or_the_user_has_spoken(send):
         ("make", False),
         ("pytest", True),
     ]
+
+
+def test_commands_stay_the_same_object_until_what_is_shown_of_them_changes(send):
+    plan = {"name": "plan", "description": "Plan", "input": {"hint": "what"}}
+    first = send("available_commands_update", availableCommands=[plan])
+    later = send("usage_update", used=1, size=2)
+    assert later.commands is first.commands
+    assert send("available_commands_update", availableCommands=[plan | {"_meta": {}}]) is later
+    renamed = send("available_commands_update", availableCommands=[plan | {"name": "go"}])
+    assert renamed.commands == (Command(name="go", description="Plan", hint="what"),)
+
+
+def test_commands_that_nobody_has_read_are_pickled(send):
+    snapshot = send("available_commands_update", availableCommands=[{"name": "plan"}])
+    assert pickle.loads(pickle.dumps(snapshot)).commands == (Command(name="plan"),)
+
+
+def test_faults_in_commands_are_reported_though_nobody_reads_them(store, send):
+    diagnostics = seen(store.on_diagnostic)
+    listed = [{"name": "a", "description": 1}, {"name": "", "description": "Nameless"}]
+    snapshot = send("available_commands_update", availableCommands=listed)
+    assert [each.text.partition(": ")[2] for each in diagnostics] == [
+        "Ignored 'description', which should be text.",
+        "Ignored an item that has no 'name'.",
+    ]
+    assert snapshot.commands == (Command(name="a"),)
+
+
+def test_fault_in_an_option_is_reported_each_time_that_it_is_listed(store, send):
+    diagnostics = seen(store.on_diagnostic)
+    for value in (True, False):
+        option = {"id": "fast", "name": 1, "type": "boolean", "currentValue": value}
+        snapshot = send("config_option_update", configOptions=[option])
+        assert snapshot.config_option("fast").current_value is value
+    assert ["'name'" in each.text for each in diagnostics] == [True, True]
+
+
+def test_option_is_not_taken_for_one_that_python_calls_equal(send):
+    for rank in (1, True):
+        send("config_option_update", configOptions=[])
+        option = {"id": "fast", "type": "boolean", "_meta": {"rank": rank}}
+        snapshot = send("config_option_update", configOptions=[option])
+        assert snapshot.config_option("fast").meta["rank"] is rank
