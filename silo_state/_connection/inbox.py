@@ -23,8 +23,9 @@ _log = logging.getLogger("silo_state")
 class Inbox:
     """The `Receiver` of one transport.
 
-    An item takes no lock. Its sender adds it and then looks whether the owner waits, and the owner
-    says that it waits and then looks for items. So at least one of them sees the other.
+    The queue has no lock. A sender adds an item and then looks whether the owner waits; the owner
+    says that it waits and then looks for items. So at least one of them sees the other. A race may
+    leave the size wrong, but an item always follows, and taking that resets it.
     """
 
     def __init__(
@@ -84,7 +85,8 @@ class Inbox:
         """Take on all that is queued, which makes room for as much again."""
         if self._log_size:
             self._reopen_log()
-        self.taken, self._size, self._arrival = len(self.items), 0, None
+        self._arrival = None  # Whoever waited is awake.
+        self.taken, self._size = len(self.items), 0
         if self._sleepers:
             self._release_senders()
 

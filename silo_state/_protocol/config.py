@@ -12,6 +12,7 @@ _LEGACY_KEYS = {
     "mode": ("modes", "currentModeId", "availableModes", "id"),
     "model": ("models", "currentModelId", "availableModels", "modelId"),
 }
+_LONGEST_CACHED = 64_000
 _VALUE_READERS = {"boolean": Fields.flag, "select": Fields.text}
 
 
@@ -38,7 +39,10 @@ def legacy_options(result: Fields) -> tuple[ConfigOption, ...]:
 
 
 def _option(fields: Fields) -> ConfigOption | None:
-    option, problems = _without_value(marshal.dumps(fields.raw | {"currentValue": None}, 2))
+    # `marshal` makes an exact key of parsed JSON fastest. Its format 2 marks no shared objects.
+    key = marshal.dumps(fields.raw | {"currentValue": None}, 2)
+    decode = _without_value if len(key) <= _LONGEST_CACHED else _without_value.__wrapped__
+    option, problems = decode(key)
     fields.problems += problems
     if option is None:
         return None
@@ -47,8 +51,7 @@ def _option(fields: Fields) -> ConfigOption | None:
 
 
 # An agent lists every option again whenever one value moves, so each is decoded only once.
-# `marshal` is the quickest way to make a key of parsed JSON, and its version 2 ignores identity.
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=32)
 def _without_value(marshalled: bytes) -> tuple[ConfigOption | None, Sequence[str]]:
     fields = Fields(marshal.loads(marshalled), [])
     option_id = fields.required_text("configId" if "configId" in fields.raw else "id")

@@ -7,6 +7,7 @@ import stat
 import sys
 import weakref
 from contextlib import suppress
+from functools import partial
 from io import FileIO
 from queue import SimpleQueue
 from threading import Thread
@@ -52,30 +53,33 @@ def sync(path: str) -> None:
 
 
 class Syncer:
-    """Syncs a file on another thread. It opens the file itself, so a slow disk holds no lock."""
+    """Syncs a file on another thread. It opens the file itself, so a slow disk holds no lock.
+
+    The thread is kept between requests, since starting one costs as much as several updates.
+    """
 
     def __init__(self, path: str) -> None:
+        self._path = os.path.realpath(path)
         # Each says whether more may follow.
         self._requests: SimpleQueue[bool] = SimpleQueue()
-        self._thread = Thread(
-            target=_sync_on_request,
-            args=(os.path.realpath(path), self._requests),
-            name="silo_state_sync",
-            daemon=True,
-        )
-        # It starts now, since that costs as much as several updates.
-        with suppress(RuntimeError):  # Python is exiting, or out of threads.
-            self._thread.start()
-        weakref.finalize(self, self._requests.put, False)
+        self._start()
+        # The thread ends with a store that is dropped; but at exit, the app may yet close it.
+        weakref.finalize(self, self._requests.put, False).atexit = False
 
-    def request(self) -> None:
-        self._requests.put(True)
+    def request(self, *, is_last: bool = False) -> None:
+        if not self._thread.is_alive():  # It could not start, or the process has forked.
+            self._start()
+        self._requests.put(not is_last)
 
-    def finish(self, seconds: float) -> None:
-        """Sync for the last time, and wait for that for at most `seconds`."""
-        self._requests.put(False)
+    def wait(self, seconds: float) -> None:
         if self._thread.is_alive():
             self._thread.join(seconds)
+
+    def _start(self) -> None:
+        work = partial(_sync_on_request, self._path, self._requests)
+        self._thread = Thread(target=work, name="silo_state_sync", daemon=True)
+        with suppress(RuntimeError):  # Python is exiting, or out of threads.
+            self._thread.start()
 
 
 def _sync_on_request(path: str, requests: SimpleQueue[bool]) -> None:

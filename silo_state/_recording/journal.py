@@ -40,7 +40,8 @@ class Journal:
         self._recorded: list[Object | bytes] = []
         self._unwritten: bytes | bytearray = b""
         self._is_failing = False
-        self._started = self._tick_end = monotonic()
+        self._started = monotonic()
+        self._tick()
         try:
             self._file = open_locked(self._name, "a+")
         except OSError as error:
@@ -88,7 +89,8 @@ class Journal:
         self._unwritten = b""
         self._session.recorder = None
         self._file.close()
-        self._syncer.finish(_CLOSING_SECONDS)
+        self._syncer.request(is_last=True)
+        self._syncer.wait(_CLOSING_SECONDS)
 
     def _restore(self, limits: Limits, session_id: str | None) -> None:
         player = Player(limits, self._session)

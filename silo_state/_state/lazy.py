@@ -15,21 +15,29 @@ from silo_state._state.series import Series
 T = TypeVar("T")
 
 
+def _read_through(cls: type, name: str, read: Callable[[Any], object], doc: str) -> None:
+    def write(value: object, new: object) -> None:
+        """Only for the constructor of a subclass with slots. A frozen class refuses all others."""
+        value.__dict__[name] = new
+
+    setattr(cls, name, property(read, write, doc=doc))
+
+
 def frozen_on_read(*names: str) -> Callable[[type[T]], type[T]]:
     """These fields may hold parsed JSON as it came, since most of it is never read."""
 
-    def reader(name: str) -> property:
+    def reader(name: str) -> Callable[[object], object]:
         def read(value: object) -> object:
             held = value.__dict__[name]
             if type(held) is not FrozenDict:
                 held = value.__dict__[name] = freeze(held)
             return held
 
-        return property(read, doc="Read-only JSON, as the agent sent it.")
+        return read
 
     def decorate(cls: type[T]) -> type[T]:
         for name in names:
-            setattr(cls, name, reader(name))
+            _read_through(cls, name, reader(name), "Read-only JSON, as the agent sent it.")
         return cls
 
     return decorate
@@ -38,7 +46,8 @@ def frozen_on_read(*names: str) -> Callable[[type[T]], type[T]]:
 def joined_on_read(name: str) -> Callable[[type[T]], type[T]]:
     """While it streams, this field holds a `Rope` for its text, or a `Series` for its tuple.
 
-    It goes above `frozen_on_read`, since it gives the class an `==` that reads as little as it can.
+    It also gives the class an `==` that reads as few lazy fields as it can. So it goes above
+    `frozen_on_read`, and attrs need not make one.
     """
 
     def read(value: object) -> object:
@@ -46,7 +55,7 @@ def joined_on_read(name: str) -> Callable[[type[T]], type[T]]:
         return str(held) if type(held) is Rope else tuple(held) if type(held) is Series else held
 
     def decorate(cls: Any) -> Any:
-        setattr(cls, name, property(read, doc="All of it so far."))
+        _read_through(cls, name, read, "All of it so far.")
         compared = [each.name for each in fields(cls) if each.eq]
         lazy = [each for each in compared if isinstance(vars(cls).get(each), property)]
         plain = itemgetter(*(each for each in compared if each not in lazy))
@@ -62,7 +71,7 @@ def joined_on_read(name: str) -> Callable[[type[T]], type[T]]:
                     return False
             return True
 
-        cls.__eq__ = is_equal
+        cls.__eq__, cls.__hash__ = is_equal, lambda self: hash(plain(self.__dict__))
         return cls
 
     return decorate
@@ -100,7 +109,7 @@ def built_on_read(name: str) -> Callable[[type[T]], type[T]]:
         return held.built if type(held) is Unbuilt else held
 
     def decorate(cls: type[T]) -> type[T]:
-        setattr(cls, name, property(read, doc="All of them."))
+        _read_through(cls, name, read, "All of them.")
         return cls
 
     return decorate

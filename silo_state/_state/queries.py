@@ -142,7 +142,7 @@ def expects_write_fallback(state: Snapshot) -> bool:
 
 
 # While this gives the same object, no command has become due. Rows and workers leave it alone.
-readiness = attrgetter("_ledger")
+ledger_version = attrgetter("_ledger")
 
 
 def looks_different(old: Snapshot, new: Snapshot) -> bool:

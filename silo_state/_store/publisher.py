@@ -22,6 +22,7 @@ T = TypeVar("T")
 _Tell: TypeAlias = Callable[[abc.ObserverBase[Any], Any, Any], None]
 
 _NOTHING: Any = object()
+_NO_COMPARISON: tuple[object, object, bool, Changes] = (None, None, False, ())
 
 
 @record
@@ -46,8 +47,8 @@ class Publisher:
         self._subscribed: dict[_Watcher, None] = {}
         self._watchers: tuple[_Watcher, ...] = ()
         self._reports: dict[str, list[Any]] = {}
-        # The last comparison of two transcripts, which the next subscriber is likely to want too.
-        self._compared: tuple[object, object, bool, Changes] = (None, None, False, ())
+        # The round's last comparison of transcripts, which the next subscriber may want too.
+        self._compared = _NO_COMPARISON
         self._is_complete = False
 
     def select(self, selector: Callable[[Snapshot], T]) -> Observable[T]:
@@ -102,7 +103,9 @@ class Publisher:
                 except Exception as error:
                     self.report(error)
         finally:
-            self._reports.clear()
+            self._compared = _NO_COMPARISON
+            while self._reports:
+                self._reports.popitem()[1].clear()  # Watchers still hold the list.
 
     def complete(self) -> None:
         self._is_complete = True

@@ -639,7 +639,7 @@ class SessionStore:
         self._requests.cancel(self._session)
 
     def _prepare(self) -> None:
-        if queries.readiness(self._session.state) is not self._advanced_at:
+        if queries.ledger_version(self._session.state) is not self._advanced_at:
             self._advance()
         if self._journal:
             self._journal.flush()
@@ -664,7 +664,7 @@ class SessionStore:
             self._opener.release_waiting()
             self._options.restore()
             self._prompts.advance()
-        self._advanced_at = queries.readiness(self._session.state)
+        self._advanced_at = queries.ledger_version(self._session.state)
 
     def _leave(self, *, frees_session: bool = False) -> None:
         if self._is_closed:

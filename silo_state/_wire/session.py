@@ -61,7 +61,7 @@ class Session:
         before = self.state
         for event in events:
             self.state = reduce(self.state, event)
-        if self.recorder or self.state is not before:
+        if self.recorder or self.state is not before:  # It takes a round to write the journal.
             self.changed[self] = None
 
     def apply_local(self, line: Object) -> None:

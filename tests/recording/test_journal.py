@@ -282,3 +282,16 @@ def test_update_that_changes_nothing_is_written_at_once(fake_agent, path):
     fake_agent.connect(journal=path)
     fake_agent.update("kind_from_the_future")
     assert b"kind_from_the_future" in path.read_bytes()
+
+
+def test_journal_is_synced_though_no_thread_could_start_when_it_opened(path, monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    synced = threading.Event()
+    monkeypatch.setattr(os, "fsync", lambda descriptor: synced.set())
+    with monkeypatch.context() as patched:
+        patched.setattr(threading.Thread, "start", refuse)
+        store = SessionStore(journal=path)
+    store.close()
+    assert synced.wait(60)

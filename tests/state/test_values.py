@@ -3,7 +3,7 @@
 import pickle
 
 import pytest
-from attrs import evolve
+from attrs import evolve, frozen
 
 import silo_state as silo
 
@@ -38,3 +38,14 @@ def test_values_do_not_keep_the_callers_lists():
     before = repr(values), hash(tuple(values))
     given.append(1)
     assert (repr(values), hash(tuple(values))) == before
+
+
+@pytest.mark.parametrize("base", [silo.Snapshot, silo.Turn, silo.ToolCall])
+def test_value_with_lazy_fields_can_be_subclassed_and_stays_frozen(base):
+    @frozen(kw_only=True)
+    class Tagged(base):
+        tag: str
+
+    assert Tagged(tag="a") == Tagged(tag="a") != Tagged(tag="b")
+    with pytest.raises(AttributeError):
+        setattr(base(), "commands" if base is silo.Snapshot else "meta", ())

@@ -1,4 +1,5 @@
 import threading
+import weakref
 
 import pytest
 
@@ -236,3 +237,10 @@ def test_each_subscriber_to_the_transcript_gets_its_own_kind_of_change(fake_agen
     heard = list(map(seen, watches))
     fake_agent.update("tool_call_update", toolCallId="t", _meta={"terminal_output": {"data": "x"}})
     assert [type(each[-1][0]) for each in heard] == [RowChanged, OutputAppended, RowChanged]
+
+
+def test_update_is_not_kept_once_its_subscribers_have_had_it(fake_agent, silo_store):
+    told = []
+    silo_store.on_update.subscribe(lambda update: told.append(weakref.ref(update)))
+    fake_agent.say("Hi")
+    assert [each() for each in told] == [None]
