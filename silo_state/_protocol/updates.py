@@ -1,19 +1,20 @@
 """The `session/update` notification, whatever the version."""
 
 import re
+from json.decoder import scanstring  # type: ignore[attr-defined]
 from typing import TypeAlias
 
 from silo_state._events import Event, WorkerUpdate
 from silo_state._protocol import dialects, v1, v2
 from silo_state._protocol.fields import Fields, Object, dig_text
-from silo_state._protocol.parsing import scan
 from silo_state._state.ledger import Owner
 
 METHOD = "session/update"
 
 Frame: TypeAlias = tuple[bytes, bytes]
 
-_TEXT_MEMBER = re.compile(rb'("text"\s*:\s*")(?:[^"\\]++|\\.)*+"')
+_TEXT_MEMBER = re.compile(rb'("text"\s*:\s*)"(?:[^"\\]++|\\.)*+"')
+_ESCAPE = ord("\\")
 _DECODERS = {1: v1.UPDATES, 2: v2.UPDATES}
 
 
@@ -60,18 +61,20 @@ def frame_of(line: bytes) -> Frame | None:
     parts = _TEXT_MEMBER.split(line)
     if len(parts) != 3:
         return None
-    before, after = parts[0] + parts[1], b'"' + parts[2]
-    return None if b"\\" in before + after else (before, after)
+    before, after = parts[0] + parts[1], parts[2]
+    return None if _ESCAPE in before or _ESCAPE in after else (before, after)
 
 
 def text_in(line: bytes, frame: Frame) -> str | None:
     """What `text_like` would find in a line that has this frame, without parsing the frame."""
     before, after = frame
-    if not (line.startswith(before) and line.endswith(after)):
+    inside = line.removeprefix(before).removesuffix(after)
+    if len(before) + len(inside) + len(after) != len(line):
         return None
-    literal = line[len(before) - 1 : len(line) - len(after) + 1].decode("utf-8", "replace")
     try:
-        text, end = scan(literal, 0)
-    except (StopIteration, ValueError):
+        literal = inside.decode()
+        text, end = scanstring(literal, 1)
+    except ValueError:
         return None
-    return text if end == len(literal) and not text.startswith(dialects.SIGNAL_STARTS) else None
+    is_text = literal[0] == '"' and end == len(literal)
+    return text if is_text and not text.startswith(dialects.SIGNAL_STARTS) else None

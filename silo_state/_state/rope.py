@@ -49,7 +49,8 @@ class Rope:
                 chain, piece = chain
                 pieces.append(piece)
             text = "".join(reversed(pieces))
-        return text[len(old._tail) :] if text.startswith(old._tail) else None
+        added = text.removeprefix(old._tail)
+        return added if len(old._tail) + len(added) == len(text) else None
 
     @override
     def __str__(self) -> str:

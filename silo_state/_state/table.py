@@ -6,7 +6,7 @@ value may become `None`.
 
 from collections.abc import Hashable, Iterable
 from itertools import chain
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar, final
 
 from typing_extensions import override
 
@@ -18,6 +18,7 @@ _LEAF_SIZE = 20
 _HASH_BITS = 64
 
 
+@final
 class Leaf(dict[Any, V | None]):
     __slots__ = ()
 
@@ -32,6 +33,7 @@ class Leaf(dict[Any, V | None]):
         return Branch(tuple(leaves))
 
 
+@final
 class Branch(Generic[V]):
     __slots__ = ("children",)
 
@@ -41,7 +43,7 @@ class Branch(Generic[V]):
     def get(self, key: Hashable) -> V | None:
         node: Table[V] = self
         code = hash(key)
-        while isinstance(node, Branch):
+        while type(node) is Branch:
             node = node.children[code & _MASK]
             code >>= _BITS
         return node.get(key)

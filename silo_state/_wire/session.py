@@ -70,14 +70,17 @@ class Session:
                 self.recorder({"from": "local"} | line)
             self.apply([event])
 
+    def takes_more_text(self) -> bool:
+        """Whether text that continues the last chunk may be joined before it is reduced."""
+        return self.last_chunk is not None and takes_text_whole(self.state, self.last_chunk.event)
+
     def continue_text(self, update: Object, owner: Owner) -> bool:
         """Take an update that only continues the last one's text, to be reduced with its like."""
         if self.last_chunk is None or self.last_chunk.owner != owner:
             return False
-        last, chunk = self.last_chunk.update, self.last_chunk.event
         if self._pattern is None:
-            is_alike = update["sessionUpdate"] == last["sessionUpdate"]
-            if not (is_alike and takes_text_whole(self.state, chunk)):
+            last = self.last_chunk.update
+            if update["sessionUpdate"] != last["sessionUpdate"] or not self.takes_more_text():
                 return False
             self._pattern = updates.as_pattern(last)
         text = updates.text_like(update, self._pattern)

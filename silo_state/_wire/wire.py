@@ -66,6 +66,7 @@ class Wire:
         self._problems: list[str] = []
         self._update = Fields({}, [])  # Each update is read through this one, to save making it.
         self._streaming: Session | None = None
+        self._frame: updates.Frame | None = None  # The last that was found.
         self._send: Callable[[Object], None] = lambda message: None
         self.requests = Requests(self._router, lambda message: self._send(message))
         self._ids = count()
@@ -337,7 +338,8 @@ class Wire:
         happened: Sequence[events.Event] = ()
         if session.last_chunk and session.continue_text(update, owner):
             if data and session.updates is None:
-                self._streaming, session.frame = session, updates.frame_of(data)
+                self._frame = updates.frame_of(data)
+                self._streaming, session.frame = session, self._frame
         else:
             fields = self._update
             fields.raw = update
@@ -347,6 +349,10 @@ class Wire:
                 self._report_update_problems(session, update)
             elif len(happened) == 1 and type(happened[0]) is events.Chunk:
                 session.last_chunk = LastChunk(update, happened[0], owner)
+                # Where messages have no ids, each has the frame of the one before.
+                is_framed = self._frame and data and updates.text_in(data, self._frame)
+                if is_framed and session.takes_more_text():
+                    self._streaming, session.frame = session, self._frame
         if session.updates is not None:
             session.report(_report_of(session.state, session_id, owner, update, happened))
         if self._router.early.kept:
