@@ -41,6 +41,6 @@ def feed(store, receiver, lines, pump_every):
             pump()
 
 
-def feeding(lines, pump_every, idle_selects=0, journal=None):
-    store, receiver = open_store(idle_selects, journal)
+def feeding(lines, pump_every, idle_selects=0):
+    store, receiver = open_store(idle_selects)
     return lambda: feed(store, receiver, lines, pump_every)

@@ -3,26 +3,43 @@
 import gc
 import tracemalloc
 from functools import partial
-from itertools import count
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
+from time import process_time
 
 from benchmarks import growth, real_traffic, start_up, workloads
 from benchmarks.rig import feed, feeding, open_store
-from benchmarks.timing import ratio, times_parsing
+from benchmarks.timing import REPEATS, parsing, ratio
+
+_LINES_A_PART = 1_000
+
+
+def _one_cost(lines, pump_every, journal=None):
+    """Each part of the stream is fed and then parsed, so that a busy machine slows both alike."""
+    store, receiver = open_store(journal=journal)
+    ours = theirs = 0.0
+    gc.collect()
+    for first in range(0, len(lines), _LINES_A_PART):
+        part = lines[first : first + _LINES_A_PART]
+        start = process_time()
+        feed(store, receiver, part, pump_every)
+        middle = process_time()
+        parsing(part)()
+        ours, theirs = ours + middle - start, theirs + process_time() - middle
+    store.close()
+    return ours / theirs
 
 
 def cost(pump_every, length=20_000):
     lines = workloads.conversation(length)
-    return times_parsing(lambda: feeding(lines, pump_every), lines)
+    return median(_one_cost(lines, pump_every) for _ in range(REPEATS))
 
 
 def cost_with_journal(pump_every):
-    lines, numbers = workloads.conversation(20_000), count()
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        return times_parsing(
-            lambda: feeding(lines, pump_every, journal=Path(folder, str(next(numbers)))), lines
-        )
+    lines = workloads.conversation(20_000)
+    with TemporaryDirectory() as folder:
+        return median(_one_cost(lines, pump_every, Path(folder, str(n))) for n in range(REPEATS))
 
 
 def bytes_held(action):

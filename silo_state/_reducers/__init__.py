@@ -99,4 +99,4 @@ def takes_text_whole(state: Snapshot, chunk: events.Chunk) -> bool:
 
 
 # For text that `takes_text_whole`, which needs no screening.
-reduce_text = messages.chunk
+reduce_text = messages.more_text

@@ -1,7 +1,7 @@
 """Messages. A new id, a new role or a row in between starts a row; blank text never does."""
 
 from collections.abc import Hashable
-from typing import cast
+from typing import Any, cast
 
 from silo_state._events import Chunk, MessageReplaced, UnseenChunk
 from silo_state._reducers.rows import add_row, next_key, with_row, with_rows
@@ -11,7 +11,7 @@ from silo_state._state.ledger import Owner
 from silo_state._state.queries import owner_under
 from silo_state._state.rope import NO_TEXT
 from silo_state._state.rows import Message
-from silo_state._state.series import to_series
+from silo_state._state.series import Series, to_series
 from silo_state._state.snapshot import Snapshot, rows_of
 
 _STREAMED = replace(Message(), _takes_chunks=True)
@@ -40,6 +40,15 @@ def chunk(state: Snapshot, event: Chunk) -> Snapshot:
     message = replace(_STREAMED, key=key, role=role, message_id=event.message_id, meta=event.meta)
     state = add_row(state, owner, extended(message, content), name)
     return end_message(state, owner) if event.stands_alone else state
+
+
+def more_text(state: Snapshot, event: Chunk) -> Snapshot:
+    """All that is left to do for a chunk like the last, while that `is_streaming`."""
+    owner = owner_under(state, event.owner, event.parent_tool_call_id)
+    rows: Series[Any] = rows_of(state, owner)
+    return with_rows(
+        state, owner, rows.with_item(rows._size - 1, extended(rows._last, event.content))
+    )
 
 
 def unseen_chunk(state: Snapshot, event: UnseenChunk) -> Snapshot:

@@ -22,7 +22,6 @@ T = TypeVar("T")
 _Tell: TypeAlias = Callable[[abc.ObserverBase[Any], Any, Any], None]
 
 _NOTHING: Any = object()
-_NO_COMPARISON: tuple[object, object, bool, Changes] = (None, None, False, ())
 
 
 @record
@@ -47,8 +46,6 @@ class Publisher:
         self._subscribed: dict[_Watcher, None] = {}
         self._watchers: tuple[_Watcher, ...] = ()
         self._reports: dict[str, list[Any]] = {}
-        # The round's last comparison of transcripts, which the next subscriber may want too.
-        self._compared = _NO_COMPARISON
         self._is_complete = False
 
     def select(self, selector: Callable[[Snapshot], T]) -> Observable[T]:
@@ -62,12 +59,7 @@ class Publisher:
         def tell(observer: abc.ObserverBase[Changes], before: Any, rows: Series[Row]) -> None:
             if before is _NOTHING:
                 observer.on_next((Reset(rows),))
-                return
-            was, now, had_output, changes = self._compared
-            if was is not before or now is not rows or had_output != terminal_output:
-                changes = row_changes(before, rows, terminal_output)
-                self._compared = before, rows, terminal_output, changes
-            if changes:
+            elif changes := row_changes(before, rows, terminal_output):
                 observer.on_next(changes)
 
         if owner is None:
@@ -103,7 +95,6 @@ class Publisher:
                 except Exception as error:
                     self.report(error)
         finally:
-            self._compared = _NO_COMPARISON
             while self._reports:
                 self._reports.popitem()[1].clear()  # Watchers still hold the list.
 
