@@ -53,7 +53,11 @@ class Inbox:
         if self._size > self._capacity and get_ident() != self._owner:
             self._wait_for_room()
         self._size += _ITEM_BYTES + len(data)
-        self.post(data)
+        self.items.append(data)
+        if self._is_armed or self._arrival:
+            self._tell_owner()
+        elif len(self.items) % _MESSAGES_A_TURN == 0 and get_ident() != self._owner:
+            time.sleep(0)
 
     def log(self, text: str) -> None:
         """Never blocks, as an agent stalls on a full stderr. Past its share, a line is dropped."""
@@ -67,19 +71,10 @@ class Inbox:
     def closed(self, reason: str) -> None:
         self.post(lambda: self._on_closed(reason))
 
-    def post(self, item: Item) -> None:
-        """Queue an item for the owning thread. It never waits for that thread."""
-        if self._is_shut:
-            return
-        self.items.append(item)
-        if arrival := self._arrival:
-            arrival.set()
-        if self._is_armed:
-            self._is_armed = False
-            if self.wakeup:
-                self._wake()
-        elif len(self.items) % _MESSAGES_A_TURN == 0 and get_ident() != self._owner:
-            time.sleep(0)
+    def post(self, action: Callable[[], None]) -> None:
+        """Have the owning thread run `action`, after what is already queued. Never blocks."""
+        self.items.append(action)
+        self._tell_owner()
 
     def take(self) -> None:
         """Take on all that is queued, which makes room for as much again."""
@@ -108,8 +103,16 @@ class Inbox:
     def shut(self) -> None:
         """Drop what is here and all that comes later, and let a blocked reader go."""
         self._is_shut, self.taken = True, 0
-        self.items = deque(maxlen=0)  # For a sender that is already past the flag.
+        self.items = deque(maxlen=0)
         self._release_senders()
+
+    def _tell_owner(self) -> None:
+        if arrival := self._arrival:
+            arrival.set()
+        if self._is_armed and not self._is_shut:
+            self._is_armed = False
+            if self.wakeup:
+                self._wake()
 
     def _wait_for_room(self) -> None:
         with self._room:

@@ -11,7 +11,8 @@ from silo_state._state.ledger import Owner
 
 METHOD = "session/update"
 
-Frame: TypeAlias = tuple[bytes, bytes]
+# What comes before the text, what comes after it, and the length of both.
+Frame: TypeAlias = tuple[bytes, bytes, int]
 
 _TEXT_MEMBER = re.compile(rb'("text"\s*:\s*)"(?:[^"\\]++|\\.)*+"')
 _ESCAPE = ord("\\")
@@ -62,14 +63,14 @@ def frame_of(line: bytes) -> Frame | None:
     if len(parts) != 3:
         return None
     before, after = parts[0] + parts[1], parts[2]
-    return None if _ESCAPE in before or _ESCAPE in after else (before, after)
+    return None if _ESCAPE in before + after else (before, after, len(before + after))
 
 
 def text_in(line: bytes, frame: Frame) -> str | None:
     """What `text_like` would find in a line that has this frame, without parsing the frame."""
-    before, after = frame
+    before, after, length = frame
     inside = line.removeprefix(before).removesuffix(after)
-    if len(before) + len(inside) + len(after) != len(line):
+    if len(inside) + length != len(line):
         return None
     try:
         literal = inside.decode()

@@ -14,7 +14,7 @@ V = TypeVar("V")
 
 _BITS = 4
 _MASK = (1 << _BITS) - 1
-_LEAF_SIZE = 20
+_LEAF_SIZE = 40
 _HASH_BITS = 64
 
 

@@ -86,7 +86,7 @@ def read_tool_call(call: Object, report: ToolCallReported) -> list[Event]:
             for key in call[name]:
                 if key in _BITS:
                     bits |= _BITS[key]
-    for each in _marked(bits):
+    for each in _marked(bits) if bits else ():
         if each.read_tool_call:
             found += each.read_tool_call(call, report) or ()
     return found
