@@ -39,4 +39,4 @@ def importing():
 
         ours = "from silo_state import SessionStore"
         seconds(ours)
-        return median(seconds(ours) / seconds("import attrs, reactivex") for _ in range(15))
+        return median(seconds(ours) / seconds("import attrs, reactivex") for _ in range(41))

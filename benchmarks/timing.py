@@ -5,7 +5,7 @@ import json
 from statistics import median
 from time import process_time
 
-REPEATS = 7
+REPEATS = 9
 
 
 def cpu_seconds(action):

@@ -12,19 +12,20 @@ _EXCERPT_LENGTH = 200
 
 scan = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
 
+# These patterns are for unusual input, so none is compiled on import.
 # White space, a byte-order mark, or what a shell's start-up files print: titles and colours.
-_NOISE = re.compile(
+_NOISE = (
     r"(?:[\s\ufeff]+|\x1b\][^\x07\x1b]*+(?:\x07|\x1b\\)"
     r"|\x1b\[[0-?]*+[ -/]*+[@-~]|\x1b[ -/]*+[0-~])*+"
 )
 # A key, a scalar or an opening bracket, with what leads up to it. A string is passed in one step.
 _VALUE = (
-    rf"[\s,:\]}}]*+{_NOISE.pattern}"
+    rf"[\s,:\]}}]*+{_NOISE}"
     r'(?:[\[{]|"[^"\\]*+(?:\\.[^"\\]*+)*+"|[^\s,:\[\]{}"]++)'
 )
 _MEMBER = r'\s*"(?:jsonrpc|id|method)"\s*:\s*(?:"[^"\\\x00-\x1f]*"|0|-?[1-9]\d*)\s*'
-_HEAD = re.compile(rf'\{{((?:{_MEMBER},)*)\s*"(params|result|error)"')
-_TAIL = re.compile(rf"((?:,{_MEMBER})+)\}}\s*$")
+_HEAD = rf'\{{((?:{_MEMBER},)*)\s*"(params|result|error)"'
+_TAIL = rf"((?:,{_MEMBER})+)\}}\s*$"
 
 
 class Unreadable:
@@ -127,7 +128,7 @@ def as_object(value: object) -> Object:
 
 
 def _skip_noise(text: str, position: int) -> int:
-    noise = _NOISE.match(text, position)
+    noise = re.compile(_NOISE).match(text, position)
     return noise.end() if noise else position
 
 
@@ -156,10 +157,10 @@ def _lenient_decoder(problems: list[str]) -> json.JSONDecoder:
 
 def _salvage(text: str) -> list[Unreadable]:
     """Find the id and method at either end of a broken message, so that nobody waits for it."""
-    head = _HEAD.match(text[:_EXCERPT_LENGTH])
+    head = re.match(_HEAD, text[:_EXCERPT_LENGTH])
     if head is None:
         return []
-    tail = _TAIL.search(text[-_EXCERPT_LENGTH:])
+    tail = re.search(_TAIL, text[-_EXCERPT_LENGTH:])
     members = f'{head[1]}"{head[2]}":null{tail[1] if tail else ""}'
     try:
         envelope = json.loads(f"{{{members}}}")

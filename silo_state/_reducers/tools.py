@@ -39,7 +39,7 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
 
     if index is None:
         changes["key"], changes["tool_call_id"] = next_key(state, owner), event.tool_call_id
-        call = replace(_UNREPORTED, **changes)
+        call = patch(_UNREPORTED, changes)
         state = add_row(state, owner, call, event.tool_call_id)
     else:
         call = patch(before, changes)

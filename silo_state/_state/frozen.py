@@ -145,9 +145,10 @@ def replace(value: T, /, **changes: object) -> T:
     """`attrs.evolve` for classes declared with `slots=False`, several times faster.
 
     It copies the instance dictionary, so it runs no converter and takes private names as they are.
+    With `|` the copy would share its keys and be smaller, but Python 3.11 would read it slowly.
     """
     copy = _allocate(type(value))
-    _assign(copy, "__dict__", value.__dict__ | changes)
+    _assign(copy, "__dict__", {**value.__dict__, **changes})
     return copy
 
 

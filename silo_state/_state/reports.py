@@ -13,7 +13,7 @@ from silo_state._state.lazy import frozen_on_read
 
 
 @frozen_on_read("raw")
-@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False)
+@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
 class Update(Value):
     """`SessionStore.on_update` gives one of these for each notification from the agent."""
 
@@ -30,7 +30,7 @@ class Update(Value):
 
 
 @frozen_on_read("params", "result")
-@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False)
+@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
 class WireMessage(Value):
     """An extension is given one of these for each message of the session, from either side."""
 

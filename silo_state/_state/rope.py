@@ -9,6 +9,8 @@ _Chain: TypeAlias = "tuple[_Chain, str] | None"
 # Copying this much costs less than allocating a link for each chunk.
 _TAIL_LENGTH = 400
 
+_allocate = object.__new__
+
 
 class Rope:
     __slots__ = ("_chain", "_chain_length", "_tail")
@@ -20,9 +22,11 @@ class Rope:
 
     def plus(self, text: str) -> "Rope":
         tail = self._tail
-        if len(tail) < _TAIL_LENGTH:
-            return Rope(tail + text, self._chain, self._chain_length)
-        return Rope(text, (self._chain, tail), self._chain_length + len(tail))
+        if len(tail) >= _TAIL_LENGTH:
+            return Rope(text, (self._chain, tail), self._chain_length + len(tail))
+        rope = _allocate(Rope)  # The constructor's call would cost as much as all the rest.
+        rope._tail, rope._chain, rope._chain_length = tail + text, self._chain, self._chain_length
+        return rope
 
     def without_last_character(self) -> "Rope":
         return Rope(self._tail[:-1], self._chain, self._chain_length)
