@@ -39,7 +39,8 @@ def decode_news(method: str, params: Fields, owner: Owner, version: int) -> list
 
 def lineage(update: Object) -> tuple[str | None, str | None]:
     """The dispatch that an update says it stems from, and the tool call that it is about."""
-    return dialects.parent_call(update), dig_text(update, "toolCallId")
+    parent_call = dialects.parent_call(update) if "_meta" in update else None
+    return parent_call, dig_text(update, "toolCallId") if "toolCallId" in update else None
 
 
 def as_pattern(text_chunk: Object) -> Object:

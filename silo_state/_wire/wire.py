@@ -526,7 +526,9 @@ def _report_of(
     state: Snapshot, session_id: str, owner: Owner, update: Object, happened: Sequence[events.Event]
 ) -> Update:
     if owner is None and ("_meta" in update or "toolCallId" in update):
-        owner = queries.worker_behind(state, *updates.lineage(update))
+        parent_call, own_call = updates.lineage(update)
+        if parent_call or own_call:
+            owner = queries.worker_behind(state, parent_call, own_call)
     worker = _worker_in(happened)
     return replace(
         _UPDATE,

@@ -21,6 +21,7 @@ from silo_state import (
     Reset,
     Row,
     RowAdded,
+    RowChanged,
     SessionStore,
     ToolCall,
     TranscriptChange,
@@ -136,24 +137,28 @@ class TranscriptModel(QAbstractListModel):
         return self._workers.get(row.subagent_id, Delegation())
 
     def _rows_changed(self, changes: tuple[TranscriptChange, ...]) -> None:
-        snapshot, worker = self._store.snapshot, self._subagent_id
-        rows = snapshot.transcript if worker is None else snapshot.transcript_of(worker)
-        added = []
+        held, added = self._rows, []  # Reading an attribute of a Qt object is slow.
         for change in changes:
             if isinstance(change, RowAdded):
                 added.append(change.row)
             elif isinstance(change, Reset):
                 self.beginResetModel()
-                self._rows, self._dispatches = [], {}
+                held.clear()
+                self._dispatches.clear()
                 self._extend(change.rows)
                 self.endResetModel()
             else:
-                self._rows[change.index] = rows[change.index]
-                self._touch(change.index)
+                at = change.index
+                held[at] = change.row if isinstance(change, RowChanged) else self._current()[at]
+                self._touch(at)
         if added:
-            self.beginInsertRows(_ROOT, len(self._rows), len(self._rows) + len(added) - 1)
+            self.beginInsertRows(_ROOT, len(held), len(held) + len(added) - 1)
             self._extend(added)
             self.endInsertRows()
+
+    def _current(self) -> Sequence[Row]:
+        snapshot, worker = self._store.snapshot, self._subagent_id
+        return snapshot.transcript if worker is None else snapshot.transcript_of(worker)
 
     def _workers_changed(self, workers: Mapping[str, Delegation]) -> None:
         before, self._workers = self._workers, workers
@@ -162,10 +167,11 @@ class TranscriptModel(QAbstractListModel):
                 self._touch(index)
 
     def _extend(self, rows: Sequence[Row]) -> None:
-        for index, row in enumerate(rows, len(self._rows)):
+        held = self._rows
+        for row in rows:
             if isinstance(row, Dispatch):
-                self._dispatches.setdefault(row.subagent_id, []).append(index)
-        self._rows += rows
+                self._dispatches.setdefault(row.subagent_id, []).append(len(held))
+            held.append(row)
 
     def _touch(self, row: int) -> None:
         index = self.createIndex(row, 0)

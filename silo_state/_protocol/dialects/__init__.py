@@ -64,7 +64,7 @@ def _in_meta(update: Object) -> tuple[Dialect, ...]:
     meta, bits = update.get("_meta"), 0
     for key in meta if type(meta) is dict else ():
         bits |= _BITS.get(key, 0)
-    return _marked(bits)
+    return _marked(bits) if bits else ()
 
 
 def read_chunk(update: Object, chunk: Chunk) -> list[Event]:
