@@ -21,7 +21,6 @@ from silo_state._protocol.checks import check_advertised, checked_json, checked_
 from silo_state._protocol.commands import Outgoing
 from silo_state._protocol.fields import given
 from silo_state._protocol.parsing import serialise
-from silo_state._recording.journal import Journal
 from silo_state._state import queries
 from silo_state._state.changes import Changes, TranscriptChange
 from silo_state._state.config import ConfigOption
@@ -141,6 +140,8 @@ class SessionStore:
         self._requests = wire.requests
         self._journal = None
         if journal is not None:
+            from silo_state._recording.journal import Journal  # It would slow every import.
+
             self._journal = Journal(journal, session, connection._limits, session_id)
         if wire.address_of(session_id or session.state.session_id):
             if self._journal:
