@@ -103,7 +103,7 @@ class Inbox:
     def shut(self) -> None:
         """Drop what is here and all that comes later, and let a blocked reader go."""
         self._is_shut, self.taken = True, 0
-        self.items = deque(maxlen=0)
+        self.items = deque(maxlen=0)  # It swallows whatever is still sent.
         self._release_senders()
 
     def _tell_owner(self) -> None:
