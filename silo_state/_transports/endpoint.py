@@ -35,7 +35,7 @@ class Endpoint:
         self.is_secure = parts.scheme == "wss"
         # A token may be in the user, the path or the query.
         self.name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-        self._private = [
+        self._secrets = [
             *self.headers.values(),
             *(word for value in self.headers.values() for word in re.split(r"[\s;=,]", value)),
             *(value for _, value in parse_qsl(parts.query)),
@@ -47,7 +47,7 @@ class Endpoint:
 
     def redact(self, text: str) -> str:
         """Hide what a server or a library repeats of the URL and the headers."""
-        secrets = {form for each in self._private for form in (each, unquote(each))}
+        secrets = {form for each in self._secrets for form in (each, unquote(each))}
         for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "…")

@@ -1,56 +1,59 @@
-"""Cutting a server's long WebSocket frames into fragments, as RFC 6455 lets an intermediary do.
+"""Handing a server's long WebSocket frames to `websockets` in fragments, as RFC 6455 allows.
 
-`websockets` holds a frame whole or ends the connection over it. In fragments, a message past the
-limit can be dropped as it streams in.
+`websockets` either holds a frame whole, however long, or ends the connection over it. Only in
+fragments can a message past the limit be dropped as it streams in, and cost nothing else.
 """
 
-_FINAL = _MASKED = 0x80
-_LENGTH_IN_2_BYTES, _LENGTH_IN_8_BYTES = 126, 127
-_LENGTH_BYTES = {_LENGTH_IN_2_BYTES: 2, _LENGTH_IN_8_BYTES: 8}
-_FRAGMENT_BYTES = 2**16 - 1
+from io import BytesIO
+from threading import Event
+
+from typing_extensions import override
+from websockets.client import ClientProtocol
+from websockets.frames import Frame, Opcode
+from websockets.protocol import State
+from websockets.uri import parse_uri
+
+_FINAL = 0x80
+# A header's second byte is the length, or says that the length follows in two bytes or eight.
+_HEADER_BYTES = {126: 4, 127: 10}
+_LONGEST_WHOLE_FRAME = 2**16 - 1
 
 
-class FrameCutter:
-    def __init__(self) -> None:
-        self._buffer = bytearray()
-        # Of the long frame that is under way: its flags and opcode, and what is still to come.
-        self._flags = self._remaining = 0
+class FragmentingProtocol(ClientProtocol):
+    def __init__(self, url: str, heard: Event) -> None:
+        super().__init__(parse_uri(url), max_size=None)
+        self._heard = heard
+        self._header = b""
+        self._payload_left = 0
+        self._is_long = self._is_final = False
 
-    def cut(self, data: bytes) -> bytes:
-        """Take the next bytes of the stream, and give the whole frames that are ready."""
-        self._buffer += data
-        frames = []
-        while frame := self._fragment() if self._remaining else self._frame():
-            frames.append(frame)
-        return b"".join(frames)
+    @override
+    def receive_data(self, data: bytes | bytearray) -> None:
+        self._heard.set()
+        stream = BytesIO(data)
+        while stream.tell() < len(data):
+            if self.state is State.CONNECTING:  # A frame may come in one read with the response.
+                super().receive_data(stream.readline())
+            elif self._payload_left:
+                self._take_payload(stream.read(min(self._payload_left, len(data))))
+            else:
+                self._take_header(stream.read(1))
 
-    def _frame(self) -> bytes:
-        buffer = self._buffer
-        if len(buffer) < 2:
-            return b""
-        if buffer[1] & _MASKED:  # No server may mask, and `websockets` says so.
-            return self._take(len(buffer))
-        header = 2 + _LENGTH_BYTES.get(buffer[1], 0)
-        if len(buffer) < header:
-            return b""
-        length = int.from_bytes(buffer[2:header]) if header > 2 else buffer[1]
-        if length <= _FRAGMENT_BYTES:
-            return self._take(header + length) if len(buffer) >= header + length else b""
-        self._flags, self._remaining = self._take(header)[0], length
-        return self._fragment()
+    def _take_header(self, byte: bytes) -> None:
+        header = self._header = self._header + byte
+        if len(header) < 2 or len(header) < _HEADER_BYTES.get(header[1], 2):
+            return
+        self._header = b""
+        self._payload_left = int.from_bytes(header[2:] or header[1:])
+        self._is_long = self._payload_left > _LONGEST_WHOLE_FRAME
+        if self._is_long:  # An empty first fragment stands in for it.
+            self._is_final = bool(header[0] & _FINAL)
+            header = bytes([header[0] & ~_FINAL, 0])
+        super().receive_data(header)
 
-    def _fragment(self) -> bytes:
-        length = min(self._remaining, _FRAGMENT_BYTES)
-        if len(self._buffer) < length:
-            return b""
-        self._remaining -= length
-        flags = self._flags & ~_FINAL if self._remaining else self._flags
-        self._flags &= _FINAL  # Every later fragment has the opcode 0, a continuation.
-        if length < _LENGTH_IN_2_BYTES:
-            return bytes([flags, length]) + self._take(length)
-        return bytes([flags, _LENGTH_IN_2_BYTES]) + length.to_bytes(2) + self._take(length)
-
-    def _take(self, length: int) -> bytes:
-        taken = bytes(self._buffer[:length])
-        del self._buffer[:length]
-        return taken
+    def _take_payload(self, piece: bytes) -> None:
+        self._payload_left -= len(piece)
+        if self._is_long:
+            is_last = self._is_final and not self._payload_left
+            piece = Frame(Opcode.CONT, piece, fin=is_last).serialize(mask=False)
+        super().receive_data(piece)

@@ -106,7 +106,7 @@ class WebSocketTransport:
                 ) as connection,
             ):
                 self._was_opened = True
-                self._converse(connection, receiver)
+                self._deliver_until_end(connection, receiver)
         except Exception as error:
             self._fault = self._fault or self._client.explain(error, endpoint)
         self._outbox.discard()
@@ -133,13 +133,13 @@ class WebSocketTransport:
                 failure = error
         raise failure
 
-    def _converse(self, connection: "ClientConnection", receiver: Receiver) -> None:
-        """Deliver until the connection has ended, and all that came before has been delivered."""
+    def _deliver_until_end(self, connection: "ClientConnection", receiver: Receiver) -> None:
+        """It returns only once all that came before the end has been delivered."""
         messages, spool = messages_to(receiver, self._max_message_bytes), Spool()
         threads = [
             start_thread(self._write, connection, self._socket),
             start_thread(self._read, connection, spool),
-            start_thread(self._watch, spool),
+            start_thread(self._watch_for_silence, spool),
         ]
         try:
             for fragment in spool:
@@ -173,7 +173,7 @@ class WebSocketTransport:
                 self._client.send_text(connection, sock, message)
         connection.close()
 
-    def _watch(self, spool: Spool) -> None:
+    def _watch_for_silence(self, spool: Spool) -> None:
         """Any byte is a sign of life, and silence means nothing while we are not listening."""
         silent = 0
         while silent < _SILENT_PINGS:

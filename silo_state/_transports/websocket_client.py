@@ -1,21 +1,18 @@
-"""All that depends on the optional `websockets` package: the handshake, sending, and errors."""
+"""The handshake, sending and errors, through the optional `websockets` package."""
 
 import selectors
 import socket
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
-from functools import partial
 from ssl import SSLCertVerificationError, SSLContext
 from threading import Event
 from typing import Any, cast
 
-from websockets.client import ClientProtocol
 from websockets.exceptions import ConnectionClosed, InvalidHandshake, InvalidStatus
-from websockets.protocol import State
 from websockets.sync.client import ClientConnection, connect
 
 from silo_state._transports.endpoint import Endpoint
-from silo_state._transports.frames import FrameCutter
+from silo_state._transports.frames import FragmentingProtocol
 
 PING_SECONDS = 20.0
 # About what a socket that is ready for writing takes without blocking.
@@ -33,6 +30,10 @@ def handshake(
 
     `heard` is set whenever anything comes from the server.
     """
+
+    def create_connection(sock: socket.socket, _: object, **options: Any) -> ClientConnection:
+        return ClientConnection(sock, FragmentingProtocol(endpoint.url, heard), **options)
+
     return connect(
         endpoint.url,
         sock=sock,
@@ -43,8 +44,7 @@ def handshake(
         ping_interval=PING_SECONDS,
         ping_timeout=None,  # A late answer may only mean that one side is behind.
         compression=None,  # One small compressed fragment could fill the memory.
-        max_size=None,
-        create_connection=cast("type[ClientConnection]", partial(_FragmentedConnection, heard)),
+        create_connection=cast("type[ClientConnection]", create_connection),
     )
 
 
@@ -85,24 +85,3 @@ def explain(error: BaseException, endpoint: Endpoint) -> str:
         case InvalidHandshake():
             return endpoint.redact(str(error))
     return explain(error.__cause__, endpoint) if error.__cause__ else type(error).__name__
-
-
-class _FragmentedConnection(ClientConnection):
-    """A connection whose protocol is given long frames in fragments."""
-
-    def __init__(
-        self, heard: Event, sock: socket.socket, protocol: ClientProtocol, **options: Any
-    ) -> None:
-        cutter, receive = FrameCutter(), protocol.receive_data
-
-        def receive_in_fragments(data: bytes | bytearray) -> None:
-            heard.set()
-            # The first frame may come in one read with the last line of the HTTP response.
-            while data and protocol.state is State.CONNECTING:
-                line, newline, data = data.partition(b"\n")
-                receive(bytes(line + newline))
-            if frames := cutter.cut(bytes(data)):
-                receive(frames)
-
-        protocol.receive_data = receive_in_fragments  # type: ignore[method-assign]
-        super().__init__(sock, protocol, **options)

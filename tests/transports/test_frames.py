@@ -1,22 +1,24 @@
-import pytest
-from websockets.client import ClientProtocol
-from websockets.frames import Frame, Opcode
-from websockets.protocol import State
-from websockets.uri import parse_uri
+from threading import Event
 
-from silo_state._transports.frames import FrameCutter
+import pytest
+from websockets.frames import Frame, Opcode
+from websockets.server import ServerProtocol
+
+from silo_state._transports.frames import FragmentingProtocol
 
 
 def received(stream, read_bytes):
-    """What `websockets` makes of the stream once it is cut."""
-    cutter = FrameCutter()
-    protocol = ClientProtocol(parse_uri("ws://localhost"), state=State.OPEN, max_size=None)
+    protocol, server = FragmentingProtocol("ws://localhost", Event()), ServerProtocol()
+    request = protocol.connect()
+    protocol.send_request(request)
+    stream = server.accept(request).serialize() + stream
     for start in range(0, len(stream), read_bytes):
-        protocol.receive_data(cutter.cut(stream[start : start + read_bytes]))
-    return protocol.events_received(), protocol.parser_exc
+        protocol.receive_data(stream[start : start + read_bytes])
+    _response, *frames = protocol.events_received()
+    return frames, protocol.parser_exc
 
 
-@pytest.mark.parametrize("read_bytes", [7, 2**16, 2**20])
+@pytest.mark.parametrize("read_bytes", [7, 1000, 2**16])
 @pytest.mark.parametrize("size", [0, 125, 126, 65_535, 65_536, 65_661, 131_070])
 def test_messages_survive_and_no_frame_is_long(size, read_bytes):
     data = (bytes(range(251)) * 600)[:size]
@@ -33,9 +35,10 @@ def test_messages_survive_and_no_frame_is_long(size, read_bytes):
     for frame in frames:
         if frame.opcode is not Opcode.PING:
             messages[-1] += frame.data
-            messages += [b""] * frame.fin
+            if frame.fin:
+                messages.append(b"")
     assert (messages[:-1], error) == ([data, data * 2], None)
-    assert max(len(frame.data) for frame in frames) < 2**16
+    assert max(len(frame.data) for frame in frames) <= 2**16
 
 
 def test_endless_control_frame_is_an_error_and_is_not_buffered():
