@@ -6,14 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from threading import get_ident
 
+from attrs import frozen
+
 from silo_state._errors import UsageError
-from silo_state._state.record import record
 from silo_state._wire.session import Session
 
 _log = logging.getLogger("silo_state")
 
 
-@record
+@frozen
 class Member:
     """A store, as its connection sees it."""
 

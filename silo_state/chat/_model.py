@@ -7,10 +7,8 @@ from itertools import count
 from operator import attrgetter
 from pathlib import Path
 
-import reactivex
-from reactivex import Observable, operators
+from reactivex import Observable
 from reactivex.disposable import CompositeDisposable
-from reactivex.subject import BehaviorSubject, Subject
 
 from silo_state import (
     Block,
@@ -22,6 +20,8 @@ from silo_state import (
     SiloError,
     Snapshot,
 )
+from silo_state._connection.rounds import Rounds
+from silo_state._store.subscribers import Subscribers, tell_if_different
 from silo_state.chat import _attachments
 from silo_state.chat import _wording as wording
 from silo_state.chat._cards import PROBLEM, Cards
@@ -41,7 +41,8 @@ class ChatModel:
     """A chat panel with no drawing. It runs on the store's thread, and does not pump the store.
 
     `on_location` is given each file location that the user clicks. No method raises for what the
-    user or the agent does: that becomes a card in `state.requests`.
+    user or the agent does: that becomes a card in `state.requests`. Its observables keep the
+    store's rules for subscribers, and complete when the store closes or the model is disposed of.
     """
 
     def __init__(
@@ -54,11 +55,20 @@ class ChatModel:
         self._attached: dict[str, tuple[str, Block]] = {}
         self._numbers = count()
         self._cards = Cards(store, self._run, self.show_worker, on_location)
-        self._splices: Subject[tuple[Splice, ...]] = Subject()
-        self._document = Document(self._splices.on_next, self.show_worker, on_location)
-        self._states = BehaviorSubject(self._state_of(store.snapshot))
+        self._state = self._state_of(store.snapshot)
+        # Rounds of its own, so that a view is drawn before the store's later subscribers run.
+        self._rounds = Rounds(changed={}, rearm=lambda: None)
+        # A view's fault goes to `on_subscriber_error`, which the store does not give out.
+        report = store._publisher.report  # noqa: SLF001, RUF100
+        self._states = Subscribers(lambda: self._state, self._rounds, report)
+        self._splices = Subscribers[tuple[Splice, ...]](
+            lambda: (Splice(0, 0, self.paragraphs),), self._rounds, report
+        )
+        self._document = Document(
+            self._splices.publish_in_next_round, self.show_worker, on_location
+        )
         self._subscriptions = CompositeDisposable(
-            store.on_snapshot_changed.subscribe(self._follow),
+            store.on_snapshot_changed.subscribe(self._follow, on_completed=self._complete),
             store.select(_outside_the_transcript).subscribe(lambda _: self._refresh()),
             store.on_diagnostic.subscribe(self._diagnosed),
         )
@@ -66,7 +76,7 @@ class ChatModel:
     @property
     def state(self) -> ChatState:
         """All that the panel shows now, but for the transcript."""
-        return self._states.value
+        return self._state
 
     @property
     def paragraphs(self) -> tuple[Paragraph, ...]:
@@ -76,13 +86,13 @@ class ChatModel:
     @property
     def on_state_changed(self) -> Observable[ChatState]:
         """`state`, then each different value."""
-        return self._states.pipe(operators.distinct_until_changed())
+        return self._states.observable(lambda state: state, tell_if_different)
 
     @property
     def on_paragraphs_changed(self) -> Observable[tuple[Splice, ...]]:
         """One splice that adds `paragraphs`, then those that keep a view like them, in order."""
-        return reactivex.defer(
-            lambda _: self._splices.pipe(operators.start_with((Splice(0, 0, self.paragraphs),)))
+        return self._splices.observable(
+            lambda splices: splices, lambda observer, _, splices: observer.on_next(splices)
         )
 
     def send(self, text: str) -> bool:
@@ -127,6 +137,12 @@ class ChatModel:
     def dispose(self) -> None:
         """Stop following the store, which stays open."""
         self._subscriptions.dispose()
+        self._complete()
+
+    def _complete(self) -> None:
+        self._rounds.after(self._splices.complete)
+        self._rounds.after(self._states.complete)
+        self._rounds.run()
 
     def _follow(self, snapshot: Snapshot) -> None:
         worker = self._worker
@@ -174,11 +190,15 @@ class ChatModel:
         self._refresh()
 
     def _refresh(self) -> None:
-        self._states.on_next(self._state_of(self.store.snapshot))
+        self._state = self._state_of(self.store.snapshot)
+        self._states.publish_in_next_round(self._state)
 
     def _state_of(self, snapshot: Snapshot) -> ChatState:
         cards, worker = self._cards, self._worker
         is_in_turn = snapshot.turn is not None and snapshot.turn.open
+        placeholder = "Message the agent"
+        if snapshot.commands:
+            placeholder += ", or type / for commands"
         return ChatState(
             title=wording.worker_name(snapshot, worker) if worker else wording.title(snapshot),
             back=Action("Back", partial(self.show_worker, None)) if worker else None,
@@ -198,8 +218,7 @@ class ChatModel:
                 )
                 for key, (name, _) in self._attached.items()
             ),
-            placeholder="Message the agent"
-            + (", or type / for commands" * bool(snapshot.commands)),
+            placeholder=placeholder,
             can_send=snapshot.status not in _ENDED,
             can_stop=is_in_turn or snapshot.status == "waiting" or bool(snapshot.queued_prompts),
         )
