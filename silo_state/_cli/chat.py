@@ -4,6 +4,7 @@ import os
 import sys
 import threading
 from collections import deque
+from contextlib import closing
 from queue import SimpleQueue
 from typing import Any
 
@@ -48,7 +49,7 @@ class Chat:
     def run(self) -> None:
         """Talk until the input ends. Raises if the session or the last command failed."""
         threading.Thread(target=self._read_input, daemon=True).start()
-        with self._store as store:
+        with self._store as store, closing(self._interview):
             while not self._is_finished():
                 event = None
                 try:
@@ -81,7 +82,7 @@ class Chat:
         if event == "":
             self._is_input_over = True
         elif event is not None:
-            self._typed.append(event.strip())
+            self._typed.append(event.removesuffix("\n"))
         self._store.pump()
         self._interview.ask()
         while self._typed and self._wants_a_line():
@@ -115,7 +116,7 @@ class Chat:
 
     def _obey(self, line: str) -> None:
         store = self._store
-        match line.split(maxsplit=2):
+        match line.strip().split(maxsplit=2):
             case [":options"]:
                 for option in store.snapshot.config_options:
                     values = ", ".join(each.value for each in option.options) or "true, false"
@@ -135,14 +136,16 @@ class Chat:
                 self._typed.clear()
             case [":help"]:
                 self._screen.line(f"Type a prompt, an answer, or one of {COMMANDS}.")
+            case _ if self._interview.wants_a_secret:  # It may begin with a colon or a space.
+                self._interview.answer(line)
             case [word, *_] if word.startswith(":"):
                 raise UsageError(f"The commands are {COMMANDS}.")
             case _ if store.snapshot.status == "waiting":
-                self._interview.answer(line)
+                self._interview.answer(line.strip())
             case [word] if word.isdigit() and self._is_offering_sign_in():
                 self._sign_in(picked(word, list(sign_in.methods(store)), "Sign in with"))
             case [_, *_]:
-                self._track(store.prompt(line))
+                self._track(store.prompt(line.strip()))
 
     def _is_offering_sign_in(self) -> bool:
         is_needed = self._store.snapshot.status == "needs_auth"

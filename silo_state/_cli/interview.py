@@ -1,6 +1,7 @@
 """Putting the agent's permission requests and questions to the user, one line at a time."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from typing import TypeVar
 
 from silo_state import (
@@ -12,11 +13,11 @@ from silo_state import (
     UsageError,
 )
 from silo_state._cli import wording
+from silo_state._cli.echo import hidden_typing
 from silo_state._cli.screen import Screen
+from silo_state._toolkits.answers import parse_answer, split_list
 
 T = TypeVar("T")
-
-_YES_OR_NO = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
 
 
 class Interview:
@@ -26,6 +27,17 @@ class Interview:
         self._subject: PermissionRequest | Question | None = None
         self._answers: dict[str, object] = {}
         self._position = 0
+        self._hiding = ExitStack()
+
+    @property
+    def wants_a_secret(self) -> bool:
+        subject = self._subject
+        fields = subject.fields if isinstance(subject, Question) else ()
+        return bool(fields) and fields[self._position].secret
+
+    def close(self) -> None:
+        """Show what is typed again, if a secret was being asked for."""
+        self._hiding.close()
 
     def ask(self) -> None:
         """Put the oldest open request, unless it has been put already."""
@@ -33,6 +45,7 @@ class Interview:
         subject = next(iter(snapshot.permissions + snapshot.questions), None)
         if subject is self._subject:
             return
+        self._hiding.close()
         self._subject, self._answers, self._position = subject, {}, 0
         if isinstance(subject, PermissionRequest):
             self._screen.line(f"permission: {subject.title}")
@@ -54,6 +67,7 @@ class Interview:
             if line and subject.fields:
                 field = subject.fields[self._position]
                 self._answers[field.name] = _value(line, field)
+            self._hiding.close()
             self._position += 1
             if self._position < len(subject.fields):
                 self._ask_field(subject)
@@ -66,25 +80,18 @@ class Interview:
             self._screen.line("Press Enter to accept.")
             return
         field = question.fields[self._position]
-        self._screen.line(f"{field.title} ({field.type}) {field.description or ''}")
+        kind = field.type
+        if field.secret and self._hiding.enter_context(hidden_typing()):
+            kind += ", not shown"
+        self._screen.line(f"{field.title} ({kind}) {field.description or ''}")
         for label, choice in _labelled(field).items():
             self._screen.line(f"{label}) {choice.name}")
 
 
 def _value(line: str, field: QuestionField) -> object:
-    try:
-        match field.type:
-            case "integer":
-                return int(_choice(line, field))
-            case "number":
-                return float(_choice(line, field))
-            case "boolean":
-                return _YES_OR_NO[line.lower()]
-            case "array":
-                return [_choice(each.strip(), field) for each in line.split(",")]
-    except (ValueError, KeyError):
-        raise UsageError(f"{field.title} takes a value of type {field.type}.") from None
-    return _choice(line, field)
+    if field.type == "array":
+        return [_choice(each, field) for each in split_list(line)]
+    return parse_answer(field, _choice(line, field))
 
 
 def _labelled(field: QuestionField) -> dict[str, ConfigChoice]:

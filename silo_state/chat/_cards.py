@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import TypeAlias
 
@@ -15,7 +16,9 @@ from silo_state import (
     SessionStore,
     SiloError,
     Snapshot,
+    UsageError,
 )
+from silo_state._toolkits.answers import parse_answer
 from silo_state._toolkits.choices import UNWRITABLE, choices_of
 from silo_state.chat import _rows
 from silo_state.chat import _wording as wording
@@ -27,11 +30,6 @@ from silo_state.chat._values import Action, Card, Control, Paragraph, Span
 Run: TypeAlias = Callable[..., bool]
 
 _ENDED_WORKERS_SHOWN = 12
-_READERS: dict[str, Callable[[str], object]] = {
-    "integer": int,
-    "number": float,
-    "array": lambda text: [part.strip() for part in text.split(",")],
-}
 _NEEDS_YOU = Span("●", ("yellow",))
 PROBLEM = Span("✗", ("red",))
 
@@ -248,15 +246,14 @@ def _asker(snapshot: Snapshot, request: PermissionRequest | Question) -> str:
 
 
 def _answers(question: Question, entries: Mapping[str, object]) -> dict[str, object]:
-    """Blank entries are left out. One that is no number stays text, for the store to refuse."""
+    """Blank entries are left out. One that does not parse stays, so the store names all faults."""
     answers = {}
     for each in question.fields:
         entry = entries.get(each.name)
         if entry is None or entry == "" or entry == []:
             continue
-        try:
-            read = _READERS.get(each.type)
-            answers[each.name] = read(entry) if read and isinstance(entry, str) else entry
-        except ValueError:
-            answers[each.name] = entry
+        answers[each.name] = entry
+        if isinstance(entry, str):
+            with suppress(UsageError):
+                answers[each.name] = parse_answer(each, entry)
     return answers

@@ -5,6 +5,7 @@ import pytest
 from silo_state import UsageError
 from silo_state._cli.interview import Interview
 from silo_state._cli.screen import Screen
+from silo_state.chat import ChatModel
 
 
 def asked(store):
@@ -48,3 +49,22 @@ def test_choices_that_are_numbers_are_not_numbered(fake_agent, silo_store, value
         interview.answer("3")
     interview.answer("2")
     assert fake_agent.answer_to(question)["content"] == {"n": answer}
+
+
+@pytest.mark.parametrize(
+    ("kind", "typed", "value"),
+    [
+        ("integer", "12", 12),
+        ("number", "1.5", 1.5),
+        ("boolean", "No", False),
+        ("array", "a, b c,", ["a", "b c"]),
+        ("string", "1, 2", "1, 2"),
+    ],
+)
+def test_terminal_and_panel_read_an_answer_alike(fake_agent, silo_store, kind, typed, value):
+    in_terminal = fake_agent.ask_question("?", {"x": {"type": kind}})
+    asked(silo_store)[0].answer(typed)
+    in_panel = fake_agent.ask_question("?", {"x": {"type": kind}})
+    ChatModel(silo_store).state.requests[0].submit({"x": typed})
+    assert fake_agent.answer_to(in_terminal)["content"] == {"x": value}
+    assert fake_agent.answer_to(in_panel)["content"] == {"x": value}
