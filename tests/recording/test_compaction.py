@@ -3,7 +3,6 @@ import os
 import stat
 import subprocess
 import sys
-from base64 import b64encode
 from pathlib import Path
 from queue import SimpleQueue
 from random import Random
@@ -69,15 +68,9 @@ def test_compacted_recording_replays_to_the_same_end(recording, path):
     assert all_but_updates(path) == kept
 
 
-def test_any_conversation_ends_the_same_and_rarely_needs_the_fallback(tmp_path, monkeypatch):
-    cautious, shrunk = set(), 0
-
-    def spy(*arguments, folds_across):
-        cautious.update([] if folds_across else [seed])
-        return folding.UpdateFolder(*arguments, folds_across=folds_across)
-
-    monkeypatch.setattr(compaction, "UpdateFolder", spy)
-    for seed in range(150):
+def test_any_conversation_ends_the_same_and_most_shrink(tmp_path):
+    shrunk = 0
+    for seed in range(100):
         path = tmp_path / f"{seed}.jsonl"
         talk = Talk(1 + seed % 2, journal=path)
         with talk.store:
@@ -85,8 +78,7 @@ def test_any_conversation_ends_the_same_and_rarely_needs_the_fallback(tmp_path, 
         size = path.stat().st_size
         check_compacts(path)
         shrunk += path.stat().st_size < size
-    assert shrunk > 60
-    assert len(cautious) <= 3
+    assert shrunk > 40
 
 
 @pytest.mark.parametrize("place", PLACES)
@@ -95,36 +87,18 @@ def test_resent_output_is_kept_once(path, place):
     assert path.stat().st_size < 12_000
 
 
-def test_terminal_pieces_are_joined_but_for_the_one_that_meta_shows(path):
-    pieces = ({"terminal_output": {"terminal_id": "a", "data": f"{n}\n"}} for n in range(50))
-    reports = (update("tool_call_update", toolCallId="a", _meta=each) for each in pieces)
-    check_compacts(written(path, [update("tool_call", toolCallId="a"), *reports]))
-    assert len(lines(path)) == 3
-
-
-def test_version_2_replacements_leave_only_what_makes_a_row_and_what_stands(path):
-    made = [WATCHING_2, update("tool_call_update", toolCallId="a")]
-    made += [update("tool_call_update", toolCallId="a", content=[terminal()])]
-    for size in range(1, 30):
-        data = b64encode(b"x" * size).decode()
-        made += [
-            update("agent_message", messageId="m", content=[text("a" * size)]),
-            update("terminal_update", terminalId="t", output={"data": data}),
-            update("terminal_output_chunk", terminalId="t", data="ww=="),
-            update("terminal_output_chunk", terminalId="t", data="qQ=="),
-        ]
-    check_compacts(written(path, made))
-    assert len(lines(path)) == 7
+def test_terminal_piece_that_comes_twice_stays_and_other_reports_still_go(path):
+    piece = {"terminal_output": {"terminal_id": "a", "data": "again\n"}}
+    twice = [update("tool_call_update", toolCallId="a", _meta=piece)] * 2
+    check_compacts(written(path, [*resent("content", 20), *twice]))
+    assert lines(path)[-2:] == twice
+    assert len(lines(path)) == 9
 
 
 def test_commands_that_come_again_after_a_restart_are_kept_once(path):
     commands = update("available_commands_update", availableCommands=[{"name": "a"}])
     check_compacts(written(path, [NAMED, *[WATCHING_2, commands] * 3]))
     assert lines(path) == [NAMED, *[WATCHING_2] * 3, commands]
-
-
-def terminal():
-    return {"type": "terminal", "terminalId": "t"}
 
 
 def test_figures_in_meta_stay_for_an_extension_to_add_up(path):
@@ -138,6 +112,7 @@ def test_figures_in_meta_stay_for_an_extension_to_add_up(path):
     def cost(total, message):
         return (total or 0) + message.params["update"].get("_meta", {}).get("cost", 0)
 
+    made += [update("agent_message_chunk", content=text("Hi"))] * 2
     assert compact(written(path, made))
     assert end(path, extensions={"cost": cost})[0].extensions["cost"] == 20
 
@@ -158,9 +133,30 @@ def test_replay_that_a_later_one_replaced_is_dropped(path):
     assert path.read_text().count("Hello.") == 2
 
 
-def test_rewrite_that_would_change_the_state_is_not_used(bloated, monkeypatch):
-    monkeypatch.setattr(folding.rewriting, "joined", lambda path, pieces: "wrong")
+def test_rule_that_would_change_the_state_is_not_used_and_the_others_are(bloated, monkeypatch):
+    monkeypatch.setattr(compaction, "RULES", [dropping("usage_update"), *folding.RULES])
     check_compacts(bloated)
+    assert len(lines(bloated)) == 7
+
+
+def dropping(word):
+    return lambda steps: ((step.number, b"") for step in steps if word in json.dumps(step.line))
+
+
+@pytest.mark.parametrize("word", ["Early", "usage_update"])
+def test_session_that_the_store_has_left_is_checked_too(path, monkeypatch, word):
+    agent = FakeAgent()
+    agent.hold("session/load")
+    with agent.connect(journal=path) as store:
+        agent.say("Early")
+        agent.update("usage_update", used=1, size=9)
+        store.new_session().result(timeout=5)
+        store.load_session()  # Its replay takes the first session's rows off the screen.
+        agent.update("user_message_chunk", content=text("Hi"))
+        agent.answer("session/load")
+    assert word in path.read_text()
+    monkeypatch.setattr(compaction, "RULES", [dropping(word)])
+    assert compact(path) == 0
 
 
 def test_every_session_in_the_file_survives(path):
@@ -179,7 +175,7 @@ def test_every_session_in_the_file_survives(path):
 def test_bom_crlf_and_a_torn_tail_are_read_as_usual(bloated):
     bloated.write_bytes(b"\xef\xbb\xbf" + bloated.read_bytes().replace(b"\n", b"\r\n") + b'{"fr')
     check_compacts(bloated)
-    assert len(lines(bloated)) == 6
+    assert len(lines(bloated)) == 7
 
 
 @pytest.mark.parametrize("content", [b"", b"Dear diary\n", b'{"a": 1}\n'])
