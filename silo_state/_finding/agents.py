@@ -52,7 +52,7 @@ def find_agents(*settings_files: str | os.PathLike[str]) -> tuple[InstalledAgent
     return tuple(filter(is_installed, listed.values()))
 
 
-def candidates(entries: Iterable[settings.Entry]) -> dict[str, InstalledAgent]:
+def candidates(entries: Iterable[settings.AgentSetting]) -> dict[str, InstalledAgent]:
     """Every agent that has an id, installed or not."""
     agents = {
         each.id: InstalledAgent(id=each.id, name=each.name, command=each.command) for each in KNOWN

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Known(NamedTuple):
+class KnownAgent(NamedTuple):
     id: str
     name: str
     command: tuple[str, ...]
@@ -12,15 +12,15 @@ class Known(NamedTuple):
 
 
 KNOWN = (
-    Known("claude", "Claude", ("claude-agent-acp",), "claude-acp"),
-    Known("codex", "Codex", ("codex-acp",), "codex-acp"),
-    Known("gemini", "Gemini", ("gemini", "--acp")),
-    Known("opencode", "opencode", ("opencode", "acp")),
-    Known("qwen", "Qwen Code", ("qwen", "--acp"), "qwen-code"),
-    Known("vibe", "Mistral Vibe", ("vibe-acp",), "mistral-vibe"),
-    Known("kimi", "Kimi", ("kimi", "acp")),
-    Known("kiro", "Kiro", ("kiro-cli", "acp")),
+    KnownAgent("claude", "Claude", ("claude-agent-acp",), "claude-acp"),
+    KnownAgent("codex", "Codex", ("codex-acp",), "codex-acp"),
+    KnownAgent("gemini", "Gemini", ("gemini", "--acp")),
+    KnownAgent("opencode", "opencode", ("opencode", "acp")),
+    KnownAgent("qwen", "Qwen Code", ("qwen", "--acp"), "qwen-code"),
+    KnownAgent("vibe", "Mistral Vibe", ("vibe-acp",), "mistral-vibe"),
+    KnownAgent("kimi", "Kimi", ("kimi", "acp")),
+    KnownAgent("kiro", "Kiro", ("kiro-cli", "acp")),
     # Cursor also installs `agent`, a name that any program might have.
-    Known("cursor", "Cursor", ("cursor-agent", "acp")),
-    Known("hermes", "Hermes", ("hermes", "acp")),
+    KnownAgent("cursor", "Cursor", ("cursor-agent", "acp")),
+    KnownAgent("hermes", "Hermes", ("hermes", "acp")),
 )

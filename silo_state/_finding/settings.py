@@ -7,7 +7,7 @@ from typing import NamedTuple
 from silo_state._errors import UsageError
 
 
-class Entry(NamedTuple):
+class AgentSetting(NamedTuple):
     id: str
     # Empty where the editor installs the agent itself.
     command: tuple[str, ...]
@@ -22,7 +22,7 @@ def usual_files() -> list[str]:
     return [os.path.normpath(each) for each in files if os.path.isfile(each)]
 
 
-def read(file: str | os.PathLike[str]) -> list[Entry]:
+def read(file: str | os.PathLike[str]) -> list[AgentSetting]:
     try:
         import json5
     except ImportError as error:
@@ -49,7 +49,7 @@ def read(file: str | os.PathLike[str]) -> list[Entry]:
         raise UsageError(where) from None
 
 
-def _entry(name: str, fields: object) -> Entry:
+def _entry(name: str, fields: object) -> AgentSetting:
     """An error names the field and never its value, which may be a key."""
     if not isinstance(fields, dict):
         raise ValueError(f"The agent {name!r} must be an object.")
@@ -57,9 +57,9 @@ def _entry(name: str, fields: object) -> Entry:
     if not isinstance(env, dict) or not all(isinstance(each, str) for each in env.values()):
         raise ValueError(f"The agent {name!r} needs `env` to be an object of strings.")
     if program is None and fields.get("type") != "custom":
-        return Entry(name, (), env)
+        return AgentSetting(name, (), env)
     if not isinstance(program, str) or not program:
         raise ValueError(f"The agent {name!r} needs `command` to be a program's name or path.")
     if not isinstance(args, list) or not all(isinstance(each, str) for each in args):
         raise ValueError(f"The agent {name!r} needs `args` to be a list of strings.")
-    return Entry(name, (os.path.expanduser(program), *args), env)
+    return AgentSetting(name, (os.path.expanduser(program), *args), env)

@@ -6,19 +6,19 @@ from typing import NamedTuple
 from silo_state import ConfigOption, ConfigOptionError, Reply, SessionStore, SiloError, Snapshot
 
 
-class Entry(NamedTuple):
+class Choice(NamedTuple):
     value: str | bool
     label: str
     description: str | None = None
 
 
 class Choices(NamedTuple):
-    entries: tuple[Entry, ...] = ()
+    entries: tuple[Choice, ...] = ()
     selected: int = -1
     is_enabled: bool = False
 
 
-_SWITCH = (Entry(False, "Off"), Entry(True, "On"))
+_SWITCH = (Choice(False, "Off"), Choice(True, "On"))
 UNWRITABLE = ("connecting", "disconnected", "closed")
 
 
@@ -88,7 +88,7 @@ def choices_of(option: ConfigOption, is_writable: bool) -> Choices:
     for choice in option.options:
         name = choice.name or choice.value
         label = f"{choice.group}: {name}" if choice.group else name
-        entries.append(Entry(choice.value, label, choice.description))
+        entries.append(Choice(choice.value, label, choice.description))
     is_enabled = is_writable and bool(entries)
     shown, values = option.shown_value, [entry.value for entry in entries]
     if shown is None:
@@ -96,4 +96,4 @@ def choices_of(option: ConfigOption, is_writable: bool) -> Choices:
     if shown in values:
         return Choices(tuple(entries), values.index(shown), is_enabled)
     # Agents report values that they do not list, such as a model named in a settings file.
-    return Choices((*entries, Entry(shown, str(shown))), len(entries), is_enabled)
+    return Choices((*entries, Choice(shown, str(shown))), len(entries), is_enabled)

@@ -19,7 +19,8 @@ def command_offer(command: Command) -> str:
 
 def field_title(field: QuestionField) -> str:
     """A flag always has an answer, so it needs no star."""
-    return (field.title or field.name) + " *" * (field.required and field.type != "boolean")
+    title = field.title or field.name
+    return f"{title} *" if field.required and field.type != "boolean" else title
 
 
 def field_defaults(field: QuestionField) -> list[str]:

@@ -45,8 +45,8 @@ def status(snapshot: Snapshot) -> Span:
 def badge(counts: DelegationCounts) -> str:
     if counts.outstanding is None:  # The agent does not say, which is not the same as none.
         return f"{counts.dispatched} dispatched" if counts.dispatched else ""
-    parts = [f"{counts.outstanding} running"] * bool(counts.outstanding)
-    parts += [f"{counts.handed_off} handed off"] * bool(counts.handed_off)
+    by_state = {"running": counts.outstanding, "handed off": counts.handed_off}
+    parts = [f"{count} {state}" for state, count in by_state.items() if count]
     return ", ".join(parts) or "0 running"
 
 

@@ -73,7 +73,8 @@ class Turn:
         self._plan(2)
         yield from self._review()
         self._plan(3)
-        yield from self._say(_SUMMARY * is_edited + "The reviews are over, and so is the job.")
+        summary = _SUMMARY if is_edited else ""
+        yield from self._say(summary + "The reviews are over, and so is the job.")
         cost = {"amount": 0.04, "currency": "USD"}
         self._tell("usage_update", used=12_400, size=200_000, cost=cost)
 
@@ -134,7 +135,7 @@ class Turn:
 
     def _say(self, text: str, role: str = "message") -> _Script:
         for position, word in enumerate(text.split(" ")):
-            self._tell(f"agent_{role}_chunk", content=text_block(" " * bool(position) + word))
+            self._tell(f"agent_{role}_chunk", content=text_block(f" {word}" if position else word))
             yield 0.04
 
     def _plan(self, done: int) -> None:

@@ -85,15 +85,17 @@ class RunningCommand:
             try:
                 self._process.wait(_SECONDS_BETWEEN_REPORTS)
             except subprocess.TimeoutExpired:
-                if news := self._output.news():
-                    self._report(news)
+                if text := self._output.take_unreported():
+                    self._report(text)
         self.kill()
         atexit.unregister(self.kill)
         pipes.stop()
         reader.join()
         pipes.close()
         tail, is_truncated = self._output.tail()
-        self._report_exit(code, tail if is_truncated else self._output.news(), replace=is_truncated)
+        self._report_exit(
+            code, tail if is_truncated else self._output.take_unreported(), replace=is_truncated
+        )
         with self._lock:
             self._code = code
         while self._waiters:

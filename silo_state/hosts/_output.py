@@ -11,7 +11,7 @@ class Output:
         self._decoder = getincrementaldecoder("utf-8")("replace")
         self._lock = threading.Lock()
         self._tail = bytearray()  # Valid UTF-8, but for a character cut at its start.
-        self._total = self._shown = 0
+        self._total = self._reported = 0
 
     def add(self, data: bytes, *, is_last: bool = False) -> None:
         valid = self._decoder.decode(data, is_last).encode()
@@ -26,10 +26,10 @@ class Output:
             kept = self._tail[0 if limit is None else max(0, len(self._tail) - limit) :]
             return kept.decode(errors="ignore"), len(kept) < self._total
 
-    def news(self) -> str:
+    def take_unreported(self) -> str:
         """What came since the last call; nothing once there is more than is kept."""
         with self._lock:
             if self._total > KEPT_BYTES:
                 return ""
-            start, self._shown = self._shown, self._total
+            start, self._reported = self._reported, self._total
             return self._tail[start:].decode()

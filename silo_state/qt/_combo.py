@@ -8,7 +8,7 @@ from reactivex.abc import DisposableBase
 from reactivex.disposable import Disposable
 
 from silo_state import SessionStore, SiloError
-from silo_state._toolkits.choices import Choices, Entry, OptionBinding
+from silo_state._toolkits.choices import Choice, Choices, OptionBinding
 from silo_state.qt._lifetime import dispose_with
 from silo_state.qt._tooltips import plain_tooltip
 
@@ -25,7 +25,7 @@ def bind_option(
     When a write fails the box snaps back, and `on_error` is told why. The box is disabled while
     there is no such option or no open session.
     """
-    listed: tuple[Entry, ...] | None = None
+    listed: tuple[Choice, ...] | None = None
 
     def draw(choices: Choices) -> None:
         nonlocal listed

@@ -37,7 +37,8 @@ class Form(QWidget):
             return self._choices(field, defaults)
         entry = QLineEdit(", ".join(defaults))
         entry.setAccessibleName(field.title or field.name)
-        entry.setPlaceholderText("Separate with commas" * (field.type == "array"))
+        if field.type == "array":
+            entry.setPlaceholderText("Separate with commas")
         if field.secret:
             entry.setEchoMode(QLineEdit.EchoMode.Password)
         entry.returnPressed.connect(self.submit)

@@ -85,7 +85,7 @@ class Flow(QLayout):
         return places
 
 
-class Bounded(QScrollArea):
+class CappedScrollArea(QScrollArea):
     """As tall as `inner`, up to so many lines of text."""
 
     def __init__(self, inner: QWidget, lines: int, name: str) -> None:

@@ -10,23 +10,23 @@ from typing_extensions import override
 
 from silo_state import SessionStore
 from silo_state.chat import ChatModel, ChatState, Control
-from silo_state.qt._deck import discard, order_tabs
+from silo_state.qt._card_list import discard, order_tabs
+from silo_state.qt._chat_widget import ChatWidget
 from silo_state.qt._layouts import Flow
 from silo_state.qt._lifetime import dispose_with
 from silo_state.qt._look import Look
-from silo_state.qt._part import Part
 from silo_state.qt._plain import Button
 from silo_state.qt._tooltips import plain_tooltip
 
 
-class OptionBar(Part):
+class OptionBar(ChatWidget):
     """A control for each of the session's config options."""
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
         self._flow = Flow(self._body, spacing=0)
         self._shape: list[object] = []
-        self._widgets: list[Button | _Choice] = []
+        self._widgets: list[Button | _ChoiceBox] = []
         dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
 
     def _draw(self, state: ChatState) -> None:
@@ -41,20 +41,20 @@ class OptionBar(Part):
         for widget, control in zip(self._widgets, state.controls, strict=True):
             widget.setEnabled(control.is_enabled)
             widget.setToolTip(plain_tooltip(control.hint) or "")
-            if isinstance(widget, _Choice):
+            if isinstance(widget, _ChoiceBox):
                 widget.draw(control)
             else:
                 widget.relabel(f"{'✓' if control.selected == 1 else '○'} {control.name}")
                 widget.setAccessibleName(control.name)
                 widget.setChecked(control.selected == 1)
 
-    def _make(self, position: int, control: Control) -> "Button | _Choice":
-        widget: Button | _Choice
+    def _make(self, position: int, control: Control) -> "Button | _ChoiceBox":
+        widget: Button | _ChoiceBox
         if control.is_switch:
             widget = Button("", lambda: self._pick(position, self._other_state(position)), "flat")
             widget.setCheckable(True)
         else:
-            widget = _Choice(lambda: self._look)
+            widget = _ChoiceBox(lambda: self._look)
             widget.activated.connect(partial(self._pick, position))
         self._flow.addWidget(widget)
         return widget
@@ -67,7 +67,7 @@ class OptionBar(Part):
         self._draw(self.model.state)  # A pick that fails at once may leave the state as it was.
 
 
-class _Choice(QComboBox):
+class _ChoiceBox(QComboBox):
     """Its name, dim, and then its value; as wide as those."""
 
     def __init__(self, look: Callable[[], Look]) -> None:

@@ -28,19 +28,19 @@ class Page(QTextBrowser):
         shape.setRightMargin(margins[2])
         shape.setBottomMargin(margins[3])
         root.setFrameFormat(shape)
-        self._type = Typesetter(self.document(), look)
+        self._typesetter = Typesetter(self.document(), look)
         self.anchorClicked.connect(self._clicked)
         self.highlighted.connect(self._hint)
 
     def apply(self, splices: tuple[Splice, ...]) -> None:
         for splice in splices:
-            self._type.apply(splice)
+            self._typesetter.apply(splice)
         self.viewport().update()  # A box reaches past the lines that changed.
 
     def restyle(self, look: Look) -> None:
         self._look = look
-        self._type.restyle(look)
-        paragraphs = self._type.paragraphs
+        self._typesetter.restyle(look)
+        paragraphs = self._typesetter.paragraphs
         self.apply((Splice(0, len(paragraphs), paragraphs),))
 
     @override
@@ -70,9 +70,9 @@ class Page(QTextBrowser):
         super().resizeEvent(event)
         # In steps, since each one decodes the images again.
         width = max(120, (self.viewport().width() - 60) // 120 * 120)
-        if width != self._type.image_width:
-            self._type.image_width = width
-            paragraphs = enumerate(self._type.paragraphs)
+        if width != self._typesetter.image_width:
+            self._typesetter.image_width = width
+            paragraphs = enumerate(self._typesetter.paragraphs)
             self.apply(tuple(Splice(at, 1, (each,)) for at, each in paragraphs if each.image))
 
     @override
@@ -81,14 +81,14 @@ class Page(QTextBrowser):
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addAction("Copy", self.copy).setEnabled(self.textCursor().hasSelection())
-        action = self._type.actions.get(self.anchorAt(event.pos()))
+        action = self._typesetter.actions.get(self.anchorAt(event.pos()))
         if action and "://" in (target := action.hint):
             menu.addAction("Copy link", lambda: QApplication.clipboard().setText(target))
         menu.addAction("Select all", self.selectAll)
         menu.popup(event.globalPos())
 
     def _clicked(self, url: QUrl) -> None:
-        if action := self._type.actions.get(url.toString()):
+        if action := self._typesetter.actions.get(url.toString()):
             self._perform(action)
 
     def _perform(self, action: Action) -> None:
@@ -97,7 +97,7 @@ class Page(QTextBrowser):
         perform(action)
 
     def _hint(self, url: QUrl) -> None:
-        action = self._type.actions.get(url.toString())
+        action = self._typesetter.actions.get(url.toString())
         QToolTip.showText(
             self._hint_place(), plain_tooltip(action.hint if action else "") or "", self
         )

@@ -10,10 +10,10 @@ from typing_extensions import override
 
 from silo_state import Location, SessionStore
 from silo_state.chat import ChatModel, ChatState, Span
+from silo_state.qt._chat_widget import ChatWidget
 from silo_state.qt._layouts import column, row
 from silo_state.qt._lifetime import dispose_with
 from silo_state.qt._options import OptionBar
-from silo_state.qt._part import Part
 from silo_state.qt._plain import Label
 from silo_state.qt._prompt import PromptBox
 from silo_state.qt._requests import RequestArea
@@ -80,7 +80,7 @@ class ChatPanel(QWidget):
             super().keyPressEvent(event)
 
 
-class _Header(Part):
+class _Header(ChatWidget):
     def __init__(self, model: ChatModel) -> None:
         super().__init__(model)
         self._title, self._badge = Label(style="title"), Label(style="badge")
@@ -97,7 +97,7 @@ class _Header(Part):
         self._badge.setVisible(bool(state.badge))
 
 
-class _StatusLine(Part):
+class _StatusLine(ChatWidget):
     def __init__(self, model: ChatModel) -> None:
         super().__init__(model)
         self._status, self._usage = Label(style="small"), Label(style="small")

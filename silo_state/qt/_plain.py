@@ -71,7 +71,9 @@ class Button(QPushButton):
         self.setObjectName(style)
         self.setAutoDefault(False)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.setToolTip(plain_tooltip(hint or label * (len(label) > 30)) or "")
+        if not hint and len(label) > 30:
+            hint = label
+        self.setToolTip(plain_tooltip(hint) or "")
         self.relabel(label)
         self.clicked.connect(lambda: run())
 

@@ -9,15 +9,15 @@ from typing_extensions import override
 
 from silo_state import SessionStore
 from silo_state.chat import Card, ChatModel, ChatState, Span
-from silo_state.qt._deck import Deck
+from silo_state.qt._card_list import CardList
+from silo_state.qt._chat_widget import ChatWidget
 from silo_state.qt._editor import Editor
-from silo_state.qt._layouts import Bounded, Flow, column, row
+from silo_state.qt._layouts import CappedScrollArea, Flow, column, row
 from silo_state.qt._lifetime import dispose_with
-from silo_state.qt._part import Part
 from silo_state.qt._plain import Button, Label, mark, perform
 
 
-class PromptBox(Part):
+class PromptBox(ChatWidget):
     """Enter sends, Shift+Enter breaks the line, and `/` offers the agent's commands.
 
     Files and images can be picked, pasted or dropped. Queued prompts are listed above it.
@@ -27,7 +27,7 @@ class PromptBox(Part):
         super().__init__(source, parent)
         box, queued, self._chips, gap = QFrame(), QWidget(), QWidget(), QWidget()
         box.setObjectName("box")
-        self._queue = Bounded(queued, 6, "Queued prompts")
+        self._queue = CappedScrollArea(queued, 6, "Queued prompts")
         self._editor = editor = Editor(self.model)
         editor.focused.connect(partial(mark, box, "focused"))
         editor.textChanged.connect(self._light_send)
@@ -40,8 +40,8 @@ class PromptBox(Part):
         buttons = row(attach, gap, self._stop, self._send, grows=gap)
         column(box, self._chips, editor.offers, editor, buttons, spacing=2, margins=(7, 6, 7, 7))
         column(self._body, self._queue, box, spacing=6)
-        self._queued = Deck(column(queued, spacing=3), _chip, self._queue)
-        self._attached = Deck(Flow(self._chips, spacing=4), _chip, editor)
+        self._queued = CardList(column(queued, spacing=3), _chip, self._queue)
+        self._attached = CardList(Flow(self._chips, spacing=4), _chip, editor)
         self.setFocusProxy(editor)
         self._restyle()
         dispose_with(self, self.model.on_state_changed.subscribe(self._draw))

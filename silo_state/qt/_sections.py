@@ -9,10 +9,10 @@ from qtpy.QtWidgets import QWidget
 from silo_state import SessionStore
 from silo_state._toolkits import labels
 from silo_state.chat import Card, ChatModel, ChatState, Span
-from silo_state.qt._deck import Deck
-from silo_state.qt._layouts import Bounded, column, row
+from silo_state.qt._card_list import CardList
+from silo_state.qt._chat_widget import ChatWidget
+from silo_state.qt._layouts import CappedScrollArea, column, row
 from silo_state.qt._lifetime import dispose_with
-from silo_state.qt._part import Part
 from silo_state.qt._plain import Button, Label, perform
 
 
@@ -24,13 +24,15 @@ class _Section(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self._switch = Button(name, self._toggle, "toggle")
         lines = QWidget()
-        self._area = Bounded(lines, 8, name)
-        self._deck = Deck(column(lines, spacing=3, margins=(9, 0, 4, 6)), _line, self._area)
+        self._area = CappedScrollArea(lines, 8, name)
+        self._card_list = CardList(
+            column(lines, spacing=3, margins=(9, 0, 4, 6)), _line, self._area
+        )
         column(self, self._switch, self._area)
 
     def draw(self, cards: tuple[Card, ...]) -> None:
         self._title = labels.section_title(self._name, (card.status.text for card in cards))
-        self._deck.draw(cards)
+        self._card_list.draw(cards)
         self._fold()
 
     def _toggle(self) -> None:
@@ -62,8 +64,10 @@ def _line(card: Card) -> QWidget:
     return whole
 
 
-class _List(Part):
-    def _list(self, section: _Section, read: Callable[[ChatState], tuple[Card, ...]]) -> None:
+class _SectionWidget(ChatWidget):
+    def _show_section(
+        self, section: _Section, read: Callable[[ChatState], tuple[Card, ...]]
+    ) -> None:
         def draw(state: ChatState) -> None:
             section.draw(read(state))
             self._body.setVisible(bool(read(state)))
@@ -72,17 +76,17 @@ class _List(Part):
         dispose_with(self, self.model.on_state_changed.subscribe(draw))
 
 
-class WorkerList(_List):
+class WorkerList(_SectionWidget):
     """The workers and background commands, with their buttons. With none, it takes no room."""
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
-        self._list(_Section("Workers", is_open=True), lambda state: state.workers)
+        self._show_section(_Section("Workers", is_open=True), lambda state: state.workers)
 
 
-class PlanList(_List):
+class PlanList(_SectionWidget):
     """The agent's plan, folded to one line at first. With no plan, it takes no room."""
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
-        self._list(_Section("Plan", is_open=False), lambda state: state.plan)
+        self._show_section(_Section("Plan", is_open=False), lambda state: state.plan)

@@ -7,16 +7,16 @@ from typing_extensions import override
 
 from silo_state import SessionStore
 from silo_state.chat import Action, ChatModel, ChatState, Splice
+from silo_state.qt._chat_widget import ChatWidget
 from silo_state.qt._layouts import column, row
 from silo_state.qt._lifetime import dispose_with
 from silo_state.qt._look import Look
 from silo_state.qt._page import Page
-from silo_state.qt._part import Part
 from silo_state.qt._plain import Button, perform
 from silo_state.qt._typesetter import KIND
 
 
-class TranscriptView(Part):
+class TranscriptView(ChatWidget):
     """The conversation, as one read-only document. Tab moves among its links and rows.
 
     While it shows a worker's transcript, it has a button that goes back.
@@ -24,7 +24,7 @@ class TranscriptView(Part):
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
-        self._page = _Stream(self._look)
+        self._page = _FollowingPage(self._look)
         self._back, rest = Button("", self._go_back, "flat"), QWidget()
         self._way_back = row(self._back, rest, grows=rest, margins=(6, 4, 6, 0))
         column(self._body, self._way_back, self._page)
@@ -47,7 +47,7 @@ class TranscriptView(Part):
         self._page.restyle(self._look)
 
 
-class _Stream(Page):
+class _FollowingPage(Page):
     def __init__(self, look: Look) -> None:
         super().__init__(look, "Conversation", (12, 12, 2, 14))
         self._follows = True
@@ -69,7 +69,7 @@ class _Stream(Page):
         was_at = self._height_of(place) if place else 0
         position = place.position() if place else 0
         for splice in splices:
-            start, end = self._type.extent(splice)
+            start, end = self._typesetter.extent(splice)
             self._splice(splice, start, end)
             if place and start < position <= end:
                 place.setPosition(min(position, self.document().characterCount() - 1))

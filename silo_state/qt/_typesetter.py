@@ -42,7 +42,7 @@ _BREAKS = str.maketrans(
 )
 
 
-class _Entry(NamedTuple):
+class _DrawnParagraph(NamedTuple):
     paragraph: Paragraph
     names: list[str]  # Of its actions and its image.
 
@@ -54,7 +54,7 @@ class Typesetter:
         self.actions: dict[str, Action] = {}
         self.image_width = 240
         self._document = document
-        self._entries: list[_Entry] = []
+        self._entries: list[_DrawnParagraph] = []
         self._sizes: list[int] = []
         self._names = (f"n{number}" for number in count())
         self.restyle(look)
@@ -103,8 +103,10 @@ class Typesetter:
         self._entries[replaced], self._sizes[replaced] = entries, sizes
         cursor.endEditBlock()
 
-    def _write(self, cursor: QTextCursor, this: Paragraph, previous: Paragraph | None) -> _Entry:
-        entry = _Entry(this, [])
+    def _write(
+        self, cursor: QTextCursor, this: Paragraph, previous: Paragraph | None
+    ) -> _DrawnParagraph:
+        entry = _DrawnParagraph(this, [])
         cursor.insertBlock(self._block(this, previous), self._ink(this, ()))
         if this.marker:
             opens = this.spans[0].action if this.kind == "row" and this.spans else None
@@ -126,8 +128,10 @@ class Typesetter:
         elif kind in ("heading", "user") or before.kind == "user":
             space = size
         space = (space if previous else 0) + PADDING.get(kind, 0) + PADDING.get(before.kind, 0)
-        block.setTopMargin(9 * (before.kind == "code_header") if joins else round(space))
-        block.setBottomMargin(PADDING.get(kind, 0) * (kind not in CODE))
+        if joins:
+            space = 9 if before.kind == "code_header" else 0
+        block.setTopMargin(round(space))
+        block.setBottomMargin(0 if kind in CODE else PADDING.get(kind, 0))
         block.setLineHeight(2 if kind in CODE else 3, _BETWEEN_LINES)
         for key, value in (KIND, kind), (JOINS, joins), (QUOTE, this.quote), (LEFT, left):
             block.setProperty(key, value)
@@ -167,7 +171,7 @@ class Typesetter:
         return ink
 
     def _spans(
-        self, cursor: QTextCursor, entry: _Entry, spans: tuple[Span, ...], *more: str
+        self, cursor: QTextCursor, entry: _DrawnParagraph, spans: tuple[Span, ...], *more: str
     ) -> None:
         for span in spans:
             ink = self._ink(entry.paragraph, span.styles + more)
@@ -181,7 +185,7 @@ class Typesetter:
                 ink.setAnchorHref(entry.names[-1])
             cursor.insertText(span.text.translate(_BREAKS), ink)
 
-    def _table(self, cursor: QTextCursor, entry: _Entry) -> None:
+    def _table(self, cursor: QTextCursor, entry: _DrawnParagraph) -> None:
         rows, shape, edge = entry.paragraph.cells, QTextTableFormat(), QTextTableCellFormat()
         shape.setBorder(0)
         shape.setCellSpacing(0)
@@ -199,16 +203,17 @@ class Typesetter:
         heading.setBackground(self._look["surface"])
         table = cursor.insertTable(len(rows), max(1, *map(len, rows)), shape)
         for y, cells in enumerate(rows):
+            styles = () if y else ("bold",)
             for x, spans in enumerate(cells):
                 cell = table.cellAt(y, x)
                 cell.setFormat(edge if y else heading)
                 inside = cell.firstCursorPosition()
                 inside.setBlockFormat(spaced)
-                self._spans(inside, entry, spans, *["bold"] * (y == 0))
+                self._spans(inside, entry, spans, *styles)
         cursor.setPosition(table.lastPosition() + 1)
         cursor.setBlockFormat(QTextBlockFormat())
 
-    def _image(self, cursor: QTextCursor, entry: _Entry) -> bool:
+    def _image(self, cursor: QTextCursor, entry: _DrawnParagraph) -> bool:
         file = QBuffer()
         file.setData(entry.paragraph.image)
         reader = QImageReader(file)

@@ -41,7 +41,7 @@ class Form(Scroller):
             if is_many:
                 return lambda: [each for each in names if each in picked]
             return lambda: next(iter(picked), "")
-        entry = tkinter.Entry(self.inner, show="•" * field.secret, font="TkDefaultFont")
+        entry = tkinter.Entry(self.inner, show="•" if field.secret else "", font="TkDefaultFont")
         entry.configure(relief="flat", bd=4, highlightthickness=1, exportselection=not field.secret)
         paint(entry, foreground="text", insertbackground="text")
         paint(entry, highlightbackground="border", highlightcolor="link")

@@ -5,14 +5,14 @@ from functools import partial
 
 from silo_state import SessionStore
 from silo_state.chat import Action, ChatModel, Control
-from silo_state.tk._part import Part
+from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._theme import font, paint, showable
 from silo_state.tk._widgets import Button, Flow
 
 _MENU_ROWS = 24
 
 
-class OptionBar(Part):
+class OptionBar(ChatWidget):
     """A menu or a switch for each config option, in as many lines as they need."""
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
@@ -50,7 +50,7 @@ class OptionBar(Part):
         for index, choice in enumerate(control.choices):
             menu.add_command(
                 label=showable(choice),
-                accelerator="✓" * (index == control.selected),
+                accelerator="✓" if index == control.selected else "",
                 command=partial(control.pick, index),
                 columnbreak=index % _MENU_ROWS == 0,
             )

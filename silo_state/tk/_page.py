@@ -15,7 +15,7 @@ from silo_state.tk._theme import line_height, paint
 from silo_state.tk._typesetter import Typesetter
 
 
-class _Drawn(NamedTuple):
+class _DrawnParagraph(NamedTuple):
     paragraph: Paragraph
     lines: int
     actions: list[Action]
@@ -29,7 +29,7 @@ class Page(tkinter.Frame):
         super().__init__(master, width=320, height=1 if most_lines else 240)
         self._most_lines = most_lines
         self._is_following = not most_lines
-        self._drawn: list[_Drawn] = []
+        self._drawn: list[_DrawnParagraph] = []
         self._text = text = tkinter.Text(paint(self), font="TkDefaultFont", wrap="word")
         text.configure(state="disabled", takefocus=True, bd=0, highlightthickness=0)
         text.configure(
@@ -103,7 +103,7 @@ class Page(tkinter.Frame):
         if not self._drawn:
             self._is_following = not self._most_lines
 
-    def _insert(self, line: int, paragraph: Paragraph) -> _Drawn:
+    def _insert(self, line: int, paragraph: Paragraph) -> _DrawnParagraph:
         picture = self._typesetter.picture(paragraph.image) if paragraph.image else None
         bare = Paragraph(gap=paragraph.gap, indent=paragraph.indent)
         runs = self._typesetter.runs(bare if picture else paragraph)
@@ -114,7 +114,9 @@ class Page(tkinter.Frame):
             self._text.image_create(at, image=picture)
             self._text.tag_add(runs[-1].tags[0], at)
         actions = [action for action, _ in groupby(run.action for run in runs) if action]
-        return _Drawn(paragraph, sum(run.text.count("\n") for run in runs), actions, picture)
+        return _DrawnParagraph(
+            paragraph, sum(run.text.count("\n") for run in runs), actions, picture
+        )
 
     def _line_of(self, position: int) -> int:
         """Counted from the nearer end, so that a long document costs a stream nothing."""

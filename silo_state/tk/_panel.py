@@ -8,9 +8,9 @@ from typing_extensions import override
 
 from silo_state import Location, SessionStore
 from silo_state.chat import ChatModel
+from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._lifetime import dispose_with
 from silo_state.tk._options import OptionBar
-from silo_state.tk._part import Part
 from silo_state.tk._prompt import PromptBox
 from silo_state.tk._requests import RequestArea
 from silo_state.tk._sections import PlanList, WorkerList
@@ -19,7 +19,7 @@ from silo_state.tk._transcript import TranscriptView
 from silo_state.tk._widgets import label, reveal
 
 
-class ChatPanel(Part):
+class ChatPanel(ChatWidget):
     """A whole chat on `store`, which it attaches and never closes. It draws its `model`.
 
     `on_location` is given each file location that the user clicks.

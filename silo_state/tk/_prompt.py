@@ -9,8 +9,8 @@ from typing_extensions import override
 from silo_state import Command, SessionStore
 from silo_state._toolkits import labels
 from silo_state.chat import Action, Card, ChatModel
+from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._page import Page
-from silo_state.tk._part import Part
 from silo_state.tk._sections import lines_of
 from silo_state.tk._theme import paint, showable
 from silo_state.tk._widgets import Button, Flow, button, label, reveal, traverse
@@ -19,7 +19,7 @@ _MOST_LINES = 8
 _MOST_COMMANDS = 6
 
 
-class PromptBox(Part):
+class PromptBox(ChatWidget):
     """Where the user writes, under the queued prompts and the attachments.
 
     Enter sends and Shift+Enter breaks the line. While commands are offered, Up and Down choose

@@ -6,19 +6,19 @@ from attrs import evolve
 from typing_extensions import override
 
 from silo_state import SessionStore
-from silo_state._toolkits.settling import Settling
+from silo_state._toolkits.click_guard import ClickGuard
 from silo_state.chat import Action, Card, ChatModel, Paragraph, Span
+from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._events import listen
 from silo_state.tk._form import Form
 from silo_state.tk._lifetime import dispose_with
 from silo_state.tk._page import Page
-from silo_state.tk._part import Part
 from silo_state.tk._scrolling import Scroller
 from silo_state.tk._theme import colour_of, paint
 from silo_state.tk._widgets import Button, Flow, label, reveal, wrapping
 
 
-class RequestArea(Part):
+class RequestArea(ChatWidget):
     """Permissions, questions, sign-in and failures, as cards. None takes the focus by itself."""
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
@@ -64,20 +64,22 @@ class _CardView(tkinter.Frame):
         buttons = Flow(self)
         if form:
             form.pack(fill="x")
-            _Answer(buttons, Action("Submit", lambda: card.submit(form.entries()), is_primary=True))
+            _AnswerButton(
+                buttons, Action("Submit", lambda: card.submit(form.entries()), is_primary=True)
+            )
         for action in card.actions:
-            _Answer(buttons, action)
+            _AnswerButton(buttons, action)
         if form or card.actions:
             buttons.pack(fill="x", padx=10, pady=(4, 2))
             buttons.arrange()
 
 
-class _Answer(Button):
+class _AnswerButton(Button):
     """It ignores a press just after it appears or moves."""
 
     def __init__(self, master: tkinter.Misc, action: Action) -> None:
         super().__init__(master, action)
-        self._settling, self._is_aimed_at = Settling(), False
+        self._click_guard, self._is_aimed_at = ClickGuard(), False
         self.bind("<Expose>", self._note_place)
         self.bind("<Button-1>", self._pressed)
         # Tk tells a widget nothing when one that holds it moves.
@@ -90,11 +92,11 @@ class _Answer(Button):
         if self.winfo_viewable():
             top = self.winfo_toplevel()
             x, y = self.winfo_rootx() - top.winfo_rootx(), self.winfo_rooty() - top.winfo_rooty()
-            self._settling.see(x, y)
+            self._click_guard.note_place(x, y)
 
     def _pressed(self, _: object) -> None:
         self._note_place()
-        self._is_aimed_at = self._settling.is_over()
+        self._is_aimed_at = self._click_guard.allows_a_press()
 
     @override
     def _released(self, event: "tkinter.Event[tkinter.Label]") -> None:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from silo_state import SessionStore
 from silo_state._toolkits import labels
 from silo_state.chat import Action, Card, ChatModel, Paragraph, Span
+from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._page import Page
-from silo_state.tk._part import Part
 from silo_state.tk._theme import paint
 from silo_state.tk._widgets import Button, reveal
 
@@ -43,7 +43,7 @@ class _Section(tkinter.Frame):
 
 
 def lines_of(card: Card) -> Iterator[Paragraph]:
-    spans = [Span(card.mark.text + "  " * bool(card.mark.text), card.mark.styles)]
+    spans = [Span(f"{card.mark.text}  " if card.mark.text else "", card.mark.styles)]
     spans += [Span(f"{card.title}  "), card.status]
     for action in card.actions:
         spans += [Span("   "), Span(action.label, ("link",), action)]
@@ -52,7 +52,7 @@ def lines_of(card: Card) -> Iterator[Paragraph]:
         yield Paragraph("note", (Span(card.text),), indent=1)
 
 
-class WorkerList(Part):
+class WorkerList(ChatWidget):
     """Each worker and background command, with its state and what can be done about it."""
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
@@ -60,7 +60,7 @@ class WorkerList(Part):
         self._watch(_Section(self, "Workers", is_open=True).show, "workers")
 
 
-class PlanList(Part):
+class PlanList(ChatWidget):
     """The agent's plan, folded to one line at first."""
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:

@@ -4,13 +4,13 @@ import tkinter
 
 from silo_state import SessionStore
 from silo_state.chat import Action, ChatModel
+from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._lifetime import dispose_with
 from silo_state.tk._page import Page
-from silo_state.tk._part import Part
 from silo_state.tk._widgets import Button, reveal
 
 
-class TranscriptView(Part):
+class TranscriptView(ChatWidget):
     """The conversation, which it follows unless it has been scrolled up.
 
     Left and Right go through its links and rows, and Enter opens one. While it shows a worker's

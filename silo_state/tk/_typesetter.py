@@ -50,20 +50,26 @@ class Typesetter:
     def runs(self, paragraph: Paragraph) -> list[Run]:
         """They end with a line break."""
         kind = paragraph.kind
-        found = [Run("\n", ("gap",))] * paragraph.gap * (1 + (kind in ("user", "heading")))
+        found = []
+        if paragraph.gap:
+            found = [Run("\n", ("gap",))] * (2 if kind in ("user", "heading") else 1)
         if kind == "rule":
             return [*found, Run("\n", ("rule",))]
         if kind == "table":
             return [*found, *self._table(paragraph)]
         styles: tuple[str, ...] = ("code",) if kind in _CODE else _STYLES.get(kind, ())
-        styles += ("dim", "italic") * bool(paragraph.quote)
-        marker = paragraph.marker or "❝" * bool(paragraph.quote and kind == "text")
-        marker = marker or " " * (kind == "row")  # One that does not open lines up with the rest.
+        if paragraph.quote:
+            styles += ("dim", "italic")
+        marker = paragraph.marker
+        if not marker and paragraph.quote and kind == "text":
+            marker = "❝"
+        elif not marker and kind == "row":
+            marker = " "  # One that does not open lines up with the rest.
         block = self._block(paragraph, marker)
         body = [Run(marker + "\t", (block, self._look(("dim",))))] if marker else []
         body += self._spans(paragraph.spans, block, styles, paragraph)
         body.append(Run("\n", (block, self._look(styles, paragraph))))
-        padding = [Run("\n", (block, "gap"))] * (kind in ("user", "error"))
+        padding = [Run("\n", (block, "gap"))] if kind in ("user", "error") else []
         return found + padding + body + padding
 
     def picture(self, data: bytes) -> tkinter.PhotoImage | None:
@@ -97,8 +103,8 @@ class Typesetter:
             if last and span.action and span.action is not last:
                 yield Run(" ", (block,))  # Each action is found by its own range of the tag.
             last = span.action
-            tags = (block, self._look(span.styles + styles, within), *["action"] * bool(last))
-            yield Run(showable(span.text), tags, last)
+            tags = (block, self._look(span.styles + styles, within))
+            yield Run(showable(span.text), (*tags, "action") if last else tags, last)
 
     def _look(self, styles: tuple[str, ...], within: Paragraph | None = None) -> str:
         scale = _SCALES.get(within.level, 1) if within and within.kind == "heading" else 1
@@ -114,19 +120,22 @@ class Typesetter:
 
     def _block(self, paragraph: Paragraph, marker: str) -> str:
         kind, depth = paragraph.kind, min(paragraph.indent + max(paragraph.quote - 1, 0), 8)
-        depth -= bool(depth and paragraph.marker)  # A list's marker hangs in its last step.
+        if depth and paragraph.marker:
+            depth -= 1  # A list's marker hangs in its last step.
         if name := self._tags.get(key := (kind, depth, len(marker))):
             return name
         ground = self._colours[_GROUNDS[kind]] if kind in _GROUNDS else ""
-        left = max(depth * self._step, _PADDING * bool(ground))
-        hanging = left + bool(marker) * max(self._step, len(marker) * self._step // 2)
+        padding = _PADDING if ground else 0
+        left = hanging = max(depth * self._step, padding)
+        if marker:
+            hanging += max(self._step, len(marker) * self._step // 2)
         above, below = _SPACINGS.get(kind, (1, 1))
         name = self._new_tag(
             key,
             background=ground,
             lmargin1=left,
-            lmargin2=hanging + self._step * (kind in _CODE),
-            rmargin=_PADDING * bool(ground),
+            lmargin2=hanging + self._step if kind in _CODE else hanging,
+            rmargin=padding,
             tabs=(hanging,) if marker else "",
             spacing1=above,
             spacing2=2,
@@ -150,7 +159,7 @@ class Typesetter:
         widths = [0] * max(map(len, table.cells))
         for row in table.cells:
             for column, cell in enumerate(row):
-                width = self._measure(cell, ("bold",) * (row is heading))
+                width = self._measure(cell, ("bold",) if row is heading else ())
                 widths[column] = max(widths[column], width + self._step)
         left = min(table.indent, 8) * self._step
         stops = list(accumulate(widths[:-1], initial=left))
@@ -166,7 +175,7 @@ class Typesetter:
             for column, cell in enumerate(row):
                 if not fits and rows and column < len(heading):
                     yield from self._spans([*heading[column], Span(":  ")], block, ("dim",))
-                yield from self._spans(cell, block, ("bold",) * (row is heading))
+                yield from self._spans(cell, block, ("bold",) if row is heading else ())
                 yield Run("\t" if fits and column < len(row) - 1 else "\n", (block,))
             yield Run("\n", ("rule" if row is heading or not fits else "faint",))
 

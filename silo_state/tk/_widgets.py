@@ -102,9 +102,10 @@ class Button(tkinter.Label):
             perform(self, self._action)
         return "break"
 
-    def _hover(self, is_over: bool, _: object) -> None:
-        paint(self, background=_LOOKS[self._look][1 + is_over])
-        self._hint.show(self._action.hint * is_over, 0, self.winfo_height())
+    def _hover(self, is_over: bool, event: object) -> None:
+        _, ground, hover_ground, _ = _LOOKS[self._look]
+        paint(self, background=hover_ground if is_over else ground)
+        self._hint.show(self._action.hint if is_over else "", 0, self.winfo_height())
 
     def _released(self, event: "tkinter.Event[tkinter.Label]") -> None:
         if 0 <= event.x < self.winfo_width() and 0 <= event.y < self.winfo_height():

@@ -13,7 +13,7 @@ tkinter = pytest.importorskip("tkinter")
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr("silo_state._toolkits.settling.monotonic", lambda: clock.now)
+    monkeypatch.setattr("silo_state._toolkits.click_guard.monotonic", lambda: clock.now)
     return clock
 
 

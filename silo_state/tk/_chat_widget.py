@@ -15,7 +15,7 @@ from silo_state.tk._loop import attach
 from silo_state.tk._theme import paint
 
 
-class Part(tkinter.Frame):
+class ChatWidget(tkinter.Frame):
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master)
         self.model: ChatModel = source if isinstance(source, ChatModel) else ChatModel(source)

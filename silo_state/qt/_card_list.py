@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QLayout, QWidget
 from silo_state.chat import Card
 
 
-class Deck:
+class CardList:
     """The Tab key reaches its widgets just after `lead`."""
 
     def __init__(self, layout: QLayout, make: Callable[[Card], QWidget], lead: QWidget) -> None:

@@ -5,17 +5,17 @@ from time import monotonic
 _SECONDS = 0.3
 
 
-class Settling:
+class ClickGuard:
     """A press just after a button appears or moves was aimed at something else."""
 
     def __init__(self) -> None:
         self._place: tuple[int, int] | None = None
         self._since = 0.0
 
-    def see(self, x: int, y: int) -> None:
-        """Note where the button is in its window."""
+    def note_place(self, x: int, y: int) -> None:
+        """The place is within the window."""
         if (x, y) != self._place:
             self._place, self._since = (x, y), monotonic()
 
-    def is_over(self) -> bool:
+    def allows_a_press(self) -> bool:
         return self._place is not None and monotonic() - self._since >= _SECONDS

@@ -13,7 +13,7 @@ from silo_state.qt._look import Look
 from silo_state.qt._loop import attach
 
 
-class Part(QWidget):
+class ChatWidget(QWidget):
     """Only `_body` has the style sheet, since a styled widget no longer inherits a palette."""
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
