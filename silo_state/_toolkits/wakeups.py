@@ -76,6 +76,7 @@ def attach(
     is_dead: Callable[[], bool] = lambda: False,
 ) -> CompositeDisposable:
     connection = store if isinstance(store, Connection) else store.connection
-    connection._rounds.check_thread()  # Each public call that checks this also does something.
+    # Each public call that checks the thread also does something.
+    connection._rounds.check_thread()  # noqa: SLF001, RUF100
     attachments = _attached.get(connection) or _Attachments(connection)
     return attachments.add(make_alarm, is_dead)
