@@ -1,31 +1,22 @@
-"""One agent, which many stores can share: a wire, with a transport and a pump around it."""
+"""`Connection`: one agent, and the commands that are for no one session."""
 
 import os
 import re
-import threading
-from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from threading import get_ident
-from time import monotonic, perf_counter
 from typing import TYPE_CHECKING, Any, Self
 
-from silo_state._connection.handlers import Handler, Handlers
-from silo_state._connection.inbox import Inbox
+from silo_state._connection.engine import Engine
+from silo_state._connection.handlers import Handler, serve_with
 from silo_state._connection.reply import Replies, Reply
-from silo_state._connection.rounds import Rounds, log_subscriber_error
 from silo_state._errors import AgentError, UsageError
 from silo_state._limits import Limits
 from silo_state._protocol import calls, commands, handshake, sign_in
 from silo_state._protocol.checks import check_advertised, checked_json, checked_text
 from silo_state._protocol.commands import Outgoing
-from silo_state._protocol.fields import Object
-from silo_state._protocol.parsing import parse_line, serialise
 from silo_state._state.agent import AgentInfo, SessionInfo
 from silo_state._state.failure import INTERNAL_ERROR, Failure
-from silo_state._state.frozen import Json, encodable, freeze
-from silo_state._transports.interface import Transport, checked_transport, once_more
-from silo_state._wire.wire import Wire
+from silo_state._state.frozen import Json, freeze
+from silo_state._transports.interface import Transport, checked_transport
 
 if TYPE_CHECKING:
     from silo_state._transports.sign_in import SignInCommand
@@ -34,8 +25,6 @@ if TYPE_CHECKING:
 NOT_YET: Any = object()
 
 _MOST_PAGES = 10_000
-# Anything shorter is no secret, and hiding it would garble the messages.
-_SHORTEST_KEY = 8
 
 
 class Connection:
@@ -71,36 +60,20 @@ class Connection:
         terminal_auth: bool = False,
         client_info: Mapping[str, str] | None = None,
     ) -> None:
-        self._limits = limits or Limits()
-        self._offers = handshake.offers(
+        offers = handshake.offers(
             protocol_version,
             handlers or (),
             checked_json(capabilities or {}),
             checked_json(client_info),
             terminal_auth,
         )
-        self._wire = Wire(self._limits)
-        self._rounds = Rounds(self._wire.changed, lambda: self._inbox.rearm())
-        self._replies = Replies(self, log_subscriber_error)
-        self._inbox = Inbox(self._limits.inbox_bytes, self._logged, self._lose)
-        self._handlers = Handlers(
-            handlers or {},
-            self._wire,
-            self._rounds,
-            self._inbox,
-            lambda error: self._replies.report(error),
-            self._without_keys,
-        )
-        self._keys: list[str] = []
-        self._receive: Callable[[bytes], None] = self._wire.receive
-        self._transport: Transport | None = None
-        self._last: Transport = transport
-        self._log_tail: deque[str] = deque(maxlen=3)
-        self._handshake_deadline: float | None = None
-        self._handshake_timer: threading.Timer | None = None
-        self._is_live = self._is_closed = False
+        self._engine = engine = Engine(limits or Limits(), offers)
+        self._wire, self._rounds = engine.wire, engine.rounds
+        self._replies = Replies(engine, lambda error: engine.report(error))
+        engine.on_closing.append(self._replies.fail_all)
+        serve_with(dict(handlers or {}), engine)
         if transport is not NOT_YET:
-            self._start(checked_transport(transport))
+            engine.start(checked_transport(transport))
 
     @property
     def agent(self) -> AgentInfo | None:
@@ -113,32 +86,7 @@ class Connection:
         With a `budget`, it stops applying after about that many seconds. It returns whether more is
         waiting. Inside a subscriber it does nothing, and returns `False`.
         """
-        rounds, inbox = self._rounds, self._inbox
-        if get_ident() != rounds.thread:
-            rounds.check_thread()
-        if rounds.is_running:
-            rounds.refused_a_pump = True
-            return False
-        # Under a budget the rest stays queued, where it holds the reader back.
-        if budget is None or not inbox.taken:
-            inbox.take()
-        deadline = None if budget is None else perf_counter() + budget
-        try:
-            while inbox.taken:
-                inbox.taken -= 1
-                item = inbox.items.popleft()
-                if isinstance(item, bytes):
-                    self._receive(item)
-                else:
-                    item()
-                if deadline is not None and perf_counter() >= deadline:
-                    break
-            if self._handshake_deadline is not None:
-                self._time_handshake()
-            rounds.run()
-        finally:
-            is_more_waiting = self._inbox.rearm()
-        return is_more_waiting
+        return self._engine.pump(budget)
 
     def set_wakeup(self, fn: Callable[[], object] | None) -> None:
         """Have `fn` called, on any thread, when there is something to pump.
@@ -146,8 +94,7 @@ class Connection:
         If input is already waiting, it is called at once. It must neither block nor pump. It
         replaces the one before, and `None` removes it.
         """
-        self._inbox.wakeup = fn
-        self._inbox.rearm()
+        self._engine.set_wakeup(fn)
 
     def authenticate(self, method_id: str, *, key: str | None = None) -> Reply[None]:
         """Sign in by one of the agent's `auth_methods`, after which whatever waited goes on.
@@ -159,9 +106,7 @@ class Connection:
         checked_text(method_id, "A sign-in method's id")
         if key is not None:
             key = checked_text(key, "A key").strip()
-            if len(key) >= _SHORTEST_KEY:
-                self._keys.append(key)
-                self._receive = self._receive_without_keys
+            self._engine.secrets.add(key)
 
         def send(reply: Reply[None]) -> None:
             chosen = sign_in.find(self.agent, method_id)
@@ -178,16 +123,16 @@ class Connection:
 
         It raises `UsageError` for any other method, or if no `StdioTransport` started the agent.
         """
-        chosen = sign_in.find(self.agent, method_id)
+        from silo_state._transports import stdio  # It would slow every import.
+
+        chosen, transport = sign_in.find(self.agent, method_id), self._engine.transport
         if chosen.type != "terminal":
             raise UsageError(f"The agent lists no terminal sign-in method {method_id!r}.")
-        command_with = getattr(self._transport, "_sign_in_command", None)
-        if command_with is None:
+        if not isinstance(transport, stdio.StdioTransport):
             raise UsageError(
                 "Only an agent that a StdioTransport started can be run in a terminal."
             )
-        command: SignInCommand = command_with(chosen.args, chosen.env)
-        return command
+        return stdio.sign_in_command(transport, chosen.args, chosen.env)
 
     def logout(self) -> Reply[None]:
         """Sign out, which leaves every session in `needs_auth`.
@@ -254,7 +199,7 @@ class Connection:
         It raises `UsageError` if `params` is not JSON.
         """
         command = commands.custom(method, params)
-        self._check_usable()
+        self._engine.check_usable()
         self._wire.after_handshake(lambda: self._wire.notify(command))
         self._rounds.run()
 
@@ -265,25 +210,12 @@ class Connection:
         address is tried again, and a transport of the app's own is started a second time. It raises
         `UsageError` for what is not a transport.
         """
-        self._check_usable()
-        transport = once_more(self._last) if transport is None else checked_transport(transport)
-        self._lose("The transport was replaced.")
-        self._start(transport)
-        self._rounds.run()
+        self._engine.check_usable()
+        self._engine.restart(None if transport is None else checked_transport(transport))
 
     def close(self) -> None:
         """Close every store and the transport. Closing twice is harmless."""
-        self._rounds.check_thread()
-        if self._is_closed:
-            return
-        self._is_closed = True
-        try:
-            for member in list(self._rounds.members.values()):
-                member.close()
-        finally:
-            self._lose("The connection was closed.")
-            self.set_wakeup(None)
-        self._rounds.run()
+        self._engine.close()
 
     def __enter__(self) -> Self:
         return self
@@ -291,17 +223,8 @@ class Connection:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    # Commands
-
-    def _check_usable(self, *, even_if_closed: bool = False) -> None:
-        self._rounds.check_thread()
-        if not self._is_live:
-            raise UsageError("This store has no transport, so it can only be fed, not commanded.")
-        if self._is_closed and not even_if_closed:
-            raise UsageError("The connection is closed.")
-
     def _command(self, call: Callable[[Reply[Any]], None], needs: str | None = None) -> Reply[Any]:
-        self._check_usable()
+        self._engine.check_usable()
         check_advertised(self.agent, needs)
         reply = self._replies.issue()
 
@@ -330,93 +253,10 @@ class Connection:
 
         self._wire.call(command, None, answered)
 
-    # The transport
 
-    def _start(
-        self, transport: Transport, report: Callable[[Exception], None] | None = None
-    ) -> None:
-        self._replies.report = report or self._replies.report
-        inbox = Inbox(self._limits.inbox_bytes, self._logged, self._lose)
-        inbox.wakeup = self._inbox.wakeup
-        self._inbox, self._transport, self._is_live = inbox, transport, True
-        self._handlers.inbox, self._last = inbox, transport
-        self._log_tail.clear()
-        try:
-            transport.start(inbox)
-        except Exception as error:
-            if isinstance(error, UsageError):  # It is in use elsewhere, so not ours to close.
-                self._transport = None
-            inbox.closed(f"The transport could not start: {error}")
-        self._handshake_deadline = monotonic() + self._limits.handshake_seconds
-        self._wire.connect(self._send, self._offers, self._lose)
-        for member in list(self._rounds.members.values()):
-            member.reopen()
-        # An answer from inside `send` needs no timer; if it is none, the pump starts one.
-        if not inbox.items:
-            self._time_handshake()
-
-    def _send(self, message: Object) -> None:
-        try:
-            if self._transport:
-                self._transport.send(serialise(message))
-        except Exception as error:
-            self._inbox.closed(f"The transport could not send: {error}")
-
-    def _without_keys(self, text: str) -> str:
-        """An agent may quote a key that it rejects, in an error or on its stderr."""
-        for key in self._keys:
-            text = text.replace(key, "[key]").replace(serialise(key).decode()[1:-1], "[key]")
-        return encodable(text)
-
-    def _receive_without_keys(self, data: bytes) -> None:
-        text = data.decode(errors="replace")
-        hidden = self._without_keys(text)
-        if hidden != text:
-            with suppress(ValueError):
-                self._handlers.unhidden = parse_line(text, self._limits.nesting)
-        self._wire.receive(hidden.encode())
-        self._handlers.unhidden = None
-
-    def _logged(self, text: str) -> None:
-        self._log_tail.append(self._without_keys(text))
-        self._wire.diagnose("log", self._log_tail[-1])
-
-    def _time_handshake(self) -> None:
-        """The time-out comes through the inbox, behind an answer that is already there."""
-        if self._wire.agent or self._wire.loss is not None:
-            if self._handshake_timer:
-                self._handshake_timer.cancel()
-            self._handshake_timer = self._handshake_deadline = None
-        elif self._handshake_timer is None and self._handshake_deadline is not None:
-            seconds = min(self._handshake_deadline - monotonic(), threading.TIMEOUT_MAX)
-            self._handshake_timer = threading.Timer(seconds, self._inbox.post, [self._time_out])
-            self._handshake_timer.daemon = True
-            self._handshake_timer.start()
-
-    def _time_out(self) -> None:
-        if self._wire.agent is None:
-            seconds, said = self._limits.handshake_seconds, " ".join(self._log_tail)[-1000:]
-            reason = f"The agent did not answer `initialize` in {seconds:g} s. Does it speak ACP?"
-            self._lose(f"{reason} It said: {said}" if said else reason)
-
-    def _lose(self, reason: str) -> None:
-        """However the connection ends, every reply is failed and the transport is closed."""
-        if self._wire.loss is not None:
-            return
-        transport, self._transport = self._transport, None
-        self._inbox.shut()
-        reason = self._without_keys(reason)
-        self._wire.lose(reason)
-        self._replies.fail_all(reason)
-        self._handlers.clean_up(*self._handlers.cleanups)
-        for member in list(self._rounds.members.values()):
-            member.advance()
-        self._time_handshake()
-        try:
-            if transport:
-                transport.close()
-        except Exception as error:
-            self._replies.report(error)
+def engine_of(connection: Connection) -> Engine:
+    # Without its underscore, the attribute would be public.
+    return connection._engine  # noqa: SLF001, RUF100
 
 
 def agent_path(folder: str | os.PathLike[str]) -> str:

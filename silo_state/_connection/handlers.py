@@ -4,18 +4,24 @@ from collections.abc import Callable, Mapping
 from threading import get_ident
 from typing import Any, TypeAlias
 
-from silo_state._connection.inbox import Inbox
-from silo_state._connection.rounds import Rounds
+from attrs import define
+
+from silo_state._connection.engine import Engine
 from silo_state._errors import AgentError, UsageError
 from silo_state._protocol import jsonrpc, local_events
 from silo_state._protocol.checks import checked_json, checked_text
-from silo_state._protocol.fields import Object, dig
+from silo_state._protocol.fields import Object
 from silo_state._state import queries
 from silo_state._state.failure import INTERNAL_ERROR
-from silo_state._state.frozen import freeze_object
+from silo_state._state.frozen import encodable, freeze_object
 from silo_state._wire.requests import OpenRequest
-from silo_state._wire.session import Session
-from silo_state._wire.wire import Wire
+
+
+@define
+class _Deferral:
+    """Through this, a request tells whoever runs its handler that the answer will come later."""
+
+    is_promised: bool = False
 
 
 class AgentRequest:
@@ -27,13 +33,18 @@ class AgentRequest:
     """
 
     def __init__(
-        self, method: str, params: Object, asked: OpenRequest | None, handlers: "Handlers"
+        self,
+        method: str,
+        params: Object,
+        asked: OpenRequest | None,
+        engine: Engine,
+        deferral: _Deferral,
     ) -> None:
         self.method: str = method
         """The JSON-RPC method, such as `fs/read_text_file`."""
         self.params: Mapping[str, Any] = freeze_object(params)
         """The parameters, as read-only JSON."""
-        address = handlers.wire.address_in(params)
+        address = engine.wire.address_in(params)
         self._session = address[0] if address else None
         self._worker = address[1] if address else None
         self._session_id = address[0].id if address else None
@@ -43,18 +54,18 @@ class AgentRequest:
         """The folder of the session that the request names, or `None`."""
         self._asked = asked
         self._id = asked.id if asked else None
-        self._handlers = handlers
-        self._inbox = handlers.inbox  # That of this transport, which drops what comes after it.
-        self._is_deferred = False
+        self._engine = engine
+        self._inbox = engine.inbox  # That of this transport, which drops what comes after it.
+        self._deferral = deferral
 
     @property
     def open(self) -> bool:
         """Whether the agent still waits. An answer, a cancel or a withdrawal ends that."""
-        return self._asked is not None and self._handlers.requests.is_open(self._asked)
+        return self._asked is not None and self._engine.wire.requests.is_open(self._asked)
 
     def defer(self) -> None:
         """Promise to call `respond` or `fail` later. Call this inside the handler."""
-        self._is_deferred = True
+        self._deferral.is_promised = True
 
     def respond(self, result: object = None) -> None:
         """Answer with JSON, which is `{}` by default. Only the first answer is sent.
@@ -71,7 +82,7 @@ class AgentRequest:
         if not isinstance(code, int):
             raise UsageError(f"An error's code is a whole number, not {code!r}.")
         details = checked_json(data, else_as_text=True)
-        said = self._handlers.without_keys(str(message))
+        said = encodable(self._engine.secrets.hide(str(message)))
         self._answer(jsonrpc.refusal(self._id, int(code), said, details))
 
     def add_cleanup(self, fn: Callable[[], object]) -> None:
@@ -79,14 +90,14 @@ class AgentRequest:
 
         `fn` runs on the store's thread. Calling this on another raises `UsageError`.
         """
-        handlers, session = self._handlers, self._session
-        handlers.rounds.check_thread()
-        is_lost = self._inbox is not handlers.inbox or handlers.wire.loss is not None
+        engine, session = self._engine, self._session
+        engine.rounds.check_thread()
+        is_lost = self._inbox is not engine.inbox or engine.wire.loss is not None
         is_over = session and (session.id != self._session_id or queries.has_ended(session.state))
         if is_lost or is_over:
             fn()
         else:
-            handlers.cleanups.setdefault(session, []).append(fn)
+            engine.cleanups.setdefault(session, []).append(fn)
 
     def report_terminal(
         self,
@@ -106,28 +117,27 @@ class AgentRequest:
         must bound a flood. It raises `UsageError` for an id, output or command that is not
         text.
         """
-        without_keys = self._handlers.without_keys
         line = local_events.terminal(
             self._worker,
             checked_text(terminal_id, "A terminal's id"),
-            output=without_keys(checked_text(output, "A terminal's output")) or None,
-            command=command and without_keys(checked_text(command, "A terminal's command")),
+            output=encodable(checked_text(output, "A terminal's output")) or None,
+            command=command and encodable(checked_text(command, "A terminal's command")),
             replace=replace or None,
             exited=exited or exit_code is not None or signal is not None or None,
             exit_code=exit_code,
             signal=signal,
         )
         line, session = checked_json(line), self._session
-        if session and get_ident() == self._handlers.rounds.thread and self._handlers.is_cleaning:
+        if session and get_ident() == self._engine.rounds.thread and self._engine.is_cleaning_up:
             session.apply_local(line)  # The inbox may be shut by now.
         elif session:
             self._inbox.post(lambda: session.apply_local(line))
 
     def _answer(self, response: Object) -> None:
-        asked, requests = self._asked, self._handlers.requests
-        if asked and get_ident() == self._handlers.rounds.thread:
+        asked, requests = self._asked, self._engine.wire.requests
+        if asked and get_ident() == self._engine.rounds.thread:
             requests.answer(asked, response)
-            self._handlers.rounds.run()
+            self._engine.rounds.run()
         elif asked:
             asked.answers.append(response)  # Its place in line is taken at once.
             self._inbox.post(lambda: requests.answer(asked, response))
@@ -136,65 +146,33 @@ class AgentRequest:
 Handler: TypeAlias = Callable[[AgentRequest], object]
 
 
-class Handlers:
-    def __init__(
-        self,
-        by_method: Mapping[str, Handler],
-        wire: Wire,
-        rounds: Rounds,
-        inbox: Inbox,
-        report: Callable[[Exception], None],
-        without_keys: Callable[[str], str],
-    ) -> None:
-        self.without_keys = without_keys
-        # The message in hand, if keys were hidden in it. A file must be written as the agent says.
-        self.unhidden: object = None
-        self.wire = wire
-        self.requests = wire.requests
-        self.rounds = rounds
-        self.inbox = inbox
-        self.cleanups: dict[Session | None, list[Callable[[], object]]] = {}
-        self.is_cleaning = False
-        self._by_method = dict(by_method)
-        self._report = report
-        self.requests.hand_over(self._by_method, self._handle)
-
-    def clean_up(self, *sessions: Session | None) -> None:
-        due = [fn for each in sessions for fn in self.cleanups.pop(each, ())]
-        with self.rounds.calling_out():
-            for fn in due:
-                self.is_cleaning = True
-                try:
-                    fn()
-                except Exception as error:
-                    self._report(error)
-                finally:
-                    self.is_cleaning = False
-
-    def _handle(self, method: str, params: Object, asked: OpenRequest | None) -> None:
-        """Run a handler after the round, so that it sees the state that its request came in."""
-        as_sent = dig(self.unhidden, "params")
-        request = AgentRequest(method, as_sent if type(as_sent) is dict else params, asked, self)
+def serve_with(handlers: Mapping[str, Handler], engine: Engine) -> None:
+    def handle(method: str, params: Object, asked: OpenRequest | None) -> None:
+        deferral = _Deferral()
+        request = AgentRequest(method, params, asked, engine, deferral)
 
         def serve() -> None:
             if asked is None or asked.serve:
                 if asked:
                     asked.serve = None
-                with self.rounds.calling_out():
-                    self._run(request)
+                with engine.rounds.calling_out():
+                    _run(handlers[method], request, deferral, engine)
 
         if asked:
             asked.serve = serve
-        self.rounds.after(serve)
+        engine.rounds.after(serve)  # So that the handler sees the state that its request came in.
 
-    def _run(self, request: AgentRequest) -> None:
+    engine.wire.requests.hand_over(handlers, handle)
+
+
+def _run(handler: Handler, request: AgentRequest, deferral: _Deferral, engine: Engine) -> None:
+    try:
         try:
-            try:
-                result = self._by_method[request.method](request)
-                if not request._is_deferred:
-                    request.respond(result)
-            except AgentError as error:
-                request.fail(error.code, error.message, error.data)
-        except Exception as error:
-            request.fail(INTERNAL_ERROR, str(error) or type(error).__name__)
-            self._report(error)
+            result = handler(request)
+            if not deferral.is_promised:
+                request.respond(result)
+        except AgentError as error:
+            request.fail(error.code, error.message, error.data)
+    except Exception as error:
+        request.fail(INTERNAL_ERROR, str(error) or type(error).__name__)
+        engine.report(error)

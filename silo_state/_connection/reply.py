@@ -2,19 +2,35 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from functools import partial
+from typing import Any, Generic, TypeVar
 
+from attrs import define, field
 from typing_extensions import override
 
+from silo_state._connection.engine import Engine
 from silo_state._connection.waiting import pump_until
 from silo_state._errors import AgentError, DisconnectedError, SiloError, UsageError
 from silo_state._state.failure import Failure
 
-if TYPE_CHECKING:
-    from silo_state._connection.connection import Connection
-
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
+
+
+@define
+class _Outcome:
+    """The side of a reply that its issuer writes."""
+
+    is_done: bool = False
+    value: Any = None
+    error: SiloError | None = None
+    callbacks: list[Callable[[], None]] = field(factory=list)
+
+    def finish(self, value: object, error: SiloError | None) -> None:
+        self.value, self.error, self.is_done = value, error, True
+        callbacks, self.callbacks = self.callbacks, []
+        for callback in callbacks:
+            callback()
 
 
 class Reply(Generic[T_co]):
@@ -24,22 +40,19 @@ class Reply(Generic[T_co]):
     but `done` raises `UsageError` off the store's thread. Once it is done, any thread may read it.
     """
 
-    def __init__(self, issuer: "Replies") -> None:
+    def __init__(self, issuer: "Replies", outcome: _Outcome) -> None:
         self._issuer = issuer
-        self._is_done = False
-        self._value: Any = None
-        self._error: SiloError | None = None
-        self._callbacks: list[Callable[[Reply[T_co]], object]] = []
+        self._outcome = outcome
 
     def done(self) -> bool:
         """Return whether the outcome is known. This does not pump."""
-        return self._is_done
+        return self._outcome.is_done
 
     def result(self, timeout: float | None = None) -> T_co:
         """Wait as `exception` does, then return the value or raise the error."""
         if error := self.exception(timeout):
             raise error
-        return self._value  # type: ignore[no-any-return]
+        return self._outcome.value  # type: ignore[no-any-return]
 
     def exception(self, timeout: float | None = None) -> SiloError | None:
         """Pump until the reply is done, then return its error, or `None` if it succeeded.
@@ -47,31 +60,27 @@ class Reply(Generic[T_co]):
         It raises `TimeoutError` after `timeout` seconds, which ends only the wait and not the
         command. Having to wait inside a subscriber or a callback raises `UsageError`.
         """
-        if not self._is_done:
-            pump_until([self._issuer.connection], self.done, timeout)
-        return self._error
+        if not self._outcome.is_done:
+            pump_until([self._issuer.engine], self.done, timeout)
+        return self._outcome.error
 
     def add_done_callback(self, fn: "Callable[[Reply[T_co]], object]") -> None:
         """Have `fn` called with this reply when it is done, on the store's thread.
 
         If it is done already, `fn` is called now. What it raises goes to `on_subscriber_error`.
         """
-        if self._is_done:
+        if self._outcome.is_done:
             self._call(fn)
         else:
-            self._issuer.rounds.check_thread()
-            self._callbacks.append(fn)
+            self._issuer.engine.rounds.check_thread()
+            self._outcome.callbacks.append(partial(self._call, fn))
 
     @override
     def __repr__(self) -> str:
-        outcome = repr(self._error or self._value) if self._is_done else "pending"
+        outcome = (
+            repr(self._outcome.error or self._outcome.value) if self._outcome.is_done else "pending"
+        )
         return f"<Reply {outcome}>"
-
-    def _finish(self, value: object, error: SiloError | None) -> None:
-        self._value, self._error, self._is_done = value, error, True
-        callbacks, self._callbacks = self._callbacks, []
-        for callback in callbacks:
-            self._call(callback)
 
     def _call(self, callback: "Callable[[Reply[T_co]], object]") -> None:
         try:
@@ -97,38 +106,37 @@ def wait(
         return (any if first else all)(reply.done() for reply in given)
 
     if given and not is_over():
-        pump_until(dict.fromkeys(reply._issuer.connection for reply in given), is_over, timeout)
+        # Without its underscore, the attribute would be public.
+        issuers = [reply._issuer for reply in given]  # noqa: SLF001, RUF100
+        pump_until(dict.fromkeys(each.engine for each in issuers), is_over, timeout)
     return tuple(reply for reply in given if reply.done())
 
 
 class Replies:
     """Issues replies and settles each once, so that all that are open can be failed together."""
 
-    def __init__(self, connection: "Connection", report: Callable[[Exception], None]) -> None:
-        self.connection = connection
-        self.rounds = connection._rounds
+    def __init__(self, engine: Engine, report: Callable[[Exception], None]) -> None:
+        self.engine = engine
         self.report = report
-        self._open: dict[Reply[Any], None] = {}
+        self._open: dict[Reply[Any], _Outcome] = {}
 
     def __contains__(self, reply: Reply[Any]) -> bool:
         return reply in self._open
 
     def issue(self) -> Reply[Any]:
-        reply: Reply[Any] = Reply(self)
-        self._open[reply] = None
+        outcome = _Outcome()
+        reply: Reply[Any] = Reply(self, outcome)
+        self._open[reply] = outcome
         return reply
 
     def already(self, value: T) -> Reply[T]:
-        reply: Reply[T] = Reply(self)
-        reply._finish(value, None)
-        return reply
+        return Reply(self, _Outcome(is_done=True, value=value))
 
     def settle(
         self, reply: Reply[Any], value: object = None, error: SiloError | None = None
     ) -> None:
-        if reply in self._open:
-            del self._open[reply]
-            self.rounds.after(lambda: reply._finish(value, error))
+        if outcome := self._open.pop(reply, None):
+            self.engine.rounds.after(partial(outcome.finish, value, error))
 
     def settle_by(
         self,

@@ -2,11 +2,12 @@
 
 import re
 
+from attrs import evolve
+
 from silo_state._protocol.calls import INITIALIZE, OPENINGS, RENAME
 from silo_state._protocol.fields import Fields, Object, dig_text
 from silo_state._protocol.jsonrpc import failure_in
 from silo_state._state.failure import Failure, sign_in_verdict
-from silo_state._state.frozen import replace
 
 _KEPT_WHOLE = (
     INITIALIZE,
@@ -58,7 +59,7 @@ def _of_error(failure: Failure) -> Object:
     """Its data may quote the parameters that it rejects. Only what it says of sign-in stays."""
     kept: Object = {"code": failure.code, "message": failure.message}
     verdict = sign_in_verdict(failure)
-    if verdict != sign_in_verdict(replace(failure, data=None)):
+    if verdict != sign_in_verdict(evolve(failure, data=None)):
         kept["data"] = {"about": "authentication" if verdict else "a limit or something missing"}
     return kept
 

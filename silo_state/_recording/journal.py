@@ -9,7 +9,8 @@ from silo_state._errors import RecordingError
 from silo_state._limits import Limits
 from silo_state._protocol import local_events
 from silo_state._protocol.fields import Object
-from silo_state._protocol.parsing import serialise
+from silo_state._protocol.parsing import parse_line, serialise
+from silo_state._protocol.secrets import Secrets
 from silo_state._recording.files import OWNER_ONLY, Syncer, open_locked
 from silo_state._recording.lines import HEADER, Lines
 from silo_state._recording.player import Player
@@ -17,9 +18,6 @@ from silo_state._state.queries import count_ended_turns
 from silo_state._wire.session import Session
 
 _CLOSING_SECONDS = 0.5
-_NEWLINE, _RETURN = b"\n\r"
-_ON_ONE_LINE = bytes.maketrans(b"\n\r", b"  ")
-_AGENTS_HEAD = b'{"t":%d.%03d,"from":"agent","message":'
 
 _log = logging.getLogger("silo_state")
 
@@ -33,21 +31,22 @@ class Journal:
         session: Session,
         limits: Limits,
         session_id: str | None,
+        secrets: Secrets,
     ) -> None:
         self._name = os.fspath(path)
         self._session = session
-        self._backlog_limit = limits.inbox_bytes
+        self._secrets = secrets
+        self._limits = limits
         self._recorded: list[Object | bytes] = []
-        self._unwritten: bytes | bytearray = b""
+        self._unwritten = bytearray()
         self._is_failing = False
         self._started = monotonic()
-        self._tick()
         try:
             self._file = open_locked(self._name, "a+")
         except OSError as error:
             raise self._cannot_open(error.strerror) from error
         try:
-            self._restore(limits, session_id)
+            self._restore(session_id)
         except BaseException as error:
             self._file.close()
             if isinstance(error, OSError):
@@ -59,20 +58,18 @@ class Journal:
 
     def flush(self) -> None:
         """Write what was recorded. If that fails, it is kept and tried again at the next call."""
-        if self._recorded:
-            self._unwritten += self._encode_recorded()
-        elif not self._unwritten:
+        self._encode_recorded()
+        if not self._unwritten:
             return
         try:
             self._write()
             self._is_failing = False
         except OSError as error:
-            if len(self._unwritten) > self._backlog_limit:
-                self._unwritten = b""
+            if len(self._unwritten) > self._limits.inbox_bytes:
+                self._unwritten.clear()
                 self._session.recorder = None
                 self._report(error, "It is too far behind, and records no more of this run.")
             elif not self._is_failing:
-                self._unwritten = bytearray(self._unwritten)  # So that it grows without a copy.
                 self._report(error, "The conversation goes on, and the journal will catch up.")
             self._is_failing = True
 
@@ -86,19 +83,20 @@ class Journal:
 
     def close(self) -> None:
         self.flush()
-        self._unwritten = b""
+        self._unwritten.clear()
         self._session.recorder = None
         self._file.close()
         self._syncer.request(is_last=True)
         self._syncer.wait(_CLOSING_SECONDS)
 
-    def _restore(self, limits: Limits, session_id: str | None) -> None:
-        player = Player(limits, self._session)
+    def _restore(self, session_id: str | None) -> None:
+        player = Player(self._limits, self._session)
         with open(self._file.fileno(), "rb", closefd=False) as reader:
             reader.seek(0)
-            lines = Lines(reader, self._name, limits)
-            count = 0
-            for count, line in enumerate(lines, 1):  # noqa: B007
+            lines = Lines(reader, self._name, self._limits)
+            is_new = True
+            for line in lines:
+                is_new = False
                 player.take(line)
         held = self._session.state.session_id
         if session_id and held and session_id != held:
@@ -111,35 +109,25 @@ class Journal:
         self._file.seek(max(0, self._size - 1))
         if self._file.read(1) not in (b"", b"\n"):
             self._unwritten += b"\n"
-        if not count:
+        if is_new:
             self._unwritten += HEADER
         self._write()
-        if count and self._session.state.status not in ("closed", "disconnected"):
+        if not is_new and self._session.state.status not in ("closed", "disconnected"):
             ending = local_events.lost("The app stopped without closing the session.")
             self._recorded.append({"from": "local"} | ending)
             self._session.apply_local(ending)
 
-    def _encode_recorded(self) -> bytes:
+    def _encode_recorded(self) -> None:
         """All get one time, that of the round which shows them."""
-        if monotonic() >= self._tick_end:
-            self._tick()
-        pieces: list[bytes] = []
+        seconds = int((monotonic() - self._started) * 1000) / 1000
         for line in self._recorded:
-            if not isinstance(line, bytes):
-                pieces += serialise({"t": self._milliseconds / 1000} | line), b"\n"
-                continue
-            if not line.isascii() or _NEWLINE in line or _RETURN in line:
-                # In JSON, a line break can only be white space.
-                line = line.decode(errors="replace").encode().translate(_ON_ONE_LINE)
-            pieces += self._agents_head, line, b"}\n"
+            if isinstance(line, bytes):
+                message = parse_line(line.decode(errors="replace"), self._limits.nesting)
+                line = {"from": "agent", "message": message}
+            if self._secrets:
+                line = self._secrets.hide_in_prose(line)
+            self._unwritten += serialise({"t": seconds} | line) + b"\n"
         self._recorded.clear()
-        return b"".join(pieces)
-
-    def _tick(self) -> None:
-        """Formatting the time is dear, and a burst has many rounds in one millisecond."""
-        self._milliseconds = int((monotonic() - self._started) * 1000)
-        self._agents_head = _AGENTS_HEAD % divmod(self._milliseconds, 1000)
-        self._tick_end = self._started + (self._milliseconds + 1) / 1000
 
     def _write(self) -> None:
         data, descriptor = self._unwritten, self._file.fileno()
@@ -152,7 +140,7 @@ class Journal:
                 self._file.truncate(self._size)
             raise
         self._size += written
-        self._unwritten = b""
+        self._unwritten.clear()
 
     def _report(self, error: OSError, outlook: str) -> None:
         text = f"Cannot write the journal {self._name}: {error.strerror}. {outlook}"

@@ -1,7 +1,9 @@
 """Sending prompts in order, each when the agent can take it, and answering each with its turn."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from attrs import evolve, frozen
 
 from silo_state._connection.reply import Replies, Reply
 from silo_state._protocol import commands, local_events
@@ -18,7 +20,8 @@ Prompt: TypeAlias = str | Sequence[str | Block | Mapping[str, object]]
 _NEVER_SENT = Turn(stop_reason="cancelled", cancel_requested=True, end_row=0)
 
 
-class _Waiting(NamedTuple):
+@frozen
+class _Unsent:
     blocks: list[Object]
     meta: Object | None
     reply: Reply[Turn]
@@ -32,24 +35,24 @@ class Prompts:
         self._session = session
         self._replies = replies
         self._is_held_up = is_held_up
-        self._queue: dict[str, _Waiting] = {}
+        self._queue: dict[str, _Unsent] = {}
         self._sent: dict[Hashable, Reply[Turn]] = {}
 
     def submit(self, prompt: Prompt, meta: Object | None) -> Reply[Turn]:
-        waiting = _Waiting(self._checked(prompt), meta, self._replies.issue())
+        unsent = _Unsent(self._checked(prompt), meta, self._replies.issue())
         # Even after a demand for sign-in, since the user may have done that elsewhere.
         self._send_next()
         if not self._queue and self._can_send():
-            self._send(waiting)
+            self._send(unsent)
         elif not queries.has_ended(self._session.state):
-            self._enqueue(self._session.take_key("prompt"), waiting)
-        return waiting.reply
+            self._enqueue(self._session.take_key("prompt"), unsent)
+        return unsent.reply
 
     def replace(self, key: str, prompt: Prompt) -> bool:
         blocks = self._checked(prompt)
-        if waiting := self._queue.get(key):
-            self._enqueue(key, waiting._replace(blocks=blocks))
-        return waiting is not None
+        if unsent := self._queue.get(key):
+            self._enqueue(key, evolve(unsent, blocks=blocks))
+        return unsent is not None
 
     def withdraw(self, key: str) -> bool:
         if is_queued := key in self._queue:
@@ -84,21 +87,21 @@ class Prompts:
     def _send_next(self) -> bool:
         if not self._queue or not self._can_send():
             return False
-        waiting = self._unqueue(next(iter(self._queue)))
-        with self._replies.failing(waiting.reply):
-            check_blocks(waiting.blocks, self._wire.agent)
-            self._send(waiting)
+        unsent = self._unqueue(next(iter(self._queue)))
+        with self._replies.failing(unsent.reply):
+            check_blocks(unsent.blocks, self._wire.agent)
+            self._send(unsent)
         return True
 
-    def _enqueue(self, key: str, waiting: _Waiting) -> None:
-        self._queue[key] = waiting
-        self._session.apply_local(local_events.prompt_queued(key, waiting.blocks))
+    def _enqueue(self, key: str, unsent: _Unsent) -> None:
+        self._queue[key] = unsent
+        self._session.apply_local(local_events.prompt_queued(key, unsent.blocks))
 
-    def _unqueue(self, key: str) -> _Waiting:
+    def _unqueue(self, key: str) -> _Unsent:
         self._session.apply_local(local_events.prompt_unqueued(key))
         return self._queue.pop(key)
 
-    def _send(self, waiting: _Waiting) -> None:
+    def _send(self, unsent: _Unsent) -> None:
         self.answer_ended()  # Sending clears the list of ended turns.
-        command = commands.prompt(self._session.id, waiting.blocks, waiting.meta)
-        self._sent[self._wire.call(command, self._session, None)] = waiting.reply
+        command = commands.prompt(self._session.id, unsent.blocks, unsent.meta)
+        self._sent[self._wire.call(command, self._session, None)] = unsent.reply

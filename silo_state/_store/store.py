@@ -8,9 +8,10 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, Literal, Self, TypeVar, overload
 
+from attrs import evolve
 from reactivex import Observable
 
-from silo_state._connection.connection import NOT_YET, Connection, agent_path
+from silo_state._connection.connection import NOT_YET, Connection, agent_path, engine_of
 from silo_state._connection.handlers import Handler
 from silo_state._connection.reply import Replies, Reply
 from silo_state._connection.rounds import Member, log_subscriber_error
@@ -125,24 +126,22 @@ class SessionStore:
             if for_connection:
                 raise UsageError(f"These belong to the Connection: {', '.join(for_connection)}.")
             connection = transport
-            connection._check_usable()
+            engine_of(connection).check_usable()
         else:
             if transport is not None:
                 checked_transport(transport)
             connection = Connection(NOT_YET, **for_connection)
-        wire, rounds, session = connection._wire, connection._rounds, Session(extensions)
-        self._connection, self._wire, self._rounds, self._session = (
-            connection,
-            wire,
-            rounds,
-            session,
-        )
+        engine, session = engine_of(connection), Session(extensions)
+        wire, rounds = engine.wire, engine.rounds
+        self._connection, self._engine, self._session = connection, engine, session
+        self._wire, self._rounds = wire, rounds
         self._requests = wire.requests
+        engine.secrets.add_from_servers(servers)
         self._journal = None
         if journal is not None:
             from silo_state._recording.journal import Journal  # It would slow every import.
 
-            self._journal = Journal(journal, session, connection._limits, session_id)
+            self._journal = Journal(journal, session, engine.limits, session_id, engine.secrets)
         if wire.address_of(session_id or session.state.session_id):
             if self._journal:
                 self._journal.close()
@@ -153,7 +152,7 @@ class SessionStore:
         self._is_closed = False
         self._advanced_at: object = None
         self._publisher = Publisher(session, rounds, on_subscriber_error or log_subscriber_error)
-        self._replies = Replies(connection, self._publisher.report)
+        self._replies = Replies(engine, self._publisher.report)
         last_cwd, last_additional = queries.last_folders(session.state)
         if additional_directories is None:
             additional = last_additional
@@ -182,7 +181,8 @@ class SessionStore:
             self._opener.open_by_default()
         else:
             wire.add_session(session)
-            connection._start(transport, self._publisher.report)
+            engine.report = self._publisher.report
+            engine.start(transport)
         rounds.run()
 
     @property
@@ -315,7 +315,7 @@ class SessionStore:
         `predicate` raises. It raises `UsageError` inside a subscriber, and if a fed store would
         have to wait.
         """
-        return first_snapshot(self._connection, self._publisher, predicate, timeout)
+        return first_snapshot(self._engine, self._publisher, predicate, timeout)
 
     def set_wakeup(self, fn: Callable[[], object] | None) -> None:
         """Have `fn` called, on any thread, when input waits. See `Connection.set_wakeup`."""
@@ -341,7 +341,7 @@ class SessionStore:
         or if the message is not JSON.
         """
         self._rounds.check_thread()
-        if self._connection._is_live or self._is_closed:
+        if self._engine.is_live or self._is_closed:
             raise UsageError("Only an open store made with no transport can be fed.")
         if sender not in ("agent", "client"):
             raise UsageError(f'The sender is "agent" or "client", not {sender!r}.')
@@ -521,7 +521,7 @@ class SessionStore:
         with self._command():
             self._opener.check_can_open()
             self._requests.cancel(self._session)
-            self._connection._handlers.clean_up(self._session)
+            self._engine.clean_up(self._session)
         with self._command():  # A clean-up may have closed the store, or prompted it.
             return self._opener.open_by("new")
 
@@ -611,7 +611,7 @@ class SessionStore:
     @contextmanager
     def _command(self, *, even_if_closed: bool = False) -> Iterator[Snapshot]:
         """Give a command the state, and publish its effect."""
-        self._connection._check_usable(even_if_closed=True)
+        self._engine.check_usable(even_if_closed=True)
         if self._is_closed and not even_if_closed:
             raise UsageError("The store is closed.")
         yield self._session.state
@@ -646,6 +646,9 @@ class SessionStore:
             self._journal.flush()
         while self._session.faults:
             self._rounds.after(partial(self._publisher.report, self._session.faults.pop(0)))
+        if diagnostics := self._session.diagnostics:
+            hide = self._engine.secrets.hide_in_excerpt
+            diagnostics[:] = [evolve(each, text=hide(each.text)) for each in diagnostics]
         self._publisher.prepare()
 
     def _advance(self) -> None:
@@ -660,7 +663,7 @@ class SessionStore:
             self._replies.fail_all(queries.why_ended(state))
             self._prompts.drop_queued()
             self._opener.release_waiting()
-            self._connection._handlers.clean_up(self._session)
+            self._engine.clean_up(self._session)
         elif queries.is_open(state):
             self._opener.release_waiting()
             self._options.restore()
@@ -671,7 +674,7 @@ class SessionStore:
         if self._is_closed:
             return
         self._is_closed = True
-        if self._connection._is_live:
+        if self._engine.is_live:
             if queries.is_in_turn(self._session.state):
                 self._cancel()
             self._wire.release(self._session, tell_agent=frees_session)

@@ -1,6 +1,7 @@
 """The two interfaces between a connection and whatever carries its messages."""
 
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from copy import copy
 from typing import Protocol
 
 from silo_state._errors import UsageError
@@ -48,7 +49,18 @@ def checked_transport(transport: Transport) -> Transport:
     return transport
 
 
-def once_more(transport: Transport) -> Transport:
-    """One of ours is used once, so it is copied. Any other is started again as it is."""
-    copy: Callable[[], Transport] = getattr(transport, "_unused_copy", lambda: transport)
-    return copy()
+class SingleUse(ABC):
+    """A transport of ours, which cannot be started twice."""
+
+    @abstractmethod
+    def __copy__(self) -> Transport:
+        """An unused one that reaches the same agent."""
+
+
+def for_another_start(transport: Transport) -> Transport:
+    """A transport of the app's own is started again as it is."""
+    if isinstance(transport, SingleUse):
+        return copy(transport)
+    # The WebSocket and demo transports do not derive from `SingleUse` yet.
+    unused: Transport = getattr(transport, "_unused_copy", lambda: transport)()
+    return unused

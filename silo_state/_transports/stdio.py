@@ -10,10 +10,13 @@ from contextlib import suppress
 from functools import partial
 from typing import IO
 
+from attrs import field, frozen
+from typing_extensions import override
+
 from silo_state._errors import UsageError
 from silo_state._transports import processes, programs
 from silo_state._transports.assembler import Assembler, checked_limit, messages_to
-from silo_state._transports.interface import MAX_MESSAGE_BYTES, USED_ONCE, Receiver
+from silo_state._transports.interface import MAX_MESSAGE_BYTES, USED_ONCE, Receiver, SingleUse
 from silo_state._transports.outbox import Outbox
 from silo_state._transports.pipes import Pipes
 from silo_state._transports.sign_in import SignInCommand
@@ -26,7 +29,15 @@ _SECONDS_TO_CLEAN_UP = 1.0
 _LOG_LINE_BYTES = 16 * 1024
 
 
-class StdioTransport:
+@frozen
+class _Program:
+    command: list[str]
+    env: dict[str, str] | None = field(repr=False)
+    extra_env: dict[str, str] = field(repr=False)
+    cwd: str | None
+
+
+class StdioTransport(SingleUse):
     """This transport runs an agent as a child process, and reads and writes on threads of its own.
 
     - `command` is the program and its arguments, which no shell reads.
@@ -56,10 +67,12 @@ class StdioTransport:
             )
         if stderr_tail_bytes < 0:
             raise UsageError("stderr_tail_bytes cannot be negative.")
-        self._command = [os.fspath(word) for word in command]
-        self._env = None if env is None else dict(env)
-        self._extra_env = dict(extra_env or {})
-        self._cwd = None if cwd is None else os.fspath(cwd)
+        self._program = _Program(
+            command=[os.fspath(word) for word in command],
+            env=None if env is None else dict(env),
+            extra_env=dict(extra_env or {}),
+            cwd=None if cwd is None else os.fspath(cwd),
+        )
         self._max_message_bytes = checked_limit(max_message_bytes)
         self._stderr_tail_bytes = stderr_tail_bytes
         self._stderr_tail = b""
@@ -70,14 +83,16 @@ class StdioTransport:
         self._fault: str | None = None
         self._is_used = self._is_closed = False
         self._parent_pid = os.getpid()
-        self._unused_copy = partial(
-            StdioTransport,
-            self._command,
-            env=self._env,
-            extra_env=self._extra_env,
-            cwd=self._cwd,
-            max_message_bytes=max_message_bytes,
-            stderr_tail_bytes=stderr_tail_bytes,
+
+    @override
+    def __copy__(self) -> "StdioTransport":
+        return StdioTransport(
+            self._program.command,
+            env=self._program.env,
+            extra_env=self._program.extra_env,
+            cwd=self._program.cwd,
+            max_message_bytes=self._max_message_bytes,
+            stderr_tail_bytes=self._stderr_tail_bytes,
         )
 
     def start(self, receiver: Receiver) -> None:
@@ -86,11 +101,11 @@ class StdioTransport:
             raise UsageError(USED_ONCE)
         self._is_used, self._parent_pid = True, os.getpid()
         try:
-            env = programs.environment(self._env, self._extra_env)
-            self._process = processes.spawn(self._command, env, self._cwd)
+            env = programs.environment(self._program.env, self._program.extra_env)
+            self._process = processes.spawn(self._program.command, env, self._program.cwd)
         except (OSError, ValueError) as error:
             self._exited.set()
-            receiver.closed(f"Cannot start `{shlex.join(self._command)}`: {error}")
+            receiver.closed(f"Cannot start `{shlex.join(self._program.command)}`: {error}")
             return
         atexit.register(self.close)
         self._supervisor = start_thread(self._supervise, self._process, receiver)
@@ -110,10 +125,6 @@ class StdioTransport:
             self._end_process()
             if supervisor is not threading.current_thread():
                 supervisor.join(_SECONDS_TO_CLEAN_UP)
-
-    def _sign_in_command(self, args: Sequence[str], env: Mapping[str, str]) -> SignInCommand:
-        whole = programs.environment(self._env, self._extra_env, env)
-        return SignInCommand(command=(*self._command, *args), env=whole, cwd=self._cwd)
 
     def _end_process(self) -> None:
         self._outbox.end()
@@ -143,7 +154,7 @@ class StdioTransport:
             ending = " and ".join(filter(None, [self._fault, processes.describe_exit(code)]))
             tail = self._stderr_tail.decode(errors="replace").strip()
             receiver.closed(
-                f"`{shlex.join(self._command)}` {ending}" + (f": {tail}" if tail else ".")
+                f"`{shlex.join(self._program.command)}` {ending}" + (f": {tail}" if tail else ".")
             )
 
     def _write_input(self, pipes: Pipes, stdin: IO[bytes]) -> None:
@@ -183,3 +194,12 @@ class StdioTransport:
     def _fail(self, fault: str) -> None:
         self._fault = self._fault or fault
         self._end_process()
+
+
+def sign_in_command(
+    transport: StdioTransport, args: Sequence[str], env: Mapping[str, str]
+) -> SignInCommand:
+    # As a method of the transport, this would be public.
+    program = transport._program  # noqa: SLF001, RUF100
+    whole = programs.environment(program.env, program.extra_env, env)
+    return SignInCommand(command=(*program.command, *args), env=whole, cwd=program.cwd)

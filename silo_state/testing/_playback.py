@@ -7,11 +7,14 @@ from typing import Any
 from typing_extensions import override
 
 from silo_state import Limits, SessionStore
+from silo_state._connection.connection import engine_of
 from silo_state._protocol.calls import INITIALIZE, NEW_SESSION, OPENINGS
 from silo_state._protocol.fields import dig
 from silo_state._protocol.jsonrpc import kind_of
 from silo_state._recording.player import play
 from silo_state._recording.replay import read
+from silo_state._wire.session import Session
+from silo_state._wire.wire import Wire
 from silo_state.testing._peer import Peer
 
 
@@ -21,6 +24,10 @@ class Playback(Peer):
     At a line of the user's, such as a prompt or an answer, it goes on if the UI under test has
     done the same. Otherwise it does that itself, in the store that `connect` made.
     """
+
+    # Those of the store that `connect` made.
+    _wire: Wire
+    _session: Session
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         super().__init__()
@@ -42,7 +49,11 @@ class Playback(Peer):
         }
         # What a fed store journalled has no handshake for a live one to take part in.
         self._is_fed = bool(self._lines) and self._lines[0].get("event") == "watching"
-        return self._connect(None if self._is_fed else self, **recorded | options)
+        store = self._connect(None if self._is_fed else self, **recorded | options)
+        engine = engine_of(store.connection)
+        self._wire = engine.wire
+        (self._session,) = engine.rounds.members
+        return store
 
     @override
     def send(self, message: bytes) -> None:
@@ -65,7 +76,7 @@ class Playback(Peer):
         elif line.get("event") == "lost" and len(self._lines) == 1 and not self._is_fed:
             self._started().closed(str(line.get("reason")))
         elif store:
-            play(line, store._wire, store._session)
+            play(line, self._wire, self._session)
         self._lines.popleft()
         self._pump()
         return True
@@ -96,10 +107,10 @@ class Playback(Peer):
             store.cancel()
         elif "id" in call:
             # Other calls name their session. A new one is the store's, if that has none.
-            is_own = call["method"] == NEW_SESSION and not store._session.id
-            store._wire.call(command, store._session if is_own else None, None)
+            is_own = call["method"] == NEW_SESSION and not self._session.id
+            self._wire.call(command, self._session if is_own else None, None)
         else:
-            store._wire.notify(command)
+            self._wire.notify(command)
         self._match(call)
         return True
 

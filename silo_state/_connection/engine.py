@@ -1,0 +1,199 @@
+"""What runs under a `Connection` and its stores: a wire, with a transport and a pump around it."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from time import monotonic, perf_counter
+
+from silo_state._connection.inbox import Inbox
+from silo_state._connection.rounds import Rounds, log_subscriber_error
+from silo_state._errors import UsageError
+from silo_state._limits import Limits
+from silo_state._protocol.fields import Object
+from silo_state._protocol.parsing import parse, serialise
+from silo_state._protocol.secrets import Secrets
+from silo_state._state.frozen import encodable
+from silo_state._transports.interface import Transport, for_another_start
+from silo_state._wire.session import Session
+from silo_state._wire.wire import Wire
+
+
+class Engine:
+    def __init__(self, limits: Limits, offers: Sequence[Object]) -> None:
+        self.limits = limits
+        self.wire = Wire(limits)
+        self.rounds = Rounds(self.wire.changed, lambda: self.inbox.rearm())
+        self.inbox = Inbox(limits.inbox_bytes, self._log, self._lose)
+        self.secrets = Secrets()
+        # It is given what the app's own code raises.
+        self.report: Callable[[Exception], None] = log_subscriber_error
+        # Each is told the reason whenever a transport ends, by a loss, a reconnect or `close`.
+        self.on_closing: list[Callable[[str], None]] = []
+        # What handlers want done when a session ends, or with `None`, the transport.
+        self.cleanups: dict[Session | None, list[Callable[[], object]]] = {}
+        self.is_cleaning_up = False
+        self.transport: Transport | None = None
+        self._last_transport: Transport | None = None
+        self._offers = offers
+        self._log_tail: deque[str] = deque(maxlen=3)
+        self._handshake_deadline: float | None = None
+        self._handshake_timer: threading.Timer | None = None
+        self._is_closed = False
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it has ever had a transport. That of a fed store has not."""
+        return self._last_transport is not None
+
+    def check_usable(self, *, even_if_closed: bool = False) -> None:
+        self.rounds.check_thread()
+        if not self.is_live:
+            raise UsageError("This store has no transport, so it can only be fed, not commanded.")
+        if self._is_closed and not even_if_closed:
+            raise UsageError("The connection is closed.")
+
+    def start(self, transport: Transport) -> None:
+        inbox = Inbox(self.limits.inbox_bytes, self._log, self._lose)
+        inbox.wakeup = self.inbox.wakeup
+        self.inbox = inbox
+        self.transport = self._last_transport = transport
+        self._log_tail.clear()
+        try:
+            transport.start(inbox)
+        except Exception as error:
+            if isinstance(error, UsageError):  # It is in use elsewhere, so not ours to close.
+                self.transport = None
+            inbox.closed(f"The transport could not start: {error}")
+        self._handshake_deadline = monotonic() + self.limits.handshake_seconds
+        self.wire.connect(self._send, self._offers, self._lose)
+        for member in list(self.rounds.members.values()):
+            member.reopen()
+        # An answer from inside `send` needs no timer; if it is none, the pump starts one.
+        if inbox.is_empty():
+            self._time_handshake()
+
+    def pump(self, budget: float | None) -> bool:
+        rounds, inbox = self.rounds, self.inbox
+        rounds.check_thread()
+        if rounds.is_running:
+            rounds.refused_a_pump = True
+            return False
+        # Under a budget the rest stays queued, where it holds the reader back.
+        if budget is None or not inbox.taken:
+            inbox.take()
+        deadline = None if budget is None else perf_counter() + budget
+        try:
+            while inbox.taken:
+                item = inbox.taken.popleft()
+                if isinstance(item, bytes):
+                    self._receive(item)
+                else:
+                    item()
+                if deadline is not None and perf_counter() >= deadline:
+                    break
+            if self._handshake_deadline is not None:
+                self._time_handshake()
+            rounds.run()
+        finally:
+            is_more_waiting = self.inbox.rearm()
+        return is_more_waiting
+
+    def set_wakeup(self, fn: Callable[[], object] | None) -> None:
+        self.inbox.wakeup = fn
+        self.inbox.rearm()
+
+    def restart(self, transport: Transport | None) -> None:
+        if transport is None:
+            assert self._last_transport is not None
+            transport = for_another_start(self._last_transport)
+        self._lose("The transport was replaced.")
+        self.start(transport)
+        self.rounds.run()
+
+    def close(self) -> None:
+        self.rounds.check_thread()
+        if self._is_closed:
+            return
+        self._is_closed = True
+        try:
+            for member in list(self.rounds.members.values()):
+                member.close()
+        finally:
+            self._lose("The connection was closed.")
+            self.set_wakeup(None)
+        self.rounds.run()
+
+    def clean_up(self, *sessions: Session | None) -> None:
+        due = [fn for each in sessions for fn in self.cleanups.pop(each, ())]
+        with self.rounds.calling_out():
+            for fn in due:
+                self.is_cleaning_up = True
+                try:
+                    fn()
+                except Exception as error:
+                    self.report(error)
+                finally:
+                    self.is_cleaning_up = False
+
+    def _send(self, message: Object) -> None:
+        try:
+            if self.transport:
+                self.transport.send(serialise(message))
+        except Exception as error:
+            self.inbox.closed(f"The transport could not send: {error}")
+
+    def _receive(self, data: bytes) -> None:
+        if not self.secrets:
+            self.wire.receive(data)
+            return
+        # An error may quote a secret, which must be gone before a snapshot or a reply has it.
+        problems: list[str] = []
+        text = data.decode(errors="replace")
+        messages = parse(text, self.limits.nesting, self.limits.values, problems)
+        for problem in dict.fromkeys(problems):
+            self.wire.diagnose("skipped", problem)
+        for message in messages:
+            self.secrets.hide_in_errors(message)
+            self.wire.from_agent(message)
+
+    def _log(self, text: str) -> None:
+        self._log_tail.append(encodable(self.secrets.hide(text)))
+        self.wire.diagnose("log", self._log_tail[-1])
+
+    def _time_handshake(self) -> None:
+        """The time-out comes through the inbox, behind an answer that is already there."""
+        if self.wire.agent or self.wire.loss is not None:
+            if self._handshake_timer:
+                self._handshake_timer.cancel()
+            self._handshake_timer = self._handshake_deadline = None
+        elif self._handshake_timer is None and self._handshake_deadline is not None:
+            seconds = min(self._handshake_deadline - monotonic(), threading.TIMEOUT_MAX)
+            self._handshake_timer = threading.Timer(seconds, self.inbox.post, [self._time_out])
+            self._handshake_timer.daemon = True
+            self._handshake_timer.start()
+
+    def _time_out(self) -> None:
+        if self.wire.agent is None:
+            seconds, said = self.limits.handshake_seconds, " ".join(self._log_tail)[-1000:]
+            reason = f"The agent did not answer `initialize` in {seconds:g} s. Does it speak ACP?"
+            self._lose(f"{reason} It said: {said}" if said else reason)
+
+    def _lose(self, reason: str) -> None:
+        """However the connection ends, everyone is told and the transport is closed."""
+        if self.wire.loss is not None:
+            return
+        transport, self.transport = self.transport, None
+        self.inbox.shut()
+        reason = encodable(self.secrets.hide(reason))
+        self.wire.lose(reason)
+        for tell in self.on_closing:
+            tell(reason)
+        self.clean_up(*self.cleanups)
+        for member in list(self.rounds.members.values()):
+            member.advance()
+        self._time_handshake()
+        try:
+            if transport:
+                transport.close()
+        except Exception as error:
+            self.report(error)
