@@ -78,8 +78,9 @@ class Secrets:
         return hidden
 
     def hide_in_errors(self, message: object) -> None:
-        """Change the error of a message that was just parsed: a response's, or a turn's."""
-        for holder in (message, dig(message, "params", "update")):
+        """Change the error in a newly parsed message: a call's, a turn's or a worker's."""
+        update = dig(message, "params", "update")
+        for holder in (message, update, dig(update, "state")):
             if isinstance(holder, dict) and "error" in holder:
                 holder["error"] = self.hide_in_prose(holder["error"], is_free_form=True)
 

@@ -3,7 +3,7 @@
 from silo_state._errors import UsageError
 from silo_state._protocol import dialects
 from silo_state._protocol.commands import Outgoing
-from silo_state._protocol.fields import Fields, dig
+from silo_state._protocol.fields import Fields, Object, dig
 from silo_state._state.agent import AgentInfo, AuthMethod
 from silo_state._state.frozen import freeze_object, replace
 
@@ -38,12 +38,17 @@ def find(agent: AgentInfo | None, method_id: str) -> AuthMethod:
 
 def is_done_by_the_app(chosen: AuthMethod) -> bool:
     """Whether the protocol forbids sending it to the agent."""
-    return chosen._raw.get("type") == "terminal"
+    return _as_listed(chosen).get("type") == "terminal"
 
 
 def command(chosen: AuthMethod, key: str | None, version: int) -> Outgoing:
-    meta = None if key is None else dialects.key_meta(dict(chosen._raw), key)
+    meta = None if key is None else dialects.key_meta(_as_listed(chosen), key)
     if key is not None and meta is None:
         raise UsageError(f"The sign-in method {chosen.id!r} takes no key.")
     params = {"methodId": chosen.id} | ({"_meta": meta} if meta else {})
     return "authenticate" if version == 1 else "auth/login", params
+
+
+def _as_listed(chosen: AuthMethod) -> Object:
+    # The method keeps the agent's JSON for this module alone.
+    return dict(chosen._raw)  # noqa: SLF001, RUF100

@@ -100,6 +100,13 @@ def test_error_that_ends_a_turn_in_version_2_hides_a_secret():
         assert str(reply.exception()) == "Bad [key]"
 
 
+def test_workers_error_hides_a_secret(fake_agent):
+    store = signed_in(fake_agent)
+    fake_agent.start_worker("scout")
+    fake_agent.finish_worker("scout", "failed", error=f"Bad {SECRET}")
+    assert [each.error.message for each in store.snapshot.delegations.values()] == ["Bad [key]"]
+
+
 @pytest.mark.parametrize(
     "server",
     [
