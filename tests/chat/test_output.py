@@ -1,8 +1,10 @@
 import random
+from string import ascii_letters
 
 import pytest
 
 from silo_state import Diff
+from silo_state.chat import _diffs
 from silo_state.chat._diffs import diff_lines
 from silo_state.chat._output import terminal_lines
 
@@ -43,14 +45,48 @@ def test_diff_of_a_huge_file_has_only_the_change_and_its_context():
     assert len(shown) == 10
 
 
-def test_diff_accounts_for_every_line_of_both_texts():
+_SECTION = ["[[server]]", "enabled = true", ""]
+
+
+def marked_lines(old, new):
+    shown = changes(old_text="\n".join([*old, ""]), new_text="\n".join([*new, ""]))
+    return [text for kind, text in shown if kind != "code"]
+
+
+@pytest.mark.parametrize("sections", [30, 3000])
+def test_edits_far_apart_in_a_repetitive_file_mark_only_themselves(sections):
+    body = _SECTION * sections
+    marked = marked_lines(["a", *body, *body, "b"], ["c", "d", *body, "e", *body, "f"])
+    assert marked == ["-a", "+c", "+d", "+e", "-b", "+f"]
+
+
+def test_lines_replaced_in_a_repetitive_file_mark_only_themselves():
+    for seed in range(100):
+        old, new = _SECTION * 30, _SECTION * 30
+        for place in random.Random(seed).sample(range(90), 5):
+            new[place] = "enabled = false"
+        assert len(marked_lines(old, new)) == 10, seed
+
+
+def test_line_moved_past_repeated_lines_marks_only_itself():
+    assert marked_lines(["a", *_SECTION * 30], [*_SECTION * 30, "a"]) == ["-a", "+a"]
+
+
+def test_long_insertion_among_repeated_lines_removes_none():
+    body, added = _SECTION * 30, [str(number) for number in range(50)]
+    marked = marked_lines(["a", *body, *body, "b"], ["c", *body, *added, *body, "d"])
+    assert marked == ["-a", "+c", *(f"+{each}" for each in added), "-b", "+d"]
+
+
+def test_diff_accounts_for_every_line_of_both_texts(monkeypatch):
+    monkeypatch.setattr(_diffs, "_CONTEXT", 100)
     for seed in range(300):
         choose = random.Random(seed)
-        old, new = (choose.choices("abcdefg", k=choose.randrange(1, 9)) for _ in range(2))
+        letters = ascii_letters[: choose.randrange(2, 52)]
+        old, new = (choose.choices(letters, k=choose.randrange(1, 80)) for _ in range(2))
         shown = [text for _, text in changes(old_text="\n".join(old), new_text="\n".join(new))]
-        if not any(each.startswith("@@") for each in shown):
-            assert [each[1:] for each in shown if each[0] != "+"] == old
-            assert [each[1:] for each in shown if each[0] != "-"] == new
+        assert [each[1:] for each in shown if each[0] != "+"] == old
+        assert [each[1:] for each in shown if each[0] != "-"] == new
 
 
 def test_diff_shows_what_would_be_invisible():
