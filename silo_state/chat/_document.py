@@ -26,7 +26,7 @@ _PAGE = 60
 
 
 @define
-class _Entry:
+class _DrawnRow:
     """One row's paragraphs, of which the last `notes` tell how turns ended there."""
 
     paragraphs: list[Paragraph] = field(factory=list)
@@ -48,69 +48,77 @@ class Document:
         self._show_worker = show_worker
         self._on_location = on_location
         self._snapshot = Snapshot()
-        self._owner: str | None = None
+        self._subagent_id: str | None = None
         # The first entry is the offer of earlier rows; then come the rows from `_first` on.
-        self._entries = [_Entry()]
-        self._first = self._length = 0
+        self._entries = [_DrawnRow()]
+        self._first_row = self._length = 0
         self._rows_of_worker: dict[str, set[int]] = {}
         self._splices: list[Splice] = []
 
     def paragraphs(self) -> tuple[Paragraph, ...]:
         return tuple(each for entry in self._entries for each in entry.paragraphs)
 
-    def show(self, snapshot: Snapshot, owner: str | None) -> None:
+    def show(self, snapshot: Snapshot, subagent_id: str | None) -> None:
         before, self._snapshot = self._snapshot, snapshot
-        was_other, self._owner = owner != self._owner, owner
-        changes = () if was_other else changes_between(before, snapshot, owner)
-        if was_other or len(changes) > _PAGE or (changes and isinstance(changes[0], Reset)):
+        is_other_transcript, self._subagent_id = subagent_id != self._subagent_id, subagent_id
+        changes = () if is_other_transcript else changes_between(before, snapshot, subagent_id)
+        if (
+            is_other_transcript
+            or len(changes) > _PAGE
+            or (changes and isinstance(changes[0], Reset))
+        ):
             self._start_over()
         else:
             for change in changes:
                 if isinstance(change, RowAdded):
-                    self._entries.append(_Entry())
+                    self._entries.append(_DrawnRow())
                     self._draw(change.index)
-                elif isinstance(change, TextAppended) and change.index >= self._first:
+                elif isinstance(change, TextAppended) and change.index >= self._first_row:
                     self._append(change.index, change.text)
-                elif not isinstance(change, Reset) and change.index >= self._first:
+                elif not isinstance(change, Reset) and change.index >= self._first_row:
                     self._draw(change.index)
             if snapshot.delegations is not before.delegations:
                 self._follow_workers(before)
             if snapshot.turns is not before.turns:
-                self._note_turns(len(self._rows()) - 1)
+                self._draw_turn_ends(len(self._rows()) - 1)
         self._flush()
 
     def _rows(self) -> Sequence[Row]:
         snapshot = self._snapshot
-        return snapshot.transcript if self._owner is None else snapshot.transcript_of(self._owner)
+        return (
+            snapshot.transcript
+            if self._subagent_id is None
+            else snapshot.transcript_of(self._subagent_id)
+        )
 
     def _start_over(self) -> None:
         self._splices.append(Splice(0, self._length, ()))
-        self._entries, self._first, self._length = [_Entry()], len(self._rows()), 0
+        self._entries, self._first_row, self._length = [_DrawnRow()], len(self._rows()), 0
         self._rows_of_worker.clear()
         self._add_page()
 
     def _add_page(self) -> None:
-        end, self._first = self._first, max(0, self._first - _PAGE)
-        self._entries[1:1] = [_Entry() for _ in range(self._first, end)]
-        for index in range(self._first, end):
+        end, self._first_row = self._first_row, max(0, self._first_row - _PAGE)
+        self._entries[1:1] = [_DrawnRow() for _ in range(self._first_row, end)]
+        for index in range(self._first_row, end):
             self._draw(index)
-        self._note_turns(self._first)
-        label = f"Show earlier ({self._first:,})"
+        self._draw_turn_ends(self._first_row)
+        label = f"Show earlier ({self._first_row:,})"
         offer = Paragraph("note", (Span(label, ("link",), Action(label, self._show_earlier)),))
-        self._replace(0, 0, len(self._entries[0].paragraphs), [offer] if self._first else [])
+        self._replace(0, 0, len(self._entries[0].paragraphs), [offer] if self._first_row else [])
 
     def _show_earlier(self) -> None:
         self._add_page()
         self._flush()
 
     def _toggle(self, index: int, key: str, part: str) -> None:
-        if self._first <= index < len(self._rows()) and self._rows()[index].key == key:
-            self._entries[index - self._first + 1].opened ^= {part}
+        if self._first_row <= index < len(self._rows()) and self._rows()[index].key == key:
+            self._entries[index - self._first_row + 1].opened ^= {part}
             self._draw(index)
             self._flush()
 
     def _draw(self, index: int) -> None:
-        row, position = self._rows()[index], index - self._first + 1
+        row, position = self._rows()[index], index - self._first_row + 1
         entry = self._entries[position]
         toggle = partial(self._toggle, index, row.key)
         drawing = _rows.Drawing(
@@ -133,7 +141,7 @@ class Document:
         self._replace(position, 0, len(entry.paragraphs) - entry.notes, drawn)
 
     def _append(self, index: int, text: str) -> None:
-        position = index - self._first + 1
+        position = index - self._first_row + 1
         entry = self._entries[position]
         row = self._rows()[index]
         if entry.stream:
@@ -150,18 +158,18 @@ class Document:
                 for index in sorted(indexes):
                     self._draw(index)
 
-    def _note_turns(self, from_row: int) -> None:
+    def _draw_turn_ends(self, from_row: int) -> None:
         """Draw the ends of the turns that reach as far as `from_row`, or of the last few."""
         notes: dict[int, list[Paragraph]] = {}
-        turns = self._snapshot.turns if self._owner is None else ()
+        turns = self._snapshot.turns if self._subagent_id is None else ()
         for age, turn in enumerate(reversed(turns)):
             if turn.end_row is None:
                 continue
-            if turn.end_row <= self._first or (turn.end_row <= from_row and age > 3):
+            if turn.end_row <= self._first_row or (turn.end_row <= from_row and age > 3):
                 break
             notes[turn.end_row] = _rows.turn_end(turn) + notes.get(turn.end_row, [])
         for end_row, drawn in notes.items():
-            if (position := end_row - self._first) < len(self._entries):
+            if (position := end_row - self._first_row) < len(self._entries):
                 entry = self._entries[position]
                 end = len(entry.paragraphs)
                 self._replace(position, end - entry.notes, end, drawn)

@@ -75,7 +75,8 @@ class Fence:
         spans = [Span(line)]
         if self._lexer and len(line) <= _LONGEST_HIGHLIGHTED:
             # Many lexers know a block comment only if they see its end.
-            tokens = self._lexer.get_tokens(f"{opener}{line}\n" + "*/" * ("/*" in opener + line))
+            closer = "*/" if "/*" in opener + line else ""
+            tokens = self._lexer.get_tokens(f"{opener}{line}\n{closer}")
             kinds = [kind for kind, text in tokens for _ in text][len(opener) :]
             if len(kinds) > len(line):
                 letters = zip(map(_styles, kinds), line, strict=False)

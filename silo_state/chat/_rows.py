@@ -85,7 +85,7 @@ def call_detail(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
     diffs = [item for item in call.content if isinstance(item, Diff)]
     changed = {each.path for each in diffs}
     found += [
-        Paragraph("note", (_place(each, drawing),))
+        Paragraph("note", (_location_span(each, drawing),))
         for each in call.locations
         if each.path not in changed
     ]
@@ -107,7 +107,7 @@ def content(item: ToolContent, part: str, drawing: Drawing) -> list[Paragraph]:
             lines = _folded_lines(item.output, part, drawing, shows_end=True)
             return [*lines, _note(f"Ended with {ending}.")] if ending else lines
         case Diff():
-            header = Paragraph("code_header", (_place(Location(path=item.path), drawing),))
+            header = Paragraph("code_header", (_location_span(Location(path=item.path), drawing),))
             lines = diff_lines(item)
             shown = lines if _is_whole(len(lines), part, drawing) else lines[:_LINES_SHOWN]
             drawn = [header, *shown, *_fold_switch(len(lines), part, drawing)]
@@ -142,7 +142,7 @@ def _prompt(row: Message, drawing: Drawing) -> list[Paragraph]:
 
 
 def _thought(row: Message, drawing: Drawing) -> list[Paragraph]:
-    found = [_line(drawing, Span("Thinking", ("dim",)))]
+    found = [_row_heading(drawing, Span("Thinking", ("dim",)))]
     if "" in drawing.opened:
         parts = filter(None, map(str.strip, row.text.split("\n\n")))
         found += [Paragraph("note", (Span(each, ("dim",)),), indent=1) for each in parts]
@@ -154,10 +154,12 @@ def _call(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
     sign, word = wording.marked(wording.call_state(call, worker))
     whole = call.title or call.name or call.tool_call_id
     title = wording.one_line(whole)
-    line = _line(drawing, sign, Span(f" {title}  "), word)
+    line = _row_heading(drawing, sign, Span(f" {title}  "), word)
     if "" not in drawing.opened:
         return [line]
-    detail = [_note(whole)] * (title != whole) + call_detail(call, drawing)
+    detail = call_detail(call, drawing)
+    if title != whole:
+        detail.insert(0, _note(whole))
     if call.subagent_id and drawing.snapshot.transcript_of(call.subagent_id):
         detail += content(WorkerLink(subagent_id=call.subagent_id), "worker", drawing)
     return [line, *(evolve(each, indent=1) for each in detail or [_note("No details.")])]
@@ -181,12 +183,12 @@ def _notice(row: Notice, drawing: Drawing) -> list[Paragraph]:
         colour = "yellow" if row.severity == "warning" else "dim"
         return [Paragraph("note", (Span(text, (colour,)),), gap=True)]
     sign, word = wording.marked((row.status or "").replace("_", " "))
-    line = _line(drawing, sign, Span(f" {row.title}  "), word)
+    line = _row_heading(drawing, sign, Span(f" {row.title}  "), word)
     detail = _note(row.error or row.description or "No details.")
     return [line, evolve(detail, indent=1)] if "" in drawing.opened else [line]
 
 
-def _line(drawing: Drawing, *spans: Span) -> Paragraph:
+def _row_heading(drawing: Drawing, *spans: Span) -> Paragraph:
     is_open = "" in drawing.opened
     action = Action("Fold" if is_open else "Open", partial(drawing.toggle, ""))
     clickable = tuple(Span(each.text, each.styles, action) for each in spans)
@@ -219,7 +221,7 @@ def _fold_switch(lines: int, part: str, drawing: Drawing) -> list[Paragraph]:
     return [Paragraph("note", (Span(label, ("link",), action),))]
 
 
-def _place(place: Location, drawing: Drawing) -> Span:
+def _location_span(place: Location, drawing: Drawing) -> Span:
     label = visible(place.path if place.line is None else f"{place.path}:{place.line}")
     if drawing.on_location is None:
         return Span(label, ("dim",))
