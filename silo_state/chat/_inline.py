@@ -16,8 +16,8 @@ _MARKS = re.compile(r"[\\`*_~\[<&]")
 _LAST_PAIR = r"\([^\s<>()]*\)(?=[^\w/=\s<>]{0,8}(?![^\s<>]))"
 _ADDRESS = re.compile(rf"(https?://(?:[^\s<>]*{_LAST_PAIR}|[^\s<>]*[\w/=]))")
 # Nobody writes more in one block, and each is slow to parse.
-_MOST_MARKS = 400
-_MOST_BRACKETS = 50
+_MOST_MARKS = 2000
+_MOST_BRACKETS = 200
 
 
 def inline_spans(text: str, env: EnvType) -> tuple[Span, ...]:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from silo_state.chat._blocks import BlockReader
 
 # A longer line is taken in pieces, so that no chunk costs more than this much text.
-_LONGEST_LINE = 2000
+_LONGEST_LINE = 8000
 
 
 class MarkdownStream:
@@ -20,11 +20,11 @@ class MarkdownStream:
 
             self._reader = _blocks.BlockReader()
         self._open_line = ""
-        self._settled = 0
+        self._settled_count = 0
 
     def add(self, text: str) -> tuple[int, list[Paragraph]]:
         """How many of the paragraphs so far stay as they are, and all that come after those."""
-        reader, kept = self._reader, self._settled
+        reader, kept = self._reader, self._settled_count
         text, start = self._open_line + text.replace("\r", ""), 0
         while True:
             limit = start + _LONGEST_LINE
@@ -36,23 +36,24 @@ class MarkdownStream:
             else:
                 break
         self._open_line = text[start:]
-        self._settled, unsettled = reader.preview(self._open_line)
-        kept = min(kept, self._settled)
-        return kept, reader.done[kept : self._settled] + unsettled
+        self._settled_count, unsettled = reader.preview(self._open_line)
+        kept = min(kept, self._settled_count)
+        return kept, reader.settled[kept : self._settled_count] + unsettled
 
 
 class _PlainReader:
     """`BlockReader` without the `markdown` extra."""
 
     def __init__(self) -> None:
-        self.done: list[Paragraph] = []
+        self.settled: list[Paragraph] = []
         self._gap = True
 
     def read(self, line: str, *, is_cut: bool) -> int:
         kept, drawn = self.preview(line)
-        self.done += drawn
+        self.settled += drawn
         self._gap = not drawn
         return kept
 
     def preview(self, line: str) -> tuple[int, list[Paragraph]]:
-        return len(self.done), [Paragraph(spans=(Span(line),), gap=self._gap)] * bool(line.strip())
+        drawn = [Paragraph(spans=(Span(line),), gap=self._gap)] if line.strip() else []
+        return len(self.settled), drawn

@@ -1,9 +1,10 @@
 import random
+import re
 import sys
 
 import pytest
 
-from silo_state.chat import _markdown
+from silo_state.chat import _blocks, _markdown
 from silo_state.chat._markdown import MarkdownStream
 
 
@@ -146,15 +147,101 @@ _PIECES = [
 ]
 
 
-@pytest.mark.parametrize("has_extra", [True, False])
-def test_any_chunks_give_the_same_paragraphs(has_extra, monkeypatch):
+@pytest.mark.parametrize(("has_extra", "is_cramped"), [(True, False), (True, True), (False, True)])
+def test_any_chunks_give_the_same_paragraphs(has_extra, is_cramped, monkeypatch):
+    if is_cramped:
+        monkeypatch.setattr(_markdown, "_LONGEST_LINE", 500)
+        monkeypatch.setattr(_blocks, "_MOST_LINES", 4)
+        monkeypatch.setattr(_blocks, "_MOST_TABLE_LINES", 3)
     monkeypatch.setattr(_markdown, "find_spec", lambda name: has_extra)
-    for seed in range(300):
+    for seed in range(150):
         choose = random.Random(seed)
         text = "".join(choose.choices(_PIECES, k=choose.randrange(80)))
         cuts = [0, *sorted(choose.choices(range(len(text) + 1), k=30)), len(text)]
         *_, last = frames(map(text.__getitem__, map(slice, cuts, cuts[1:])))
         assert last == drawn(text), seed
+
+
+_BLOCKS = [
+    *("a **b\nc** d", "# a", "a\n===", "***", "    a\n\n    b", "> a\nb\n>\n> - c", "-", "7. a"),
+    *("- a\n  - b\n\n    c", "1. a\n1. b", "1. a\n\n   b", " * a\n * b", "a|b\n-|-\n1|2\n"),
+    *("```py\na\n\n- b\n```", "1. a\n   ```\n    b\n   ```\n   c", "> ~~~\n> a\n> ~~~"),
+    "- a\n\n  b|c\n  -|-\n  1|2\n  ```\n  d\n  ```",
+]
+
+
+def test_settling_early_changes_nothing(monkeypatch):
+    texts = []
+    for choose in map(random.Random, range(200)):
+        blocks = choose.choices(_BLOCKS, k=8)
+        texts.append("".join(each + choose.choice(["\n", "\n\n"]) for each in blocks))
+    early = [drawn(text) for text in texts]
+    monkeypatch.setattr(_blocks, "_may_settle", lambda tail: re.search("```|~~~", tail[-1]))
+    assert early == [drawn(text) for text in texts]
+
+
+@pytest.mark.parametrize(
+    ("start", "filler", "count"),
+    [
+        ("", "A line of a hard-wrapped paragraph that is some seventy characters long.\n", 100),
+        ("", "word ", 1500),
+        ("", "**bold** [link](https://example.com) ", 150),
+        ("> ", "a\n> ", 100),
+        ("- ", "a\n  - ", 130),
+        ("- ", "a\n- ", 130),
+    ],
+)
+def test_emphasis_is_not_cut_in_a_long_block(start, filler, count):
+    emphasis = "**one\ntwo**" if "\n" in filler else "**one two**"
+    for size in (count // 7, count // 4, count // 3, count):
+        shown = drawn(start + (filler * size) + emphasis + "\n")
+        assert not any("*" in each.text for each in shown)
+
+
+def test_emphasis_in_items_is_whole_where_a_long_item_is_ended():
+    shown = drawn("- a\n" + "  - **b\n    c\n    d**\n" * 100)
+    assert [each.text for each in shown[1:]] == ["b\nc\nd"] * 100
+
+
+def test_long_paragraph_goes_on_in_another_and_loses_nothing():
+    lines = [str(number) for number in range(300)]
+    shown = drawn("\n".join(lines))
+    assert len(shown) == 3
+    assert "\n".join(each.text for each in shown).split("\n") == lines
+
+
+def test_long_table_goes_on_under_the_same_heading():
+    tables = drawn("See:\na|b\n-|-\n" + "".join(f"{number}|x\n" for number in range(80)))[1:]
+    firsts = [[row[0][0].text for row in table.cells] for table in tables]
+    assert firsts == [["a", *map(str, range(40))], ["a", *map(str, range(40, 80))]]
+
+
+def test_table_with_too_many_columns_is_text():
+    assert [p.kind for p in drawn("|a" * 30 + "|\n" + "|-" * 30 + "|")] == ["table"]
+    assert [p.kind for p in drawn("|a" * 31 + "|\n" + "|-" * 31 + "|")] == ["text"]
+
+
+def test_link_uses_the_whole_of_a_definition_far_above():
+    *_, shown = frames("[a]: https://example.com/a\n\nb\n\nc\n\n[a]")
+    assert shown[-1].spans[0].action.hint == "https://example.com/a"
+
+
+@pytest.mark.parametrize("line", ["a b\n", "- a\n", "> a\n", "1|2\n", "\n"])
+def test_twice_the_lines_are_twice_the_parsing(line, monkeypatch):
+    sizes, parse = [], _blocks._PARSER.parse
+
+    def measured(text, env):
+        sizes.append(len(text))
+        return parse(text, env)
+
+    monkeypatch.setattr(_blocks._PARSER, "parse", measured)
+    start = "a|b\n-|-\n" if "|" in line else "- a\n"
+    totals = []
+    for count in (250, 500):
+        sizes.clear()
+        list(frames([start, *[line] * count]))
+        totals.append(sum(sizes))
+    assert totals[1] <= 2.5 * totals[0]
 
 
 def test_without_the_extra_each_line_is_plain(monkeypatch):
@@ -186,7 +273,7 @@ def test_a_chunk_redraws_only_the_end_of_a_long_block(start, chunk):
 def test_hostile_text_gives_shallow_and_short_paragraphs(start, piece):
     shown = drawn(start + piece * 30_000 + "end")
     assert shown[-1].text.endswith("end")
-    assert all(each.indent + each.quote <= 8 and len(each.text) <= 3000 for each in shown)
+    assert all(each.indent + each.quote <= 8 and len(each.text) <= 8000 for each in shown)
 
 
 @pytest.mark.parametrize("around", ["{}", "See {}.", "(see {})", "({}), or"])
