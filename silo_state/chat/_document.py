@@ -60,13 +60,9 @@ class Document:
 
     def show(self, snapshot: Snapshot, subagent_id: str | None) -> None:
         before, self._snapshot = self._snapshot, snapshot
-        is_other_transcript, self._subagent_id = subagent_id != self._subagent_id, subagent_id
-        changes = () if is_other_transcript else changes_between(before, snapshot, subagent_id)
-        if (
-            is_other_transcript
-            or len(changes) > _PAGE
-            or (changes and isinstance(changes[0], Reset))
-        ):
+        has_switched, self._subagent_id = subagent_id != self._subagent_id, subagent_id
+        changes = () if has_switched else changes_between(before, snapshot, subagent_id)
+        if has_switched or len(changes) > _PAGE or (changes and isinstance(changes[0], Reset)):
             self._start_over()
         else:
             for change in changes:
@@ -84,12 +80,9 @@ class Document:
         self._flush()
 
     def _rows(self) -> Sequence[Row]:
-        snapshot = self._snapshot
-        return (
-            snapshot.transcript
-            if self._subagent_id is None
-            else snapshot.transcript_of(self._subagent_id)
-        )
+        if self._subagent_id is None:
+            return self._snapshot.transcript
+        return self._snapshot.transcript_of(self._subagent_id)
 
     def _start_over(self) -> None:
         self._splices.append(Splice(0, self._length, ()))
