@@ -7,6 +7,8 @@ fields that were reported, under the names that they have in the state.
 from collections.abc import Hashable, Mapping
 from typing import Any
 
+from attrs import frozen
+
 from silo_state._state.agent import AgentInfo
 from silo_state._state.config import ConfigOption
 from silo_state._state.content import Block, ToolContent
@@ -14,7 +16,6 @@ from silo_state._state.failure import Failure
 from silo_state._state.frozen import NO_JSON, Json
 from silo_state._state.ledger import Owner
 from silo_state._state.progress import PlanEntry, TokenUsage
-from silo_state._state.record import record
 from silo_state._state.requests import PermissionRequest, Question
 
 
@@ -25,87 +26,87 @@ class Event:
 # The connection and the session
 
 
-@record
+@frozen
 class Connecting(Event):
     pass
 
 
-@record
+@frozen
 class AgentIdentified(Event):
     agent: AgentInfo
 
 
-@record
+@frozen
 class Lost(Event):
     error: Failure
 
 
-@record
+@frozen
 class Closed(Event):
     pass
 
 
-@record
+@frozen
 class SessionClosed(Event):
     """The agent has closed or deleted it."""
 
 
-@record
+@frozen
 class SessionNamed(Event):
     session_id: str
 
 
-@record
+@frozen
 class SessionAbandoned(Event):
     """The transcript stays, and the next session goes on under it."""
 
 
-@record
+@frozen
 class Opening(Event):
     way: str  # `new`, `load` or `resume`.
     cwd: str | None
     additional_directories: tuple[str, ...]
 
 
-@record
+@frozen
 class ReplayRestarts(Event):
     """The session was asked for twice at once, so its history may come a second time."""
 
 
-@record
+@frozen
 class Opened(Event):
     pass
 
 
-@record
+@frozen
 class OpenFailed(Event):
     error: Failure
 
 
-@record
+@frozen
 class SignInNeeded(Event):
     error: Failure
 
 
-@record
+@frozen
 class SignedIn(Event):
     pass
 
 
-@record
+@frozen
 class FieldsReplaced(Event):
     """Fields of the snapshot that the agent simply replaces."""
 
     changes: dict[str, Any]
 
 
-@record
+@frozen
 class PlanReported(Event):
     plan_id: str | None
     plan: tuple[PlanEntry, ...] | str
 
 
-@record
+@frozen
 class PlanStepsReported(Event):
     """The changes to each step, by its id. Steps that it leaves out stay only if it `merges`."""
 
@@ -113,7 +114,7 @@ class PlanStepsReported(Event):
     merges: bool
 
 
-@record
+@frozen
 class PlanRemoved(Event):
     plan_id: str
 
@@ -121,31 +122,31 @@ class PlanRemoved(Event):
 # Turns
 
 
-@record
+@frozen
 class PromptQueued(Event):
     key: str
     blocks: tuple[Block, ...]
 
 
-@record
+@frozen
 class PromptUnqueued(Event):
     key: str
 
 
-@record
+@frozen
 class PromptSent(Event):
     request: Hashable
     blocks: tuple[Block, ...]
     meta: Mapping[str, Json] = NO_JSON
 
 
-@record
+@frozen
 class PromptAccepted(Event):
     request: Hashable
     message_id: str | None
 
 
-@record
+@frozen
 class Outcome:
     stop_reason: str | None = None
     error: Failure | None = None
@@ -153,38 +154,38 @@ class Outcome:
     meta: Mapping[str, Json] = NO_JSON
 
 
-@record
+@frozen
 class PromptEnded(Event):
     request: Hashable
     outcome: Outcome
 
 
-@record
+@frozen
 class CancelSent(Event):
     pass
 
 
-@record
+@frozen
 class WorkStarted(Event):
     pass
 
 
-@record
+@frozen
 class WorkStopped(Event):
     outcome: Outcome
 
 
-@record
+@frozen
 class WorkUnknown(Event):
     """The agent can no longer tell whether it is at work."""
 
 
-@record
+@frozen
 class UnpromptedTurnStarted(Event):
     pass
 
 
-@record
+@frozen
 class UnpromptedTurnEnded(Event):
     outcome: Outcome
 
@@ -192,7 +193,7 @@ class UnpromptedTurnEnded(Event):
 # Rows
 
 
-@record
+@frozen
 class Chunk(Event):
     """More of a message. Text is as it was sent, so it may begin or end with half a character."""
 
@@ -206,7 +207,7 @@ class Chunk(Event):
     meta: Mapping[str, Any] = NO_JSON
 
 
-@record
+@frozen
 class UnseenChunk(Event):
     """Content that is meant only for the model."""
 
@@ -214,7 +215,7 @@ class UnseenChunk(Event):
     role: str
 
 
-@record
+@frozen
 class MessageReplaced(Event):
     owner: Owner
     role: str
@@ -223,7 +224,7 @@ class MessageReplaced(Event):
     meta: Mapping[str, Json] = NO_JSON
 
 
-@record
+@frozen
 class ToolCallReported(Event):
     owner: Owner
     tool_call_id: str
@@ -232,14 +233,14 @@ class ToolCallReported(Event):
     is_another_call: bool = False  # Whether it takes over the id of a call that has a row.
 
 
-@record
+@frozen
 class ToolContentAdded(Event):
     owner: Owner
     tool_call_id: str
     content: tuple[ToolContent, ...]
 
 
-@record
+@frozen
 class TerminalReported(Event):
     owner: Owner
     terminal_id: str
@@ -249,13 +250,13 @@ class TerminalReported(Event):
     tool_call_id: str | None = None
 
 
-@record
+@frozen
 class NoticeGiven(Event):
     owner: Owner
     changes: dict[str, Any]
 
 
-@record
+@frozen
 class CompactionReported(Event):
     owner: Owner
     compaction_id: str
@@ -266,22 +267,22 @@ class CompactionReported(Event):
 # Config options
 
 
-@record
+@frozen
 class OptionsListed(Event):
     options: tuple[ConfigOption, ...]
 
 
-@record
+@frozen
 class LegacyOptionsListed(Event):
     options: tuple[ConfigOption, ...]
 
 
-@record
+@frozen
 class ModeChanged(Event):
     mode: str
 
 
-@record
+@frozen
 class WriteSent(Event):
     request: Hashable
     target: str  # An option's id, or a category if the write is a legacy one.
@@ -289,20 +290,20 @@ class WriteSent(Event):
     legacy: bool = False
 
 
-@record
+@frozen
 class WriteConfirmed(Event):
     request: Hashable
     options: tuple[ConfigOption, ...] | None
 
 
-@record
+@frozen
 class WriteFailed(Event):
     request: Hashable
     error: Failure
     has_legacy_writes: bool
 
 
-@record
+@frozen
 class OptionUnwritable(Event):
     option_id: str
 
@@ -310,7 +311,7 @@ class OptionUnwritable(Event):
 # Workers and background commands
 
 
-@record
+@frozen
 class WorkerReported(Event):
     """`state` is a delegation's state, `blocked`, or `idle` for an end that gives no reason."""
 
@@ -327,7 +328,7 @@ class WorkerReported(Event):
     finds_its_dispatch: bool = False  # Whether its tool call is running, and cannot yet name it.
 
 
-@record
+@frozen
 class WorkerUpdate(Event):
     """An ordinary update inside a vendor's message. The protocol layer decodes it in turn."""
 
@@ -335,12 +336,12 @@ class WorkerUpdate(Event):
     update: dict[str, Any]
 
 
-@record
+@frozen
 class WorkersGone(Event):
     """None is running any more, and the agent has not said how the last ones ended."""
 
 
-@record
+@frozen
 class WorkerRunEnded(Event):
     """The end of one run, which counts only if that run was the last announced."""
 
@@ -349,12 +350,12 @@ class WorkerRunEnded(Event):
     state: str | None
 
 
-@record
+@frozen
 class UnreportedWorkerEnded(Event):
     subagent_id: str
 
 
-@record
+@frozen
 class WorkerMessageReported(Event):
     owner: Owner
     message_id: str
@@ -364,14 +365,14 @@ class WorkerMessageReported(Event):
     more: str | Block = ""
 
 
-@record
+@frozen
 class TaskReported(Event):
     task_id: str
     changes: dict[str, Any]
     announced: bool = False
 
 
-@record
+@frozen
 class BackgroundListed(Event):
     owner: Owner
     terminal_ids: tuple[str, ...]
@@ -381,17 +382,17 @@ class BackgroundListed(Event):
 # Requests
 
 
-@record
+@frozen
 class PermissionAsked(Event):
     request: PermissionRequest
     call: ToolCallReported | None
 
 
-@record
+@frozen
 class QuestionAsked(Event):
     question: Question
 
 
-@record
+@frozen
 class RequestClosed(Event):
     key: str

@@ -8,8 +8,9 @@ from typing import Any, Union, get_args, get_origin
 
 import attrs
 
-import silo_state
+from silo_state import _api
 from silo_state._errors import UsageError
+from silo_state._finding.agents import InstalledAgent
 from silo_state._state.config import ConfigOption
 from silo_state._state.content import Block
 from silo_state._state.frozen import Json, freeze
@@ -17,8 +18,12 @@ from silo_state._state.rope import Rope
 from silo_state._state.rows import Message
 from silo_state._state.series import Series
 from silo_state._state.snapshot import Snapshot
+from silo_state._state.value import public_fields
+from silo_state._transports.sign_in import SignInCommand
 
 _TAG = "$type"
+_PUBLIC = (*vars(_api).values(), InstalledAgent, SignInCommand)
+_CLASSES = {each.__name__: each for each in _PUBLIC if isinstance(each, type) and attrs.has(each)}
 
 
 class _State:
@@ -34,7 +39,7 @@ def to_json(value: object) -> Any:
     if isinstance(value, tuple | list | Series):
         return [to_json(each) for each in value]
     name = type(value).__name__
-    if _class_named(name) is not type(value):
+    if _CLASSES.get(name) is not type(value):
         raise UsageError(f"to_json takes silo_state's values and changes, not {name}.")
     return _write(value, name)
 
@@ -50,15 +55,10 @@ def from_json(data: object) -> Any:
     return _read_value(data, "data")
 
 
-def _class_named(name: object) -> Any:
-    found = getattr(silo_state, name, None) if isinstance(name, str) else None
-    return found if isinstance(found, type) and attrs.has(found) else None
-
-
 @cache
 def _fields(cls: Any) -> dict[str, tuple[str, Any]]:
     """For each of the constructor's arguments, the attribute that holds it and its type."""
-    fields = {each.alias: (each.name, each.type) for each in attrs.fields(cls) if each.init}
+    fields = {each.alias: (each.name, each.type) for each in public_fields(cls)}
     if cls is Message:  # Its blocks include its text.
         fields["blocks"] = "blocks", Sequence[Block]
         del fields["text"]
@@ -83,7 +83,7 @@ def _write(value: Any, path: str, is_state: bool = False) -> Any:
         entries = _write_entries(value, path, is_state)
         return {_TAG: "dict", "items": entries} if is_state and _TAG in value else entries
     cls: type = type(value)
-    if _class_named(cls.__name__) is not cls:
+    if _CLASSES.get(cls.__name__) is not cls:
         raise UsageError(f"{path} is {value!r:.80}, which is neither JSON nor a silo_state value.")
     data: dict[str, Any] = {_TAG: cls.__name__}
     for key, (name, hint) in _fields(cls).items():
@@ -104,7 +104,7 @@ def _write_entries(entries: Mapping[Any, Any], path: str, is_state: bool) -> dic
 def _read_value(data: object, path: str) -> Any:
     if not isinstance(data, dict) or _TAG not in data:
         raise UsageError(f'{path} should be an object with a "{_TAG}", not {data!r:.80}.')
-    cls = _class_named(data[_TAG])
+    cls = _CLASSES.get(str(data[_TAG]))
     if cls is None:
         raise UsageError(f"{path} has the unknown type {data[_TAG]!r:.80}.")
     arguments = {

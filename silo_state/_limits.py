@@ -3,7 +3,7 @@
 from attrs import frozen
 
 from silo_state._errors import UsageError
-from silo_state._state.frozen import Value
+from silo_state._state.value import Value
 
 # Comparing and pickling a value recurse a few frames for each level.
 DEEPEST_NESTING = 200
@@ -11,7 +11,7 @@ DEEPEST_NESTING = 200
 _SHALLOWEST_NESTING = 16
 
 
-@frozen(kw_only=True, repr=False, eq=False)
+@frozen(kw_only=True)
 class Limits(Value):
     """These bound how much a connection takes from an agent, and how long it waits for one.
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from attrs import define, frozen
+
 from silo_state import _events as events
 from silo_state._events import Event
 from silo_state._protocol import config, content, dialects, handshake, overview
@@ -9,7 +11,6 @@ from silo_state._protocol.fields import Fields, dig, dig_text
 from silo_state._protocol.jsonrpc import RequestId
 from silo_state._state.agent import SessionInfo
 from silo_state._state.failure import Failure, asks_for_sign_in
-from silo_state._state.record import record
 
 INITIALIZE = "initialize"
 NEW_SESSION = "session/new"
@@ -22,7 +23,7 @@ OPENINGS = (NEW_SESSION, *REOPENINGS)
 _SIGNED_OUT = Failure(message="You have signed out.")
 
 
-@record
+@define(eq=False)
 class Call:
     id: RequestId
     method: str
@@ -130,7 +131,7 @@ def _nothing(*args: object) -> list[Event]:
     return []
 
 
-@record
+@frozen
 class _Meaning:
     sent: Callable[[Call], list[Event]] = _nothing
     succeeded: Callable[[Call, Fields], list[Event]] = _nothing

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
+from attrs import frozen
+
 from silo_state._errors import UsageError
 from silo_state._protocol import content
 from silo_state._protocol.checks import checked_json, checked_text
@@ -10,13 +12,12 @@ from silo_state._protocol.fields import Object, given
 from silo_state._state.agent import Capabilities
 from silo_state._state.content import Block, TextBlock
 from silo_state._state.delegation import BackgroundTask
-from silo_state._state.record import record
 from silo_state._state.servers import HttpMcpServer, McpServer, StdioMcpServer
 
 Outgoing: TypeAlias = tuple[str, Object]
 
 
-@record
+@frozen
 class Setup:
     """What the app says about a session, each time that it is opened."""
 

@@ -1,19 +1,23 @@
 """Config options, and the modes and models that came before them."""
 
 import marshal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
+from typing import Any
 
 from silo_state._protocol.fields import Fields
 from silo_state._state.config import ConfigChoice, ConfigOption
-from silo_state._state.frozen import replace
+from silo_state._state.edits import replace
 
 _LEGACY_KEYS = {
     "mode": ("modes", "currentModeId", "availableModes", "id"),
     "model": ("models", "currentModelId", "availableModels", "modelId"),
 }
 _LONGEST_CACHED = 64_000
-_VALUE_READERS = {"boolean": Fields.flag, "select": Fields.text}
+_VALUE_READERS: dict[str, Callable[[Fields, str], Any]] = {
+    "boolean": Fields.flag,
+    "select": Fields.text,
+}
 
 
 def options(holder: Fields) -> tuple[ConfigOption, ...] | None:

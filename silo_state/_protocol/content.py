@@ -18,28 +18,24 @@ from silo_state._state.content import (
     UnknownBlock,
     WorkerLink,
 )
-from silo_state._state.frozen import freeze_object
 
 
 def block(fields: Fields) -> Block | None:
-    kind = fields.text("type")
+    kind = fields.required_text("type")
     if kind is None:
-        fields.require("type")
         return None
     read = _BLOCKS.get(kind)
-    return read(fields) if read else UnknownBlock(type=kind, raw=freeze_object(fields.raw))
+    return read(fields) if read else UnknownBlock(type=kind, raw=fields.raw)
 
 
 def blocks(holder: Fields, key: str) -> tuple[Block, ...] | None:
     items = holder.children(key)
     if items is None:
         return None
-    return tuple([b for each in items if not is_for_the_model(each.raw) and (b := block(each))])
+    return tuple(b for each in items if not is_for_the_model(each.raw) and (b := block(each)))
 
 
 def is_for_the_model(content: object) -> bool:
-    if type(content) is not dict or "annotations" not in content:
-        return False
     audience = dig(content, "annotations", "audience")
     return type(audience) is list and bool(audience) and "user" not in audience
 
@@ -107,11 +103,8 @@ def encode_block(value: Block) -> Object:
 
 
 def _text(fields: Fields) -> Block | None:
-    text = fields.text("text")
-    if text is None:
-        fields.require("text")
-        return None
-    return TextBlock(text=text)
+    text = fields.required_text("text")
+    return None if text is None else TextBlock(text=text)
 
 
 def _image(fields: Fields) -> Block:

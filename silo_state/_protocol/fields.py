@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import isfinite
 from typing import Any, TypeAlias
 
-from silo_state._state.frozen import NO_JSON, Json, encodable, freeze, freeze_object
+from silo_state._state.frozen import NO_JSON, Json, encodable, freeze
 
 Object: TypeAlias = dict[str, Any]
 
@@ -22,15 +22,12 @@ class Fields:
     def text(self, key: str) -> str | None:
         value = self.raw.get(key)
         if type(value) is str:
-            return value if value.isascii() else encodable(value)
+            return encodable(value)
         if value is not None:
             self._reject(key, value, "text")
         return None
 
     def required_text(self, key: str) -> str | None:
-        value = self.raw.get(key)
-        if type(value) is str and value.isascii():
-            return value
         self.require(key)
         return self.text(key)
 
@@ -60,13 +57,10 @@ class Fields:
         return None
 
     def json(self, key: str) -> Json:
-        return freeze(self.raw.get(key))
+        value: Json = freeze(self.raw.get(key))
+        return value
 
     def meta(self) -> Mapping[str, Json]:
-        return freeze_object(self.raw_meta()) or NO_JSON
-
-    def raw_meta(self) -> Mapping[str, Any]:
-        """For a field that is frozen when it is read."""
         meta = self.raw.get("_meta")
         return meta if type(meta) is dict else NO_JSON
 
@@ -85,10 +79,7 @@ class Fields:
             if values is not None:
                 self._reject(key, values, "a list")
             return None
-        objects = []
-        for value in values:
-            if type(value) is dict:
-                objects.append(Fields(value, self.problems))
+        objects = [Fields(value, self.problems) for value in values if type(value) is dict]
         if len(objects) < len(values):
             self.problems.append(f"Ignored items of {key!r} that are not objects.")
         return objects
@@ -120,10 +111,7 @@ def dig(value: Any, *path: str) -> Any:
 
 
 def dig_text(value: Any, *path: str) -> str | None:
-    for key in path:
-        if not isinstance(value, dict):
-            return None
-        value = value.get(key)
+    value = dig(value, *path)
     return encodable(value) if type(value) is str else None
 
 

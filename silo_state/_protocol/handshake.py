@@ -6,7 +6,6 @@ from silo_state._errors import UsageError
 from silo_state._protocol import dialects, sign_in
 from silo_state._protocol.fields import Fields, Object, dig_text
 from silo_state._state.agent import AgentInfo, Capabilities
-from silo_state._state.frozen import freeze_object
 from silo_state._version import VERSION
 
 VERSIONS = (1, 2)
@@ -128,7 +127,7 @@ def _common(offered: Fields, prompt: Fields, mcp: Fields, session: Fields) -> Ob
         "rename_session": session.has("title"),
         "additional_directories": session.has("additionalDirectories"),
         "system_prompt": session.has("systemPrompt"),
-        "raw": freeze_object(offered.raw),
+        "raw": offered.raw,
     }
 
 

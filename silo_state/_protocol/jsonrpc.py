@@ -4,7 +4,7 @@ from typing import Any, TypeAlias
 
 from silo_state._protocol.fields import Fields, Object, dig_text, given
 from silo_state._state.failure import INTERNAL_ERROR, REQUEST_CANCELLED, Failure
-from silo_state._state.frozen import encodable, replace
+from silo_state._state.frozen import encodable
 from silo_state._state.reports import WireMessage
 
 RequestId: TypeAlias = str | int | float | None
@@ -46,13 +46,9 @@ def kind_of(message: Any) -> str | None:
     return None
 
 
-_MESSAGE = WireMessage()  # Its constructor would copy JSON that may never be read.
-
-
 def as_value(sender: str, message: Object, request: Object) -> WireMessage:
     params = request.get("params")
-    return replace(
-        _MESSAGE,
+    return WireMessage(
         sender=sender,
         method=encodable(request["method"]),
         params=params if type(params) is dict else {},

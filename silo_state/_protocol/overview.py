@@ -1,7 +1,5 @@
 """Updates about the session as a whole. A worker's own do not come here."""
 
-from typing import Any
-
 from silo_state._events import (
     Event,
     FieldsReplaced,
@@ -12,10 +10,8 @@ from silo_state._events import (
     PlanReported,
 )
 from silo_state._protocol import config
-from silo_state._protocol.fields import Fields, Object, dig_text
+from silo_state._protocol.fields import Fields, dig_text
 from silo_state._protocol.jsonrpc import failure_in
-from silo_state._state.frozen import encodable
-from silo_state._state.lazy import Unbuilt
 from silo_state._state.progress import Command, PlanEntry, TokenUsage, Usage
 
 
@@ -49,36 +45,19 @@ def plan_removed(update: Fields) -> list[Event]:
 
 
 def commands(holder: Fields) -> list[Event]:
-    listed: Any = holder.raw.get("availableCommands")
-    if not _are_all_whole(listed):
-        entries = holder.children("availableCommands")
-        if entries is None:
-            return []
-        read = [(each.raw, each.text("name"), each.text("description")) for each in entries]
-        listed = [command for command, name, _ in read if name]
-        if len(listed) < len(entries):
-            holder.problems.append("Ignored an item that has no 'name'.")
-    return [FieldsReplaced({"commands": Unbuilt(_command, listed)})]
-
-
-def _are_all_whole(commands: object) -> bool:
-    """Nearly always there is nothing to report, and the list is too long to read for nothing."""
-    if type(commands) is not list:
-        return False
-    for each in commands:
-        if type(each) is not dict or type(each.get("description")) is not str:
-            return False
-        if type(name := each.get("name")) is not str or not name:
-            return False
-    return True
-
-
-def _command(listed: Object) -> Command:
-    return Command(
-        name=encodable(listed["name"]),
-        description=dig_text(listed, "description") or "",
-        hint=dig_text(listed, "input", "hint"),
+    listed = holder.children("availableCommands")
+    if listed is None:
+        return []
+    offered = tuple(
+        Command(
+            name=name,
+            description=each.text("description") or "",
+            hint=dig_text(each.raw, "input", "hint"),
+        )
+        for each in listed
+        if (name := each.required_text("name"))
     )
+    return [FieldsReplaced({"commands": offered})]
 
 
 def current_mode(update: Fields) -> list[Event]:
@@ -104,8 +83,6 @@ def usage(update: Fields) -> list[Event]:
         update.require("used")
         update.require("size")
         return []
-    if "cost" not in update.raw:
-        return [FieldsReplaced({"usage": Usage(used=used, size=size)})]
     cost = update.child("cost")
     reported = Usage(
         used=used, size=size, cost=cost.number("amount"), currency=cost.text("currency")
@@ -129,4 +106,4 @@ def outcome(ending: Fields) -> Outcome:
         )
     )
     reason = ending.text("stopReason")
-    return Outcome(reason, failure_in(ending), tokens, ending.raw_meta())
+    return Outcome(reason, failure_in(ending), tokens, ending.meta())

@@ -10,17 +10,16 @@ from silo_state._protocol.fields import Object
 _LONGEST_INTEGER = 400
 _EXCERPT_LENGTH = 200
 
-scan = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
+_DECODER = json.JSONDecoder()
 
-# These patterns are for unusual input, so none is compiled on import.
 # White space, a byte-order mark, or what a shell's start-up files print: titles and colours.
-_NOISE = (
+_NOISE = re.compile(
     r"(?:[\s\ufeff]+|\x1b\][^\x07\x1b]*+(?:\x07|\x1b\\)"
     r"|\x1b\[[0-?]*+[ -/]*+[@-~]|\x1b[ -/]*+[0-~])*+"
 )
 # A key, a scalar or an opening bracket, with what leads up to it. A string is passed in one step.
 _VALUE = (
-    rf"[\s,:\]}}]*+{_NOISE}"
+    rf"[\s,:\]}}]*+{_NOISE.pattern}"
     r'(?:[\[{]|"[^"\\]*+(?:\\.[^"\\]*+)*+"|[^\s,:\[\]{}"]++)'
 )
 _MEMBER = r'\s*"(?:jsonrpc|id|method)"\s*:\s*(?:"[^"\\\x00-\x1f]*"|0|-?[1-9]\d*)\s*'
@@ -37,7 +36,6 @@ class Unreadable:
 
 def parse(text: str, nesting: int, most_values: int, problems: list[str]) -> list[Any]:
     """The values in `text`, with a batch taken apart."""
-
     values: list[Any] = []
     position = _skip_noise(text, 0)
     if has_more_values(text, most_values):
@@ -46,12 +44,12 @@ def parse(text: str, nesting: int, most_values: int, problems: list[str]) -> lis
     while position < len(text):
         try:
             value, end = _scan_container(text, position, problems)
-        except (StopIteration, ValueError, RecursionError) as error:
+        except (ValueError, RecursionError) as error:
             too_deep = isinstance(error, RecursionError)
             cause = f"nests deeper than {nesting} levels" if too_deep else "is not JSON-RPC"
             problems.append(f"Skipped input that {cause}: {excerpt(text[position:])}")
             return values + _salvage(text[position:])
-        if may_nest_beyond(text[position:end], nesting):
+        if _may_nest_beyond(text[position:end], nesting):
             _prune(value, nesting, problems)
         values += value if type(value) is list and value else [value]
         position = _skip_noise(text, end)
@@ -67,7 +65,7 @@ def parse_line(text: str, nesting: int) -> Any:
             value = _lenient_decoder([]).decode(text)
     except RecursionError:
         return {}
-    if isinstance(value, dict | list) and may_nest_beyond(text, nesting):
+    if isinstance(value, dict | list) and _may_nest_beyond(text, nesting):
         _prune(value, nesting, [])
     return value
 
@@ -77,10 +75,8 @@ def has_more_values(text: str, most: int) -> bool:
     return len(text) > most and re.match(f"(?:{_VALUE}){{{most + 1}}}+", text) is not None
 
 
-def may_nest_beyond(text: str, nesting: int) -> bool:
-    # A level takes at least two characters as `[]`, and five as `{"":}`.
-    is_short = len(text) <= (2 if "[" in text else 5) * nesting
-    return not is_short and text.count("{") + text.count("[") > nesting
+def _may_nest_beyond(text: str, nesting: int) -> bool:
+    return text.count("{") + text.count("[") > nesting
 
 
 def _prune(value: Any, nesting: int, problems: list[str]) -> None:
@@ -109,7 +105,7 @@ def _prune(value: Any, nesting: int, problems: list[str]) -> None:
 
 def serialise(message: object) -> bytes:
     """ASCII, so that a lone surrogate in an id goes back as it came."""
-    return json.dumps(message, separators=(",", ":"), default=as_object).encode()
+    return _ENCODER.encode(message).encode()
 
 
 def skipped(what: str, message: object) -> str:
@@ -127,8 +123,11 @@ def as_object(value: object) -> Object:
     raise TypeError(f"{type(value).__name__} is not a JSON type")
 
 
+_ENCODER = json.JSONEncoder(separators=(",", ":"), default=as_object)
+
+
 def _skip_noise(text: str, position: int) -> int:
-    noise = re.compile(_NOISE).match(text, position)
+    noise = _NOISE.match(text, position)
     return noise.end() if noise else position
 
 
@@ -136,7 +135,7 @@ def _scan_container(text: str, position: int, problems: list[str]) -> tuple[Any,
     if text[position] not in "{[":
         raise ValueError("neither an object nor a batch")
     try:
-        return scan(text, position)  # type: ignore[no-any-return]
+        return _DECODER.raw_decode(text, position)
     except json.JSONDecodeError:
         raise
     except ValueError:

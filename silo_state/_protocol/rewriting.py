@@ -1,6 +1,5 @@
 """Saying the same in fewer updates: the pieces that can be joined, and the fields that can go."""
 
-from base64 import b64decode, b64encode
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -13,7 +12,6 @@ Path: TypeAlias = tuple[str, ...]
 
 META = "_meta"
 TEXT: Path = ("content", "text")
-_BYTES: Path = ("data",)
 _NAMING = ("sessionUpdate", "toolCallId", "terminalId")
 # Each field whose earlier values leave no trace, and its name in an event. Others must be equal.
 _OVERWRITTEN = {
@@ -42,25 +40,8 @@ def update_in(params: Object) -> Object:
     return update
 
 
-def with_update(message: Object, update: Object) -> Object:
-    return put(message, ("params", "update"), update)
-
-
 def put(holder: Object, path: Path, value: object) -> Object:
     return holder | {path[0]: put(holder[path[0]], path[1:], value) if path[1:] else value}
-
-
-def output_path(update: Object) -> Path | None:
-    """Where the update has its one piece of a terminal's output."""
-    paths = dialects.OUTPUT_PATHS if "toolCallId" in update else [_BYTES]
-    found = [path for path in paths if type(dig(update, *path)) is str]
-    return found[0] if len(found) == 1 else None
-
-
-def joined(path: Path, pieces: Sequence[str]) -> str:
-    if path == _BYTES:
-        return b64encode(b"".join(map(b64decode, pieces))).decode()
-    return "".join(pieces)
 
 
 def may_begin_a_signal(text: str) -> bool:

@@ -5,7 +5,8 @@ from silo_state._protocol import dialects
 from silo_state._protocol.commands import Outgoing
 from silo_state._protocol.fields import Fields, Object, dig
 from silo_state._state.agent import AgentInfo, AuthMethod
-from silo_state._state.frozen import freeze_object, replace
+from silo_state._state.edits import replace
+from silo_state._state.frozen import freeze_object
 
 
 def method(method_id: str, listed: Fields) -> AuthMethod:

@@ -1,7 +1,6 @@
 """Tool calls. The two versions differ only in what null means."""
 
 from collections.abc import Callable
-from sys import intern
 from typing import Any
 
 from silo_state._events import Event, ToolCallReported
@@ -17,9 +16,8 @@ def tool_call(
     call: Fields, owner: Owner, *, announced: bool = False, null_clears: bool = False
 ) -> list[Event]:
     """The report on the call, followed by whatever else a vendor put in it."""
-    tool_call_id = call.text("toolCallId")
+    tool_call_id = call.required_text("toolCallId")
     if tool_call_id is None:
-        call.require("toolCallId")
         return []
     changes: dict[str, Any] = {}
     for key, value in call.raw.items():
@@ -35,12 +33,6 @@ def tool_call(
     )
 
 
-def _word(call: Fields, key: str) -> str | None:
-    """One of a small vocabulary, which thousands of rows can share."""
-    word = call.raw[key]
-    return intern(word) if type(word) is str and word.isascii() else call.text(key)
-
-
 def _as_sent(call: Fields, key: str) -> object:
     return call.raw[key]
 
@@ -54,19 +46,17 @@ def _locations(call: Fields, key: str) -> tuple[Location, ...] | None:
     if listed is None:
         return None
     return tuple(
-        [
-            Location(path=path, line=each.integer("line"))
-            for each in listed
-            if (path := each.required_text("path")) is not None
-        ]
+        Location(path=path, line=each.integer("line"))
+        for each in listed
+        if (path := each.required_text("path")) is not None
     )
 
 
 _FIELDS: dict[str, tuple[str, Callable[[Fields, str], object], object]] = {
     "title": ("title", Fields.text, ""),
-    "name": ("name", _word, None),
-    "kind": ("kind", _word, None),
-    "status": ("status", _word, "pending"),
+    "name": ("name", Fields.text, None),
+    "kind": ("kind", Fields.text, None),
+    "status": ("status", Fields.text, "pending"),
     "content": ("content", tool_content, ()),
     "locations": ("locations", _locations, ()),
     "rawInput": ("raw_input", _as_sent, None),

@@ -20,8 +20,8 @@ def chunk_of(role: str, *, by_id: bool = False) -> Decoder:
             return [signal] if owner is None else []
         if content.is_for_the_model(update.raw.get("content")):
             return [UnseenChunk(owner, role)]
-        chunk = Chunk(owner, role, update.text("messageId"), more, by_id)
-        return dialects.read_chunk(update.raw, chunk) if "_meta" in update.raw else [chunk]
+        chunk = Chunk(owner, role, update.text("messageId"), more, by_id, meta=update.meta())
+        return dialects.read_chunk(chunk)
 
     return decode
 

@@ -18,7 +18,7 @@ def _message_of(role: str) -> Decoder:
         blocks = () if update.is_null("content") else content.blocks(update, "content")
         if message_id is None or blocks is None:
             return []
-        return [events.MessageReplaced(owner, role, message_id, blocks, update.raw_meta())]
+        return [events.MessageReplaced(owner, role, message_id, blocks, update.meta())]
 
     return decode
 
@@ -65,22 +65,20 @@ def _terminal_update(update: Fields, owner: Owner) -> list[Event]:
     terminal_id = update.required_text("terminalId")
     if terminal_id is None:
         return []
-    report = events.TerminalReported(owner, terminal_id, given(command=update.text("command")))
+    changes = given(command=update.text("command"))
     if update.is_null("command"):
-        report.changes["command"] = None
+        changes["command"] = None
     if "exitStatus" in update.raw:
         status = update.child("exitStatus")
-        report.changes |= {
+        changes |= {
             "exited": update.has("exitStatus"),
             "exit_code": status.integer("exitCode"),
             "signal": status.text("signal"),
         }
-    output = b"" if update.is_null("output") else _data(update.child("output"))
-    if output is not None:
-        report.output, report.replaces_output = output, True
     if "capabilities" in update.raw:
-        report.changes["can_cancel"] = update.child("capabilities").has("cancel")
-    return [report]
+        changes["can_cancel"] = update.child("capabilities").has("cancel")
+    output = b"" if update.is_null("output") else _data(update.child("output"))
+    return [events.TerminalReported(owner, terminal_id, changes, output or b"", output is not None)]
 
 
 def _terminal_chunk(update: Fields, owner: Owner) -> list[Event]:

@@ -1,5 +1,7 @@
 """Reported workers, the states that they can be in, and the messages between sessions."""
 
+from attrs import evolve
+
 from silo_state._events import Event, WorkerMessageReported, WorkerReported
 from silo_state._protocol import content
 from silo_state._protocol.dialects import worker_id
@@ -16,10 +18,10 @@ def subagent_update(update: Fields, owner: Owner) -> list[Event]:
     if wire_id is None:
         return []
     report = worker_state(update.child("state"), owner, wire_id)
-    report.name = update.text("title")
+    cancellable = None
     if update.is_null("capabilities") or type(update.raw.get("capabilities")) is dict:
-        report.cancellable = update.child("capabilities").has("cancel")
-    return [report]
+        cancellable = update.child("capabilities").has("cancel")
+    return [evolve(report, name=update.text("title"), cancellable=cancellable)]
 
 
 def worker_state(state: Fields, owner: Owner, wire_id: str) -> WorkerReported:

@@ -7,7 +7,7 @@ from typing import Any
 from attrs import fields, has
 
 from silo_state._state.catalog import Catalog
-from silo_state._state.frozen import replace
+from silo_state._state.edits import replace
 from silo_state._state.rope import Rope
 from silo_state._state.series import Series
 from silo_state._state.snapshot import Snapshot
@@ -28,7 +28,7 @@ def fingerprint(state: Snapshot) -> bytes:
 def _words(value: Any) -> Iterator[str]:
     parts: Any
     if isinstance(value, Series):
-        parts = value._origin, value._names, *value
+        parts = value.origin, value.names, *value
     elif isinstance(value, Leaf | Branch):
         parts = sorted(value.items(), key=lambda pair: repr(pair[0]))
     elif isinstance(value, Catalog):

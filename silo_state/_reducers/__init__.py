@@ -16,14 +16,14 @@ from silo_state._reducers import (
     notices,
     overview,
     requests,
-    seen,
+    screening,
     terminals,
     tools,
     turns,
     worker_messages,
     workers,
 )
-from silo_state._reducers.seen.replays import replay_restarts
+from silo_state._reducers.screening.replays import replay_restarts
 from silo_state._state.snapshot import Snapshot
 
 _REDUCERS: dict[type[events.Event], Callable[[Snapshot, Any], Snapshot]] = {
@@ -84,19 +84,15 @@ _REDUCERS: dict[type[events.Event], Callable[[Snapshot, Any], Snapshot]] = {
 
 
 def reduce(state: Snapshot, event: events.Event) -> Snapshot:
-    news: events.Event | None = event
+    screened: events.Event | None = event
     if state._ledger.expects_replay:
-        state, news = seen.check_for_replay(state, event)
-    if check := seen.CHECKS.get(type(news)):
-        state, news = check(state, news)
-    return state if news is None else _REDUCERS[type(news)](state, news)
+        state, screened = screening.check_for_replay(state, event)
+    if check := screening.CHECKS.get(type(screened)):
+        state, screened = check(state, screened)
+    return state if screened is None else _REDUCERS[type(screened)](state, screened)
 
 
 def takes_text_whole(state: Snapshot, chunk: events.Chunk) -> bool:
     """Whether, with `chunk` just reduced, more like it give one result however they are cut."""
     is_text = type(chunk.content) is str and not messages.is_blank(chunk.content)
-    return is_text and not seen.may_drop(state, chunk) and messages.is_streaming(state, chunk)
-
-
-# For text that `takes_text_whole`, which needs no screening.
-reduce_text = messages.more_text
+    return is_text and not screening.may_drop(state, chunk) and messages.is_streaming(state, chunk)

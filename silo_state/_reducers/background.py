@@ -1,13 +1,14 @@
 """Background commands, whether the agent reports each one or lists those that still run."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from silo_state._events import BackgroundListed, TaskReported
 from silo_state._reducers import terminals
-from silo_state._reducers.bookkeeping import note_history
+from silo_state._reducers.bookkeeping import with_history
 from silo_state._reducers.rows import call_at
 from silo_state._state.delegation import BackgroundTask
-from silo_state._state.frozen import patch, replace
+from silo_state._state.edits import patch, replace
 from silo_state._state.ledger import Owner
 from silo_state._state.queries import find_call
 from silo_state._state.rows import FINISHED
@@ -52,7 +53,7 @@ def background_listed(state: Snapshot, event: BackgroundListed) -> Snapshot:
         if (index := _find(state, owner, task_id)) is None:
             state, index = _add(state, owner, task_id)
         state = _change(state, index, changes | {"state": "running"})
-    return note_history(state, background=lists.with_item(owner, tuple(running)))
+    return with_history(state, background=lists.with_item(owner, tuple(running)))
 
 
 def disconnect_all(state: Snapshot) -> Snapshot:
@@ -67,14 +68,14 @@ def _find(state: Snapshot, owner: Owner, task_id: str) -> int | None:
 
 
 def _add(state: Snapshot, owner: Owner, task_id: str) -> tuple[Snapshot, int]:
-    task = replace(BackgroundTask(task_id=task_id), _owner=owner)
+    task = BackgroundTask(task_id=task_id, _owner=owner)
     tasks = to_series(state.background_tasks).plus(task, (owner, task_id))
     return replace(state, background_tasks=tasks), len(tasks) - 1
 
 
-def _change(state: Snapshot, index: int, changes: Mapping[str, object]) -> Snapshot:
+def _change(state: Snapshot, index: int, changes: Mapping[str, Any]) -> Snapshot:
     tasks = to_series(state.background_tasks)
-    task = patch(tasks[index], changes)
+    task = patch(tasks[index], **changes)
     if task.state in _ENDS:
         task = patch(task, can_stop=False)
     if task is tasks[index]:

@@ -1,22 +1,32 @@
 """Writing to the ledger, and the status and error that follow from it."""
 
-from silo_state._state.frozen import patch, replace
+from collections.abc import Callable
+from typing import Any, Concatenate, ParamSpec
+
+from silo_state._state.edits import patch, replace
+from silo_state._state.ledger import History, Ledger
 from silo_state._state.progress import Turn
 from silo_state._state.queries import has_ended
 from silo_state._state.series import to_series
 from silo_state._state.snapshot import Snapshot
 
-
-def note(state: Snapshot, **changes: object) -> Snapshot:
-    ledger = state._ledger
-    for name, new in changes.items():
-        if new is not ledger.__dict__[name]:
-            return replace(state, _ledger=replace(ledger, **changes))
-    return state
+Fields = ParamSpec("Fields")
 
 
-def note_history(state: Snapshot, **changes: object) -> Snapshot:
-    return replace(state, _history=replace(state._history, **changes))
+def _writer(
+    part: Callable[Fields, object], name: str
+) -> Callable[Concatenate[Snapshot, Fields], Snapshot]:
+    """A `patch` for one part of the snapshot. mypy takes its keywords from the part's class."""
+
+    def write(state: Snapshot, /, *_: Fields.args, **changes: Fields.kwargs) -> Snapshot:
+        patched: Any = patch(getattr(state, name), **changes)
+        return patch(state, **{name: patched})
+
+    return write
+
+
+with_ledger = _writer(Ledger, "_ledger")
+with_history = _writer(History, "_history")
 
 
 def with_turn(state: Snapshot, turn: Turn) -> Snapshot:

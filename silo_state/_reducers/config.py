@@ -4,10 +4,10 @@ from collections.abc import Hashable, Sequence
 from operator import is_not
 
 from silo_state import _events as events
-from silo_state._reducers.bookkeeping import note
+from silo_state._reducers.bookkeeping import with_ledger
 from silo_state._state.config import DRAWN_TYPES, LEGACY_CATEGORIES, ConfigOption, offers
+from silo_state._state.edits import patch, replace
 from silo_state._state.failure import METHOD_NOT_FOUND, UNREADABLE, asks_for_sign_in
-from silo_state._state.frozen import patch, replace
 from silo_state._state.ledger import ConfigLedger, Write
 from silo_state._state.queries import is_legacy_option, is_open
 from silo_state._state.snapshot import Snapshot
@@ -92,7 +92,7 @@ def show(state: Snapshot, config: ConfigLedger) -> Snapshot:
         if option.id in pending:
             option = replace(option, pending_value=pending[option.id])
         if old := shown.get(option.id):
-            option = old if vars(old) == vars(option) else patch(old, vars(option))
+            option = old if vars(old) == vars(option) else patch(old, **vars(option))
             # Once the agent has moved off the app's choice, as out of a plan mode, that is over.
             if option.current_value != old.current_value and is_open(state):
                 chosen = tuple(each for each in chosen if each != (old.id, old.current_value))
@@ -102,7 +102,7 @@ def show(state: Snapshot, config: ConfigLedger) -> Snapshot:
         state = replace(state, config_options=tuple(drawn))
     if _have_changed(state.hidden_config_options, hidden):
         state = replace(state, hidden_config_options=tuple(hidden))
-    return note(state, config=replace(config, legacy=legacy, chosen=chosen))
+    return with_ledger(state, config=replace(config, legacy=legacy, chosen=chosen))
 
 
 def _have_changed(old: Sequence[ConfigOption], new: Sequence[ConfigOption]) -> bool:

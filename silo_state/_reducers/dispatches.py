@@ -1,9 +1,9 @@
 """Counting. A tool call that starts a worker counts until the agent reports that worker itself."""
 
 from silo_state._events import UnreportedWorkerEnded
-from silo_state._reducers.bookkeeping import note_history, with_turn
+from silo_state._reducers.bookkeeping import with_history, with_turn
 from silo_state._reducers.rows import call_at, with_row, with_rows
-from silo_state._state.frozen import patch, replace
+from silo_state._state.edits import patch, replace
 from silo_state._state.ledger import Owner
 from silo_state._state.queries import dispatch_awaiting, worker_of
 from silo_state._state.rows import Message
@@ -76,4 +76,4 @@ def _link(state: Snapshot, owner: Owner, index: int, subagent_id: str) -> Snapsh
     if early_rows and is_free and all(isinstance(row, Message) for row in early_rows):
         state = with_rows(state, subagent_id, early_rows)
     table = state._history.dispatch_rows.with_item(subagent_id, (*known, (owner, index)))
-    return note_history(state, dispatch_rows=table)
+    return with_history(state, dispatch_rows=table)

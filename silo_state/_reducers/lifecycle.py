@@ -2,11 +2,11 @@
 
 from silo_state import _events as events
 from silo_state._reducers import background, config, messages, requests, turns, workers
-from silo_state._reducers.bookkeeping import note, with_status
+from silo_state._reducers.bookkeeping import with_ledger, with_status
 from silo_state._reducers.rows import settle_transcript
-from silo_state._reducers.seen.replays import allow_replay, expect_replay, undo_partial_replay
+from silo_state._reducers.screening.replays import allow_replay, expect_replay, undo_partial_replay
+from silo_state._state.edits import patch, replace
 from silo_state._state.failure import Failure, asks_for_sign_in
-from silo_state._state.frozen import patch, replace
 from silo_state._state.ledger import ConfigLedger, History
 from silo_state._state.queries import has_ended
 from silo_state._state.series import to_series
@@ -39,7 +39,7 @@ def session_closed(state: Snapshot, event: events.SessionClosed) -> Snapshot:
 
 def session_named(state: Snapshot, event: events.SessionNamed) -> Snapshot:
     if state.session_id not in (None, event.session_id):
-        state = note(state, is_unused=False)
+        state = with_ledger(state, is_unused=False)
     return patch(requests.adopt(state, event.session_id), session_id=event.session_id)
 
 
@@ -48,7 +48,7 @@ def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapsh
     chosen = state._ledger.config.chosen
     state = config.show(_wind_up(state, _SESSION_CLOSED), ConfigLedger(chosen=chosen))
     state = patch(state, session_id=None, plan=(), plan_text=None, commands=(), usage=None)
-    state = patch(state, _context_percent=None)
+    state = patch(state, context_percent=None)
     # Whatever has an id is numbered afresh in each session, so forget the ids.
     state = replace(
         state,
@@ -62,8 +62,8 @@ def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapsh
 
 
 def opening(state: Snapshot, event: events.Opening) -> Snapshot:
-    state = note(messages.end_message(state), opening=True, sign_in=None, echoes=())
-    state = note(
+    state = with_ledger(messages.end_message(state), opening=True, sign_in=None, echoes=())
+    state = with_ledger(
         state,
         cwd=event.cwd or state._ledger.cwd,
         additional_directories=event.additional_directories,
@@ -76,7 +76,7 @@ def opening(state: Snapshot, event: events.Opening) -> Snapshot:
 
 
 def opened(state: Snapshot, event: events.Opened) -> Snapshot:
-    state = note(state, opening=False, replaced=(), sign_in=None)
+    state = with_ledger(state, opening=False, replaced=(), sign_in=None)
     if not state._ledger.turns:
         state = settle_transcript(state, len(state.transcript))
     return _enter(state, "open")
@@ -84,26 +84,26 @@ def opened(state: Snapshot, event: events.Opened) -> Snapshot:
 
 def open_failed(state: Snapshot, event: events.OpenFailed) -> Snapshot:
     if asks_for_sign_in(event.error) or state._ledger.phase == "open":
-        return with_status(note(undo_partial_replay(state), opening=False))
+        return with_status(with_ledger(undo_partial_replay(state), opening=False))
     # The queue stays, because another way of opening may be tried at once.
-    state = note(undo_partial_replay(state), opening=False)
+    state = with_ledger(undo_partial_replay(state), opening=False)
     return patch(_enter(state, "disconnected"), error=event.error)
 
 
 def sign_in_needed(state: Snapshot, event: events.SignInNeeded) -> Snapshot:
-    return with_status(note(state, sign_in=event.error))
+    return with_status(with_ledger(state, sign_in=event.error))
 
 
 def signed_in(state: Snapshot, event: events.SignedIn) -> Snapshot:
-    return with_status(note(state, sign_in=None))
+    return with_status(with_ledger(state, sign_in=None))
 
 
 def _enter(state: Snapshot, phase: str) -> Snapshot:
-    return with_status(note(state, phase=phase))
+    return with_status(with_ledger(state, phase=phase))
 
 
 def _wind_up(state: Snapshot, reason: Failure) -> Snapshot:
     state = patch(undo_partial_replay(state), permissions=(), questions=())
     state = background.disconnect_all(workers.disconnect_all(turns.abandon_all(state, reason)))
     state = config.show(state, replace(state._ledger.config, writes=(), lacks_generic_write=False))
-    return note(state, opening=False, sign_in=None)
+    return with_ledger(state, opening=False, sign_in=None)

@@ -1,8 +1,11 @@
 """Notices, and compactions, which keep their row as they progress."""
 
+from typing import Any
+
 from silo_state._events import CompactionReported, NoticeGiven
 from silo_state._reducers.rows import add_row, next_key, with_row
-from silo_state._state.frozen import patch, replace
+from silo_state._state.edits import patch, replace
+from silo_state._state.lazy import unjoined
 from silo_state._state.rope import to_rope
 from silo_state._state.rows import Notice
 from silo_state._state.snapshot import Snapshot, rows_of
@@ -24,7 +27,7 @@ def compaction_reported(state: Snapshot, event: CompactionReported) -> Snapshot:
         )
     notice = patch(notice, **event.changes)
     if event.more_summary:
-        summary = to_rope(notice.__dict__["description"] or "")
+        summary: Any = to_rope(unjoined(notice, "description") or "")
         notice = replace(notice, description=summary.plus(event.more_summary))
     notice = patch(notice, severity="error" if notice.status == "failed" else "info")
     if index is None:

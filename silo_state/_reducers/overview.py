@@ -1,29 +1,27 @@
 """What stands as the agent last reported it: the title, commands, usage and plans."""
 
-from attrs import evolve
-
 from silo_state._events import FieldsReplaced, PlanRemoved, PlanReported, PlanStepsReported
-from silo_state._reducers.bookkeeping import note
-from silo_state._state.frozen import patch
+from silo_state._reducers.bookkeeping import with_ledger
+from silo_state._state.edits import patch
 from silo_state._state.progress import PlanEntry
 from silo_state._state.snapshot import Snapshot
 
 
 def fields_replaced(state: Snapshot, event: FieldsReplaced) -> Snapshot:
-    return patch(state, event.changes)
+    return patch(state, **event.changes)
 
 
 def plan_reported(state: Snapshot, event: PlanReported) -> Snapshot:
     if isinstance(event.plan, str):
-        return note(patch(state, plan_text=event.plan), plan_text_id=event.plan_id)
-    return note(patch(state, plan=event.plan), plan_id=event.plan_id, plan_step_ids=())
+        return with_ledger(patch(state, plan_text=event.plan), plan_text_id=event.plan_id)
+    return with_ledger(patch(state, plan=event.plan), plan_id=event.plan_id, plan_step_ids=())
 
 
 def plan_steps_reported(state: Snapshot, event: PlanStepsReported) -> Snapshot:
     steps = dict(zip(state._ledger.plan_step_ids, state.plan, strict=False)) if event.merges else {}
     for step_id, changes in event.steps.items():
-        steps[step_id] = evolve(steps.get(step_id, PlanEntry()), **changes)
-    return note(patch(state, plan=tuple(steps.values())), plan_step_ids=tuple(steps))
+        steps[step_id] = patch(steps.get(step_id, PlanEntry()), **changes)
+    return with_ledger(patch(state, plan=tuple(steps.values())), plan_step_ids=tuple(steps))
 
 
 def plan_removed(state: Snapshot, event: PlanRemoved) -> Snapshot:

@@ -2,12 +2,14 @@
 
 from typing import TypeVar
 
+from attrs import evolve
+
 from silo_state._events import PermissionAsked, QuestionAsked, RequestClosed, ToolCallReported
 from silo_state._reducers import workers
 from silo_state._reducers.bookkeeping import with_status
 from silo_state._reducers.rows import call_at
 from silo_state._reducers.tools import tool_call_reported
-from silo_state._state.frozen import patch, replace
+from silo_state._state.edits import patch, replace
 from silo_state._state.queries import find_call, worker_of
 from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.rows import ToolCall
@@ -71,10 +73,10 @@ def _call_asked_about(
     """
     owner = asked.owner
     if owner is not None and worker_of(state, owner) is None:
-        return state, replace(ToolCall(tool_call_id=asked.tool_call_id), **asked.changes)
+        return state, ToolCall(tool_call_id=asked.tool_call_id, **asked.changes)
     index = rows_of(state, owner).find(asked.tool_call_id)
     if index is None or asked.is_another_call:
-        first = replace(asked, changes={"title": title} | asked.changes, announced=True)
+        first = evolve(asked, changes={"title": title} | asked.changes, announced=True)
         state = tool_call_reported(state, first)
         return state, call_at(state, owner, len(rows_of(state, owner)) - 1)
     known = call_at(state, owner, index)

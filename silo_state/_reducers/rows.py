@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable
 
-from silo_state._reducers.bookkeeping import note_history, with_turn
-from silo_state._state.frozen import replace
+from silo_state._reducers.bookkeeping import with_history, with_turn
+from silo_state._state.edits import replace
 from silo_state._state.ledger import Owner
 from silo_state._state.rows import Message, Notice, Row, ToolCall
 from silo_state._state.series import Series
@@ -13,7 +13,7 @@ from silo_state._state.snapshot import Snapshot, rows_of
 def with_rows(state: Snapshot, owner: Owner, rows: Series[Row]) -> Snapshot:
     if owner is None:
         return replace(state, transcript=rows)
-    return replace(state, _worker_transcripts=state._worker_transcripts.with_item(owner, rows))
+    return replace(state, worker_transcripts=state._worker_transcripts.with_item(owner, rows))
 
 
 def with_row(state: Snapshot, owner: Owner, index: int, row: Row) -> Snapshot:
@@ -34,7 +34,7 @@ def add_row(state: Snapshot, owner: Owner, row: Row, name: Hashable = None) -> S
     if type(row) is Message and row.role == "user":
         if row._takes_chunks and not state._ledger.turns:  # In a replay, this marks a turn's end.
             state = settle_transcript(state, len(rows))
-        return note_history(state, last_user_row=len(rows))
+        return with_history(state, last_user_row=len(rows))
     turn = state.turn
     if turn and not turn.has_output and (type(row) is not Notice or row.kind != "notice"):
         return with_turn(state, replace(turn, has_output=True))
@@ -57,4 +57,4 @@ def settle_transcript(state: Snapshot, stop: int) -> Snapshot:
     start = state._history.settled_rows
     if stop <= start:
         return state
-    return note_history(stop_calls(state, None, start, stop), settled_rows=stop)
+    return with_history(stop_calls(state, None, start, stop), settled_rows=stop)

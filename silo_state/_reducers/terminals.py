@@ -3,10 +3,10 @@
 from codecs import utf_8_decode
 
 from silo_state._events import TerminalReported
-from silo_state._reducers.bookkeeping import note_history
+from silo_state._reducers.bookkeeping import with_history
 from silo_state._reducers.rows import call_at, with_row
 from silo_state._state.content import Terminal, ToolContent
-from silo_state._state.frozen import patch, replace
+from silo_state._state.edits import patch, replace
 from silo_state._state.ledger import Owner, TerminalLedger
 from silo_state._state.rope import NO_TEXT
 from silo_state._state.snapshot import Snapshot, rows_of
@@ -23,9 +23,7 @@ def terminal_reported(state: Snapshot, event: TerminalReported) -> Snapshot:
         data = undecoded + text
         text, used = utf_8_decode(data, "replace", False)
         undecoded = data[used:]
-    terminal = patch(
-        record.terminal, _output=output.plus(text) if text else output, **event.changes
-    )
+    terminal = patch(record.terminal, output=output.plus(text) if text else output, **event.changes)
     if terminal.exited:
         terminal = patch(terminal, can_cancel=False)
     record = replace(record, terminal=terminal, undecoded=undecoded)
@@ -69,7 +67,7 @@ def record_of(state: Snapshot, owner: Owner, terminal_id: str) -> TerminalLedger
 
 def _keep(state: Snapshot, owner: Owner, record: TerminalLedger) -> Snapshot:
     known = state._history.terminals
-    return note_history(
+    return with_history(
         state, terminals=known.with_item((owner, record.terminal.terminal_id), record)
     )
 

@@ -1,10 +1,14 @@
 """Tool calls. Reports merge into one row, until the same id is announced for another call."""
 
+from typing import Any
+
 from silo_state._events import ToolCallReported, ToolContentAdded
 from silo_state._reducers import dispatches, terminals
 from silo_state._reducers.rows import add_row, call_at, next_key, with_row, with_rows
-from silo_state._state.content import Diff, Terminal
-from silo_state._state.frozen import merged, patch, replace
+from silo_state._state.content import Diff
+from silo_state._state.edits import patch, replace
+from silo_state._state.frozen import merged
+from silo_state._state.lazy import unjoined
 from silo_state._state.ledger import Owner
 from silo_state._state.queries import has_ended, worker_of
 from silo_state._state.requests import PermissionRequest
@@ -23,26 +27,23 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
         state, index = terminals.forget(state, owner, event.tool_call_id), None
     if event.announced:
         changes["_announced"] = True
-    before: ToolCall = _UNREPORTED if index is None else rows[index]  # type: ignore[assignment]
-    position = rows._size if index is None else index
+    before = _UNREPORTED if index is None else call_at(state, owner, index)
+    position = len(rows) if index is None else index
 
-    for item in changes.get("content", ()):
-        if type(item) is Terminal:
-            state, changes["content"] = terminals.attach(state, owner, position, changes["content"])
-            break
+    if "content" in changes:
+        state, changes["content"] = terminals.attach(state, owner, position, changes["content"])
     if "meta" in changes and index is not None:
-        changes["meta"] = merged(before.__dict__["meta"], changes["meta"])
+        changes["meta"] = merged(before.meta, changes["meta"])
     is_finished = changes.get("status", before.status) in FINISHED
     if is_finished and (before.can_cancel or "can_cancel" in changes):
         changes["can_cancel"] = False
     changes["running"] = not is_finished and _is_live(state, owner, position)
 
     if index is None:
-        changes["key"], changes["tool_call_id"] = next_key(state, owner), event.tool_call_id
-        call = patch(_UNREPORTED, changes)
+        call = ToolCall(key=next_key(state, owner), tool_call_id=event.tool_call_id, **changes)
         state = add_row(state, owner, call, event.tool_call_id)
     else:
-        call = patch(before, changes)
+        call = patch(before, **changes)
         if call is before:
             return state
         state = with_rows(state, owner, rows.with_item(index, call))
@@ -63,7 +64,7 @@ def tool_content_added(state: Snapshot, event: ToolContentAdded) -> Snapshot:
     if not more:
         return state
     before = call_at(state, owner, index)
-    content = to_series(before.__dict__["content"])
+    content: Any = to_series(unjoined(before, "content"))
     for item in more:
         content = content.plus(item)
     call = replace(before, content=content)
@@ -78,16 +79,16 @@ def _complete_permissions(state: Snapshot, before: ToolCall, call: ToolCall) -> 
         if shown is None or shown.key != call.key:
             return request
         # What the request itself said stands; what it took from the row follows the row.
-        news = {
+        details = {
             name: new
             for name in ("title", "kind", "raw_input", "locations", "content")
             if (new := getattr(call, name))
             and (not getattr(shown, name) or getattr(shown, name) == getattr(before, name))
         }
         if _has_diff(shown) != _has_diff(call):
-            news["content"] = call.content if _has_diff(call) else shown.content
-        title = news.get("title", shown.title) if request.title == shown.title else request.title
-        return patch(request, title=title, tool_call=patch(shown, news))
+            details["content"] = call.content if _has_diff(call) else shown.content
+        title = details.get("title", shown.title) if request.title == shown.title else request.title
+        return patch(request, title=title, tool_call=patch(shown, **details))
 
     return patch(state, permissions=tuple(map(completed, state.permissions)))
 

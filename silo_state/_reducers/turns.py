@@ -3,15 +3,17 @@
 from collections.abc import Callable, Hashable
 from itertools import filterfalse
 
+from attrs import asdict
+
 from silo_state import _events as events
-from silo_state._reducers.bookkeeping import note, with_status, with_turn
+from silo_state._reducers.bookkeeping import with_ledger, with_status, with_turn
 from silo_state._reducers.rows import add_row, next_key, settle_transcript, stop_calls
-from silo_state._reducers.seen import echoes
+from silo_state._reducers.screening import echoes
+from silo_state._state.edits import patch, replace
 from silo_state._state.failure import Failure
-from silo_state._state.frozen import patch, replace
 from silo_state._state.ledger import OpenTurn
 from silo_state._state.progress import Turn
-from silo_state._state.rope import NO_TEXT, Rope
+from silo_state._state.rope import NO_TEXT, Rope, to_rope
 from silo_state._state.rows import Message
 from silo_state._state.series import to_series
 from silo_state._state.snapshot import Snapshot
@@ -32,9 +34,9 @@ def prompt_sent(state: Snapshot, event: events.PromptSent) -> Snapshot:
     state = _begin(state, Turn(open=True), event.request)
     row = Message(key=next_key(state, None), role="user", blocks=event.blocks, meta=event.meta)
     state = add_row(state, None, row)
-    state = note(state, ended_turns=(), sign_in=None, is_unused=False, is_work_unknown=False)
+    state = with_ledger(state, ended_turns=(), sign_in=None, is_unused=False, is_work_unknown=False)
     if state._ledger.phase == "connecting":
-        state = note(state, phase="open")
+        state = with_ledger(state, phase="open")
     return with_status(state)
 
 
@@ -54,7 +56,7 @@ def cancel_sent(state: Snapshot, event: events.CancelSent) -> Snapshot:
 
 def work_started(state: Snapshot, event: events.WorkStarted) -> Snapshot:
     was_running, turns = state._ledger.agent_running, state._ledger.turns
-    state = note(_work_is_known(state), agent_running=True)
+    state = with_ledger(_work_is_known(state), agent_running=True)
     if turns:
         # Work may begin, and even end, before the prompt is answered.
         return state if was_running else echoes.accept(state, turns[0].request, None)
@@ -64,7 +66,7 @@ def work_started(state: Snapshot, event: events.WorkStarted) -> Snapshot:
 def work_unknown(state: Snapshot, event: events.WorkUnknown) -> Snapshot:
     """The turn stays open, since it may yet end, but no call is shown as running."""
     state = stop_calls(state, None, state._history.settled_rows, len(state.transcript))
-    return with_status(note(state, is_work_unknown=True))
+    return with_status(with_ledger(state, is_work_unknown=True))
 
 
 def unprompted_turn_ended(state: Snapshot, event: events.UnpromptedTurnEnded) -> Snapshot:
@@ -74,7 +76,7 @@ def unprompted_turn_ended(state: Snapshot, event: events.UnpromptedTurnEnded) ->
 def unprompted_turn_started(state: Snapshot, event: events.UnpromptedTurnStarted) -> Snapshot:
     if state._ledger.turns:
         return state
-    state = note(state, replaced=()) if not state._ledger.opening else state
+    state = with_ledger(state, replaced=()) if not state._ledger.opening else state
     turn = Turn(open=True, dispatched=state.turn.dispatched if state.turn else 0)
     return with_status(_begin(state, turn, None))
 
@@ -83,10 +85,12 @@ def work_stopped(state: Snapshot, event: events.WorkStopped) -> Snapshot:
     """An agent repeats `idle`, even with its last reason, and a repeat ends no turn."""
     ledger, turn, reason = state._ledger, state.turn, event.outcome.stop_reason
     is_awaited = turn is not None and (turn.has_output or turn.cancel_requested)
-    is_news = reason is not None and (reason != ledger.last_stop_reason or is_awaited)
-    state = note(state, agent_running=False, last_stop_reason=reason or ledger.last_stop_reason)
+    is_new_reason = reason is not None and (reason != ledger.last_stop_reason or is_awaited)
+    state = with_ledger(
+        state, agent_running=False, last_stop_reason=reason or ledger.last_stop_reason
+    )
     state = _work_is_known(state)
-    if not ledger.agent_running and not is_news:
+    if not ledger.agent_running and not is_new_reason:
         return state
     return _end(state, lambda each: each.accepted, event.outcome)
 
@@ -94,20 +98,20 @@ def work_stopped(state: Snapshot, event: events.WorkStopped) -> Snapshot:
 def abandon_all(state: Snapshot, error: Failure) -> Snapshot:
     answered = state._ledger.ended_turns
     state = _end(state, lambda each: True, events.Outcome(error=error))
-    state = note(state, ended_turns=answered, agent_running=False, is_work_unknown=False)
+    state = with_ledger(state, ended_turns=answered, agent_running=False, is_work_unknown=False)
     return settle_transcript(patch(state, queued_prompts=()), len(state.transcript))
 
 
 def _work_is_known(state: Snapshot) -> Snapshot:
     was_unknown = state._ledger.is_work_unknown
-    return with_status(note(state, is_work_unknown=False)) if was_unknown else state
+    return with_status(with_ledger(state, is_work_unknown=False)) if was_unknown else state
 
 
 def _begin(state: Snapshot, turn: Turn, request: Hashable) -> Snapshot:
     turn = replace(turn, first_row=len(state.transcript), _index=len(state.turns))
     begun = OpenTurn(index=turn._index, request=request, accepted=request is None)
     state = replace(state, turn=turn, turns=to_series(state.turns).plus(turn))
-    return note(state, turns=(*state._ledger.turns, begun))
+    return with_ledger(state, turns=(*state._ledger.turns, begun))
 
 
 def _end(state: Snapshot, ends: Callable[[OpenTurn], bool], outcome: events.Outcome) -> Snapshot:
@@ -120,18 +124,20 @@ def _end(state: Snapshot, ends: Callable[[OpenTurn], bool], outcome: events.Outc
             state.turns[each.index],
             open=False,
             end_row=len(state.transcript),
-            _text=_answer(state, each.index),
-            **vars(outcome),
+            text=_answer(state, each.index),
+            **asdict(outcome, recurse=False),
         )
         state = with_turn(state, turn)
         if each.request is not None:
-            state = note(state, ended_turns=(*state._ledger.ended_turns, (each.request, turn)))
+            state = with_ledger(
+                state, ended_turns=(*state._ledger.ended_turns, (each.request, turn))
+            )
         if turn.has_output:
             state = echoes.expect_no_echo(state, each.request)
     stop = state.turns[remaining[0].index].first_row if remaining else len(state.transcript)
     if (newest := state.turns[(remaining or ending)[-1].index]) is not state.turn:
         state = replace(state, turn=newest)
-    return with_status(note(settle_transcript(state, stop), turns=remaining))
+    return with_status(with_ledger(settle_transcript(state, stop), turns=remaining))
 
 
 def _answer(state: Snapshot, index: int) -> Rope:
@@ -140,6 +146,6 @@ def _answer(state: Snapshot, index: int) -> Rope:
     answer = NO_TEXT
     for row in state.transcript[start:]:
         if type(row) is Message and row.role == "agent":
-            text = Rope(row.text) if row._blocks else row._text
+            text = to_rope(row.text if row._blocks else row._text)
             answer = answer.plus("\n\n").then(text) if answer else text
     return answer

@@ -1,10 +1,12 @@
 """Messages between sessions. They give a worker its task and rows, and never enter the parent's."""
 
+from typing import Any
+
 from silo_state._events import WorkerMessageReported
-from silo_state._reducers.bookkeeping import note_history
+from silo_state._reducers.bookkeeping import with_history
 from silo_state._reducers.messages import extended, put_message
 from silo_state._reducers.workers import with_delegation, with_worker
-from silo_state._state.frozen import patch, replace
+from silo_state._state.edits import patch, replace
 from silo_state._state.ledger import Owner, WorkerMessage
 from silo_state._state.queries import worker_of
 from silo_state._state.rows import Message
@@ -22,7 +24,7 @@ def message_reported(state: Snapshot, event: WorkerMessageReported) -> Snapshot:
         recipient=event.recipient or before.recipient,
         message=extended(message, event.more) if event.more else message,
     )
-    state = note_history(state, worker_messages=known.with_item((owner, event.message_id), sent))
+    state = with_history(state, worker_messages=known.with_item((owner, event.message_id), sent))
     if sent.recipient and worker_of(state, sent.recipient):
         state = _take_task(state, owner, event.message_id, sent.recipient, sent.message)
     if owner is None or not (role := _role_in(state, owner, sent)):
@@ -50,7 +52,8 @@ def _take_task(
         return state
     state, first = _first_message(state, recipient, owner, message_id)
     holds_task = first == message_id or (first is None and not delegation.task)
-    if holds_task and (text := message.text if message._blocks else message._text):
+    text: Any = message.text if message._blocks else message._text
+    if holds_task and text:
         return with_delegation(state, patch(delegation, task=text))
     return state
 

@@ -7,13 +7,13 @@ from attrs import evolve
 
 from silo_state._events import WorkerReported, WorkerRunEnded
 from silo_state._reducers import dispatches
-from silo_state._reducers.bookkeeping import note_history
+from silo_state._reducers.bookkeeping import with_history
 from silo_state._reducers.rows import add_row, next_key, stop_calls, with_row, with_rows
 from silo_state._state.catalog import NO_KEYS, to_catalog
 from silo_state._state.delegation import Delegation
+from silo_state._state.edits import patch, replace
 from silo_state._state.failure import Failure
-from silo_state._state.frozen import patch, replace
-from silo_state._state.ledger import Worker
+from silo_state._state.ledger import WorkerLedger
 from silo_state._state.queries import find_call, worker_of
 from silo_state._state.rows import Dispatch, ToolCall
 from silo_state._state.series import Series
@@ -29,7 +29,7 @@ def worker_reported(state: Snapshot, event: WorkerReported) -> Snapshot:
         return state
     worker = worker_of(state, worker_id)
     if worker is None:
-        worker = Worker(event.wire_id, cancellable=bool(event.cancellable))
+        worker = WorkerLedger(wire_id=event.wire_id, cancellable=bool(event.cancellable))
         state = _announce(with_worker(state, worker_id, worker), event)
     elif starts_a_run(state, event):
         worker = replace(worker, wire_id=event.wire_id)
@@ -93,7 +93,7 @@ def set_aside(state: Snapshot, subagent_id: str) -> Snapshot:
         for worker, places in history.dispatch_rows.items()
         if places and worker != subagent_id
     )
-    return note_history(
+    return with_history(
         state,
         workers=history.workers.with_item(subagent_id, None),
         background=history.background.with_item(subagent_id, None),
@@ -139,11 +139,11 @@ def refresh(state: Snapshot, subagent_id: str | None) -> Snapshot:
     return with_delegation(state, refreshed)
 
 
-def with_worker(state: Snapshot, subagent_id: str, worker: Worker) -> Snapshot:
+def with_worker(state: Snapshot, subagent_id: str, worker: WorkerLedger) -> Snapshot:
     workers = state._history.workers
     if workers.get(subagent_id) is worker:
         return state
-    return note_history(state, workers=workers.with_item(subagent_id, worker))
+    return with_history(state, workers=workers.with_item(subagent_id, worker))
 
 
 def with_delegation(state: Snapshot, delegation: Delegation) -> Snapshot:

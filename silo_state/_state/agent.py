@@ -5,10 +5,11 @@ from typing import cast
 
 from attrs import field, frozen
 
-from silo_state._state.frozen import NO_JSON, Json, Value, copying
+from silo_state._state.frozen import NO_JSON, Json, freezing
+from silo_state._state.value import Value
 
 
-@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class AuthMethod(Value):
     """The agent offers this way to sign in."""
 
@@ -26,10 +27,10 @@ class AuthMethod(Value):
     """The environment variables that a `terminal` method adds."""
     takes_key: bool = False
     """Whether `authenticate` takes a `key` for it."""
-    _raw: Mapping[str, Json] = field(default=NO_JSON, init=False, eq=False, repr=False)
+    _raw: Mapping[str, Json] = field(default=NO_JSON, alias="_raw", eq=False, repr=False)
 
 
-@frozen(kw_only=True, field_transformer=copying, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class Capabilities(Value):
     """These say what the agent advertises, in the same way for both protocol versions."""
 
@@ -69,7 +70,7 @@ class Capabilities(Value):
     """The capabilities as the agent sent them."""
 
 
-@frozen(kw_only=True, field_transformer=copying, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class AgentInfo(Value):
     """The agent says this about itself in the handshake."""
 
@@ -87,7 +88,7 @@ class AgentInfo(Value):
     """The ways to sign in to it."""
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class SessionInfo(Value):
     """The agent keeps this session. `Connection.list_sessions` gives these."""
 

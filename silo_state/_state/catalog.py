@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 from typing_extensions import override
 
-from silo_state._state.series import NO_ITEMS, Series
-from silo_state._state.table import NO_ENTRIES, Table, differing_keys
+from silo_state._state.series import NO_ITEMS, Series, to_series
+from silo_state._state.table import NO_ENTRIES, Table, differing_keys, to_table
 
 V = TypeVar("V")
 
@@ -68,6 +68,19 @@ class Catalog(Mapping[str, V]):
     @override
     def __repr__(self) -> str:
         return repr(dict(self))
+
+    @override
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+    def __setstate__(self, stored: tuple[None, dict[str, Any]]) -> None:
+        """Release 1 stored pairs, and release 2 the keys and the values."""
+        _, slots = stored
+        if "_pairs" in slots:
+            self._keys = to_series(key for key, _ in slots["_pairs"])
+            self._values = to_table(slots["_pairs"])
+        else:
+            self._keys, self._values = slots["_keys"], slots["_values"]
 
 
 NO_KEYS: Catalog[Any] = Catalog()

@@ -6,13 +6,16 @@ from typing import Literal, TypeAlias, overload
 from attrs import frozen
 
 from silo_state._state.content import Terminal
-from silo_state._state.frozen import Value, copying, replace
+from silo_state._state.edits import replace
+from silo_state._state.frozen import freezing
+from silo_state._state.rope import to_rope
 from silo_state._state.rows import Message, Row, ToolCall
 from silo_state._state.series import Series
 from silo_state._state.snapshot import Snapshot, rows_of
+from silo_state._state.value import Value
 
 
-@frozen(field_transformer=copying, slots=False, repr=False, eq=False)
+@frozen(slots=False, field_transformer=freezing)
 class Reset(Value):
     """A view must drop every row and show these. It comes on subscribing, and after a replay."""
 
@@ -20,7 +23,7 @@ class Reset(Value):
     """The whole transcript."""
 
 
-@frozen(slots=False, repr=False, eq=False)
+@frozen(slots=False)
 class RowAdded(Value):
     """A view must add a row at the end."""
 
@@ -30,7 +33,7 @@ class RowAdded(Value):
     """The new row."""
 
 
-@frozen(slots=False, repr=False, eq=False)
+@frozen(slots=False)
 class RowChanged(Value):
     """A view must draw a row again."""
 
@@ -40,7 +43,7 @@ class RowChanged(Value):
     """The row as it is now."""
 
 
-@frozen(slots=False, repr=False, eq=False)
+@frozen(slots=False)
 class TextAppended(Value):
     """A view must add text to the end of a message."""
 
@@ -50,7 +53,7 @@ class TextAppended(Value):
     """Only the new text."""
 
 
-@frozen(slots=False, repr=False, eq=False)
+@frozen(slots=False)
 class OutputAppended(Value):
     """A view must add to a terminal's output. It comes only with `terminal_output=True`."""
 
@@ -93,18 +96,15 @@ def changes_between(
 
 
 def row_changes(old: Series[Row], new: Series[Row], terminal_output: bool) -> Changes:
-    if old._origin != new._origin or old._size > new._size:
+    if old.origin != new.origin or len(old) > len(new):
         return (Reset(new),)
-    is_streaming = type(new._last) is Message and old._root is new._root and old._size == new._size
-    if is_streaming and (text := _text_added(old._last, new._last)):
-        return (TextAppended(new._size - 1, text),)
     changes: list[TranscriptChange | OutputAppended] = []
     for index, before, after in new.changed_since(old):
         if before is None:
             changes.append(RowAdded(index, after))
         elif before.key != after.key:
             return (Reset(new),)
-        elif type(after) is Message and (text := _text_added(before, after)):
+        elif text := _text_added(before, after):
             changes.append(TextAppended(index, text))
         elif terminal_output and (printed := _output_added(index, before, after)):
             changes += printed
@@ -117,12 +117,11 @@ def _text_added(before: Row, after: Row) -> str | None:
     if (
         type(before) is Message
         and type(after) is Message
-        and before.key == after.key
         and before.role == after.role
         and before.message_id == after.message_id
         and (before._blocks is after._blocks or before._blocks == after._blocks)
     ):
-        return after._text.added_since(before._text)
+        return to_rope(after._text).added_since(to_rope(before._text))
     return None
 
 
@@ -137,7 +136,7 @@ def _output_added(index: int, before: Row, after: Row) -> list[OutputAppended]:
             text = new._output.added_since(old._output)
             if text is None or added.setdefault(new.terminal_id, text) != text:
                 return []
-            rewound[position] = replace(new, _output=old._output)
+            rewound[position] = replace(new, output=old._output)
     if replace(after, content=tuple(rewound)) != before:
         return []
     return [OutputAppended(index, terminal_id, text) for terminal_id, text in added.items() if text]

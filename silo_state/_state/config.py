@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 from attrs import field, frozen
 
-from silo_state._state.frozen import NO_JSON, Json, Value, copying
+from silo_state._state.frozen import NO_JSON, Json, freezing
+from silo_state._state.value import Value
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class ConfigChoice(Value):
     """The user may choose this value for a `select` option, or for a question's field."""
 
@@ -21,7 +22,7 @@ class ConfigChoice(Value):
     """The name of the group that the agent listed it in, if any."""
 
 
-@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class ConfigOption(Value):
     """The agent offers this control. Change it with `SessionStore.set_config_option`."""
 

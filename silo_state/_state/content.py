@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
 from attrs import field, frozen
 
-from silo_state._state.frozen import NO_JSON, Json, Value, copying
+from silo_state._state.frozen import NO_JSON, Json, freezing
 from silo_state._state.rope import NO_TEXT, Rope, to_rope
+from silo_state._state.value import Value
 
 
-@frozen(kw_only=True, weakref_slot=False, repr=False)
+@frozen(kw_only=True, weakref_slot=False)
 class TextBlock(Value):
     """This block holds text."""
 
@@ -19,7 +20,7 @@ class TextBlock(Value):
     """The text, which is often Markdown."""
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class ImageBlock(Value):
     """This block holds an image."""
 
@@ -33,7 +34,7 @@ class ImageBlock(Value):
     """Where the image came from, if that is known."""
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class AudioBlock(Value):
     """This block holds a sound."""
 
@@ -45,7 +46,7 @@ class AudioBlock(Value):
     """The sound's format, such as `audio/wav`."""
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class ResourceLink(Value):
     """This block points to something that the reader may fetch, such as a file."""
 
@@ -65,7 +66,7 @@ class ResourceLink(Value):
     """Its size in bytes, if that is known."""
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class Resource(Value):
     """This block holds the contents of a resource, such as a file."""
 
@@ -81,7 +82,7 @@ class Resource(Value):
     """Their format, if that is known."""
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class Diff(Value):
     """A tool call changes one file. The agent gives either the texts or a patch."""
 
@@ -101,7 +102,7 @@ class Diff(Value):
     """Where a file was moved or copied from."""
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class Terminal(Value):
     """A tool call runs a command, whose output the store keeps current."""
 
@@ -127,7 +128,7 @@ class Terminal(Value):
         return str(self._output)
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class WorkerLink(Value):
     """A tool call mentions a worker, such as the one that it waits for."""
 
@@ -139,7 +140,7 @@ class WorkerLink(Value):
 
 if TYPE_CHECKING:  # Were its `type` a `str`, `block.type == "diff"` would not rule it out.
 
-    @frozen(kw_only=True, slots=False, repr=False, eq=False)
+    @frozen(kw_only=True, slots=False)
     class UnknownBlock(Value):
         _type: str = field(default="", alias="type")
         raw: Mapping[str, Json] = NO_JSON
@@ -149,7 +150,7 @@ if TYPE_CHECKING:  # Were its `type` a `str`, `block.type == "diff"` would not r
 
 else:
 
-    @frozen(kw_only=True, field_transformer=copying, slots=False, repr=False, eq=False)
+    @frozen(kw_only=True, slots=False, field_transformer=freezing)
     class UnknownBlock(Value):
         """This block holds content of a type that this release does not model."""
 

@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from attrs import field, frozen
 
 from silo_state._state.failure import Failure
-from silo_state._state.frozen import Json, Value
+from silo_state._state.frozen import Json, freezing
 from silo_state._state.lazy import joined_on_read
+from silo_state._state.value import Value
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
-class StopCall(Value):
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
+class StopCall:
     """The request that stops something, as whoever reported that thing would have it sent."""
 
     method: str
@@ -18,7 +19,7 @@ class StopCall(Value):
 
 
 @joined_on_read("task")
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class Delegation(Value):
     """The agent has reported this worker, a subagent to which it handed a task."""
 
@@ -40,7 +41,7 @@ class Delegation(Value):
     """Why it failed, if the agent said."""
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class DelegationCounts(Value):
     """These count the workers of the whole session, nested ones too."""
 
@@ -60,7 +61,7 @@ class DelegationCounts(Value):
     """How many tool calls started a worker whose end nobody has reported."""
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class BackgroundTask(Value):
     """This command goes on after its tool call has ended. It is not a worker."""
 
@@ -80,5 +81,5 @@ class BackgroundTask(Value):
     """What the agent last said of its progress or its result."""
     output_path: str | None = None
     """The file on the agent's machine that has its output, if any."""
-    _stop: StopCall | None = field(default=None, init=False, eq=False, repr=False)
-    _owner: str | None = field(default=None, init=False, eq=False, repr=False)
+    _stop: StopCall | None = field(default=None, alias="_stop", eq=False, repr=False)
+    _owner: str | None = field(default=None, alias="_owner", eq=False, repr=False)

@@ -5,7 +5,8 @@ import re
 from attrs import frozen
 from typing_extensions import override
 
-from silo_state._state.frozen import Json, Value, copying
+from silo_state._state.frozen import Json, freezing
+from silo_state._state.value import Value
 
 SIGN_IN_REQUIRED = -32000
 METHOD_NOT_FOUND = -32601
@@ -14,7 +15,7 @@ UNREADABLE = -32700
 REQUEST_CANCELLED = -32800
 
 
-@frozen(kw_only=True, field_transformer=copying, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class Failure(Value):
     """This says why something failed. It is a value and is never raised.
 

@@ -3,11 +3,12 @@
 from collections.abc import Hashable
 from typing import TypeAlias
 
+from attrs import frozen
+
 from silo_state._state.config import ConfigOption
 from silo_state._state.content import Block, Terminal
 from silo_state._state.failure import Failure
 from silo_state._state.progress import Turn
-from silo_state._state.record import record
 from silo_state._state.rows import Message
 from silo_state._state.table import NO_ENTRIES, Table
 
@@ -15,14 +16,14 @@ from silo_state._state.table import NO_ENTRIES, Table
 Owner: TypeAlias = str | None
 
 
-@record
+@frozen(kw_only=True, slots=False, eq=False)
 class OpenTurn:
     index: int  # In `Snapshot.turns`.
     request: Hashable  # `None` if nobody prompted it.
     accepted: bool = False
 
 
-@record
+@frozen(kw_only=True, slots=False, eq=False)
 class Echo:
     """The part of a prompt that the agent has not sent back."""
 
@@ -32,8 +33,8 @@ class Echo:
     message_id: str | None = None
 
 
-@record
-class Repeat:
+@frozen(kw_only=True, slots=False, eq=False)
+class LateReplay:
     """How far a replay that a prompt has overtaken has got through the rows above `end`."""
 
     end: int
@@ -42,7 +43,7 @@ class Repeat:
     has_begun: bool = False
 
 
-@record
+@frozen(kw_only=True, slots=False, eq=False)
 class Write:
     request: Hashable
     option_id: str
@@ -50,7 +51,7 @@ class Write:
     legacy: bool
 
 
-@record
+@frozen(kw_only=True, slots=False, eq=False)
 class ConfigLedger:
     listed: tuple[ConfigOption, ...] = ()
     legacy: tuple[ConfigOption, ...] = ()
@@ -61,8 +62,8 @@ class ConfigLedger:
     chosen: tuple[tuple[str, str | bool], ...] = ()
 
 
-@record
-class Worker:
+@frozen(kw_only=True, slots=False, eq=False)
+class WorkerLedger:
     wire_id: str
     cancellable: bool = False
     blocked: bool = False
@@ -72,7 +73,7 @@ class Worker:
     first_messages: tuple[tuple[Owner, str], ...] = ()
 
 
-@record
+@frozen(kw_only=True, slots=False, eq=False)
 class WorkerMessage:
     """A message between sessions, whose parties may be named after its content."""
 
@@ -81,14 +82,14 @@ class WorkerMessage:
     message: Message = Message()
 
 
-@record
+@frozen(kw_only=True, slots=False, eq=False)
 class TerminalLedger:
     terminal: Terminal
     rows: tuple[int, ...] = ()
     undecoded: bytes = b""
 
 
-@record
+@frozen(kw_only=True, slots=False, eq=False)
 class History:
     """Facts about the transcript, which a replay replaces along with it.
 
@@ -98,14 +99,14 @@ class History:
     first_row: int = 0  # Rows above it are from an earlier session.
     settled_rows: int = 0  # Tool calls above this row have stopped running.
     last_user_row: int = 0
-    workers: Table[Worker] = NO_ENTRIES
+    workers: Table[WorkerLedger] = NO_ENTRIES
     worker_messages: Table[WorkerMessage] = NO_ENTRIES
     terminals: Table[TerminalLedger] = NO_ENTRIES
     dispatch_rows: Table[tuple[tuple[Owner, int], ...]] = NO_ENTRIES
     background: Table[tuple[str, ...]] = NO_ENTRIES
 
 
-@record
+@frozen(kw_only=True, slots=False, eq=False)
 class Ledger:
     phase: str = "open"  # Or `connecting`, `disconnected` or `closed`.
     opening: bool = False
@@ -117,7 +118,7 @@ class Ledger:
     # If no replay was asked for, how one would begin.
     first_prompt: str | None = None
     rows_before_replay: int = 0
-    repeat: Repeat | None = None
+    late_replay: LateReplay | None = None
     replays: int = 0
     # The fields that a replay in progress has replaced, in case it breaks off.
     replaced: tuple[tuple[str, object], ...] = ()
@@ -131,3 +132,8 @@ class Ledger:
     plan_text_id: str | None = None
     plan_step_ids: tuple[str, ...] = ()
     config: ConfigLedger = ConfigLedger()
+
+
+# Pickles of releases 1 and 2 hold a ledger, which is loaded and thrown away. Each class that they
+# name must still be found here, and any class without slots will do for one that has gone.
+Letter = Repeat = Worker = Ledger

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from attrs import field, frozen
 
 from silo_state._state.failure import Failure
-from silo_state._state.frozen import NO_JSON, Json, Value, copying
-from silo_state._state.lazy import frozen_on_read
+from silo_state._state.frozen import NO_JSON, Json, freezing
 from silo_state._state.rope import NO_TEXT, Rope, to_rope
+from silo_state._state.value import Value
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class TokenUsage(Value):
     """These count the tokens that a turn used. A count that the agent left out is `None`."""
 
@@ -28,8 +28,7 @@ class TokenUsage(Value):
     """The tokens that were written to the cache."""
 
 
-@frozen_on_read("meta")
-@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class Turn(Value):
     """A turn is one prompt and the agent's work on it.
 
@@ -59,7 +58,7 @@ class Turn(Value):
     end_row: int | None = field(default=None, eq=False, repr=False)
     """The index after its last row, or `None` while it is open."""
     _text: Rope = field(default=NO_TEXT, converter=to_rope, alias="text", eq=False, repr=False)
-    _index: int = field(default=0, init=False, eq=False, repr=False)
+    _index: int = field(default=0, alias="_index", eq=False, repr=False)
 
     @property
     def text(self) -> str:
@@ -67,7 +66,7 @@ class Turn(Value):
         return str(self._text)
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class PlanEntry(Value):
     """This is one step of the agent's to-do list."""
 
@@ -79,7 +78,7 @@ class PlanEntry(Value):
     """It is `pending`, `in_progress`, `completed` or `cancelled`."""
 
 
-@frozen(kw_only=True, slots=False, repr=False)
+@frozen(kw_only=True, slots=False)
 class Usage(Value):
     """The agent reports how full its context is, and what the session has cost."""
 
@@ -93,7 +92,7 @@ class Usage(Value):
     """The currency of `cost`, such as `USD`."""
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class Command(Value):
     """The agent offers this slash command. Run it with the prompt `/name`."""
 

@@ -1,11 +1,10 @@
 """What the layers above the reducers may ask of a snapshot's ledger, which they never read."""
 
 from collections.abc import Hashable
-from operator import attrgetter
 
 from silo_state._state.content import Terminal
 from silo_state._state.delegation import BackgroundTask
-from silo_state._state.ledger import Owner, Worker
+from silo_state._state.ledger import Owner, WorkerLedger
 from silo_state._state.progress import Turn
 from silo_state._state.rows import ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
@@ -43,7 +42,7 @@ def count_ended_turns(state: Snapshot) -> int:
 
 def replay_progress(state: Snapshot) -> tuple[object, ...]:
     """It changes whenever an update is taken for the start of a replay, or for a repeat."""
-    return state._ledger.replays, state._ledger.expects_replay, state._ledger.repeat
+    return state._ledger.replays, state._ledger.expects_replay, state._ledger.late_replay
 
 
 def is_replaying(state: Snapshot) -> bool:
@@ -51,7 +50,7 @@ def is_replaying(state: Snapshot) -> bool:
     return state._ledger.opening and bool(state._ledger.replaced)
 
 
-def worker_of(state: Snapshot, subagent_id: Owner) -> Worker | None:
+def worker_of(state: Snapshot, subagent_id: Owner) -> WorkerLedger | None:
     return state._history.workers.get(subagent_id)
 
 
@@ -141,19 +140,23 @@ def expects_write_fallback(state: Snapshot) -> bool:
     return any(write.option_id in legacy and not write.legacy for write in config.writes)
 
 
-# While this gives the same object, no command has become due. Rows and workers leave it alone.
-ledger_version = attrgetter("_ledger")
+def ledger_version(state: Snapshot) -> object:
+    """While this gives the same object, no command has become due. Rows leave it alone."""
+    return state._ledger
 
 
 def looks_different(old: Snapshot, new: Snapshot) -> bool:
     """Like `!=`, but quick for the usual changes, and true if only a `meta` has changed."""
-    return (
+    if (
         new.transcript is not old.transcript
-        or new.usage is not old.usage
         or new._worker_transcripts is not old._worker_transcripts
         or new.delegations is not old.delegations
         or new.config_options is not old.config_options
         or new.hidden_config_options is not old.hidden_config_options
+    ):
+        return True
+    try:
         # Dictionaries compare their values by identity first, and nearly all of these are the same.
-        or new.__dict__ | {"_ledger": old._ledger, "_history": old._history} != old.__dict__
-    )
+        return vars(new) | {"_ledger": old._ledger, "_history": old._history} != vars(old)
+    except Exception:  # An extension's state, such as an array, may refuse to be compared.
+        return True

@@ -8,12 +8,11 @@ from typing_extensions import override
 
 from silo_state._state.delegation import Delegation
 from silo_state._state.failure import Failure
-from silo_state._state.frozen import NO_JSON, Json, Value, copying
-from silo_state._state.lazy import frozen_on_read
+from silo_state._state.frozen import NO_JSON, Json, freezing
+from silo_state._state.value import Value
 
 
-@frozen_on_read("raw")
-@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class Update(Value):
     """`SessionStore.on_update` gives one of these for each notification from the agent."""
 
@@ -29,8 +28,7 @@ class Update(Value):
     """The update as the agent sent it."""
 
 
-@frozen_on_read("params", "result")
-@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class WireMessage(Value):
     """An extension is given one of these for each message of the session, from either side."""
 
@@ -46,7 +44,7 @@ class WireMessage(Value):
     """The error of a response that failed."""
 
 
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class Diagnostic(Value):
     """This is something for the app's developer to read. `str()` gives its text."""
 

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from attrs import field, frozen
 
 from silo_state._state.config import ConfigChoice
-from silo_state._state.frozen import NO_JSON, Json, Value, copying
+from silo_state._state.frozen import NO_JSON, Json, freezing
 from silo_state._state.rows import ToolCall
+from silo_state._state.value import Value
 
 
-@frozen(kw_only=True, field_transformer=copying, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class PermissionOption(Value):
     """The user may give this answer to a permission request."""
 
@@ -23,7 +24,7 @@ class PermissionOption(Value):
     """The option's `_meta`. It takes no part in equality."""
 
 
-@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class PermissionRequest(Value):
     """The agent asks whether it may go on. Answer with `SessionStore.answer_permission`."""
 
@@ -43,7 +44,7 @@ class PermissionRequest(Value):
     """The request's `_meta`. It takes no part in equality."""
 
 
-@frozen(kw_only=True, field_transformer=copying, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class QuestionField(Value):
     """A question's form has one of these for each input."""
 
@@ -73,7 +74,7 @@ class QuestionField(Value):
     """Whether to mask what the user types."""
 
 
-@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class Question(Value):
     """The agent asks the user to fill in a form or to visit a URL.
 

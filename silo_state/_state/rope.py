@@ -9,8 +9,6 @@ _Chain: TypeAlias = "tuple[_Chain, str] | None"
 # Copying this much costs less than allocating a link for each chunk.
 _TAIL_LENGTH = 400
 
-_allocate = object.__new__
-
 
 class Rope:
     __slots__ = ("_chain", "_chain_length", "_tail")
@@ -24,9 +22,7 @@ class Rope:
         tail = self._tail
         if len(tail) >= _TAIL_LENGTH:
             return Rope(text, (self._chain, tail), self._chain_length + len(tail))
-        rope = _allocate(Rope)  # The constructor's call would cost as much as all the rest.
-        rope._tail, rope._chain, rope._chain_length = tail + text, self._chain, self._chain_length
-        return rope
+        return Rope(tail + text, self._chain, self._chain_length)
 
     def without_last_character(self) -> "Rope":
         return Rope(self._tail[:-1], self._chain, self._chain_length)
@@ -81,11 +77,13 @@ class Rope:
 
     @override
     def __reduce__(self) -> tuple[Any, ...]:
-        return Rope, (str(self),)  # A long chain would overflow pickle's stack.
+        return str, (str(self),)
 
 
 NO_TEXT = Rope()
 
 
 def to_rope(text: str | Rope) -> Rope:
-    return text if isinstance(text, Rope) else Rope(text)
+    if isinstance(text, Rope):
+        return text
+    return Rope(text) if text else NO_TEXT

@@ -1,27 +1,24 @@
 """The rows of a transcript. A row's `key` never changes, and no other row has it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from attrs import field, frozen
 from typing_extensions import override
 
 from silo_state._state.content import Block, Terminal, TextBlock, ToolContent, text_of
-from silo_state._state.frozen import NO_JSON, Json, Value, copying
-from silo_state._state.lazy import frozen_on_read, joined_on_read
-from silo_state._state.rope import NO_TEXT, Rope, to_rope
+from silo_state._state.frozen import NO_JSON, Json, freezing
+from silo_state._state.lazy import joined_on_read
+from silo_state._state.rope import Rope, to_rope
+from silo_state._state.series import Series, to_series
+from silo_state._state.value import Value
 
 # The statuses of a tool call that is over.
 FINISHED = frozenset({"completed", "failed", "cancelled"})
 
 
-class _CarriedBlocks(tuple[Block, ...]):
-    __slots__ = ()
-
-
-@frozen_on_read("meta")
-@frozen(kw_only=True, slots=False, repr=False, field_transformer=copying)
-class Message:
+@frozen(kw_only=True, slots=False, field_transformer=freezing, repr=False)
+class Message(Value):
     """This row is something that was said or thought. Build one from `text` or from `blocks`."""
 
     key: str = ""
@@ -32,28 +29,24 @@ class Message:
     """The agent's id for the message, if it gave one."""
     meta: Mapping[str, Json] = field(default=NO_JSON, eq=False, repr=False)
     """The `_meta` of all its chunks, merged. It takes no part in equality."""
-    # The constructor's arguments, which are not kept.
-    _given_blocks: Iterable[Block] = field(default=(), alias="blocks", eq=False)
-    _given_text: str = field(default="", alias="text", eq=False)
+    _blocks: Sequence[Block] = field(default=(), alias="blocks")
     # Text after the last block is a rope, so that a chunk does not copy the message.
-    _blocks: Sequence[Block] = field(init=False)
-    _text: Rope = field(init=False)
+    _text: str | Rope = field(default="", alias="text")
     # The first half of a surrogate pair, shown as U+FFFD until the next chunk completes it.
-    _half_character: int = field(default=0, init=False, eq=False)
-    _takes_chunks: bool = field(default=False, init=False, eq=False)
+    _half_character: int = field(default=0, alias="_half_character", eq=False, repr=False)
+    _takes_chunks: bool = field(default=False, alias="_takes_chunks", eq=False, repr=False)
 
     def __attrs_post_init__(self) -> None:
-        held = self.__dict__
-        blocks, text = held.pop("_given_blocks"), held.pop("_given_text")
-        # What `attrs.evolve` only carried over gives way to what its caller named.
-        if type(blocks) is not _CarriedBlocks:
-            text = "" if type(text) is Rope else text
-        elif type(text) is not Rope:
+        blocks, text = self._blocks, self._text
+        # `attrs.evolve` passes a series and a rope for what its caller did not name.
+        if not isinstance(blocks, Series):
+            text = "" if isinstance(text, Rope) else text
+        elif isinstance(text, str):
             blocks = [block for block in blocks if not isinstance(block, TextBlock)]
-        blocks = tuple(blocks)
-        while blocks and not text and isinstance(blocks[-1], TextBlock):
-            blocks, text = blocks[:-1], blocks[-1].text
-        held["_blocks"], held["_text"] = blocks, to_rope(text) if text else NO_TEXT
+        while blocks and not text and isinstance(last := blocks[-1], TextBlock):
+            blocks, text = blocks[:-1], last.text
+        object.__setattr__(self, "_blocks", to_series(blocks))
+        object.__setattr__(self, "_text", to_rope(text))
 
     @property
     def text(self) -> str:
@@ -72,12 +65,7 @@ class Message:
         return f"Message(key={self.key!r}, role={self.role!r}, {content})"
 
 
-# What `attrs.evolve` reads for an argument that it was not given. Their types tell them apart.
-Message._given_blocks = property(lambda self: _CarriedBlocks(self._blocks))  # type: ignore[assignment]
-Message._given_text = property(lambda self: self._text)  # type: ignore[assignment]
-
-
-@frozen(kw_only=True, weakref_slot=False, repr=False, eq=False)
+@frozen(kw_only=True, weakref_slot=False)
 class Location(Value):
     """A tool call touches this place in a file."""
 
@@ -88,8 +76,7 @@ class Location(Value):
 
 
 @joined_on_read("content")
-@frozen_on_read("meta", "raw_input", "raw_output")
-@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class ToolCall(Value):
     """This row is one use of a tool. It merges all of the agent's reports on the call."""
 
@@ -125,12 +112,14 @@ class ToolCall(Value):
     """Whether `SessionStore.cancel_tool_call` can stop it now."""
     meta: Mapping[str, Json] = field(default=NO_JSON, eq=False, repr=False)
     """The `_meta` of all its reports, merged. It takes no part in equality."""
-    _announced: bool = field(default=False, init=False, eq=False, repr=False)
-    _starts_worker: bool = field(default=False, init=False, eq=False, repr=False)
-    _returns_early: bool = field(default=False, init=False, eq=False, repr=False)
-    _worker_ended: bool = field(default=False, init=False, eq=False, repr=False)
-    _worker_names: tuple[str | None, ...] = field(default=(), init=False, eq=False, repr=False)
-    _counted: bool = field(default=False, init=False, eq=False, repr=False)
+    _announced: bool = field(default=False, alias="_announced", eq=False, repr=False)
+    _starts_worker: bool = field(default=False, alias="_starts_worker", eq=False, repr=False)
+    _returns_early: bool = field(default=False, alias="_returns_early", eq=False, repr=False)
+    _worker_ended: bool = field(default=False, alias="_worker_ended", eq=False, repr=False)
+    _worker_names: tuple[str | None, ...] = field(
+        default=(), alias="_worker_names", eq=False, repr=False
+    )
+    _counted: bool = field(default=False, alias="_counted", eq=False, repr=False)
 
     @property
     def text(self) -> str:
@@ -142,7 +131,7 @@ class ToolCall(Value):
         )
 
 
-@frozen(kw_only=True, repr=False, eq=False)
+@frozen(kw_only=True)
 class Dispatch(Value):
     """This row marks where a reported worker was started or resumed."""
 
@@ -155,7 +144,7 @@ class Dispatch(Value):
 
 
 @joined_on_read("description")
-@frozen(kw_only=True, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False)
 class Notice(Value):
     """This row is a word from the agent's program, and not from its model."""
 

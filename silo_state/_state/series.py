@@ -33,13 +33,25 @@ class Series(Sequence[T]):
         size: int = 0,
         last: Any = None,
     ) -> None:
-        # Series of one origin are versions of each other; row keys start with it.
         self._origin = origin
         self._names = names
         self._root = root
         self._shift = shift
         self._size = size
         self._last: T = last
+
+    @property
+    def origin(self) -> str:
+        """Series of one origin are versions of each other. Row keys start with it."""
+        return self._origin
+
+    @property
+    def names(self) -> Table[int]:
+        return self._names
+
+    @property
+    def last(self) -> T | None:
+        return self._last
 
     def find(self, name: Hashable) -> int | None:
         """The index of the latest item added under `name`."""
@@ -61,15 +73,12 @@ class Series(Sequence[T]):
         return Series(self._origin, names, root, shift, size + 1, item)
 
     def with_item(self, index: int, item: T) -> "Series[T]":
-        # Without the constructor, whose call would cost as much as all the rest.
-        series = object.__new__(Series)
-        series._origin, series._names = self._origin, self._names
-        series._shift, series._size = self._shift, self._size
+        root, last = self._root, self._last
         if index == self._size - 1:
-            series._root, series._last = self._root, item
+            last = item
         else:
-            series._root, series._last = _put(self._root, self._shift, index, item), self._last
-        return series
+            root = _put(root, self._shift, index, item)
+        return Series(self._origin, self._names, root, self._shift, self._size, last)
 
     def changed_since(self, old: "Series[T]") -> list[tuple[int, T | None, T]]:
         """`(index, before, after)` for each item that is another object in `old`, or is new.
@@ -84,7 +93,7 @@ class Series(Sequence[T]):
                 root, shift = root[0], shift - _BITS
             _compare(old._root, root, shift, 0, found)
         if size:
-            after = self._last if size == self._size else self[size - 1]
+            after = self[size - 1]
             if after is not old._last:
                 found.append((size - 1, old._last, after))
         while size < self._size:
@@ -140,6 +149,10 @@ class Series(Sequence[T]):
     @override
     def __repr__(self) -> str:
         return repr(tuple(self))
+
+    @override
+    def __reduce__(self) -> tuple[Any, ...]:
+        return tuple, (tuple(self),)
 
 
 def _put(node: _Node, shift: int, index: int, item: object) -> _Node:

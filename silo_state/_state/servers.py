@@ -5,10 +5,11 @@ from typing import TypeAlias
 
 from attrs import field, frozen
 
-from silo_state._state.frozen import Value, copying
+from silo_state._state.frozen import freezing
+from silo_state._state.value import Value
 
 
-@frozen(kw_only=True, field_transformer=copying, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class StdioMcpServer(Value):
     """The agent is to start this MCP server. It needs a `name` and a `command`."""
 
@@ -22,7 +23,7 @@ class StdioMcpServer(Value):
     """Environment variables to set for it. They stay out of `repr`."""
 
 
-@frozen(kw_only=True, field_transformer=copying, slots=False, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class HttpMcpServer(Value):
     """The agent is to connect to this MCP server. It needs a `name` and a `url`."""
 

@@ -10,13 +10,13 @@ from silo_state._state.catalog import NO_KEYS, Catalog, to_catalog
 from silo_state._state.config import ConfigOption
 from silo_state._state.delegation import BackgroundTask, Delegation, DelegationCounts
 from silo_state._state.failure import Failure
-from silo_state._state.frozen import NO_JSON, FrozenDict, Value, copying
-from silo_state._state.lazy import built_on_read
+from silo_state._state.frozen import NO_JSON, FrozenDict, freezing
 from silo_state._state.ledger import History, Ledger, Owner
 from silo_state._state.progress import Command, PlanEntry, Turn, Usage
 from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.rows import Message, Row
 from silo_state._state.series import NO_ITEMS, Series, to_series
+from silo_state._state.value import Value
 
 
 def _rows(rows: Sequence[Row]) -> Sequence[Row]:
@@ -40,11 +40,12 @@ def _delegations(delegations: Mapping[str, Delegation]) -> Mapping[str, Delegati
 
 
 def _transcripts(transcripts: Mapping[str, Sequence[Row]]) -> Catalog[Series[Row]]:
+    if isinstance(transcripts, Catalog):
+        return transcripts
     return to_catalog({worker: to_series(rows) for worker, rows in transcripts.items()})
 
 
-@built_on_read("commands")
-@frozen(kw_only=True, slots=False, field_transformer=copying, repr=False, eq=False)
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
 class Snapshot(Value):
     """A snapshot is the whole state of one session at one moment.
 
@@ -107,8 +108,8 @@ class Snapshot(Value):
     extensions: Mapping[str, Any] = field(default=NO_JSON, converter=_extensions)
     """The state of each of the store's `extensions` by name, which is `None` at first."""
     _context_percent: float | None = field(default=None, alias="context_percent")
-    _ledger: Ledger = field(default=Ledger(), init=False, eq=False, repr=False)
-    _history: History = field(default=History(), init=False, eq=False, repr=False)
+    _ledger: Ledger = field(default=Ledger(), alias="_ledger", eq=False, repr=False)
+    _history: History = field(default=History(), alias="_history", eq=False, repr=False)
 
     @property
     def context_percent(self) -> float | None:

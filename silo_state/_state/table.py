@@ -8,8 +8,6 @@ from collections.abc import Hashable, Iterable
 from itertools import chain
 from typing import Any, Generic, TypeAlias, TypeVar, final
 
-from typing_extensions import override
-
 V = TypeVar("V")
 
 _BITS = 4
@@ -57,10 +55,6 @@ class Branch(Generic[V]):
     def items(self) -> Iterable[tuple[Any, V | None]]:
         return chain.from_iterable(child.items() for child in self.children)
 
-    @override
-    def __reduce__(self) -> tuple[Any, ...]:
-        return to_table, (tuple(self.items()),)  # Another process hashes strings differently.
-
 
 Table: TypeAlias = Leaf[V] | Branch[V]
 
@@ -82,3 +76,5 @@ def to_table(items: Iterable[tuple[Hashable, V | None]]) -> Table[V]:
 
 
 NO_ENTRIES: Table[Any] = Leaf()
+
+_rebuild = to_table  # The name in release 1's pickles.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from typing import TypeAlias
 
-from attrs import field
+from attrs import define, field
 
 from silo_state._events import RequestClosed
 from silo_state._protocol import jsonrpc, redaction, user_requests
@@ -13,12 +13,11 @@ from silo_state._protocol.jsonrpc import RequestId
 from silo_state._protocol.parsing import skipped
 from silo_state._state.failure import METHOD_NOT_FOUND
 from silo_state._state.ledger import Owner
-from silo_state._state.record import record
 from silo_state._wire.router import Address, Router
 from silo_state._wire.session import Session
 
 
-@record
+@define(eq=False)
 class OpenRequest:
     """It is answered once, with the first of `answers`."""
 

@@ -1,31 +1,23 @@
 """One session's state as its events are folded, and the taps through which others follow that."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from silo_state._errors import UsageError
 from silo_state._events import Chunk, Event
 from silo_state._protocol import jsonrpc, local_events, updates
-from silo_state._protocol.fields import Object
-from silo_state._reducers import reduce, reduce_text, takes_text_whole
-from silo_state._state.frozen import FrozenDict, replace
+from silo_state._protocol.fields import Fields, Object
+from silo_state._reducers import reduce, takes_text_whole
+from silo_state._state.edits import replace
+from silo_state._state.frozen import FrozenDict, encodable
 from silo_state._state.ledger import Owner
 from silo_state._state.queries import looks_different
-from silo_state._state.record import record
 from silo_state._state.reports import Diagnostic, Update, WireMessage
 from silo_state._state.snapshot import Snapshot
+from silo_state._wire.text_run import TextRun
 
 Extension: TypeAlias = Callable[[Any, WireMessage], object]
-
-
-@record
-class LastChunk:
-    """The last update, if it was just a chunk."""
-
-    update: Object
-    event: Chunk
-    owner: Owner  # Whose session id it had.
 
 
 class Session:
@@ -37,27 +29,21 @@ class Session:
         # What extensions have raised, until somebody reports it.
         self.faults: list[Exception] = []
         # Each tap is `None` while nobody listens, so that no work is done for it.
-        # The recorder takes a line of a journal, or a message of the agent's as it came.
-        self.recorder: Callable[[Object | bytes], None] | None = None
+        self.recorder: Callable[[Object], None] | None = None
         self.updates: list[Update] | None = None
         self.diagnostics: list[Diagnostic] | None = None
         # The wire's list of sessions that have something to publish, once this one has joined it.
         self.changed: dict[Session, None] = {}
         self._keys: Counter[str] = Counter()
-        self.last_chunk: LastChunk | None = None
-        self._pattern: Object | None = None
-        self.frame: updates.Frame | None = None
-        self._joined: list[str] = []
+        self._run: TextRun | None = None
 
     @property
     def id(self) -> str:
         return self.state.session_id or ""
 
     def apply(self, events: Iterable[Event]) -> None:
-        if self.last_chunk:
-            if self._joined:
-                self._reduce_joined()
-            self.last_chunk = self._pattern = self.frame = None
+        self._reduce_joined_text()
+        self._run = None
         before = self.state
         for event in events:
             self.state = reduce(self.state, event)
@@ -70,37 +56,20 @@ class Session:
                 self.recorder({"from": "local"} | line)
             self.apply([event])
 
-    def takes_more_text(self) -> bool:
-        """Whether text that continues the last chunk may be joined before it is reduced."""
-        return self.last_chunk is not None and takes_text_whole(self.state, self.last_chunk.event)
-
-    def continue_text(self, update: Object, owner: Owner) -> bool:
-        """Take an update that only continues the last one's text, to be reduced with its like."""
-        if self.last_chunk is None or self.last_chunk.owner != owner:
-            return False
-        if self._pattern is None:
-            last = self.last_chunk.update
-            if update["sessionUpdate"] != last["sessionUpdate"] or not self.takes_more_text():
-                return False
-            self._pattern = updates.as_pattern(last)
-        text = updates.text_like(update, self._pattern)
-        if text:
-            self._joined.append(text)
-        self.changed[self] = None
-        return text is not None
-
-    def continue_text_in(self, line: bytes) -> bool:
-        """Like `continue_text`, for a line in the `frame` of the last. It need not be parsed."""
-        if self.frame is None or self.updates is not None or self.extensions:
-            return False
-        text = updates.text_in(line, self.frame)
-        if not text:
-            return False
-        if self.recorder:
-            self.recorder(line)
-        self._joined.append(text)
-        self.changed[self] = None
-        return True
+    def apply_update(self, update: Object, owner: Owner, version: int) -> Sequence[Event]:
+        """Return the events that it was decoded to, unless it only continued the last chunk."""
+        if self._run and self._run.join(update, owner):
+            self.changed[self] = None
+            return ()
+        fields = Fields(update, [])
+        happened = updates.decode(fields, owner, version)
+        self.apply(happened)
+        for problem in dict.fromkeys(fields.problems):
+            self.diagnose("skipped", f"In {encodable(update['sessionUpdate'])}: {problem}")
+        match happened:
+            case [Chunk() as chunk] if not fields.problems and takes_text_whole(self.state, chunk):
+                self._run = TextRun(update, owner, chunk)
+        return happened
 
     def record(
         self,
@@ -150,16 +119,12 @@ class Session:
 
     def snapshot(self) -> Snapshot:
         """The state; but the same object as last time if only the bookkeeping has changed."""
-        if self._joined:
-            self._reduce_joined()
+        self._reduce_joined_text()
         state, last = self.state, self._snapshot
         if state is not last and looks_different(last, state):
             self._snapshot = state
         return self._snapshot
 
-    def _reduce_joined(self) -> None:
-        if self.last_chunk:
-            chunk = self.last_chunk.event
-            chunk.content = "".join(self._joined)
-            self._joined.clear()
-            self.state = reduce_text(self.state, chunk)
+    def _reduce_joined_text(self) -> None:
+        if self._run and (chunk := self._run.take()):
+            self.state = reduce(self.state, chunk)

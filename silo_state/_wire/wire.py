@@ -8,6 +8,8 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, TypeAlias
 
+from attrs import frozen
+
 from silo_state import _events as events
 from silo_state._limits import Limits
 from silo_state._protocol import (
@@ -23,29 +25,26 @@ from silo_state._protocol import (
 from silo_state._protocol.calls import INITIALIZE, NEW_SESSION, OPENINGS, REOPENINGS, Call
 from silo_state._protocol.commands import Outgoing
 from silo_state._protocol.dialects import NEWS
-from silo_state._protocol.fields import Fields, Object, dig_text
+from silo_state._protocol.fields import Fields, Object, dig, dig_text
 from silo_state._protocol.jsonrpc import RequestId
-from silo_state._protocol.parsing import may_nest_beyond, scan
 from silo_state._state import queries
 from silo_state._state.agent import AgentInfo
 from silo_state._state.failure import UNREADABLE, Failure
-from silo_state._state.frozen import encodable, replace
+from silo_state._state.frozen import encodable
 from silo_state._state.ledger import Owner
-from silo_state._state.record import record
 from silo_state._state.reports import Update
 from silo_state._state.snapshot import Snapshot
 from silo_state._wire.requests import Requests
 from silo_state._wire.router import Address, Router
-from silo_state._wire.session import LastChunk, Session
+from silo_state._wire.session import Session
 
 OnAnswer: TypeAlias = Callable[[Any, Failure | None], None]
 
 _UNREADABLE = "The agent's message was too large, too deeply nested or not valid JSON."
-_UPDATE = Update()  # Its constructor would copy JSON that may never be read.
 _NO_SESSION_ID = Failure(message="The agent opened a session but gave no id for it.")
 
 
-@record
+@frozen
 class _OpenCall:
     call: Call
     caller: Session | None
@@ -64,9 +63,6 @@ class Wire:
         self._nesting, self._values = limits.nesting, limits.values
         self._router = Router(limits.inbox_bytes)
         self._problems: list[str] = []
-        self._update = Fields({}, [])  # Each update is read through this one, to save making it.
-        self._streaming: Session | None = None
-        self._frame: updates.Frame | None = None  # The last that was found.
         self._send: Callable[[Object], None] = lambda message: None
         self.requests = Requests(self._router, lambda message: self._send(message))
         self._ids = count()
@@ -262,37 +258,17 @@ class Wire:
 
     def receive(self, data: bytes) -> None:
         """Take one line from the agent."""
-        if self._streaming and self._streaming.continue_text_in(data):
-            return
-        self._streaming = None
-        text = data.decode("utf-8", "replace")
-        if len(text) > self._values and parsing.has_more_values(text, self._values):
-            self.from_text("agent", text)
-            return
-        try:
-            message, end = scan(text, 0)
-        except (StopIteration, ValueError, RecursionError):
-            message, end = None, 0
-        if end != len(text) or type(message) is not dict or may_nest_beyond(text, self._nesting):
-            self.from_text("agent", text)
-        elif message.get("method") == updates.METHOD and "id" not in message:
-            self._updated(message, data)
-        else:
-            self.from_agent(message)
+        self.from_text("agent", data.decode("utf-8", "replace"))
 
     def from_text(self, sender: str, text: str) -> None:
-        """Take whatever messages there are in a line that is not just one, from either side."""
+        """Take whatever messages there are in a line, from either side."""
         messages = parsing.parse(text, self._nesting, self._values, self._problems)
         self._report_problems()
         for message in messages:
             (self.from_agent if sender == "agent" else self.from_client)(message)
 
     def from_agent(self, message: Any) -> None:
-        if (
-            type(message) is dict
-            and message.get("method") == updates.METHOD
-            and "id" not in message
-        ):
+        if dig(message, "method") == updates.METHOD and "id" not in message:
             self._updated(message)
         elif isinstance(message, parsing.Unreadable):
             self._fail_unreadable(message.envelope)
@@ -306,62 +282,25 @@ class Wire:
             self._notified(message)
         else:
             self._skip("JSON that is not JSON-RPC", message)
-        if self._problems:
-            self._report_problems()
+        self._report_problems()
 
-    def _updated(self, message: Object, data: bytes | None = None) -> None:
-        """`data` is the message as it came, if it was a line of its own."""
-        try:
-            params = message["params"]
-            session_id, update = params["sessionId"], params["update"]
-            is_named = type(session_id) is str and type(update["sessionUpdate"]) is str
-        except (KeyError, TypeError):
-            is_named = False
-        if not is_named:
-            self.diagnose(
-                "skipped", "Skipped an update that does not name its session and its kind."
-            )
+    def _updated(self, message: Object) -> None:
+        params = message.get("params")
+        session_id, update = dig_text(params, "sessionId"), dig(params, "update")
+        if session_id is None or type(dig(update, "sessionUpdate")) is not str:
+            self._problems.append("Skipped an update that does not name its session and its kind.")
             return
-        address = self._router.find(session_id)
+        address = self._router.claim(session_id)
         if address is None:
-            session_id = encodable(session_id)
-            address = self._router.claim(session_id)
-            if address is None:
-                self._keep_early(session_id, update, message)
-                self._report_problems()
-                return
+            self._keep_early(session_id, update, message)
+            return
         session, owner = address
-        if data and session.recorder and not session.extensions:
-            session.recorder(data)
-        elif session.recorder or session.extensions:
-            session.record("agent", message)
-        happened: Sequence[events.Event] = ()
-        if session.last_chunk and session.continue_text(update, owner):
-            if data and session.updates is None:
-                self._frame = updates.frame_of(data)
-                self._streaming, session.frame = session, self._frame
-        else:
-            fields = self._update
-            fields.raw = update
-            happened = updates.decode(fields, owner, self.version)
-            session.apply(happened)
-            if fields.problems:
-                self._report_update_problems(session, update)
-            elif len(happened) == 1 and type(happened[0]) is events.Chunk:
-                session.last_chunk = LastChunk(update, happened[0], owner)
-                # Where messages have no ids, each has the frame of the one before.
-                is_framed = self._frame and data and updates.text_in(data, self._frame)
-                if is_framed and session.takes_more_text():
-                    self._streaming, session.frame = session, self._frame
+        session.record("agent", message)
+        happened = session.apply_update(update, owner, self.version)
         if session.updates is not None:
             session.report(_report_of(session.state, session_id, owner, update, happened))
         if self._router.early.kept:
             self._take_early_of_worker(session, happened)
-
-    def _report_update_problems(self, session: Session, update: Object) -> None:
-        for problem in dict.fromkeys(self._update.problems):
-            session.diagnose("skipped", f"In {encodable(update['sessionUpdate'])}: {problem}")
-        self._update.problems.clear()
 
     def _take_early_of_worker(self, session: Session, happened: Sequence[events.Event]) -> None:
         if (worker := _worker_in(happened)) and worker in session.state.delegations:
@@ -410,8 +349,7 @@ class Wire:
         address = self._router.find(session_id)
         if address is None and self._router.is_retired(session_id):
             return
-        report = replace(
-            _UPDATE,
+        report = Update(
             kind=encodable(method),
             session_id=session_id,
             subagent_id=address[1] if address else None,
@@ -525,13 +463,9 @@ class Wire:
 def _report_of(
     state: Snapshot, session_id: str, owner: Owner, update: Object, happened: Sequence[events.Event]
 ) -> Update:
-    if owner is None and ("_meta" in update or "toolCallId" in update):
-        parent_call, own_call = updates.lineage(update)
-        if parent_call or own_call:
-            owner = queries.worker_behind(state, parent_call, own_call)
+    owner = owner or queries.worker_behind(state, *updates.lineage(update))
     worker = _worker_in(happened)
-    return replace(
-        _UPDATE,
+    return Update(
         kind=encodable(update["sessionUpdate"]),
         session_id=session_id,
         subagent_id=owner,

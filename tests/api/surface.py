@@ -65,7 +65,7 @@ def _parameters(function):
     bare = [
         each.replace(annotation=each.empty, default=_plain(each.default))
         for each in inspect.signature(function).parameters.values()
-        if each.name != "self"
+        if each.name != "self" and not each.name.startswith("_")
     ]
     return str(inspect.Signature(bare))
 

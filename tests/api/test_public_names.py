@@ -10,6 +10,7 @@ import attrs
 import pytest
 
 from docs import conf
+from silo_state._state.value import public_fields
 from tests.api import surface
 
 HERE = Path(__file__).parent
@@ -36,7 +37,7 @@ def test_every_name_and_field_has_a_docstring(module):
     for name, value in surface.public(module):
         names.add(name)
         if inspect.isclass(value) and attrs.has(value):
-            names |= {f"{name}.{field.alias}" for field in attrs.fields(value) if field.init}
+            names |= {f"{name}.{field.alias}" for field in public_fields(value)}
     docs = {}
     for name in module.__all__:
         home, node, docs[f"{module.__name__}.{name}"] = conf.find(module.__name__, name)

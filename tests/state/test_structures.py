@@ -48,7 +48,8 @@ def test_long_rope_compares_pickles_and_knows_what_was_added():
     longer = rope.plus("y" * 450).plus("z")
     assert longer.added_since(rope) == "y" * 450 + "z"
     assert rope.added_since(longer) is None
-    assert pickle.loads(pickle.dumps(rope)) == rope == Rope("x" * 450 * 50_000)
+    assert rope == Rope("x" * 450 * 50_000)
+    assert pickle.loads(pickle.dumps(rope)) == str(rope)
 
 
 def test_values_can_be_built_by_hand():

@@ -3,9 +3,11 @@
 import pickle
 
 import pytest
-from attrs import evolve, frozen
+from attrs import asdict, evolve, frozen
 
 import silo_state as silo
+from silo_state._state.edits import patch, replace
+from tests.state.shown import shown
 
 IMAGE = silo.ImageBlock(data="AA==")
 SECRET = silo.Message(blocks=[silo.TextBlock(text="sec"), IMAGE, silo.TextBlock(text="ret")])
@@ -49,3 +51,23 @@ def test_value_with_lazy_fields_can_be_subclassed_and_stays_frozen(base):
     assert Tagged(tag="a") == Tagged(tag="a") != Tagged(tag="b")
     with pytest.raises(AttributeError):
         setattr(base(), "commands" if base is silo.Snapshot else "meta", ())
+
+
+@pytest.mark.parametrize("write", [replace, patch])
+def test_misspelt_field_is_refused(write):
+    with pytest.raises(KeyError, match="titel"):
+        write(silo.Snapshot(), titel="x")
+
+
+def test_asdict_shows_what_a_message_holds():
+    held = asdict(silo.Message(text="a"))
+    assert held.keys() == vars(silo.Message(text="a")).keys()
+
+
+def test_reading_a_call_does_not_make_its_repeat_a_change(fake_agent, silo_store):
+    report = {"toolCallId": "1", "rawInput": {"command": ["ls"]}, "_meta": {"a": [1]}}
+    fake_agent.update("tool_call_update", **report)
+    before = silo_store.snapshot
+    assert shown(before.transcript[0])["raw_input"] == {"command": ["ls"]}
+    fake_agent.update("tool_call_update", **report)
+    assert silo_store.snapshot is before

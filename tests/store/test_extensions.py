@@ -105,3 +105,15 @@ def test_extension_does_not_get_another_sessions_messages():
 def test_extension_that_is_no_function_is_refused():
     with pytest.raises(UsageError, match="function"):
         SessionStore(extensions={"acme": {}})
+
+
+def test_state_that_refuses_to_be_compared_is_published(fake_agent):
+    class Array:
+        def __eq__(self, other):
+            raise ValueError("The truth value of an array is ambiguous.")
+
+    with fake_agent.connect(extensions={"samples": lambda state, message: Array()}) as store:
+        before = store.snapshot.extensions["samples"]
+        notify(fake_agent, "_vendor/sample", sessionId=fake_agent.session_id)
+        assert store.snapshot.extensions["samples"] is not before
+    assert store.snapshot.status == "closed"

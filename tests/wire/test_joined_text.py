@@ -19,7 +19,7 @@ def test_blank_chunks_before_a_message_are_no_part_of_it(fake_agent, silo_store,
     assert rows(silo_store.snapshot) == ["agent: Hello there"]
 
 
-def test_blank_chunk_starts_no_message_though_it_has_the_last_ones_frame(fake_agent, silo_store):
+def test_blank_chunk_starts_no_message_though_it_is_like_the_last_ones(fake_agent, silo_store):
     for words in ("One", " two", " three"):
         fake_agent.update("agent_message_chunk", content=text(words))
     fake_agent.run_tool("Read")
@@ -33,7 +33,7 @@ def test_blank_chunk_starts_no_message_though_it_has_the_last_ones_frame(fake_ag
     ("literal", "shown"),
     [(b"12", ""), (b'"a", "type": "x"', ""), (b'"\xff"', "\ufffd"), (b'"\\u00e9"', "é")],
 )
-def test_line_in_the_frame_reads_as_it_would_alone(fake_agent, silo_store, literal, shown):
+def test_joined_line_reads_as_it_would_alone(fake_agent, silo_store, literal, shown):
     line = json.dumps(chunk(fake_agent, "x")).encode()
     for each in (line, line, line, line.replace(b'"x"', literal)):
         fake_agent.emit(each)

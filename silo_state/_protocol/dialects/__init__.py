@@ -1,6 +1,8 @@
 """The table of dialects, and the only way to them. In vendors' data, an odd shape is absence."""
 
-from functools import cache
+from collections.abc import Collection
+
+from attrs import evolve
 
 from silo_state._events import Chunk, Event, ToolCallReported
 from silo_state._protocol.dialects import (
@@ -36,18 +38,10 @@ ADVERTISED = {key: value for each in DIALECTS for key, value in each.advertises.
 UPDATES = {kind: decode for each in DIALECTS for kind, decode in each.updates.items()}
 NEWS = {method: news for each in DIALECTS for method, news in each.news.items()}
 USER_REQUESTS = {method: ask for each in DIALECTS for method, ask in each.user_requests.items()}
-OUTPUT_PATHS = [path for each in DIALECTS for path in each.output_paths]
 
 _SIGNALS = {start: read for each in DIALECTS for start, read in each.text_signals.items()}
 SIGNAL_STARTS = tuple(_SIGNALS)
 
-# For each mark, the set of dialects that have it, as one bit for each.
-_BITS = {
-    mark: sum(1 << place for place, each in enumerate(DIALECTS) if mark in each.marks)
-    for dialect in DIALECTS
-    for mark in dialect.marks
-}
-_SENDER_MARKS = frozenset(mark for each in DIALECTS if each.sender for mark in each.marks)
 _WORKER_ID_READERS = [each.worker_id for each in DIALECTS if each.worker_id]
 
 
@@ -55,38 +49,28 @@ def signal_in(text: str) -> Event | None:
     return next((read(text) for start, read in _SIGNALS.items() if text.startswith(start)), None)
 
 
-@cache
-def _marked(bits: int) -> tuple[Dialect, ...]:
-    return tuple(each for place, each in enumerate(DIALECTS) if bits >> place & 1)
+def _marked(marks: Collection[str]) -> list[Dialect]:
+    return [each for each in DIALECTS if not each.marks.isdisjoint(marks)] if marks else []
 
 
-def _in_meta(update: Object) -> tuple[Dialect, ...]:
-    meta, bits = update.get("_meta"), 0
-    for key in meta if type(meta) is dict else ():
-        bits |= _BITS.get(key, 0)
-    return _marked(bits) if bits else ()
+def _keys(holder: Object, name: str) -> Collection[str]:
+    found = holder.get(name)
+    return found if type(found) is dict else ()
 
 
-def read_chunk(update: Object, chunk: Chunk) -> list[Event]:
-    if type(meta := update["_meta"]) is dict:
-        chunk.meta = meta
-        for each in _in_meta(update):
-            if each.parent_call:
-                chunk.parent_tool_call_id = each.parent_call(meta)
-            if each.read_chunk and (found := each.read_chunk(meta, chunk)) is not None:
-                return found
+def read_chunk(chunk: Chunk) -> list[Event]:
+    for each in _marked(chunk.meta):
+        if each.parent_call:
+            chunk = evolve(chunk, parent_tool_call_id=each.parent_call(chunk.meta))
+        if each.read_chunk and (found := each.read_chunk(chunk)) is not None:
+            return found
     return [chunk]
 
 
 def read_tool_call(call: Object, report: ToolCallReported) -> list[Event]:
     found: list[Event] = [report]
-    bits = _BITS.get(report.changes.get("kind", ""), 0)
-    for name in ("_meta", "rawInput", "rawOutput"):
-        if name in call and type(call[name]) is dict:
-            for key in call[name]:
-                if key in _BITS:
-                    bits |= _BITS[key]
-    for each in _marked(bits) if bits else ():
+    keys = {*_keys(call, "_meta"), *_keys(call, "rawInput"), *_keys(call, "rawOutput")}
+    for each in _marked(keys | {report.changes.get("kind", "")}):
         if each.read_tool_call:
             found += each.read_tool_call(call, report) or ()
     return found
@@ -94,24 +78,21 @@ def read_tool_call(call: Object, report: ToolCallReported) -> list[Event]:
 
 def read_response(result: Object, events: list[Event]) -> list[Event]:
     for dialect in DIALECTS:
-        for event in events:
-            if dialect.read_response:
-                dialect.read_response(result, event)
+        if dialect.read_response:
+            events = [dialect.read_response(result, event) for event in events]
     return events
 
 
 def sender(update: Object) -> str | None:
-    meta = update["_meta"]
-    if type(meta) is dict and not _SENDER_MARKS.isdisjoint(meta):
-        for each in _in_meta(update):
-            if each.sender and (worker := each.sender(meta)):
-                return worker
+    for each in _marked(_keys(update, "_meta")):
+        if each.sender and (worker := each.sender(update["_meta"])):
+            return worker
     return None
 
 
 def parent_call(update: Object) -> str | None:
     """The call that started the update's sender; for a reported worker, its own id."""
-    for each in _in_meta(update):
+    for each in _marked(_keys(update, "_meta")):
         if (read := each.parent_call or each.sender) and (parent := read(update["_meta"])):
             return parent
     return None

@@ -4,7 +4,6 @@ from silo_state._events import Event, TaskReported, WorkerReported, WorkerRunEnd
 from silo_state._protocol.dialects.dialect import Dialect
 from silo_state._protocol.fields import Fields, given
 from silo_state._state.delegation import StopCall
-from silo_state._state.frozen import freeze_object
 from silo_state._state.ledger import Owner
 
 _ENDS = ("completed", "failed", "cancelled", "disconnected")
@@ -64,9 +63,7 @@ def _task(update: Fields, *, announced: bool) -> list[Event]:
         summary=update.text("summary"),
         output_path=update.text("outputFilePath"),
     )
-    stop = StopCall(
-        method="_session/async_task/stop", params=freeze_object({"asyncTaskId": task_id})
-    )
+    stop = StopCall(method="_session/async_task/stop", params={"asyncTaskId": task_id})
     return [] if task_id is None else [TaskReported(task_id, changes | {"_stop": stop}, announced)]
 
 

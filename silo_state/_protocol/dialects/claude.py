@@ -9,11 +9,13 @@ from silo_state._protocol.fields import Object, dig, dig_text, given
 _DISPATCH_TOOLS = ("Agent", "Task")
 
 
-def _read_response(result: Object, event: Event) -> None:
+def _read_response(result: Object, event: Event) -> Event:
     if isinstance(event, AgentIdentified):
         offered = event.agent.capabilities
         if dig(offered.raw, "_meta", "claudeCode", "promptQueueing") is True:
-            event.agent = evolve(event.agent, capabilities=evolve(offered, prompt_queueing=True))
+            queueing = evolve(offered, prompt_queueing=True)
+            return AgentIdentified(evolve(event.agent, capabilities=queueing))
+    return event
 
 
 def _read_tool_call(call: Object, report: ToolCallReported) -> None:
@@ -29,12 +31,12 @@ def _read_tool_call(call: Object, report: ToolCallReported) -> None:
 
 def _read_meta(own: Object, report: ToolCallReported) -> None:
     if "parentToolUseId" in own:
-        report.changes |= given(parent_tool_call_id=dig_text(own, "parentToolUseId"))
+        report.changes.update(given(parent_tool_call_id=dig_text(own, "parentToolUseId")))
     if own.get("toolName") in _DISPATCH_TOOLS or own.get("subagent") is True:
         report.changes["_starts_worker"] = True
     if type(response := own.get("toolResponse")) is not dict:
         return
-    report.changes |= given(subagent_id=dig_text(response, "agentId"))
+    report.changes.update(given(subagent_id=dig_text(response, "agentId")))
     if response.get("isAsync") is True or response.get("status") == "async_launched":
         report.changes["_returns_early"] = True
     elif response.get("status") == "completed":
@@ -42,11 +44,7 @@ def _read_meta(own: Object, report: ToolCallReported) -> None:
 
 
 DIALECT = Dialect(
-    marks=(
-        "claudeCode",
-        "run_in_background",
-        "think",
-    ),
+    marks={"claudeCode", "run_in_background", "think"},
     read_tool_call=_read_tool_call,
     read_response=_read_response,
     parent_call=lambda meta: dig_text(meta, "claudeCode", "parentToolUseId"),

@@ -23,14 +23,14 @@ def _read_tool_call(call: Object, report: ToolCallReported) -> list[Event]:
 def _activity(raw_input: Object, report: ToolCallReported) -> list[Event]:
     thread, activity = dig_text(raw_input, "agentThreadId"), raw_input.get("activityKind")
     if thread and activity == "started":
-        report.changes |= _DISPATCH | {"subagent_id": thread}
+        report.changes.update(_DISPATCH | {"subagent_id": thread})
     return [UnreportedWorkerEnded(thread)] if thread and activity in _ENDED else []
 
 
 def _older_tool(raw_input: Object, report: ToolCallReported) -> list[Event]:
     """Older models call `spawnAgent`, `wait` and `closeAgent`. Only the first has a model."""
     if report.changes.get("title") == "spawnAgent":
-        report.changes |= _DISPATCH
+        report.changes.update(_DISPATCH)
     threads, states = raw_input["receiverThreadIds"], raw_input.get("agentsStates")
     is_spawn = "_starts_worker" in report.changes or raw_input.get("model") is not None
     if is_spawn and type(threads) is list and threads and type(threads[0]) is str:
@@ -46,10 +46,7 @@ def _key_meta(method: Object, key: str) -> Object | None:
 
 
 DIALECT = Dialect(
-    marks=(
-        "agentThreadId",
-        "receiverThreadIds",
-    ),
+    marks={"agentThreadId", "receiverThreadIds"},
     key_meta=_key_meta,
     read_tool_call=_read_tool_call,
     is_secret=lambda field: dig(field, "_meta", "codex", "isSecret") is True,

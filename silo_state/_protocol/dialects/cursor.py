@@ -92,10 +92,7 @@ def _form_answer(result: Object) -> Object:
 
 
 DIALECT = Dialect(
-    marks=(
-        "_toolName",
-        "isBackground",
-    ),
+    marks={"_toolName", "isBackground"},
     news={
         "cursor/task": News(_task, acknowledge=_task_noted),
         "cursor/update_todos": News(_todos, acknowledge=_todos_noted),

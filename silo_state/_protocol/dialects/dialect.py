@@ -1,19 +1,18 @@
 """What one vendor may add to the protocol. Each hook is optional, and sees all agents' traffic."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from typing import TypeAlias
 
-from attrs import field
+from attrs import field, frozen
 
 from silo_state._events import Chunk, Event, ToolCallReported
 from silo_state._protocol.fields import Fields, Object, dig_text
 from silo_state._state.ledger import Owner
-from silo_state._state.record import record
 
 Decoder: TypeAlias = Callable[[Fields, Owner], list[Event]]
 
 
-@record
+@frozen
 class Part:
     """As much of a message as is for one session, with the clues to which session that is."""
 
@@ -28,7 +27,7 @@ def whole(params: Object) -> list[Part]:
     return [Part(params, dig_text(params, "sessionId"))]
 
 
-@record
+@frozen
 class News:
     """A notification or request that tells us something, and needs nothing from the user."""
 
@@ -38,7 +37,7 @@ class News:
     acknowledge: Callable[[Object], Object] | None = None
 
 
-@record
+@frozen
 class UserRequest:
     """A request for the user, as a translation to and from one of the protocol's own."""
 
@@ -46,14 +45,14 @@ class UserRequest:
     params: Callable[[Object], Object]
     result: Callable[[Object], Object]
     # Whatever else it tells us.
-    decode: Decoder = lambda params, owner: []
+    decode: Decoder = field(default=lambda params, owner: [])
 
 
-@record
+@frozen
 class Dialect:
     # The hooks on an update run only if it has one of these: as a key of its `_meta`, or in a tool
     # call also as a key of its raw input or output, or as its kind.
-    marks: tuple[str, ...] = ()
+    marks: Set[str] = frozenset()
     # Entries for the `_meta` of the capabilities that we advertise.
     advertises: Object = field(factory=dict)
     # Kinds of update of its own.
@@ -63,14 +62,12 @@ class Dialect:
     user_requests: Mapping[str, UserRequest] = field(factory=dict)
     # News that it sends as the agent's text, by how that begins. `None` means that it is text.
     text_signals: Mapping[str, Callable[[str], Event | None]] = field(factory=dict)
-    # From a chunk's `_meta`, the events that take the chunk's place, if any do.
-    read_chunk: Callable[[object, Chunk], list[Event] | None] | None = None
+    # The events that take a chunk's place, if any do.
+    read_chunk: Callable[[Chunk], list[Event] | None] | None = None
     # Amends the report on a tool call from the call as sent, and gives any further events.
     read_tool_call: Callable[[Object, ToolCallReported], Iterable[Event] | None] | None = None
-    # Where a tool call's report may hold a further piece of its terminal's output.
-    output_paths: tuple[tuple[str, ...], ...] = ()
-    # Amends an event that was made from a response's result.
-    read_response: Callable[[Object, Event], None] | None = None
+    # An event that was made from a response's result, amended.
+    read_response: Callable[[Object, Event], Event] | None = None
     # From an update's `_meta`, the worker that sent it under its parent's session id.
     sender: Callable[[object], str | None] | None = None
     # The same for a worker that is not reported, which is known by the tool call that started it.

@@ -21,7 +21,7 @@ def _key_meta(method: Object, key: str) -> Object | None:
 
 
 DIALECT = Dialect(
-    marks=("think",),
+    marks={"think"},
     key_meta=_key_meta,
     text_signals={"[MODE_UPDATE] ": _mode_update},
     read_tool_call=_read_tool_call,

@@ -5,9 +5,9 @@ from silo_state._protocol.dialects.dialect import Dialect
 from silo_state._protocol.fields import dig
 
 
-def _read_chunk(meta: object, chunk: Chunk) -> list[Event] | None:
-    is_hidden = dig(meta, "hideFromScrollback") is True
+def _read_chunk(chunk: Chunk) -> list[Event] | None:
+    is_hidden = dig(chunk.meta, "hideFromScrollback") is True
     return [UnseenChunk(chunk.owner, chunk.role)] if is_hidden else None
 
 
-DIALECT = Dialect(marks=("hideFromScrollback",), read_chunk=_read_chunk)
+DIALECT = Dialect(marks={"hideFromScrollback"}, read_chunk=_read_chunk)

@@ -66,14 +66,11 @@ def _commands(params: Fields, owner: Owner) -> list[Event]:
 
 def _metadata(params: Fields, owner: Owner) -> list[Event]:
     percent = params.number("contextUsagePercentage")
-    return [] if owner or percent is None else [FieldsReplaced({"_context_percent": percent})]
+    return [] if owner or percent is None else [FieldsReplaced({"context_percent": percent})]
 
 
 DIALECT = Dialect(
-    marks=(
-        "kiro",
-        "stages",
-    ),
+    marks={"kiro", "stages"},
     news={
         "_kiro.dev/subagent/list_update": News(_worker_listed, _each_worker),
         "_kiro.dev/commands/available": News(_commands),

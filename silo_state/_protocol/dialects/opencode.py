@@ -20,14 +20,16 @@ def _read_tool_call(call: Object, report: ToolCallReported) -> None:
         report.changes["_starts_worker"] = True
     if metadata := dig(call.get("rawOutput"), "metadata"):
         if dig(metadata, "parentSessionId") and (worker := dig_text(metadata, "sessionId")):
-            report.changes |= {"_starts_worker": True, "subagent_id": worker}
+            report.changes.update({"_starts_worker": True, "subagent_id": worker})
         elif dig(metadata, "status") and (worker := dig_text(metadata, "sessionID")):
             is_early = dig(metadata, "status") == "running"
-            report.changes |= {
-                "_starts_worker": True,
-                "subagent_id": worker,
-                "_returns_early": is_early,
-            }
+            report.changes.update(
+                {
+                    "_starts_worker": True,
+                    "subagent_id": worker,
+                    "_returns_early": is_early,
+                }
+            )
 
 
 def _child_update(params: Fields, owner: Owner) -> list[Event]:
@@ -53,11 +55,7 @@ def _for_the_root(params: Object) -> list[Part]:
 
 
 DIALECT = Dialect(
-    marks=(
-        "think",
-        "metadata",
-        "opencode/child-session",
-    ),
+    marks={"think", "metadata", "opencode/child-session"},
     advertises={"opencode/child-session-updates": True},
     news={"opencode/session/child_update": News(_child_update, _for_the_root)},
     read_tool_call=_read_tool_call,

@@ -2,6 +2,8 @@
 
 import re
 
+from attrs import evolve
+
 from silo_state import _events as events
 from silo_state._events import Chunk, Event, ToolCallReported, WorkerReported, WorkerRunEnded
 from silo_state._protocol.dialects.dialect import Dialect, News
@@ -22,7 +24,7 @@ def _read_tool_call(call: Object, report: ToolCallReported) -> list[Event]:
     if tool not in _DISPATCH_TOOLS:
         return []
     worker, status = report.tool_call_id, report.changes.get("status")
-    report.changes |= {"_starts_worker": True, "subagent_id": worker}
+    report.changes.update({"_starts_worker": True, "subagent_id": worker})
     given, outcome = call.get("rawInput"), call.get("rawOutput")
     started = WorkerReported(
         report.owner,
@@ -37,7 +39,7 @@ def _read_tool_call(call: Object, report: ToolCallReported) -> list[Event]:
         report.changes["_returns_early"] = True
     elif said in _ENDS:  # The call itself says `completed` even if the worker failed.
         reason = dig_text(outcome, "terminateReason")
-        started.state, started.error = said, Failure(message=reason) if reason else None
+        return [evolve(started, state=said, error=Failure(message=reason) if reason else None)]
     elif status in _ENDS:
         return [WorkerRunEnded(worker, worker, status)]
     elif status != "in_progress" or not started.task:
@@ -54,17 +56,19 @@ def _restarted(call: Object, report: ToolCallReported) -> list[Event]:
     return [WorkerReported(report.owner, each, each, "started", is_if_known=True) for each in tails]
 
 
-def _read_chunk(meta: object, chunk: Chunk) -> list[Event] | None:
+def _read_chunk(chunk: Chunk) -> list[Event] | None:
     # The model's answer to a notice has the notice's marks too, but is streamed like any other.
-    if dig(meta, "source") == "background_notification_response":
+    if dig(chunk.meta, "source") == "background_notification_response":
         return None
-    task = dig(meta, "backgroundTask")
-    chunk.stands_alone = bool(task) or dig(meta, "qwenDiscreteMessage") is True
+    task = dig(chunk.meta, "backgroundTask")
     if not task:
-        return None
-    chunk.role = "agent"  # A replay has it as the user's.
+        is_whole = dig(chunk.meta, "qwenDiscreteMessage") is True
+        return [evolve(chunk, stands_alone=True)] if is_whole else None
+    notice = evolve(chunk, role="agent", stands_alone=True)  # A replay has it as the user's.
     worker, status = dig_text(task, "toolUseId"), dig(task, "status")
-    return [chunk, WorkerRunEnded(worker, worker, status)] if worker and status in _ENDS else None
+    if worker and status in _ENDS:
+        return [notice, WorkerRunEnded(worker, worker, status)]
+    return [notice]
 
 
 def _end_turn(params: Fields, owner: Owner) -> list[Event]:
@@ -72,12 +76,7 @@ def _end_turn(params: Fields, owner: Owner) -> list[Event]:
 
 
 DIALECT = Dialect(
-    marks=(
-        "toolName",
-        "parentToolCallId",
-        "backgroundTask",
-        "qwenDiscreteMessage",
-    ),
+    marks={"toolName", "parentToolCallId", "backgroundTask", "qwenDiscreteMessage"},
     news={
         "_qwencode/start_turn": News(lambda params, owner: [events.UnpromptedTurnStarted()]),
         "_qwencode/end_turn": News(_end_turn),

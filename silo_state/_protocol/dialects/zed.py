@@ -31,12 +31,7 @@ def _about(terminal: object, call: ToolCallReported, changes: Object, output: st
 
 
 DIALECT = Dialect(
-    marks=(
-        "terminal_output",
-        "terminal_output_delta",
-        "terminal_exit",
-    ),
+    marks={"terminal_output", "terminal_output_delta", "terminal_exit"},
     advertises={"terminal_output": True},
-    output_paths=tuple(("_meta", key, "data") for key in _OUTPUT_KEYS),
     read_tool_call=_terminal_events,
 )

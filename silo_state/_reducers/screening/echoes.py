@@ -4,10 +4,10 @@ from collections.abc import Hashable
 
 from silo_state import _events as events
 from silo_state._reducers import messages
-from silo_state._reducers.bookkeeping import note
-from silo_state._reducers.seen.screened import Screened
+from silo_state._reducers.bookkeeping import with_ledger
+from silo_state._reducers.screening.screened import Screened
 from silo_state._state.content import Block, TextBlock, text_of
-from silo_state._state.frozen import replace
+from silo_state._state.edits import replace
 from silo_state._state.ledger import Echo
 from silo_state._state.rows import Message
 from silo_state._state.snapshot import Snapshot, rows_of
@@ -34,14 +34,14 @@ def expect_echo(state: Snapshot, prompt: events.PromptSent) -> Snapshot:
     echo = Echo(request=prompt.request, text=_squeezed(text_of(prompt.blocks)), blocks=others)
     open_requests = {turn.request for turn in state._ledger.turns}
     earlier = (each for each in state._ledger.echoes if each.request in open_requests)
-    return note(state, echoes=(*earlier, echo))
+    return with_ledger(state, echoes=(*earlier, echo))
 
 
 def expect_no_echo(state: Snapshot, request: Hashable) -> Snapshot:
     """Only a message's id can still mark it as the echo of this prompt."""
     echoes = state._ledger.echoes
     spent = (replace(e, text=b"", blocks=()) if e.request == request else e for e in echoes)
-    return note(state, echoes=tuple(spent))
+    return with_ledger(state, echoes=tuple(spent))
 
 
 def accept(state: Snapshot, request: Hashable, message_id: str | None) -> Snapshot:
@@ -52,7 +52,7 @@ def accept(state: Snapshot, request: Hashable, message_id: str | None) -> Snapsh
         replace(each, message_id=message_id) if each.request == request and message_id else each
         for each in ledger.echoes
     )
-    return note(state, turns=tuple(turns), echoes=tuple(echoes))
+    return with_ledger(state, turns=tuple(turns), echoes=tuple(echoes))
 
 
 def absorb_echo(
@@ -74,12 +74,12 @@ def absorb_echo(
     if not matches:
         return None
     echo, rest = matches[0]
-    state = note(state, echoes=tuple(rest if each is echo else each for each in echoes))
+    state = with_ledger(state, echoes=tuple(rest if each is echo else each for each in echoes))
     return accept(state, echo.request, echo.message_id or message_id)
 
 
 def _has_spoken(state: Snapshot) -> bool:
-    last = rows_of(state, None)._last
+    last = rows_of(state, None).last
     return isinstance(last, Message) and last.role == "agent"
 
 

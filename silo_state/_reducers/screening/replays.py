@@ -1,24 +1,23 @@
 """A replay replaces the history when it begins, and is undone if it breaks off."""
 
 from collections.abc import Sequence
-from typing import TypeGuard, cast
+from typing import Any, TypeGuard
 
 from silo_state import _events as events
 from silo_state._reducers import messages, workers
-from silo_state._reducers.bookkeeping import note, with_turn
+from silo_state._reducers.bookkeeping import with_ledger, with_turn
 from silo_state._state.catalog import NO_KEYS
 from silo_state._state.content import text_of
 from silo_state._state.delegation import DelegationCounts
-from silo_state._state.frozen import replace
-from silo_state._state.ledger import History, Repeat
-from silo_state._state.progress import Turn
+from silo_state._state.edits import replace
+from silo_state._state.ledger import History, LateReplay
 from silo_state._state.queries import find_call
 from silo_state._state.rows import Message, Row
 from silo_state._state.series import NO_ITEMS, Series
 from silo_state._state.snapshot import Snapshot
 
-_NO_HISTORY = {
-    "_worker_transcripts": NO_KEYS,
+_NO_HISTORY: dict[str, Any] = {
+    "worker_transcripts": NO_KEYS,
     "delegations": NO_KEYS,
     "delegation_counts": DelegationCounts(),
     "background_tasks": NO_ITEMS,
@@ -29,14 +28,14 @@ _NO_HISTORY = {
 def replay_restarts(state: Snapshot, event: events.ReplayRestarts) -> Snapshot:
     if state._ledger.turns:
         end = state.turns[state._ledger.turns[0].index].first_row
-        return note(state, expects_replay=True, repeat=Repeat(end=end))
+        return with_ledger(state, expects_replay=True, late_replay=LateReplay(end=end))
     return expect_replay(state, True)
 
 
 def expect_replay(state: Snapshot, is_expected: bool) -> Snapshot:
     rows = len(state.transcript)
-    state = note(state, expects_replay=is_expected, first_prompt=None)
-    return note(state, rows_before_replay=rows, repeat=None, replaced=())
+    state = with_ledger(state, expects_replay=is_expected, first_prompt=None)
+    return with_ledger(state, rows_before_replay=rows, late_replay=None, replaced=())
 
 
 def allow_replay(state: Snapshot) -> Snapshot:
@@ -46,8 +45,8 @@ def allow_replay(state: Snapshot) -> Snapshot:
     first = next((row for row in rows if isinstance(row, Message) and row.role == "user"), None)
     state = expect_replay(state, first is not None)
     if first and start:  # To replace the history would lose the earlier sessions'.
-        return note(state, repeat=Repeat(row=start, end=end))
-    return note(state, first_prompt=first and first.text.strip())
+        return with_ledger(state, late_replay=LateReplay(row=start, end=end))
+    return with_ledger(state, first_prompt=first.text.strip() if first else None)
 
 
 def make_room(state: Snapshot, event: events.Event) -> Snapshot:
@@ -64,7 +63,7 @@ def make_room(state: Snapshot, event: events.Event) -> Snapshot:
     for turn in state.turns:
         if turn.end_row != 0:
             state = with_turn(state, replace(turn, first_row=0, end_row=None if turn.open else 0))
-    return note(
+    return with_ledger(
         replace(state, transcript=rows, **_NO_HISTORY),
         expects_replay=False,
         replays=replays,
@@ -73,10 +72,10 @@ def make_room(state: Snapshot, event: events.Event) -> Snapshot:
 
 
 def undo_partial_replay(state: Snapshot) -> Snapshot:
-    replaced = dict(state._ledger.replaced)
+    replaced: dict[str, Any] = dict(state._ledger.replaced)
     old = replaced.get("transcript")
     if isinstance(old, Series) and old and (state._ledger.opening or _is_cut_short(state, old)):
-        for was in cast("Sequence[Turn]", replaced.pop("turns")):
+        for was in replaced.pop("turns"):
             turn = state.turns[was._index]
             end = turn.end_row if was.open else was.end_row
             state = with_turn(state, replace(turn, first_row=was.first_row, end_row=end))

@@ -2,14 +2,16 @@
 
 from itertools import chain
 
+from attrs import evolve
+
 from silo_state import _events as events
 from silo_state._reducers import messages
-from silo_state._reducers.bookkeeping import note
-from silo_state._reducers.seen.echoes import absorb_echo
-from silo_state._reducers.seen.replays import expect_replay, is_speech, undo_partial_replay
-from silo_state._reducers.seen.screened import Screened
-from silo_state._state.frozen import replace
-from silo_state._state.ledger import Repeat
+from silo_state._reducers.bookkeeping import with_ledger
+from silo_state._reducers.screening.echoes import absorb_echo
+from silo_state._reducers.screening.replays import expect_replay, is_speech, undo_partial_replay
+from silo_state._reducers.screening.screened import Screened
+from silo_state._state.edits import replace
+from silo_state._state.ledger import LateReplay
 from silo_state._state.rows import Dispatch, Message, Notice, Row, ToolCall
 from silo_state._state.snapshot import Snapshot
 
@@ -17,13 +19,13 @@ from silo_state._state.snapshot import Snapshot
 def overtake_replay(state: Snapshot) -> Snapshot:
     """A prompt is going out. If a replay is still to come, or half done, it becomes a repeat."""
     ledger, replayed = state._ledger, state.transcript
-    if ledger.expects_replay and ledger.rows_before_replay and not ledger.repeat:
-        return note(state, repeat=Repeat(end=ledger.rows_before_replay))
+    if ledger.expects_replay and ledger.rows_before_replay and not ledger.late_replay:
+        return with_ledger(state, late_replay=LateReplay(end=ledger.rows_before_replay))
     state = undo_partial_replay(_give_back_text(state))
     if state.transcript is replayed or not ledger.replaced:
         return state
     end = len(state.transcript)
-    state = note(state, expects_replay=True, repeat=Repeat(end=end, has_begun=True))
+    state = with_ledger(state, expects_replay=True, late_replay=LateReplay(end=end, has_begun=True))
     for row in replayed:
         if isinstance(row, Message):
             state, _ = drop_repeat(state, events.Chunk(None, row.role, row.message_id, row.text))
@@ -31,71 +33,71 @@ def overtake_replay(state: Snapshot) -> Snapshot:
 
 
 def drop_repeat(state: Snapshot, event: events.Event) -> Screened:
-    repeat = state._ledger.repeat
-    if repeat is None:
+    replay = state._ledger.late_replay
+    if replay is None:
         return state, event
     if isinstance(event, events.PromptEnded | events.WorkStopped):
-        return _end_repeat(state), event
-    if not repeat.has_begun and not _may_begin_repeat(state, event):
+        return _end_replay(state), event
+    if not replay.has_begun and not _may_begin_replay(state, event):
         return state, event
     match event:
         case events.Chunk(owner=None):
-            return _drop_repeated_text(state, repeat, event)
+            return _drop_repeated_text(state, replay, event)
         case events.ToolCallReported(owner=None) | events.WorkerReported(owner=None):
-            return _drop_repeated_report(state, repeat, event)
+            return _drop_repeated_report(state, replay, event)
         case events.TerminalReported() | events.WorkerMessageReported() | events.WorkerRunEnded():
             return state, None
     is_a_workers = getattr(event, "owner", None) is not None
     return state, None if is_a_workers else event
 
 
-def _may_begin_repeat(state: Snapshot, event: events.Event) -> bool:
+def _may_begin_replay(state: Snapshot, event: events.Event) -> bool:
     if not isinstance(event, events.Chunk) or (event.owner, event.role) != (None, "user"):
         return False
     return not absorb_echo(state, event.message_id, event.content)
 
 
-def _drop_repeated_text(state: Snapshot, repeat: Repeat, chunk: events.Chunk) -> Screened:
+def _drop_repeated_text(state: Snapshot, replay: LateReplay, chunk: events.Chunk) -> Screened:
     if not isinstance(chunk.content, str):
-        return state, None if repeat.has_begun else chunk
-    if repeat.held and repeat.held.role != chunk.role:
-        return _end_repeat(state), chunk
-    text = (repeat.held.text if repeat.held else "") + chunk.content
-    while text and (found := _next_message(state, repeat, chunk.role)):
+        return state, None if replay.has_begun else chunk
+    if replay.held and replay.held.role != chunk.role:
+        return _end_replay(state), chunk
+    text = (replay.held.text if replay.held else "") + chunk.content
+    while text and (found := _next_message(state, replay, chunk.role)):
         index, known = found
         if known.startswith(text) and known != text:
             held = Message(role=chunk.role, message_id=chunk.message_id, text=text)
-            return note(state, repeat=replace(repeat, held=held, has_begun=True)), None
+            return with_ledger(state, late_replay=replace(replay, held=held, has_begun=True)), None
         if not text.startswith(known):
             break
-        text, repeat = text[len(known) :], replace(repeat, row=index + 1, held=None, has_begun=True)
+        text, replay = text[len(known) :], replace(replay, row=index + 1, held=None, has_begun=True)
     if text:
-        return expect_replay(state, False), replace(chunk, content=text)
-    return _advance_repeat(state, repeat), None
+        return expect_replay(state, False), evolve(chunk, content=text)
+    return _advance_replay(state, replay), None
 
 
-def _next_message(state: Snapshot, repeat: Repeat, role: str) -> tuple[int, str] | None:
+def _next_message(state: Snapshot, replay: LateReplay, role: str) -> tuple[int, str] | None:
     """A replay may leave out thoughts and a welcome, but not what else was said."""
-    for index in range(repeat.row, repeat.end):
+    for index in range(replay.row, replay.end):
         row = state.transcript[index]
         if isinstance(row, Message) and row.role == role:
             return index, row.text
-        if is_speech(row) and repeat.has_begun:
+        if is_speech(row) and replay.has_begun:
             break
     return None
 
 
 def _drop_repeated_report(
-    state: Snapshot, repeat: Repeat, report: events.ToolCallReported | events.WorkerReported
+    state: Snapshot, replay: LateReplay, report: events.ToolCallReported | events.WorkerReported
 ) -> Screened:
     """Move past the row that it is about, unless that is behind us already."""
-    for index in chain(range(repeat.row, repeat.end), reversed(range(repeat.row))):
+    for index in chain(range(replay.row, replay.end), reversed(range(replay.row))):
         row = state.transcript[index]
         if _is_about(report, row):
-            is_next = not any(map(is_speech, state.transcript[repeat.row : index]))
-            row_after = max(repeat.row, index + 1) if is_next else repeat.row
-            return _advance_repeat(state, replace(repeat, row=row_after)), None
-    return _end_repeat(state), report
+            is_next = not any(map(is_speech, state.transcript[replay.row : index]))
+            row_after = max(replay.row, index + 1) if is_next else replay.row
+            return _advance_replay(state, replace(replay, row=row_after)), None
+    return _end_replay(state), report
 
 
 def _is_about(report: events.ToolCallReported | events.WorkerReported, row: Row) -> bool:
@@ -106,20 +108,20 @@ def _is_about(report: events.ToolCallReported | events.WorkerReported, row: Row)
     return not report.announced or report.changes.get("title", row.title) == row.title
 
 
-def _advance_repeat(state: Snapshot, repeat: Repeat) -> Snapshot:
-    rest = (state.transcript[index] for index in range(repeat.row, repeat.end))
+def _advance_replay(state: Snapshot, replay: LateReplay) -> Snapshot:
+    rest = (state.transcript[index] for index in range(replay.row, replay.end))
     is_over = all(isinstance(row, Notice) for row in rest)
-    state = note(state, repeat=repeat)
-    return _end_repeat(state) if is_over else state
+    state = with_ledger(state, late_replay=replay)
+    return _end_replay(state) if is_over else state
 
 
-def _end_repeat(state: Snapshot) -> Snapshot:
+def _end_replay(state: Snapshot) -> Snapshot:
     return expect_replay(_give_back_text(state), False)
 
 
 def _give_back_text(state: Snapshot) -> Snapshot:
     """What looked like the start of an old message was a new one after all."""
-    held = state._ledger.repeat and state._ledger.repeat.held
+    held = state._ledger.late_replay and state._ledger.late_replay.held
     if not held:
         return state
     return messages.chunk(state, events.Chunk(None, held.role, held.message_id, held.text))

@@ -1,9 +1,11 @@
 """Telling a new call or worker from an earlier one whose id it has."""
 
+from attrs import evolve
+
 from silo_state import _events as events
 from silo_state._reducers import workers
 from silo_state._reducers.rows import call_at
-from silo_state._reducers.seen.screened import Screened
+from silo_state._reducers.screening.screened import Screened
 from silo_state._state.frozen import freeze
 from silo_state._state.ledger import Owner
 from silo_state._state.queries import worker_of
@@ -12,21 +14,25 @@ from silo_state._state.snapshot import Snapshot, rows_of
 
 
 def check_call(state: Snapshot, report: events.ToolCallReported) -> Screened:
-    if report.announced:
-        index = rows_of(state, report.owner).find(report.tool_call_id)
-        report.is_another_call = index is not None and _announces_another(state, index, report)
-        namesake = state.delegations.get(report.tool_call_id) if report.is_another_call else None
-        if namesake and namesake.state != "started":  # A worker may be named after its call.
-            state = workers.set_aside(state, report.tool_call_id)
-    return state, report
+    call_id = report.tool_call_id
+    index = rows_of(state, report.owner).find(call_id) if report.announced else None
+    if index is None or not _announces_another(state, index, report):
+        return state, report
+    namesake = state.delegations.get(call_id)
+    if namesake and namesake.state != "started":  # A worker may be named after its call.
+        state = workers.set_aside(state, call_id)
+    return state, evolve(report, is_another_call=True)
 
 
 def check_permission(state: Snapshot, asked: events.PermissionAsked) -> Screened:
-    if call := asked.call:
-        call.owner = call.owner or workers.worker_running(state, call.tool_call_id)
-        index = rows_of(state, call.owner).find(call.tool_call_id)
-        call.is_another_call = index is not None and _asks_about_another(state, index, call)
-    return state, asked
+    call = asked.call
+    if call is None:
+        return state, asked
+    call = evolve(call, owner=call.owner or workers.worker_running(state, call.tool_call_id))
+    index = rows_of(state, call.owner).find(call.tool_call_id)
+    if index is not None and _asks_about_another(state, index, call):
+        call = evolve(call, is_another_call=True)
+    return state, evolve(asked, call=call)
 
 
 def check_worker(state: Snapshot, report: events.WorkerReported) -> Screened:

@@ -16,21 +16,21 @@ from collections.abc import Callable
 from typing import Any
 
 from silo_state import _events as events
-from silo_state._reducers.seen import echoes, overtaken, replays, reused_ids
-from silo_state._reducers.seen.screened import Screened
+from silo_state._reducers.screening import echoes, overtaken, replays, reused_ids
+from silo_state._reducers.screening.screened import Screened
 from silo_state._state.snapshot import Snapshot
 
 
 def check_for_replay(state: Snapshot, event: events.Event) -> Screened:
     """While one is expected, this comes before the event's own check."""
-    if state._ledger.repeat:
+    if state._ledger.late_replay:
         return overtaken.drop_repeat(state, event)
     return replays.make_room(state, event), event
 
 
 def may_drop(state: Snapshot, chunk: events.Chunk) -> bool:
     """Whether it matters how text like this chunk's is cut into chunks."""
-    return state._ledger.repeat is not None or chunk.role == "user"
+    return state._ledger.late_replay is not None or chunk.role == "user"
 
 
 def _check_prompt(state: Snapshot, prompt: events.PromptSent) -> Screened:

@@ -1,0 +1,27 @@
+"""Joining chunks that differ only in their text, so that a batch of them is reduced as one."""
+
+from attrs import evolve
+
+from silo_state._events import Chunk
+from silo_state._protocol.fields import Object
+from silo_state._protocol.updates import text_continuing
+from silo_state._state.ledger import Owner
+
+
+class TextRun:
+    """It begins with an update that was decoded to `chunk`, and has been reduced."""
+
+    def __init__(self, update: Object, owner: Owner, chunk: Chunk) -> None:
+        self._update, self._owner, self._chunk = update, owner, chunk
+        self._pieces: list[str] = []
+
+    def join(self, update: Object, owner: Owner) -> bool:
+        text = text_continuing(self._update, update) if owner == self._owner else None
+        if text:
+            self._pieces.append(text)
+        return text is not None
+
+    def take(self) -> Chunk | None:
+        """The text that has been joined since the last time, if any."""
+        text, self._pieces = "".join(self._pieces), []
+        return evolve(self._chunk, content=text) if text else None
