@@ -7,7 +7,6 @@ from attrs import evolve
 from silo_state._protocol.calls import INITIALIZE, OPENINGS, RENAME
 from silo_state._protocol.fields import Fields, Object, dig_text
 from silo_state._protocol.jsonrpc import failure_in
-from silo_state._state.edits import replace
 from silo_state._state.failure import Failure, sign_in_verdict
 
 _KEPT_WHOLE = (

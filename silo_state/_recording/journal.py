@@ -9,7 +9,7 @@ from silo_state._errors import RecordingError
 from silo_state._limits import Limits
 from silo_state._protocol import local_events
 from silo_state._protocol.fields import Object
-from silo_state._protocol.parsing import parse_line, serialise
+from silo_state._protocol.parsing import serialise
 from silo_state._protocol.secrets import Secrets
 from silo_state._recording.files import OWNER_ONLY, Syncer, open_locked
 from silo_state._recording.lines import HEADER, Lines
@@ -37,7 +37,7 @@ class Journal:
         self._session = session
         self._secrets = secrets
         self._limits = limits
-        self._recorded: list[Object | bytes] = []
+        self._recorded: list[Object] = []
         self._unwritten = bytearray()
         self._is_failing = False
         self._started = monotonic()
@@ -121,9 +121,6 @@ class Journal:
         """All get one time, that of the round which shows them."""
         seconds = int((monotonic() - self._started) * 1000) / 1000
         for line in self._recorded:
-            if isinstance(line, bytes):
-                message = parse_line(line.decode(errors="replace"), self._limits.nesting)
-                line = {"from": "agent", "message": message}
             if self._secrets:
                 line = self._secrets.hide_in_prose(line)
             self._unwritten += serialise({"t": seconds} | line) + b"\n"

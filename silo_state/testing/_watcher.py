@@ -25,7 +25,8 @@ class Watcher:
         address = self.wire.address_of(session_id)
         rows = rows_of(address[0].snapshot(), address[1]) if address else ()
         last = rows[-1] if rows else None
-        if isinstance(last, Message) and last.role == role and last._takes_chunks:
+        # No public field says whether a message is still open.
+        if isinstance(last, Message) and last.role == role and last._takes_chunks:  # noqa: SLF001, RUF100
             return last.message_id
         return None
 
