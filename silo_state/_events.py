@@ -14,7 +14,7 @@ from silo_state._state.config import ConfigOption
 from silo_state._state.content import Block, ToolContent
 from silo_state._state.failure import Failure
 from silo_state._state.frozen import NO_JSON, Json
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 from silo_state._state.progress import PlanEntry, TokenUsage
 from silo_state._state.requests import PermissionRequest, Question
 
@@ -197,7 +197,7 @@ class UnpromptedTurnEnded(Event):
 class Chunk(Event):
     """More of a message. Text is as it was sent, so it may begin or end with half a character."""
 
-    owner: Owner
+    worker: WorkerId
     role: str
     message_id: str | None
     content: str | Block
@@ -211,13 +211,13 @@ class Chunk(Event):
 class UnseenChunk(Event):
     """Content that is meant only for the model."""
 
-    owner: Owner
+    worker: WorkerId
     role: str
 
 
 @frozen
 class MessageReplaced(Event):
-    owner: Owner
+    worker: WorkerId
     role: str
     message_id: str
     blocks: tuple[Block, ...]
@@ -226,7 +226,7 @@ class MessageReplaced(Event):
 
 @frozen
 class ToolCallReported(Event):
-    owner: Owner
+    worker: WorkerId
     tool_call_id: str
     changes: dict[str, Any]
     announced: bool = False
@@ -235,14 +235,14 @@ class ToolCallReported(Event):
 
 @frozen
 class ToolContentAdded(Event):
-    owner: Owner
+    worker: WorkerId
     tool_call_id: str
     content: tuple[ToolContent, ...]
 
 
 @frozen
 class TerminalReported(Event):
-    owner: Owner
+    worker: WorkerId
     terminal_id: str
     changes: dict[str, Any]
     output: str | bytes = ""
@@ -252,13 +252,13 @@ class TerminalReported(Event):
 
 @frozen
 class NoticeGiven(Event):
-    owner: Owner
+    worker: WorkerId
     changes: dict[str, Any]
 
 
 @frozen
 class CompactionReported(Event):
-    owner: Owner
+    worker: WorkerId
     compaction_id: str
     changes: dict[str, Any]
     more_summary: str = ""
@@ -315,8 +315,8 @@ class OptionUnwritable(Event):
 class WorkerReported(Event):
     """`state` is a delegation's state, `blocked`, or `idle` for an end that gives no reason."""
 
-    owner: Owner
-    subagent_id: str
+    parent: WorkerId
+    worker: str
     wire_id: str
     state: str | None = None
     name: str | None = None
@@ -332,7 +332,7 @@ class WorkerReported(Event):
 class WorkerUpdate(Event):
     """An ordinary update inside a vendor's message. The protocol layer decodes it in turn."""
 
-    subagent_id: str
+    worker: str
     update: dict[str, Any]
 
 
@@ -345,19 +345,19 @@ class WorkersGone(Event):
 class WorkerRunEnded(Event):
     """The end of one run, which counts only if that run was the last announced."""
 
-    subagent_id: str
+    worker: str
     wire_id: str
     state: str | None
 
 
 @frozen
 class UnreportedWorkerEnded(Event):
-    subagent_id: str
+    worker: str
 
 
 @frozen
 class WorkerMessageReported(Event):
-    owner: Owner
+    worker: WorkerId
     message_id: str
     sender: str | None = None
     recipient: str | None = None
@@ -374,7 +374,7 @@ class TaskReported(Event):
 
 @frozen
 class BackgroundListed(Event):
-    owner: Owner
+    worker: WorkerId
     terminal_ids: tuple[str, ...]
     tool_call_ids: tuple[str, ...]
 

@@ -256,7 +256,7 @@ class Connection:
 
 def engine_of(connection: Connection) -> Engine:
     # Without its underscore, the attribute would be public.
-    return connection._engine  # noqa: SLF001, RUF100
+    return connection._engine  # noqa: SLF001
 
 
 def agent_path(folder: str | os.PathLike[str]) -> str:

@@ -107,7 +107,7 @@ def wait(
 
     if given and not is_over():
         # Without its underscore, the attribute would be public.
-        issuers = [reply._issuer for reply in given]  # noqa: SLF001, RUF100
+        issuers = [reply._issuer for reply in given]  # noqa: SLF001
         pump_until(dict.fromkeys(each.engine for each in issuers), is_over, timeout)
     return tuple(reply for reply in given if reply.done())
 

@@ -85,7 +85,7 @@ def set_legacy_option(session_id: str, category: str, value: str | bool) -> Outg
 
 def stop_task(session_id: str, task: BackgroundTask) -> Outgoing:
     """A task that a worker has listed is stopped on the worker's session."""
-    session_id = task._owner or session_id
+    session_id = task._worker or session_id
     if task._stop:
         return task._stop.method, {"sessionId": session_id, **task._stop.params}
     cancel_it = cancel_tool_call if task.kind == "tool_call" else cancel_terminal

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from silo_state._protocol.dialects import worker_id
+from silo_state._protocol.dialects import worker_named_by
 from silo_state._protocol.fields import Fields, Object, dig, given
 from silo_state._state.content import (
     AudioBlock,
@@ -68,7 +68,7 @@ def tool_content_item(item: Fields) -> list[ToolContent]:
         case "terminal":
             found = Terminal(terminal_id=item.required_text("terminalId") or "")
         case "session":
-            found = WorkerLink(subagent_id=worker_id(item.required_text("sessionId") or ""))
+            found = WorkerLink(subagent_id=worker_named_by(item.required_text("sessionId") or ""))
         case _:
             found = block(item)
     return [found] if found else []

@@ -60,9 +60,9 @@ def signed_in() -> Object:
     return {"event": "signed_in"}
 
 
-def terminal(worker: str | None, terminal_id: str, **news: object) -> Object:
-    """`news` may have `output`, `replace`, `command`, `exited`, `exit_code` and `signal`."""
-    return {"event": "terminal", "terminal_id": terminal_id} | given(worker=worker, **news)
+def terminal(worker: str | None, terminal_id: str, **changes: object) -> Object:
+    """`changes` may have `output`, `replace`, `command`, `exited`, `exit_code` and `signal`."""
+    return {"event": "terminal", "terminal_id": terminal_id} | given(worker=worker, **changes)
 
 
 def changes_session(line: Object) -> bool:

@@ -49,7 +49,7 @@ def may_begin_a_signal(text: str) -> bool:
     return any(start.startswith(text) for start in dialects.SIGNAL_STARTS)
 
 
-def news_in(update: Object) -> list[str]:
+def reported_keys(update: Object) -> list[str]:
     return [key for key in update if key not in _NAMING]
 
 

@@ -52,4 +52,4 @@ def command(chosen: AuthMethod, key: str | None, version: int) -> Outgoing:
 
 def _as_listed(chosen: AuthMethod) -> Object:
     # The method keeps the agent's JSON for this module alone.
-    return dict(chosen._raw)  # noqa: SLF001, RUF100
+    return dict(chosen._raw)  # noqa: SLF001

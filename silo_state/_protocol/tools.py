@@ -8,12 +8,12 @@ from silo_state._protocol import dialects
 from silo_state._protocol.content import tool_content
 from silo_state._protocol.fields import Fields
 from silo_state._state.frozen import NO_JSON
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 from silo_state._state.rows import Location
 
 
 def tool_call(
-    call: Fields, owner: Owner, *, announced: bool = False, null_clears: bool = False
+    call: Fields, worker: WorkerId, *, announced: bool = False, null_clears: bool = False
 ) -> list[Event]:
     """The report on the call, followed by whatever else a vendor put in it."""
     tool_call_id = call.required_text("toolCallId")
@@ -29,7 +29,7 @@ def tool_call(
             elif (value := read(call, key)) is not None:
                 changes[name] = value
     return dialects.read_tool_call(
-        call.raw, ToolCallReported(owner, tool_call_id, changes, announced)
+        call.raw, ToolCallReported(worker, tool_call_id, changes, announced)
     )
 
 

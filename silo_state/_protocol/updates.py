@@ -3,24 +3,26 @@
 from silo_state._events import Event, WorkerUpdate
 from silo_state._protocol import dialects, v1, v2
 from silo_state._protocol.fields import Fields, Object, dig, dig_text
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 
 METHOD = "session/update"
 
 _DECODERS = {1: v1.UPDATES, 2: v2.UPDATES}
 
 
-def decode(update: Fields, owner: Owner, version: int) -> list[Event]:
+def decode(update: Fields, worker: WorkerId, version: int) -> list[Event]:
     decoder = _DECODERS[version].get(update.raw["sessionUpdate"])
-    return decoder(update, dialects.sender(update.raw) or owner) if decoder else []
+    return decoder(update, dialects.sender(update.raw) or worker) if decoder else []
 
 
-def decode_news(method: str, params: Fields, owner: Owner, version: int) -> list[Event]:
+def decode_vendor_message(
+    method: str, params: Fields, worker: WorkerId, version: int
+) -> list[Event]:
     """A vendor's own message, which may carry a worker's update."""
     found: list[Event] = []
-    for event in dialects.NEWS[method].decode(params, owner):
+    for event in dialects.VENDOR_MESSAGES[method].decode(params, worker):
         if isinstance(event, WorkerUpdate):
-            found += decode(Fields(event.update, params.problems), event.subagent_id, version)
+            found += decode(Fields(event.update, params.problems), event.worker, version)
         else:
             found.append(event)
     return found

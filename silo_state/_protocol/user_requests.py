@@ -8,7 +8,7 @@ from silo_state._protocol.fields import Fields, Object
 from silo_state._protocol.tools import tool_call
 from silo_state._state.config import ConfigChoice
 from silo_state._state.frozen import encodable
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 from silo_state._state.requests import PermissionOption, PermissionRequest, Question, QuestionField
 
 PERMISSION = "session/request_permission"
@@ -28,13 +28,13 @@ def kind_of(method: str) -> str | None:
     return vendors.method if vendors else method if method in KEY_PREFIXES else None
 
 
-def asked(method: str, params: Fields, key: str, owner: Owner) -> list[Event]:
+def asked(method: str, params: Fields, key: str, worker: WorkerId) -> list[Event]:
     """The request as events; none if the user would have no way to answer it."""
     told: list[Event] = []
     if vendors := dialects.USER_REQUESTS.get(method):
-        told = vendors.decode(params, owner)
+        told = vendors.decode(params, worker)
         method, params = vendors.method, Fields(vendors.params(params.raw), params.problems)
-    event = (_permission if method == PERMISSION else _question)(params, key, owner)
+    event = (_permission if method == PERMISSION else _question)(params, key, worker)
     return [*told, event] if event else []
 
 
@@ -65,7 +65,7 @@ def declined() -> Object:
     return {"action": "decline"}
 
 
-def _permission(params: Fields, key: str, owner: Owner) -> Event | None:
+def _permission(params: Fields, key: str, worker: WorkerId) -> Event | None:
     options = tuple(
         PermissionOption(
             option_id=name,
@@ -82,7 +82,7 @@ def _permission(params: Fields, key: str, owner: Owner) -> Event | None:
     call = subject.child("toolCall") if subject.raw else params.child("toolCall")
     if subject.text("type") == "command" and subject.has("toolCallId"):
         call = Fields({"toolCallId": subject.raw["toolCallId"]}, params.problems)
-    reports = tool_call(call, owner) if call.raw else []
+    reports = tool_call(call, worker) if call.raw else []
     report = next((each for each in reports if isinstance(each, ToolCallReported)), None)
     details = dict.fromkeys(filter(None, [params.text("description"), subject.text("command")]))
     request = PermissionRequest(
@@ -91,12 +91,12 @@ def _permission(params: Fields, key: str, owner: Owner) -> Event | None:
         description="\n\n".join(details) or None,
         options=options,
         meta=params.meta(),
-        subagent_id=owner,
+        subagent_id=worker,
     )
     return PermissionAsked(request, report)
 
 
-def _question(params: Fields, key: str, owner: Owner) -> Event | None:
+def _question(params: Fields, key: str, worker: WorkerId) -> Event | None:
     mode, url = params.text("mode") or "form", params.text("url")
     if mode != "form" and not (mode == "url" and url):
         return None
@@ -111,7 +111,7 @@ def _question(params: Fields, key: str, owner: Owner) -> Event | None:
         ),
         url=url,
         tool_call_id=params.text("toolCallId"),
-        subagent_id=owner,
+        subagent_id=worker,
     )
     return QuestionAsked(question)
 

@@ -9,37 +9,37 @@ from silo_state._protocol.fields import Fields, given
 from silo_state._protocol.tools import tool_call
 from silo_state._state.content import text_of
 from silo_state._state.frozen import encodable
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 
 
 def chunk_of(role: str, *, by_id: bool = False) -> Decoder:
-    def decode(update: Fields, owner: Owner) -> list[Event]:
+    def decode(update: Fields, worker: WorkerId) -> list[Event]:
         more = content.chunk_content(update)
         is_signal = type(more) is str and more.startswith(dialects.SIGNAL_STARTS)
         if is_signal and role == "agent" and (signal := dialects.signal_in(str(more))):
-            return [signal] if owner is None else []
+            return [signal] if worker is None else []
         if content.is_for_the_model(update.raw.get("content")):
-            return [UnseenChunk(owner, role)]
-        chunk = Chunk(owner, role, update.text("messageId"), more, by_id, meta=update.meta())
+            return [UnseenChunk(worker, role)]
+        chunk = Chunk(worker, role, update.text("messageId"), more, by_id, meta=update.meta())
         return dialects.read_chunk(chunk)
 
     return decode
 
 
 def _of_the_session(decode: Callable[[Fields], list[Event]]) -> Decoder:
-    return lambda update, owner: decode(update) if owner is None else []
+    return lambda update, worker: decode(update) if worker is None else []
 
 
-def _notice(update: Fields, owner: Owner) -> list[Event]:
+def _notice(update: Fields, worker: WorkerId) -> list[Event]:
     changes = given(
         severity=update.text("severity"),
         title=update.required_text("title"),
         description=update.text("description"),
     )
-    return [NoticeGiven(owner, changes)] if changes else []
+    return [NoticeGiven(worker, changes)] if changes else []
 
 
-def _compaction(update: Fields, owner: Owner) -> list[Event]:
+def _compaction(update: Fields, worker: WorkerId) -> list[Event]:
     compaction_id = update.required_text("compactionId")
     if compaction_id is None:
         return []
@@ -49,21 +49,21 @@ def _compaction(update: Fields, owner: Owner) -> list[Event]:
         changes["description"] = text_of(summary or ()) or None
     if update.is_null("error"):
         changes["error"] = None
-    return [CompactionReported(owner, compaction_id, changes)]
+    return [CompactionReported(worker, compaction_id, changes)]
 
 
-def _compaction_chunk(update: Fields, owner: Owner) -> list[Event]:
+def _compaction_chunk(update: Fields, worker: WorkerId) -> list[Event]:
     compaction_id, more = update.required_text("compactionId"), content.chunk_content(update)
     if compaction_id is None or not isinstance(more, str):
         return []
-    return [CompactionReported(owner, compaction_id, {}, encodable(more))]
+    return [CompactionReported(worker, compaction_id, {}, encodable(more))]
 
 
 UPDATES: dict[str, Decoder] = {
     "user_message_chunk": chunk_of("user"),
     "agent_message_chunk": chunk_of("agent"),
     "agent_thought_chunk": chunk_of("thought"),
-    "tool_call": lambda update, owner: tool_call(update, owner, announced=True),
+    "tool_call": lambda update, worker: tool_call(update, worker, announced=True),
     "tool_call_update": tool_call,
     "notice": _notice,
     "compaction_update": _compaction,

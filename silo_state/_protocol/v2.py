@@ -9,24 +9,24 @@ from silo_state._protocol.dialects.dialect import Decoder
 from silo_state._protocol.fields import Fields, given
 from silo_state._protocol.tools import tool_call
 from silo_state._state.failure import asks_for_sign_in
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 
 
 def _message_of(role: str) -> Decoder:
-    def decode(update: Fields, owner: Owner) -> list[Event]:
+    def decode(update: Fields, worker: WorkerId) -> list[Event]:
         message_id = update.required_text("messageId")
         blocks = () if update.is_null("content") else content.blocks(update, "content")
         if message_id is None or blocks is None:
             return []
-        return [events.MessageReplaced(owner, role, message_id, blocks, update.meta())]
+        return [events.MessageReplaced(worker, role, message_id, blocks, update.meta())]
 
     return decode
 
 
-def _state_update(update: Fields, owner: Owner) -> list[Event]:
-    found = _background(update, owner)
-    if owner is not None:
-        return [*found, workers.worker_state(update, owner, owner)]
+def _state_update(update: Fields, worker: WorkerId) -> list[Event]:
+    found = _background(update, worker)
+    if worker is not None:
+        return [*found, workers.worker_state(update, worker, worker)]
     state = update.required_text("state")
     if state in ("running", "requires_action"):
         found.append(events.WorkStarted())
@@ -40,7 +40,7 @@ def _state_update(update: Fields, owner: Owner) -> list[Event]:
     return found
 
 
-def _background(state: Fields, owner: Owner) -> list[Event]:
+def _background(state: Fields, worker: WorkerId) -> list[Event]:
     listed = state.children("background")
     if listed is None:
         return []
@@ -52,16 +52,16 @@ def _background(state: Fields, owner: Owner) -> list[Event]:
             terminals.append(terminal_id)
         elif kind == "tool_call" and (call_id := each.text("toolCallId")):
             calls.append(call_id)
-    return [events.BackgroundListed(owner, tuple(terminals), tuple(calls))]
+    return [events.BackgroundListed(worker, tuple(terminals), tuple(calls))]
 
 
-def _tool_content_chunk(update: Fields, owner: Owner) -> list[Event]:
+def _tool_content_chunk(update: Fields, worker: WorkerId) -> list[Event]:
     tool_call_id = update.required_text("toolCallId")
     more = tuple(content.tool_content_item(update.child("content")))
-    return [] if tool_call_id is None else [events.ToolContentAdded(owner, tool_call_id, more)]
+    return [] if tool_call_id is None else [events.ToolContentAdded(worker, tool_call_id, more)]
 
 
-def _terminal_update(update: Fields, owner: Owner) -> list[Event]:
+def _terminal_update(update: Fields, worker: WorkerId) -> list[Event]:
     terminal_id = update.required_text("terminalId")
     if terminal_id is None:
         return []
@@ -78,14 +78,16 @@ def _terminal_update(update: Fields, owner: Owner) -> list[Event]:
     if "capabilities" in update.raw:
         changes["can_cancel"] = update.child("capabilities").has("cancel")
     output = b"" if update.is_null("output") else _data(update.child("output"))
-    return [events.TerminalReported(owner, terminal_id, changes, output or b"", output is not None)]
+    return [
+        events.TerminalReported(worker, terminal_id, changes, output or b"", output is not None)
+    ]
 
 
-def _terminal_chunk(update: Fields, owner: Owner) -> list[Event]:
+def _terminal_chunk(update: Fields, worker: WorkerId) -> list[Event]:
     terminal_id, data = update.required_text("terminalId"), _data(update)
     if terminal_id is None or not data:
         return []
-    return [events.TerminalReported(owner, terminal_id, {}, data)]
+    return [events.TerminalReported(worker, terminal_id, {}, data)]
 
 
 def _data(holder: Fields) -> bytes | None:
@@ -105,7 +107,7 @@ UPDATES: dict[str, Decoder] = v1.UPDATES | {
     "agent_message": _message_of("agent"),
     "agent_thought": _message_of("thought"),
     "state_update": _state_update,
-    "tool_call_update": lambda update, owner: tool_call(update, owner, null_clears=True),
+    "tool_call_update": lambda update, worker: tool_call(update, worker, null_clears=True),
     "tool_call_content_chunk": _tool_content_chunk,
     "terminal_update": _terminal_update,
     "terminal_output_chunk": _terminal_chunk,

@@ -134,13 +134,13 @@ def _text_of(step: Step) -> str:
 def _supersedes(old: Object, new: Object, changed: list[str]) -> bool:
     return all(
         key in new and rewriting.supersedes(key, old[key], new[key], changed)
-        for key in rewriting.news_in(old)
+        for key in rewriting.reported_keys(old)
     )
 
 
 def _adds_row(step: Step) -> bool:
-    _, owner = step.address
-    return len(rows_of(step.before, owner)) != len(rows_of(step.after, owner))
+    _, worker = step.address
+    return len(rows_of(step.before, worker)) != len(rows_of(step.after, worker))
 
 
 def _undoes_replay(step: Step) -> bool:

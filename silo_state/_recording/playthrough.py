@@ -76,7 +76,7 @@ class Playthrough:
         if rows:
             self._last_row_left = rows[0].key
         for subagent_id in state.delegations:
-            if queries.worker_of(state, subagent_id):
+            if queries.worker_record(state, subagent_id):
                 rows += rows_of(state, subagent_id)
         self._ends_of_left_sessions.append(
             Snapshot(title=state.title, usage=state.usage, commands=state.commands, transcript=rows)

@@ -9,7 +9,7 @@ from silo_state._reducers.bookkeeping import with_history
 from silo_state._reducers.rows import call_at
 from silo_state._state.delegation import BackgroundTask
 from silo_state._state.edits import patch, replace
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 from silo_state._state.queries import find_call
 from silo_state._state.rows import FINISHED
 from silo_state._state.series import to_series
@@ -34,26 +34,26 @@ def _announces_another(known: BackgroundTask, event: TaskReported) -> bool:
 
 
 def background_listed(state: Snapshot, event: BackgroundListed) -> Snapshot:
-    owner, lists = event.owner, state._history.background
-    if not (event.terminal_ids or event.tool_call_ids or lists.get(owner)):
+    worker, lists = event.worker, state._history.background
+    if not (event.terminal_ids or event.tool_call_ids or lists.get(worker)):
         return state
-    running = {each: _terminal_task(state, owner, each) for each in event.terminal_ids}
+    running = {each: _terminal_task(state, worker, each) for each in event.terminal_ids}
     for tool_call_id in event.tool_call_ids:
-        call = find_call(state, owner, tool_call_id)
+        call = find_call(state, worker, tool_call_id)
         running[tool_call_id] = {
             "name": call.title if call else "",
             "kind": "tool_call",
             "can_stop": bool(call and call.can_cancel),
             "tool_call_id": tool_call_id,
         }
-    for task_id in lists.get(owner) or ():
-        if task_id not in running and (index := _find(state, owner, task_id)) is not None:
-            state = _change(state, index, {"state": _end_of(state, owner, task_id)})
+    for task_id in lists.get(worker) or ():
+        if task_id not in running and (index := _find(state, worker, task_id)) is not None:
+            state = _change(state, index, {"state": _end_of(state, worker, task_id)})
     for task_id, changes in running.items():
-        if (index := _find(state, owner, task_id)) is None:
-            state, index = _add(state, owner, task_id)
+        if (index := _find(state, worker, task_id)) is None:
+            state, index = _add(state, worker, task_id)
         state = _change(state, index, changes | {"state": "running"})
-    return with_history(state, background=lists.with_item(owner, tuple(running)))
+    return with_history(state, background=lists.with_item(worker, tuple(running)))
 
 
 def disconnect_all(state: Snapshot) -> Snapshot:
@@ -63,13 +63,13 @@ def disconnect_all(state: Snapshot) -> Snapshot:
     return state
 
 
-def _find(state: Snapshot, owner: Owner, task_id: str) -> int | None:
-    return to_series(state.background_tasks).find((owner, task_id))
+def _find(state: Snapshot, worker: WorkerId, task_id: str) -> int | None:
+    return to_series(state.background_tasks).find((worker, task_id))
 
 
-def _add(state: Snapshot, owner: Owner, task_id: str) -> tuple[Snapshot, int]:
-    task = BackgroundTask(task_id=task_id, _owner=owner)
-    tasks = to_series(state.background_tasks).plus(task, (owner, task_id))
+def _add(state: Snapshot, worker: WorkerId, task_id: str) -> tuple[Snapshot, int]:
+    task = BackgroundTask(task_id=task_id, _worker=worker)
+    tasks = to_series(state.background_tasks).plus(task, (worker, task_id))
     return replace(state, background_tasks=tasks), len(tasks) - 1
 
 
@@ -83,23 +83,25 @@ def _change(state: Snapshot, index: int, changes: Mapping[str, Any]) -> Snapshot
     return replace(state, background_tasks=tasks.with_item(index, task))
 
 
-def _terminal_task(state: Snapshot, owner: Owner, terminal_id: str) -> dict[str, object]:
-    record = terminals.record_of(state, owner, terminal_id)
+def _terminal_task(state: Snapshot, worker: WorkerId, terminal_id: str) -> dict[str, object]:
+    record = terminals.record_of(state, worker, terminal_id)
     return {
         "name": record.terminal.command or "",
         "kind": "shell",
         "can_stop": record.terminal.can_cancel,
-        "tool_call_id": call_at(state, owner, record.rows[0]).tool_call_id if record.rows else None,
+        "tool_call_id": call_at(state, worker, record.rows[0]).tool_call_id
+        if record.rows
+        else None,
     }
 
 
-def _end_of(state: Snapshot, owner: Owner, task_id: str) -> str:
-    terminal = terminals.record_of(state, owner, task_id).terminal
+def _end_of(state: Snapshot, worker: WorkerId, task_id: str) -> str:
+    terminal = terminals.record_of(state, worker, task_id).terminal
     if terminal.exit_code is not None:
         return "failed" if terminal.exit_code else "completed"
     if terminal.signal:
         return "stopped"
-    call = None if terminal.command else find_call(state, owner, task_id)
+    call = None if terminal.command else find_call(state, worker, task_id)
     if call and call.status in FINISHED:
         return "stopped" if call.status == "cancelled" else call.status
     return "ended"

@@ -4,8 +4,8 @@ from silo_state._events import UnreportedWorkerEnded
 from silo_state._reducers.bookkeeping import with_history, with_turn
 from silo_state._reducers.rows import call_at, with_row, with_rows
 from silo_state._state.edits import patch, replace
-from silo_state._state.ledger import Owner
-from silo_state._state.queries import dispatch_awaiting, worker_of
+from silo_state._state.ledger import WorkerId
+from silo_state._state.queries import dispatch_awaiting, worker_record
 from silo_state._state.rows import Message
 from silo_state._state.snapshot import Snapshot, rows_of
 
@@ -24,14 +24,14 @@ def count(state: Snapshot, **steps: int) -> Snapshot:
     return state
 
 
-def account_for(state: Snapshot, owner: Owner, index: int) -> Snapshot:
+def account_for(state: Snapshot, parent: WorkerId, index: int) -> Snapshot:
     """Bring a dispatch call's `handed_off`, and its share of the counts, up to date."""
-    before = call_at(state, owner, index)
-    counted = worker_of(state, before.subagent_id) is None
+    before = call_at(state, parent, index)
+    counted = worker_record(state, before.subagent_id) is None
     handed_off = before._returns_early and before.status == "completed" and not before._worker_ended
-    state = with_row(state, owner, index, patch(before, _counted=counted, handed_off=handed_off))
+    state = with_row(state, parent, index, patch(before, _counted=counted, handed_off=handed_off))
     if before.subagent_id:
-        state = _link(state, owner, index, before.subagent_id)
+        state = _link(state, parent, index, before.subagent_id)
     return count(
         state,
         dispatched=counted - before._counted,
@@ -39,41 +39,41 @@ def account_for(state: Snapshot, owner: Owner, index: int) -> Snapshot:
     )
 
 
-def adopt(state: Snapshot, owner: Owner, subagent_id: str, name: str | None) -> Snapshot:
+def adopt(state: Snapshot, parent: WorkerId, worker: str, name: str | None) -> Snapshot:
     """Link a worker to the call that started it. A call that starts several names the first."""
-    index = None if _dispatch_rows(state, subagent_id) else dispatch_awaiting(state, owner, name)
-    if index is None or (call := call_at(state, owner, index)).subagent_id:
+    index = None if _dispatch_rows(state, worker) else dispatch_awaiting(state, parent, name)
+    if index is None or (call := call_at(state, parent, index)).subagent_id:
         return state
-    state = with_row(state, owner, index, patch(call, subagent_id=subagent_id))
-    return account_for(state, owner, index)
+    state = with_row(state, parent, index, patch(call, subagent_id=worker))
+    return account_for(state, parent, index)
 
 
-def worker_announced(state: Snapshot, subagent_id: str) -> Snapshot:
-    for owner, index in _dispatch_rows(state, subagent_id):
-        state = account_for(state, owner, index)
+def worker_announced(state: Snapshot, worker: str) -> Snapshot:
+    for parent, index in _dispatch_rows(state, worker):
+        state = account_for(state, parent, index)
     return state
 
 
 def unreported_worker_ended(state: Snapshot, event: UnreportedWorkerEnded) -> Snapshot:
-    for owner, index in _dispatch_rows(state, event.subagent_id):
-        call = patch(call_at(state, owner, index), _worker_ended=True)
-        state = account_for(with_row(state, owner, index, call), owner, index)
+    for parent, index in _dispatch_rows(state, event.worker):
+        call = patch(call_at(state, parent, index), _worker_ended=True)
+        state = account_for(with_row(state, parent, index, call), parent, index)
     return state
 
 
-def _dispatch_rows(state: Snapshot, subagent_id: str) -> tuple[tuple[Owner, int], ...]:
-    return state._history.dispatch_rows.get(subagent_id) or ()
+def _dispatch_rows(state: Snapshot, worker: str) -> tuple[tuple[WorkerId, int], ...]:
+    return state._history.dispatch_rows.get(worker) or ()
 
 
-def _link(state: Snapshot, owner: Owner, index: int, subagent_id: str) -> Snapshot:
-    known = _dispatch_rows(state, subagent_id)
-    if (owner, index) in known:
+def _link(state: Snapshot, parent: WorkerId, index: int, worker: str) -> Snapshot:
+    known = _dispatch_rows(state, worker)
+    if (parent, index) in known:
         return state
     # What the worker said before its id was known is kept under its dispatch's id.
-    early_owner = call_at(state, owner, index).tool_call_id
-    early_rows = rows_of(state, early_owner)
-    is_free = early_owner not in state.delegations and not rows_of(state, subagent_id)
+    call_id = call_at(state, parent, index).tool_call_id
+    early_rows = rows_of(state, call_id)
+    is_free = call_id not in state.delegations and not rows_of(state, worker)
     if early_rows and is_free and all(isinstance(row, Message) for row in early_rows):
-        state = with_rows(state, subagent_id, early_rows)
-    table = state._history.dispatch_rows.with_item(subagent_id, (*known, (owner, index)))
+        state = with_rows(state, worker, early_rows)
+    table = state._history.dispatch_rows.with_item(worker, (*known, (parent, index)))
     return with_history(state, dispatch_rows=table)

@@ -8,8 +8,8 @@ from silo_state._reducers.rows import add_row, next_key, with_row
 from silo_state._state.content import Block, TextBlock
 from silo_state._state.edits import patch, replace
 from silo_state._state.frozen import encodable, merged
-from silo_state._state.ledger import Owner
-from silo_state._state.queries import owner_under
+from silo_state._state.ledger import WorkerId
+from silo_state._state.queries import speaker_of
 from silo_state._state.rope import NO_TEXT, to_rope
 from silo_state._state.rows import Message
 from silo_state._state.series import to_series
@@ -17,38 +17,38 @@ from silo_state._state.snapshot import Snapshot, rows_of
 
 
 def chunk(state: Snapshot, event: Chunk) -> Snapshot:
-    owner = owner_under(state, event.owner, event.parent_tool_call_id)
-    rows = rows_of(state, owner)
+    worker = speaker_of(state, event.worker, event.parent_tool_call_id)
+    rows = rows_of(state, worker)
     name = (event.role, event.message_id) if event.by_id and event.message_id else None
     index = len(rows) - 1 if _continues(rows.last, event) else rows.find(name)
     if index is not None:
         message = extended(cast(Message, rows[index]), event.content)
         if event.meta:
             message = patch(message, meta=merged(message.meta, event.meta))
-        return with_row(state, owner, index, message)
+        return with_row(state, worker, index, message)
     if is_blank(event.content):
         return state
     message = Message(
-        key=next_key(state, owner),
+        key=next_key(state, worker),
         role=event.role,
         message_id=event.message_id,
         meta=event.meta,
         _takes_chunks=not event.stands_alone,
     )
-    return add_row(state, owner, extended(message, event.content), name)
+    return add_row(state, worker, extended(message, event.content), name)
 
 
 def unseen_chunk(state: Snapshot, event: UnseenChunk) -> Snapshot:
     """It makes no row, but the other side's message is over all the same."""
-    last = rows_of(state, event.owner).last
+    last = rows_of(state, event.worker).last
     is_the_others = type(last) is Message and (last.role == "user") != (event.role == "user")
-    return end_message(state, event.owner) if is_the_others else state
+    return end_message(state, event.worker) if is_the_others else state
 
 
 def is_streaming(state: Snapshot, event: Chunk) -> bool:
     """Whether more like `event` would go on the last row, which it may not have started."""
-    owner = owner_under(state, event.owner, event.parent_tool_call_id)
-    return _continues(rows_of(state, owner).last, event)
+    worker = speaker_of(state, event.worker, event.parent_tool_call_id)
+    return _continues(rows_of(state, worker).last, event)
 
 
 def _continues(row: object, event: Chunk) -> bool:
@@ -69,29 +69,29 @@ def message_replaced(state: Snapshot, event: MessageReplaced) -> Snapshot:
         meta=event.meta,
         _takes_chunks=True,
     )
-    return put_message(state, event.owner, (event.role, event.message_id), message)
+    return put_message(state, event.worker, (event.role, event.message_id), message)
 
 
-def put_message(state: Snapshot, owner: Owner, name: Hashable, message: Message) -> Snapshot:
+def put_message(state: Snapshot, worker: WorkerId, name: Hashable, message: Message) -> Snapshot:
     """Replace the row called `name` with `message`, or add it."""
-    rows = rows_of(state, owner)
+    rows = rows_of(state, worker)
     index = rows.find(name)
     if index is None:
         if all(is_blank(as_chunk(block)) for block in message.blocks):
             return state
-        return add_row(state, owner, replace(message, key=next_key(state, owner)), name)
+        return add_row(state, worker, replace(message, key=next_key(state, worker)), name)
     old = cast(Message, rows[index])
     message = replace(message, key=old.key, meta=merged(old.meta, message.meta))
     is_same = message == old and message.meta == old.meta
-    return state if is_same else with_row(state, owner, index, message)
+    return state if is_same else with_row(state, worker, index, message)
 
 
-def end_message(state: Snapshot, owner: Owner = None) -> Snapshot:
+def end_message(state: Snapshot, worker: WorkerId = None) -> Snapshot:
     """Have the next chunk start a row, even if it has no id to tell it apart."""
-    rows = rows_of(state, owner)
+    rows = rows_of(state, worker)
     if type(rows.last) is not Message:
         return state
-    return with_row(state, owner, len(rows) - 1, patch(rows.last, _takes_chunks=False))
+    return with_row(state, worker, len(rows) - 1, patch(rows.last, _takes_chunks=False))
 
 
 def extended(message: Message, content: str | Block) -> Message:

@@ -12,16 +12,16 @@ from silo_state._state.snapshot import Snapshot, rows_of
 
 
 def notice_given(state: Snapshot, event: NoticeGiven) -> Snapshot:
-    return add_row(state, event.owner, Notice(key=next_key(state, event.owner), **event.changes))
+    return add_row(state, event.worker, Notice(key=next_key(state, event.worker), **event.changes))
 
 
 def compaction_reported(state: Snapshot, event: CompactionReported) -> Snapshot:
-    owner, name = event.owner, ("compaction", event.compaction_id)
-    rows = rows_of(state, owner)
+    worker, name = event.worker, ("compaction", event.compaction_id)
+    rows = rows_of(state, worker)
     index = rows.find(name)
     notice = None if index is None else rows[index]
     if not isinstance(notice, Notice):
-        key = next_key(state, owner)
+        key = next_key(state, worker)
         notice = Notice(
             key=key, kind="compaction", title="Context compaction", status="in_progress"
         )
@@ -31,5 +31,5 @@ def compaction_reported(state: Snapshot, event: CompactionReported) -> Snapshot:
         notice = replace(notice, description=summary.plus(event.more_summary))
     notice = patch(notice, severity="error" if notice.status == "failed" else "info")
     if index is None:
-        return add_row(state, owner, notice, name)
-    return with_row(state, owner, index, notice)
+        return add_row(state, worker, notice, name)
+    return with_row(state, worker, index, notice)

@@ -10,7 +10,7 @@ from silo_state._reducers.bookkeeping import with_status
 from silo_state._reducers.rows import call_at
 from silo_state._reducers.tools import tool_call_reported
 from silo_state._state.edits import patch, replace
-from silo_state._state.queries import find_call, worker_of
+from silo_state._state.queries import find_call, worker_record
 from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.rows import ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
@@ -29,7 +29,7 @@ def permission_asked(state: Snapshot, event: PermissionAsked) -> Snapshot:
             request,
             title=request.title or call.title,
             tool_call=call,
-            subagent_id=event.call.owner or (parent.subagent_id if parent else None),
+            subagent_id=event.call.worker or (parent.subagent_id if parent else None),
         )
     state = replace(state, permissions=(*state.permissions, request))
     return with_status(workers.refresh(state, request.subagent_id))
@@ -47,8 +47,8 @@ def request_closed(state: Snapshot, event: RequestClosed) -> Snapshot:
         permissions=tuple(each for each in state.permissions if each.key != event.key),
         questions=tuple(each for each in state.questions if each.key != event.key),
     )
-    for subagent_id in askers:
-        state = workers.refresh(state, subagent_id)
+    for worker in askers:
+        state = workers.refresh(state, worker)
     return with_status(state)
 
 
@@ -71,20 +71,20 @@ def _call_asked_about(
 
     The user is shown the request's own details, since those are what the agent asks about.
     """
-    owner = asked.owner
-    if owner is not None and worker_of(state, owner) is None:
+    worker = asked.worker
+    if worker is not None and worker_record(state, worker) is None:
         return state, ToolCall(tool_call_id=asked.tool_call_id, **asked.changes)
-    index = rows_of(state, owner).find(asked.tool_call_id)
+    index = rows_of(state, worker).find(asked.tool_call_id)
     if index is None or asked.is_another_call:
         first = evolve(asked, changes={"title": title} | asked.changes, announced=True)
         state = tool_call_reported(state, first)
-        return state, call_at(state, owner, len(rows_of(state, owner)) - 1)
-    known = call_at(state, owner, index)
+        return state, call_at(state, worker, len(rows_of(state, worker)) - 1)
+    known = call_at(state, worker, index)
     gaps = {name: new for name, new in asked.changes.items() if not getattr(known, name)}
     if "raw_input" in gaps and gaps["raw_input"] and asked.changes.get("title"):
         gaps["title"] = asked.changes["title"]  # A title from before the input is a placeholder.
-    state = tool_call_reported(state, ToolCallReported(owner, asked.tool_call_id, gaps))
+    state = tool_call_reported(state, ToolCallReported(worker, asked.tool_call_id, gaps))
     details = {
         name: new for name, new in asked.changes.items() if new and name not in _TAKEN_FROM_THE_ROW
     }
-    return state, patch(call_at(state, owner, index), **details)
+    return state, patch(call_at(state, worker, index), **details)

@@ -7,14 +7,14 @@ from silo_state._reducers.bookkeeping import with_history
 from silo_state._reducers.rows import call_at, with_row
 from silo_state._state.content import Terminal, ToolContent
 from silo_state._state.edits import patch, replace
-from silo_state._state.ledger import Owner, TerminalLedger
+from silo_state._state.ledger import TerminalLedger, WorkerId
 from silo_state._state.rope import NO_TEXT
 from silo_state._state.snapshot import Snapshot, rows_of
 
 
 def terminal_reported(state: Snapshot, event: TerminalReported) -> Snapshot:
-    owner = event.owner
-    record = record_of(state, owner, event.terminal_id)
+    worker = event.worker
+    record = record_of(state, worker, event.terminal_id)
     output, undecoded = record.terminal._output, record.undecoded
     if event.replaces_output:
         output, undecoded = NO_TEXT, b""
@@ -29,46 +29,46 @@ def terminal_reported(state: Snapshot, event: TerminalReported) -> Snapshot:
     record = replace(record, terminal=terminal, undecoded=undecoded)
 
     # Codex sends output for calls whose content names no terminal.
-    reporter = rows_of(state, owner).find(event.tool_call_id)
+    reporter = rows_of(state, worker).find(event.tool_call_id)
     if reporter is not None and reporter not in record.rows:
         record = replace(record, rows=(*record.rows, reporter))
     for index in record.rows:
-        call = call_at(state, owner, index)
+        call = call_at(state, worker, index)
         content = tuple(terminal if _is_same(item, terminal) else item for item in call.content)
         if index == reporter and terminal not in content:
             content += (terminal,)
-        state = with_row(state, owner, index, patch(call, content=content))
-    return _keep(state, owner, record)
+        state = with_row(state, worker, index, patch(call, content=content))
+    return _keep(state, worker, record)
 
 
 def attach(
-    state: Snapshot, owner: Owner, index: int, content: tuple[ToolContent, ...]
+    state: Snapshot, worker: WorkerId, index: int, content: tuple[ToolContent, ...]
 ) -> tuple[Snapshot, tuple[ToolContent, ...]]:
     """Fill in the terminals that a row's content names, and remember to keep them current."""
     filled = list(content)
     for position, item in enumerate(content):
         if isinstance(item, Terminal):
-            record = record_of(state, owner, item.terminal_id)
+            record = record_of(state, worker, item.terminal_id)
             filled[position] = record.terminal
             if index not in record.rows:
-                state = _keep(state, owner, replace(record, rows=(*record.rows, index)))
+                state = _keep(state, worker, replace(record, rows=(*record.rows, index)))
     return state, tuple(filled)
 
 
-def forget(state: Snapshot, owner: Owner, terminal_id: str) -> Snapshot:
+def forget(state: Snapshot, worker: WorkerId, terminal_id: str) -> Snapshot:
     """Agents name a terminal after its call, so a reused id must not inherit old output."""
-    return _keep(state, owner, TerminalLedger(terminal=Terminal(terminal_id=terminal_id)))
+    return _keep(state, worker, TerminalLedger(terminal=Terminal(terminal_id=terminal_id)))
 
 
-def record_of(state: Snapshot, owner: Owner, terminal_id: str) -> TerminalLedger:
-    known = state._history.terminals.get((owner, terminal_id))
+def record_of(state: Snapshot, worker: WorkerId, terminal_id: str) -> TerminalLedger:
+    known = state._history.terminals.get((worker, terminal_id))
     return known or TerminalLedger(terminal=Terminal(terminal_id=terminal_id))
 
 
-def _keep(state: Snapshot, owner: Owner, record: TerminalLedger) -> Snapshot:
+def _keep(state: Snapshot, worker: WorkerId, record: TerminalLedger) -> Snapshot:
     known = state._history.terminals
     return with_history(
-        state, terminals=known.with_item((owner, record.terminal.terminal_id), record)
+        state, terminals=known.with_item((worker, record.terminal.terminal_id), record)
     )
 
 

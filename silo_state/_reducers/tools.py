@@ -9,8 +9,8 @@ from silo_state._state.content import Diff
 from silo_state._state.edits import patch, replace
 from silo_state._state.frozen import merged
 from silo_state._state.lazy import unjoined
-from silo_state._state.ledger import Owner
-from silo_state._state.queries import has_ended, worker_of
+from silo_state._state.ledger import WorkerId
+from silo_state._state.queries import has_ended, worker_record
 from silo_state._state.requests import PermissionRequest
 from silo_state._state.rows import FINISHED, ToolCall
 from silo_state._state.series import to_series
@@ -20,55 +20,55 @@ _UNREPORTED = ToolCall()
 
 
 def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
-    owner, changes = event.owner, event.changes.copy()
-    rows = rows_of(state, owner)
+    worker, changes = event.worker, event.changes.copy()
+    rows = rows_of(state, worker)
     index = rows.find(event.tool_call_id)
     if event.is_another_call:
-        state, index = terminals.forget(state, owner, event.tool_call_id), None
+        state, index = terminals.forget(state, worker, event.tool_call_id), None
     if event.announced:
         changes["_announced"] = True
-    before = _UNREPORTED if index is None else call_at(state, owner, index)
+    before = _UNREPORTED if index is None else call_at(state, worker, index)
     position = len(rows) if index is None else index
 
     if "content" in changes:
-        state, changes["content"] = terminals.attach(state, owner, position, changes["content"])
+        state, changes["content"] = terminals.attach(state, worker, position, changes["content"])
     if "meta" in changes and index is not None:
         changes["meta"] = merged(before.meta, changes["meta"])
     is_finished = changes.get("status", before.status) in FINISHED
     if is_finished and (before.can_cancel or "can_cancel" in changes):
         changes["can_cancel"] = False
-    changes["running"] = not is_finished and _is_live(state, owner, position)
+    changes["running"] = not is_finished and _is_live(state, worker, position)
 
     if index is None:
-        call = ToolCall(key=next_key(state, owner), tool_call_id=event.tool_call_id, **changes)
-        state = add_row(state, owner, call, event.tool_call_id)
+        call = ToolCall(key=next_key(state, worker), tool_call_id=event.tool_call_id, **changes)
+        state = add_row(state, worker, call, event.tool_call_id)
     else:
         call = patch(before, **changes)
         if call is before:
             return state
-        state = with_rows(state, owner, rows.with_item(index, call))
+        state = with_rows(state, worker, rows.with_item(index, call))
         if state.permissions:
             state = _complete_permissions(state, before, call)
     if call._starts_worker:
-        return dispatches.account_for(state, owner, position)
+        return dispatches.account_for(state, worker, position)
     return state
 
 
 def tool_content_added(state: Snapshot, event: ToolContentAdded) -> Snapshot:
-    owner = event.owner
-    index = rows_of(state, owner).find(event.tool_call_id)
+    worker = event.worker
+    index = rows_of(state, worker).find(event.tool_call_id)
     if index is None:
-        first = ToolCallReported(owner, event.tool_call_id, {"content": event.content})
+        first = ToolCallReported(worker, event.tool_call_id, {"content": event.content})
         return tool_call_reported(state, first)
-    state, more = terminals.attach(state, owner, index, event.content)
+    state, more = terminals.attach(state, worker, index, event.content)
     if not more:
         return state
-    before = call_at(state, owner, index)
+    before = call_at(state, worker, index)
     content: Any = to_series(unjoined(before, "content"))
     for item in more:
         content = content.plus(item)
     call = replace(before, content=content)
-    return _complete_permissions(with_row(state, owner, index, call), before, call)
+    return _complete_permissions(with_row(state, worker, index, call), before, call)
 
 
 def _complete_permissions(state: Snapshot, before: ToolCall, call: ToolCall) -> Snapshot:
@@ -97,15 +97,15 @@ def _has_diff(call: ToolCall) -> bool:
     return any(isinstance(item, Diff) for item in call.content)
 
 
-def _is_live(state: Snapshot, owner: Owner, index: int) -> bool:
+def _is_live(state: Snapshot, worker: WorkerId, index: int) -> bool:
     """Whether something is still to come that would stop a spinner on this row."""
     history = state._history
-    if owner is None:
+    if worker is None:
         is_replayed_late = state._ledger.replaced and not state._ledger.opening
         return index >= history.settled_rows and not is_replayed_late and not has_ended(state)
-    worker = worker_of(state, owner)
+    record = worker_record(state, worker)
     return (
-        worker is not None
-        and index >= worker.settled_rows
-        and state.delegations[owner].state == "started"
+        record is not None
+        and index >= record.settled_rows
+        and state.delegations[worker].state == "started"
     )

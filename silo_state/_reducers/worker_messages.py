@@ -5,10 +5,10 @@ from typing import Any
 from silo_state._events import WorkerMessageReported
 from silo_state._reducers.bookkeeping import with_history
 from silo_state._reducers.messages import extended, put_message
-from silo_state._reducers.workers import with_delegation, with_worker
+from silo_state._reducers.workers import with_delegation, with_worker_record
 from silo_state._state.edits import patch, replace
-from silo_state._state.ledger import Owner, WorkerMessage
-from silo_state._state.queries import worker_of
+from silo_state._state.ledger import WorkerId, WorkerMessage
+from silo_state._state.queries import worker_record
 from silo_state._state.rows import Message
 from silo_state._state.snapshot import Snapshot
 
@@ -16,41 +16,41 @@ _UNWRITTEN = WorkerMessage()
 
 
 def message_reported(state: Snapshot, event: WorkerMessageReported) -> Snapshot:
-    owner, known = event.owner, state._history.worker_messages
-    before = known.get((owner, event.message_id)) or _UNWRITTEN
+    worker, known = event.worker, state._history.worker_messages
+    before = known.get((worker, event.message_id)) or _UNWRITTEN
     message = before.message if event.blocks is None else Message(blocks=event.blocks)
     sent = WorkerMessage(
         sender=event.sender or before.sender,
         recipient=event.recipient or before.recipient,
         message=extended(message, event.more) if event.more else message,
     )
-    state = with_history(state, worker_messages=known.with_item((owner, event.message_id), sent))
-    if sent.recipient and worker_of(state, sent.recipient):
-        state = _take_task(state, owner, event.message_id, sent.recipient, sent.message)
-    if owner is None or not (role := _role_in(state, owner, sent)):
+    state = with_history(state, worker_messages=known.with_item((worker, event.message_id), sent))
+    if sent.recipient and worker_record(state, sent.recipient):
+        state = _take_task(state, worker, event.message_id, sent.recipient, sent.message)
+    if worker is None or not (role := _role_in(state, worker, sent)):
         return state
     message = replace(sent.message, role=role, message_id=event.message_id)
-    return put_message(state, owner, ("between sessions", event.message_id), message)
+    return put_message(state, worker, ("between sessions", event.message_id), message)
 
 
-def _role_in(state: Snapshot, owner: str, sent: WorkerMessage) -> str | None:
+def _role_in(state: Snapshot, worker: str, sent: WorkerMessage) -> str | None:
     """How a worker's transcript shows a message. Those with its own workers have no row."""
-    other = sent.sender if sent.recipient == owner else sent.recipient
-    if other and other in state.delegations and state.delegations[other].parent_id == owner:
+    other = sent.sender if sent.recipient == worker else sent.recipient
+    if other and other in state.delegations and state.delegations[other].parent_id == worker:
         return None
-    if sent.recipient == owner:
+    if sent.recipient == worker:
         return "user"
-    return "agent" if sent.sender == owner else None
+    return "agent" if sent.sender == worker else None
 
 
 def _take_task(
-    state: Snapshot, owner: Owner, message_id: str, recipient: str, message: Message
+    state: Snapshot, worker: WorkerId, message_id: str, recipient: str, message: Message
 ) -> Snapshot:
     """Both sides may tell of a task, but only each side's first message can hold it."""
     delegation = state.delegations[recipient]
-    if owner not in (recipient, delegation.parent_id):
+    if worker not in (recipient, delegation.parent_id):
         return state
-    state, first = _first_message(state, recipient, owner, message_id)
+    state, first = _first_message(state, recipient, worker, message_id)
     holds_task = first == message_id or (first is None and not delegation.task)
     text: Any = message.text if message._blocks else message._text
     if holds_task and text:
@@ -59,12 +59,12 @@ def _take_task(
 
 
 def _first_message(
-    state: Snapshot, worker_id: str, side: Owner, message_id: str
+    state: Snapshot, worker: str, side: WorkerId, message_id: str
 ) -> tuple[Snapshot, str | None]:
     """The id of the first message to a worker that `side` told of before; `None` if this is it."""
-    worker = worker_of(state, worker_id)
-    first = dict(worker.first_messages).get(side) if worker else None
-    if worker and first is None:
-        firsts = (*worker.first_messages, (side, message_id))
-        state = with_worker(state, worker_id, replace(worker, first_messages=firsts))
+    record = worker_record(state, worker)
+    first = dict(record.first_messages).get(side) if record else None
+    if record and first is None:
+        firsts = (*record.first_messages, (side, message_id))
+        state = with_worker_record(state, worker, replace(record, first_messages=firsts))
     return state, first

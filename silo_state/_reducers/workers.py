@@ -14,7 +14,7 @@ from silo_state._state.delegation import Delegation
 from silo_state._state.edits import patch, replace
 from silo_state._state.failure import Failure
 from silo_state._state.ledger import WorkerLedger
-from silo_state._state.queries import find_call, worker_of
+from silo_state._state.queries import find_call, worker_record
 from silo_state._state.rows import Dispatch, ToolCall
 from silo_state._state.series import Series
 from silo_state._state.snapshot import Snapshot, rows_of
@@ -24,87 +24,87 @@ _KNOWN_ENDS = ("completed", "failed", "cancelled")
 
 
 def worker_reported(state: Snapshot, event: WorkerReported) -> Snapshot:
-    worker_id = event.subagent_id
-    if worker_id == state.session_id:
+    worker = event.worker
+    if worker == state.session_id:
         return state
-    worker = worker_of(state, worker_id)
-    if worker is None:
-        worker = WorkerLedger(wire_id=event.wire_id, cancellable=bool(event.cancellable))
-        state = _announce(with_worker(state, worker_id, worker), event)
+    record = worker_record(state, worker)
+    if record is None:
+        record = WorkerLedger(wire_id=event.wire_id, cancellable=bool(event.cancellable))
+        state = _announce(with_worker_record(state, worker, record), event)
     elif starts_a_run(state, event):
-        worker = replace(worker, wire_id=event.wire_id)
-        state = _mark_run(state, worker_id, resumed=True)
-    worker = patch(
-        worker,
+        record = replace(record, wire_id=event.wire_id)
+        state = _mark_run(state, worker, resumed=True)
+    record = patch(
+        record,
         is_final=event.is_final,
-        cancellable=worker.cancellable if event.cancellable is None else event.cancellable,
-        blocked=event.state == "blocked" if event.state else worker.blocked,
+        cancellable=record.cancellable if event.cancellable is None else event.cancellable,
+        blocked=event.state == "blocked" if event.state else record.blocked,
     )
-    state = with_worker(state, worker_id, worker)
+    state = with_worker_record(state, worker, record)
 
-    before = state.delegations[worker_id]
+    before = state.delegations[worker]
     if event.name and event.name != before.name:
         state = with_delegation(state, before := replace(before, name=event.name))
     if event.task and not before.task:
         state = with_delegation(state, replace(before, task=event.task))
-    return _move(state, worker_id, _next_state(before.state, event.state), event.error)
+    return _move(state, worker, _next_state(before.state, event.state), event.error)
 
 
 def worker_run_ended(state: Snapshot, event: WorkerRunEnded) -> Snapshot:
-    worker = worker_of(state, event.subagent_id)
-    if worker is None or worker.wire_id != event.wire_id or event.state is None:
+    record = worker_record(state, event.worker)
+    if record is None or record.wire_id != event.wire_id or event.state is None:
         return state
-    return _move(state, event.subagent_id, event.state)
+    return _move(state, event.worker, event.state)
 
 
 def starts_a_run(state: Snapshot, event: WorkerReported) -> bool:
-    worker = worker_of(state, event.subagent_id)
-    if worker is None:
+    record = worker_record(state, event.worker)
+    if record is None:
         return True
-    is_running = state.delegations[event.subagent_id].state == "started"
+    is_running = state.delegations[event.worker].state == "started"
     return event.state in ("started", "blocked") and (
-        not is_running or worker.wire_id != event.wire_id
+        not is_running or record.wire_id != event.wire_id
     )
 
 
-def set_aside(state: Snapshot, subagent_id: str) -> Snapshot:
+def set_aside(state: Snapshot, worker: str) -> Snapshot:
     """Free a finished worker's id for a new one. The old one goes on as `<id>~<number>`."""
-    number = next(n for n in count(1) if f"{subagent_id}~{n}" not in state.delegations)
-    moved = f"{subagent_id}~{number}"
+    number = next(n for n in count(1) if f"{worker}~{n}" not in state.delegations)
+    moved = f"{worker}~{number}"
 
     def renamed(name: str | None) -> str | None:
-        return moved if name == subagent_id else name
+        return moved if name == worker else name
 
-    for owner in (None, *state._worker_transcripts):
-        for index, row in enumerate(rows_of(state, owner)):
-            if isinstance(row, Dispatch) and row.subagent_id == subagent_id:
-                state = with_row(state, owner, index, evolve(row, subagent_id=moved))
-            elif isinstance(row, ToolCall) and row.subagent_id == subagent_id and not row._counted:
-                state = with_row(state, owner, index, replace(row, subagent_id=moved))
-    state = with_rows(state, moved, rows_of(state, subagent_id))
-    state = with_rows(state, subagent_id, Series(origin=f"{number}."))
+    for parent in (None, *state._worker_transcripts):
+        for index, row in enumerate(rows_of(state, parent)):
+            if isinstance(row, Dispatch) and row.subagent_id == worker:
+                state = with_row(state, parent, index, evolve(row, subagent_id=moved))
+            elif isinstance(row, ToolCall) and row.subagent_id == worker and not row._counted:
+                state = with_row(state, parent, index, replace(row, subagent_id=moved))
+    state = with_rows(state, moved, rows_of(state, worker))
+    state = with_rows(state, worker, Series(origin=f"{number}."))
     known, state = state.delegations, replace(state, delegations=NO_KEYS)
     for name, each in known.items():
         each = patch(each, subagent_id=renamed(name), parent_id=renamed(each.parent_id))
         state = with_delegation(state, each)
     history = state._history
     dispatch_rows = to_table(
-        (worker, tuple((renamed(owner), index) for owner, index in places))
-        for worker, places in history.dispatch_rows.items()
-        if places and worker != subagent_id
+        (each, tuple((renamed(parent), index) for parent, index in places))
+        for each, places in history.dispatch_rows.items()
+        if places and each != worker
     )
     return with_history(
         state,
-        workers=history.workers.with_item(subagent_id, None),
-        background=history.background.with_item(subagent_id, None),
-        terminals=_without_owner(history.terminals, subagent_id),
-        worker_messages=_without_owner(history.worker_messages, subagent_id),
+        workers=history.workers.with_item(worker, None),
+        background=history.background.with_item(worker, None),
+        terminals=_without_worker(history.terminals, worker),
+        worker_messages=_without_worker(history.worker_messages, worker),
         dispatch_rows=dispatch_rows,
     )
 
 
-def _without_owner(table: Table[Any], owner: str) -> Table[Any]:
-    return to_table((key, value) for key, value in table.items() if key[0] != owner)
+def _without_worker(table: Table[Any], worker: str) -> Table[Any]:
+    return to_table((key, value) for key, value in table.items() if key[0] != worker)
 
 
 def worker_running(state: Snapshot, tool_call_id: str) -> str | None:
@@ -113,37 +113,37 @@ def worker_running(state: Snapshot, tool_call_id: str) -> str | None:
     if not state.delegation_counts.outstanding or (own and own.running):
         return None
     calls = ((each, find_call(state, each, tool_call_id)) for each in state.delegations)
-    return next((worker for worker, call in calls if call and call.running), None)
+    return next((each for each, call in calls if call and call.running), None)
 
 
 def disconnect_all(state: Snapshot) -> Snapshot:
-    for worker_id, delegation in state.delegations.items():
+    for worker, delegation in state.delegations.items():
         if delegation.state == "started":
-            state = _move(state, worker_id, "disconnected")
+            state = _move(state, worker, "disconnected")
     return state
 
 
-def refresh(state: Snapshot, subagent_id: str | None) -> Snapshot:
+def refresh(state: Snapshot, worker: str | None) -> Snapshot:
     """Derive `needs_input` and `can_cancel`, which hold only while the worker runs."""
-    worker = worker_of(state, subagent_id)
-    if worker is None or subagent_id is None:
+    record = worker_record(state, worker)
+    if record is None or worker is None:
         return state
-    delegation = state.delegations[subagent_id]
+    delegation = state.delegations[worker]
     running = delegation.state == "started"
     requests = state.permissions + state.questions
-    asking = bool(requests) and any(each.subagent_id == subagent_id for each in requests)
-    needs_input, can_cancel = running and (asking or worker.blocked), running and worker.cancellable
+    asking = bool(requests) and any(each.subagent_id == worker for each in requests)
+    needs_input, can_cancel = running and (asking or record.blocked), running and record.cancellable
     if needs_input == delegation.needs_input and can_cancel == delegation.can_cancel:
         return state
     refreshed = replace(delegation, needs_input=needs_input, can_cancel=can_cancel)
     return with_delegation(state, refreshed)
 
 
-def with_worker(state: Snapshot, subagent_id: str, worker: WorkerLedger) -> Snapshot:
+def with_worker_record(state: Snapshot, worker: str, record: WorkerLedger) -> Snapshot:
     workers = state._history.workers
-    if workers.get(subagent_id) is worker:
+    if workers.get(worker) is record:
         return state
-    return with_history(state, workers=workers.with_item(subagent_id, worker))
+    return with_history(state, workers=workers.with_item(worker, record))
 
 
 def with_delegation(state: Snapshot, delegation: Delegation) -> Snapshot:
@@ -153,23 +153,23 @@ def with_delegation(state: Snapshot, delegation: Delegation) -> Snapshot:
 
 def _announce(state: Snapshot, event: WorkerReported) -> Snapshot:
     delegation = Delegation(
-        subagent_id=event.subagent_id,
-        parent_id=event.owner,
+        subagent_id=event.worker,
+        parent_id=event.parent,
         name=event.name or None,
         task=event.task or None,
     )
     state = with_delegation(state, delegation)
     state = dispatches.count(state, dispatched=1, outstanding=1)
     if event.finds_its_dispatch:
-        state = dispatches.adopt(state, event.owner, event.subagent_id, event.name)
-    state = dispatches.worker_announced(state, event.subagent_id)
-    return _mark_run(state, event.subagent_id, resumed=False)
+        state = dispatches.adopt(state, event.parent, event.worker, event.name)
+    state = dispatches.worker_announced(state, event.worker)
+    return _mark_run(state, event.worker, resumed=False)
 
 
-def _mark_run(state: Snapshot, subagent_id: str, *, resumed: bool) -> Snapshot:
-    owner = state.delegations[subagent_id].parent_id
-    row = Dispatch(key=next_key(state, owner), subagent_id=subagent_id, resumed=resumed)
-    return add_row(state, owner, row)
+def _mark_run(state: Snapshot, worker: str, *, resumed: bool) -> Snapshot:
+    parent = state.delegations[worker].parent_id
+    row = Dispatch(key=next_key(state, parent), subagent_id=worker, resumed=resumed)
+    return add_row(state, parent, row)
 
 
 def _next_state(current: str, reported: str | None) -> str:
@@ -178,19 +178,21 @@ def _next_state(current: str, reported: str | None) -> str:
     return {"idle": "completed", "blocked": "started"}.get(reported, reported)
 
 
-def _move(state: Snapshot, worker_id: str, to: str, error: Failure | None = None) -> Snapshot:
-    before = state.delegations[worker_id]
+def _move(state: Snapshot, worker: str, to: str, error: Failure | None = None) -> Snapshot:
+    before = state.delegations[worker]
     error = (error or before.error) if to == "failed" else None
     if to != before.state or error != before.error:
         state = with_delegation(state, replace(before, state=to, error=error))
     if to != before.state:
         state = dispatches.count(state, **{_count_of(before.state): -1, _count_of(to): 1})
-        worker = worker_of(state, worker_id)
-        if worker and before.state == "started":
-            end = len(rows_of(state, worker_id))
-            state = stop_calls(state, worker_id, worker.settled_rows, end)
-            state = with_worker(state, worker_id, replace(worker, settled_rows=end, blocked=False))
-    return refresh(state, worker_id)
+        record = worker_record(state, worker)
+        if record and before.state == "started":
+            end = len(rows_of(state, worker))
+            state = stop_calls(state, worker, record.settled_rows, end)
+            state = with_worker_record(
+                state, worker, replace(record, settled_rows=end, blocked=False)
+            )
+    return refresh(state, worker)
 
 
 def _count_of(state: str) -> str:

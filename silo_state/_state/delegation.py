@@ -82,4 +82,4 @@ class BackgroundTask(Value):
     output_path: str | None = None
     """The file on the agent's machine that has its output, if any."""
     _stop: StopCall | None = field(default=None, alias="_stop", eq=False, repr=False)
-    _owner: str | None = field(default=None, alias="_owner", eq=False, repr=False)
+    _worker: str | None = field(default=None, alias="_worker", eq=False, repr=False)

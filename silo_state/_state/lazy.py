@@ -13,8 +13,7 @@ def joined_on_read(name: str) -> Callable[[type[T]], type[T]]:
     """Without this, each chunk would copy all that came before it."""
 
     def read(value: object) -> object:
-        held = unjoined(value, name)
-        return str(held) if type(held) is Rope else tuple(held) if type(held) is Series else held
+        return joined(unjoined(value, name))
 
     def write(value: object, new: object) -> None:
         """Only for the constructor of a subclass with slots. A frozen class refuses all others."""
@@ -35,6 +34,12 @@ def joined_on_read(name: str) -> Callable[[type[T]], type[T]]:
         return cls
 
     return decorate
+
+
+def joined(held: object) -> object:
+    if type(held) is Rope:
+        return str(held)
+    return tuple(held) if type(held) is Series else held
 
 
 def unjoined(value: object, name: str) -> Any:

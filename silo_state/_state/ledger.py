@@ -12,8 +12,8 @@ from silo_state._state.progress import Turn
 from silo_state._state.rows import Message
 from silo_state._state.table import NO_ENTRIES, Table
 
-# Whose transcript: a worker's id, or `None` for the session's own.
-Owner: TypeAlias = str | None
+# `None` stands for the agent itself. Public names call this a `subagent_id`, as Silo does.
+WorkerId: TypeAlias = str | None
 
 
 @frozen(kw_only=True, slots=False, eq=False)
@@ -70,7 +70,7 @@ class WorkerLedger:
     is_final: bool = False
     settled_rows: int = 0
     # The first message to it as each side saw it; only these can hold its task.
-    first_messages: tuple[tuple[Owner, str], ...] = ()
+    first_messages: tuple[tuple[WorkerId, str], ...] = ()
 
 
 @frozen(kw_only=True, slots=False, eq=False)
@@ -102,7 +102,7 @@ class History:
     workers: Table[WorkerLedger] = NO_ENTRIES
     worker_messages: Table[WorkerMessage] = NO_ENTRIES
     terminals: Table[TerminalLedger] = NO_ENTRIES
-    dispatch_rows: Table[tuple[tuple[Owner, int], ...]] = NO_ENTRIES
+    dispatch_rows: Table[tuple[tuple[WorkerId, int], ...]] = NO_ENTRIES
     background: Table[tuple[str, ...]] = NO_ENTRIES
 
 

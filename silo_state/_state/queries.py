@@ -4,7 +4,7 @@ from collections.abc import Hashable
 
 from silo_state._state.content import Terminal
 from silo_state._state.delegation import BackgroundTask
-from silo_state._state.ledger import Owner, WorkerLedger
+from silo_state._state.ledger import WorkerId, WorkerLedger
 from silo_state._state.progress import Turn
 from silo_state._state.rows import ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
@@ -50,14 +50,14 @@ def is_replaying(state: Snapshot) -> bool:
     return state._ledger.opening and bool(state._ledger.replaced)
 
 
-def worker_of(state: Snapshot, subagent_id: Owner) -> WorkerLedger | None:
-    return state._history.workers.get(subagent_id)
+def worker_record(state: Snapshot, worker: WorkerId) -> WorkerLedger | None:
+    return state._history.workers.get(worker)
 
 
-def wire_id_of(state: Snapshot, subagent_id: Owner) -> str | None:
+def wire_id_of(state: Snapshot, worker: WorkerId) -> str | None:
     """How to address a worker; `None` unless it is of the present session."""
-    worker = worker_of(state, subagent_id)
-    return worker.wire_id if worker else None
+    record = worker_record(state, worker)
+    return record.wire_id if record else None
 
 
 def worker_behind(state: Snapshot, parent_call: str | None, own_call: str | None) -> str | None:
@@ -68,16 +68,16 @@ def worker_behind(state: Snapshot, parent_call: str | None, own_call: str | None
     return (dispatch and dispatch.subagent_id) or parent_call
 
 
-def owner_under(state: Snapshot, owner: Owner, parent_call: str | None) -> Owner:
-    """Whose text it is, if it came under `owner`'s id and may name a dispatch."""
-    return worker_behind(state, parent_call, None) if parent_call and owner is None else owner
+def speaker_of(state: Snapshot, worker: WorkerId, parent_call: str | None) -> WorkerId:
+    """Whose text it is, if it came under `worker`'s id and may name a dispatch."""
+    return worker_behind(state, parent_call, None) if parent_call and worker is None else worker
 
 
-def dispatch_awaiting(state: Snapshot, owner: Owner, worker_name: str | None) -> int | None:
+def dispatch_awaiting(state: Snapshot, worker: WorkerId, worker_name: str | None) -> int | None:
     """The row of the running call that a new worker of this name must have come from."""
-    rows, history = rows_of(state, owner), state._history
-    worker = worker_of(state, owner)
-    start = worker.settled_rows if worker else history.settled_rows
+    rows, history = rows_of(state, worker), state._history
+    record = worker_record(state, worker)
+    start = record.settled_rows if record else history.settled_rows
     running = [
         (index, row)
         for index, row in enumerate(rows[start:], start)
@@ -89,8 +89,8 @@ def dispatch_awaiting(state: Snapshot, owner: Owner, worker_name: str | None) ->
     return next(iter(named + free), None)
 
 
-def find_call(state: Snapshot, owner: Owner, tool_call_id: str | None) -> ToolCall | None:
-    rows = rows_of(state, owner)
+def find_call(state: Snapshot, worker: WorkerId, tool_call_id: str | None) -> ToolCall | None:
+    rows = rows_of(state, worker)
     index = rows.find(tool_call_id)
     return None if index is None else rows[index]  # type: ignore[return-value]
 
@@ -99,14 +99,14 @@ def find_task(state: Snapshot, wanted: str | BackgroundTask) -> BackgroundTask |
     """The latest that fits; but rather one that can be stopped, or at least runs."""
     tasks = reversed(state.background_tasks)
     if isinstance(wanted, BackgroundTask):
-        found = [t for t in tasks if (t.task_id, t._owner) == (wanted.task_id, wanted._owner)]
+        found = [t for t in tasks if (t.task_id, t._worker) == (wanted.task_id, wanted._worker)]
     else:
         found = [each for each in tasks if each.task_id == wanted]
     return max(found, key=lambda each: (each.can_stop, each.state == "running"), default=None)
 
 
-def terminal(state: Snapshot, owner: Owner, terminal_id: str) -> Terminal | None:
-    record = state._history.terminals.get((owner, terminal_id))
+def terminal(state: Snapshot, worker: WorkerId, terminal_id: str) -> Terminal | None:
+    record = state._history.terminals.get((worker, terminal_id))
     return record.terminal if record else None
 
 

@@ -11,7 +11,7 @@ from silo_state._state.config import ConfigOption
 from silo_state._state.delegation import BackgroundTask, Delegation, DelegationCounts
 from silo_state._state.failure import Failure
 from silo_state._state.frozen import NO_JSON, FrozenDict, freezing
-from silo_state._state.ledger import History, Ledger, Owner
+from silo_state._state.ledger import History, Ledger, WorkerId
 from silo_state._state.progress import Command, PlanEntry, Turn, Usage
 from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.rows import Message, Row
@@ -133,8 +133,8 @@ class Snapshot(Value):
         return rows_of(self, subagent_id)
 
 
-def rows_of(snapshot: Snapshot, owner: Owner) -> Series[Row]:
-    if owner is None:
+def rows_of(snapshot: Snapshot, worker: WorkerId) -> Series[Row]:
+    if worker is None:
         return snapshot.transcript  # type: ignore[return-value]
-    rows: Series[Row] = snapshot._worker_transcripts.get(owner, NO_ITEMS)
+    rows: Series[Row] = snapshot._worker_transcripts.get(worker, NO_ITEMS)
     return rows

@@ -6,7 +6,7 @@ from typing import Any
 from attrs import fields
 from typing_extensions import override
 
-from silo_state._state.rope import Rope
+from silo_state._state.lazy import joined
 
 
 class Value:
@@ -21,12 +21,8 @@ class Value:
 
     def __setstate__(self, stored: dict[str, Any]) -> None:
         """Releases 1 and 2 stored each attribute. Bookkeeping goes; newer fields get defaults."""
-        arguments = {}
-        for each in public_fields(type(self)):
-            if each.name in stored:
-                held = stored[each.name]
-                arguments[each.alias] = str(held) if isinstance(held, Rope) else held
-        type(self).__init__(self, **arguments)
+        known = (each for each in public_fields(type(self)) if each.name in stored)
+        type(self).__init__(self, **{each.alias: joined(stored[each.name]) for each in known})
 
 
 def restore(kind: str | type, arguments: dict[str, Any]) -> Any:

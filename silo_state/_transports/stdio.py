@@ -200,6 +200,6 @@ def sign_in_command(
     transport: StdioTransport, args: Sequence[str], env: Mapping[str, str]
 ) -> SignInCommand:
     # As a method of the transport, this would be public.
-    program = transport._program  # noqa: SLF001, RUF100
+    program = transport._program  # noqa: SLF001
     whole = programs.environment(program.env, program.extra_env, env)
     return SignInCommand(command=(*program.command, *args), env=whole, cwd=program.cwd)

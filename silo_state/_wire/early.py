@@ -1,6 +1,6 @@
 """Messages that came before their session or worker was announced."""
 
-from silo_state._protocol.dialects import worker_id
+from silo_state._protocol.dialects import worker_named_by
 from silo_state._protocol.fields import Object
 from silo_state._protocol.parsing import serialise
 
@@ -12,11 +12,11 @@ class EarlyMessages:
         self._room = self._capacity = capacity
 
     def has(self, session_id: str) -> bool:
-        return worker_id(session_id) in self.kept
+        return worker_named_by(session_id) in self.kept
 
     def keep(self, session_id: str, message: Object) -> bool:
         """Keep a message, at the cost of older sessions' if need be. Whether it fitted."""
-        key, size = worker_id(session_id), len(serialise(message))
+        key, size = worker_named_by(session_id), len(serialise(message))
         while size > self._room:
             oldest = next((each for each in self.kept if each != key), None)
             if oldest is None:

@@ -7,12 +7,12 @@ from attrs import define, field
 
 from silo_state._events import RequestClosed
 from silo_state._protocol import jsonrpc, redaction, user_requests
-from silo_state._protocol.dialects import NEWS, USER_REQUESTS, Part
+from silo_state._protocol.dialects import USER_REQUESTS, VENDOR_MESSAGES, AddressedParams
 from silo_state._protocol.fields import Fields, Object
 from silo_state._protocol.jsonrpc import RequestId
 from silo_state._protocol.parsing import skipped
 from silo_state._state.failure import METHOD_NOT_FOUND
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 from silo_state._wire.router import Address, Router
 from silo_state._wire.session import Session
 
@@ -25,7 +25,7 @@ class OpenRequest:
     method: str
     # Where it shows, and under which key. One that the app's handler takes has no key.
     keys: dict[Session, str | None] = field(factory=dict)
-    owner: Owner = None
+    worker: WorkerId = None
     # The request as those sessions have recorded it, and what they may record of its answer.
     recorded: tuple[Object, Callable[[Object], Object]] | None = None
     is_for_handler: bool = False
@@ -64,15 +64,15 @@ class Requests:
             self._ask_user(request, user_requests.KEY_PREFIXES[kind], params, message)
             return
         if address := self._router.find(params.text("sessionId")):
-            request.keys, request.owner = {address[0]: None}, address[1]
+            request.keys, request.worker = {address[0]: None}, address[1]
             self._tell_extensions(address[0], request, params, message)
         elif not params.has("sessionId"):
-            request.keys = dict.fromkeys(self._router.suspects(params.raw))
-        news = NEWS.get(request.method)
+            request.keys = dict.fromkeys(self._router.likely_sessions(params.raw))
+        vendors = VENDOR_MESSAGES.get(request.method)
         if request.is_for_handler:
             self._handle(request.method, params.raw, request)
-        elif news and news.acknowledge:
-            self.answer(request, jsonrpc.success(request.id, news.acknowledge(params.raw)))
+        elif vendors and vendors.acknowledge:
+            self.answer(request, jsonrpc.success(request.id, vendors.acknowledge(params.raw)))
         elif not (request.recorded and self._router.follower):  # A watcher waits for the answer.
             self.answer(request, jsonrpc.refusal(request.id, METHOD_NOT_FOUND, "Method not found"))
 
@@ -113,9 +113,11 @@ class Requests:
                 self.answer(request, response)
                 break
 
-    def cancel(self, session: Session, owners: Collection[Owner] | None = None) -> None:
+    def cancel(self, session: Session, workers: Collection[WorkerId] | None = None) -> None:
         for request in list(self._open):
-            if session not in request.keys or (owners is not None and request.owner not in owners):
+            if session not in request.keys or (
+                workers is not None and request.worker not in workers
+            ):
                 continue
             if request.is_for_handler and len(request.keys) > 1:
                 del request.keys[session]  # It may be another session's.
@@ -136,7 +138,11 @@ class Requests:
     ) -> None:
         """But not of a request that a replay would read, as it would not know of the handler."""
         method = request.method
-        if session.extensions and method not in NEWS and not user_requests.kind_of(method):
+        if (
+            session.extensions
+            and method not in VENDOR_MESSAGES
+            and not user_requests.kind_of(method)
+        ):
             redact = (
                 dict if redaction.is_for_extensions(method, params.raw) else redaction.of_served
             )
@@ -152,12 +158,12 @@ class Requests:
             request.recorded, prefix = None, "general-question"
             audience = [(each, None) for each in self._router.alive()]
         elif session_id is None and method in USER_REQUESTS:
-            audience = self._router.addresses_of(Part(params.raw))
+            audience = self._router.addresses_of(AddressedParams(params.raw))
         else:
             audience = self._router.audience(session_id)
-        for session, request.owner in audience:
+        for session, request.worker in audience:
             key = session.peek_key(prefix)
-            if asked := user_requests.asked(method, params, key, request.owner):
+            if asked := user_requests.asked(method, params, key, request.worker):
                 request.keys[session] = session.take_key(prefix)
                 if request.recorded:
                     session.record("agent", request.recorded[0])

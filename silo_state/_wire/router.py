@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from silo_state._events import SessionNamed
-from silo_state._protocol.dialects import Part, worker_id
+from silo_state._protocol.dialects import AddressedParams, worker_named_by
 from silo_state._protocol.fields import Object, dig_text
 from silo_state._state import queries
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 from silo_state._state.snapshot import Snapshot
 from silo_state._wire.early import EarlyMessages
 from silo_state._wire.session import Session
 
-Address: TypeAlias = tuple[Session, Owner]
+Address: TypeAlias = tuple[Session, WorkerId]
 
 
 class Router:
@@ -26,7 +26,7 @@ class Router:
         # The caller of each `session/new` that is on its way.
         self.being_made: list[Session | None] = []
         # Sessions that were left at work, and that the agent has not yet closed.
-        self.lingering: set[str] = set()
+        self.left_at_work: set[str] = set()
         # Where each id was last found. The states have the last word.
         self._last_found: dict[str | None, Address] = {}
         self._retired: set[str] = set()
@@ -34,15 +34,15 @@ class Router:
 
     def find(self, session_id: str | None) -> Address | None:
         if address := self._last_found.get(session_id):
-            session, owner = address
-            if owner is None and session.state.session_id == session_id:
+            session, worker = address
+            if worker is None and session.state.session_id == session_id:
                 return address
-            if owner and queries.worker_of(session.state, owner):
+            if worker and queries.worker_record(session.state, worker):
                 return address
         return self._search(session_id) if session_id else None
 
     def _search(self, session_id: str) -> Address | None:
-        worker = worker_id(session_id)
+        worker = worker_named_by(session_id)
         matches: list[Address] = [(each, None) for each in self.sessions if each.id == session_id]
         matches += [
             (each, worker) for each in self.sessions if queries.wire_id_of(each.state, worker)
@@ -70,7 +70,7 @@ class Router:
     def alive(self) -> list[Session]:
         return [each for each in self.sessions if not queries.has_ended(each.state)]
 
-    def suspects(self, params: Object, worker_name: str | None = None) -> list[Session]:
+    def likely_sessions(self, params: Object, worker_name: str | None = None) -> list[Session]:
         """The sessions that a message which names none may be about, by the best clue it has."""
         call_id, found = dig_text(params, "toolCallId"), self.alive()
         clues: list[Callable[[Snapshot], bool]] = [
@@ -83,23 +83,23 @@ class Router:
             found = [each for each in found if fits(each.state)] or found
         return found
 
-    def addresses_of(self, part: Part) -> list[Address]:
+    def addresses_of(self, part: AddressedParams) -> list[Address]:
         """Whom a vendor's message is for. If that is in doubt, it is for nobody."""
         if part.is_for_all_with_workers:
             return [(s, None) for s in self.sessions if s.state.delegation_counts.outstanding]
         if part.session_id:
             return list(filter(None, [self.claim(part.session_id)]))
-        if address := self.find(part.worker_id):
+        if address := self.find(part.worker):
             return [address]
-        suspects = self.suspects(part.params, part.worker_name)
-        if len(suspects) != 1 or self.is_retired(part.worker_id):
+        likely = self.likely_sessions(part.params, part.worker_name)
+        if len(likely) != 1 or self.is_retired(part.worker):
             return []
         # While a closed tab may still be at work, the session must be expecting this.
-        state = suspects[0].state
+        state = likely[0].state
         is_expected = queries.find_call(state, None, dig_text(part.params, "toolCallId")) or (
-            part.worker_id and queries.dispatch_awaiting(state, None, part.worker_name) is not None
+            part.worker and queries.dispatch_awaiting(state, None, part.worker_name) is not None
         )
-        return [(suspects[0], None)] if is_expected or not self.lingering else []
+        return [(likely[0], None)] if is_expected or not self.left_at_work else []
 
     def audience(self, session_id: str | None) -> list[Address]:
         """Where to show a request for the user."""
@@ -107,10 +107,12 @@ class Router:
             return [] if queries.has_ended(address[0].state) else [address]
         alive = self.alive()
         # A stranger is taken for the only session's worker, unless it may be a closed tab's.
-        is_in_doubt = self.lingering or any(each and each not in alive for each in self.being_made)
+        is_in_doubt = self.left_at_work or any(
+            each and each not in alive for each in self.being_made
+        )
         if len(alive) != 1 or is_in_doubt or self.is_retired(session_id):
             return []
-        return [(alive[0], session_id and worker_id(session_id))]
+        return [(alive[0], session_id and worker_named_by(session_id))]
 
     def was_found(self, session_id: str) -> bool:
         return session_id in self._last_found
@@ -126,10 +128,10 @@ class Router:
             self.early.take(each)
 
     def is_retired(self, session_id: str | None) -> bool:
-        return session_id is not None and worker_id(session_id) in self._retired
+        return session_id is not None and worker_named_by(session_id) in self._retired
 
     def end_connection(self) -> None:
-        for kept in (self.being_made, self.lingering, self._retired, self.early):
+        for kept in (self.being_made, self.left_at_work, self._retired, self.early):
             kept.clear()
         if follower := self.follower:
             self.sessions = {follower: None}

@@ -11,7 +11,7 @@ from silo_state._protocol.fields import Fields, Object
 from silo_state._reducers import reduce, takes_text_whole
 from silo_state._state.edits import replace
 from silo_state._state.frozen import FrozenDict, encodable
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 from silo_state._state.queries import looks_different
 from silo_state._state.reports import Diagnostic, Update, WireMessage
 from silo_state._state.snapshot import Snapshot
@@ -56,19 +56,19 @@ class Session:
                 self.recorder({"from": "local"} | line)
             self.apply([event])
 
-    def apply_update(self, update: Object, owner: Owner, version: int) -> Sequence[Event]:
+    def apply_update(self, update: Object, worker: WorkerId, version: int) -> Sequence[Event]:
         """Return the events that it was decoded to, unless it only continued the last chunk."""
-        if self._run and self._run.join(update, owner):
+        if self._run and self._run.join(update, worker):
             self.changed[self] = None
             return ()
         fields = Fields(update, [])
-        happened = updates.decode(fields, owner, version)
+        happened = updates.decode(fields, worker, version)
         self.apply(happened)
         for problem in dict.fromkeys(fields.problems):
             self.diagnose("skipped", f"In {encodable(update['sessionUpdate'])}: {problem}")
         match happened:
             case [Chunk() as chunk] if not fields.problems and takes_text_whole(self.state, chunk):
-                self._run = TextRun(update, owner, chunk)
+                self._run = TextRun(update, worker, chunk)
         return happened
 
     def record(

@@ -5,18 +5,18 @@ from attrs import evolve
 from silo_state._events import Chunk
 from silo_state._protocol.fields import Object
 from silo_state._protocol.updates import text_continuing
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 
 
 class TextRun:
     """It begins with an update that was decoded to `chunk`, and has been reduced."""
 
-    def __init__(self, update: Object, owner: Owner, chunk: Chunk) -> None:
-        self._update, self._owner, self._chunk = update, owner, chunk
+    def __init__(self, update: Object, worker: WorkerId, chunk: Chunk) -> None:
+        self._update, self._worker, self._chunk = update, worker, chunk
         self._pieces: list[str] = []
 
-    def join(self, update: Object, owner: Owner) -> bool:
-        text = text_continuing(self._update, update) if owner == self._owner else None
+    def join(self, update: Object, worker: WorkerId) -> bool:
+        text = text_continuing(self._update, update) if worker == self._worker else None
         if text:
             self._pieces.append(text)
         return text is not None

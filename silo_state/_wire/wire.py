@@ -24,14 +24,14 @@ from silo_state._protocol import (
 )
 from silo_state._protocol.calls import INITIALIZE, NEW_SESSION, OPENINGS, REOPENINGS, Call
 from silo_state._protocol.commands import Outgoing
-from silo_state._protocol.dialects import NEWS
+from silo_state._protocol.dialects import VENDOR_MESSAGES
 from silo_state._protocol.fields import Fields, Object, dig, dig_text
 from silo_state._protocol.jsonrpc import RequestId
 from silo_state._state import queries
 from silo_state._state.agent import AgentInfo
 from silo_state._state.failure import UNREADABLE, Failure
 from silo_state._state.frozen import encodable
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 from silo_state._state.reports import Update
 from silo_state._state.snapshot import Snapshot
 from silo_state._wire.requests import Requests
@@ -164,7 +164,7 @@ class Wire:
         self._router.retire([*state.delegations, session.id])
         counts = state.delegation_counts
         if queries.is_in_turn(state) or counts.outstanding or counts.handed_off:
-            self._router.lingering.add(session.id)
+            self._router.left_at_work.add(session.id)
         if tell_agent and queries.is_open(state):
             self._close_unseen(session.id)
 
@@ -177,7 +177,7 @@ class Wire:
 
             def closed(result: object, error: Failure | None) -> None:
                 if error is None:
-                    self._router.lingering.discard(session_id)
+                    self._router.left_at_work.discard(session_id)
 
             # The caller is a session that no store has, so none hears of the call or its answer.
             self.call(commands.close_session(session_id), Session(), closed)
@@ -216,15 +216,17 @@ class Wire:
             happened = [events.Connecting()]
         elif call.method == NEW_SESSION and "id" in message:
             router.being_made.append(caller)
-        owner: Owner = None
+        worker: WorkerId = None
         if not caller:
             address = router.claim(call.session_id, is_opening=call.method in REOPENINGS)
-            caller, owner = address or (None, None)
+            caller, worker = address or (None, None)
         is_kept_whole = bool(caller and caller.extensions) and redaction.is_for_extensions(
             call.method, call.params.raw
         )
         stored = message if is_kept_whole else redaction.of_call(call.method, message)
-        if caller and owner is not None:  # A call to a worker leaves the session's own state alone.
+        if (
+            caller and worker is not None
+        ):  # A call to a worker leaves the session's own state alone.
             caller.record("client", stored)
             caller = None
         pending = _OpenCall(call, caller, on_answer, stored, is_kept_whole)
@@ -275,8 +277,8 @@ class Wire:
         elif (kind := jsonrpc.kind_of(message)) == "response":
             self._answered(message)
         elif kind == "request":
-            if message["method"] in NEWS:
-                self._read_news(message)
+            if message["method"] in VENDOR_MESSAGES:
+                self._read_vendor_message(message)
             self.requests.asked(message, self._params_of(message))
         elif kind == "notification":
             self._notified(message)
@@ -294,11 +296,11 @@ class Wire:
         if address is None:
             self._keep_early(session_id, update, message)
             return
-        session, owner = address
+        session, worker = address
         session.record("agent", message)
-        happened = session.apply_update(update, owner, self.version)
+        happened = session.apply_update(update, worker, self.version)
         if session.updates is not None:
-            session.report(_report_of(session.state, session_id, owner, update, happened))
+            session.report(_report_of(session.state, session_id, worker, update, happened))
         if self._router.early.kept:
             self._take_early_of_worker(session, happened)
 
@@ -324,17 +326,17 @@ class Wire:
             else:
                 self._take_notification(message)
 
-    def _read_news(self, message: Object) -> None:
+    def _read_vendor_message(self, message: Object) -> None:
         """A vendor's message. Each session's journal gets only the part that is its own."""
         method = message["method"]
-        for part in NEWS[method].parts(self._params_of(message).raw):
+        for part in VENDOR_MESSAGES[method].split(self._params_of(message).raw):
             piece = jsonrpc.notification(method, part.params)
             addresses = self._router.addresses_of(part)
             if not addresses and part.session_id and not self._router.is_retired(part.session_id):
                 self._router.early.keep(part.session_id, piece)
-            for session, owner in addresses:
+            for session, worker in addresses:
                 fields = Fields(part.params, self._problems)
-                happened = updates.decode_news(method, fields, owner, self.version)
+                happened = updates.decode_vendor_message(method, fields, worker, self.version)
                 if happened or session.extensions:
                     session.record("agent", piece)
                     session.apply(happened)
@@ -362,8 +364,8 @@ class Wire:
     def _take_notification(self, message: Object) -> None:
         """One that names no session may be about the account, so only extensions get it."""
         router, session_id = self._router, dig_text(message, "params", "sessionId")
-        if message["method"] in NEWS:
-            self._read_news(message)
+        if message["method"] in VENDOR_MESSAGES:
+            self._read_vendor_message(message)
         elif session_id is None:
             for session in router.sessions:
                 if session.extensions:
@@ -461,15 +463,19 @@ class Wire:
 
 
 def _report_of(
-    state: Snapshot, session_id: str, owner: Owner, update: Object, happened: Sequence[events.Event]
+    state: Snapshot,
+    session_id: str,
+    worker: WorkerId,
+    update: Object,
+    happened: Sequence[events.Event],
 ) -> Update:
-    owner = owner or queries.worker_behind(state, *updates.lineage(update))
-    worker = _worker_in(happened)
+    worker = worker or queries.worker_behind(state, *updates.lineage(update))
+    reported = _worker_in(happened)
     return Update(
         kind=encodable(update["sessionUpdate"]),
         session_id=session_id,
-        subagent_id=owner,
-        delegation=state.delegations.get(worker) if worker else None,
+        subagent_id=worker,
+        delegation=state.delegations.get(reported) if reported else None,
         raw=update,
     )
 
@@ -477,5 +483,5 @@ def _report_of(
 def _worker_in(happened: Sequence[events.Event]) -> str | None:
     for event in happened:
         if type(event) is events.WorkerReported or type(event) is events.WorkerRunEnded:
-            return event.subagent_id
+            return event.worker
     return None

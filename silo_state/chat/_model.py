@@ -59,7 +59,7 @@ class ChatModel:
         # Rounds of its own, so that a view is drawn before the store's later subscribers run.
         self._rounds = Rounds(changed={}, rearm=lambda: None)
         # A view's fault goes to `on_subscriber_error`, which the store does not give out.
-        report = store._publisher.report  # noqa: SLF001, RUF100
+        report = store._publisher.report  # noqa: SLF001
         self._states = Subscribers(lambda: self._state, self._rounds, report)
         self._splices = Subscribers[tuple[Splice, ...]](
             lambda: (Splice(0, 0, self.paragraphs),), self._rounds, report

@@ -51,15 +51,15 @@ class Watcher:
                 f"There is no open session or known worker {params['sessionId']!r}. "
                 "Call connect(), drive() or start_worker() first."
             )
-        session, owner = address
+        session, worker = address
         session.diagnostics = self._skipped
         problems: list[str] = []
         kind = dig_text(params, "update", "sessionUpdate")
         # A kind that starts with an underscore is a vendor's own, for `on_update` and extensions.
         if method == updates.METHOD and kind is not None and not kind.startswith("_"):
-            events = updates.decode(Fields(params["update"], problems), owner, self.wire.version)
+            events = updates.decode(Fields(params["update"], problems), worker, self.wire.version)
         elif user_requests.kind_of(method):
-            events = user_requests.asked(method, Fields(params, problems), "", owner)
+            events = user_requests.asked(method, Fields(params, problems), "", worker)
         else:
             return
         if problems or not events:

@@ -17,8 +17,8 @@ from silo_state._protocol.dialects import (
     qwen,
     zed,
 )
+from silo_state._protocol.dialects.dialect import AddressedParams as AddressedParams
 from silo_state._protocol.dialects.dialect import Dialect
-from silo_state._protocol.dialects.dialect import Part as Part
 from silo_state._protocol.fields import Object
 
 DIALECTS = (
@@ -36,13 +36,13 @@ DIALECTS = (
 
 ADVERTISED = {key: value for each in DIALECTS for key, value in each.advertises.items()}
 UPDATES = {kind: decode for each in DIALECTS for kind, decode in each.updates.items()}
-NEWS = {method: news for each in DIALECTS for method, news in each.news.items()}
+VENDOR_MESSAGES = {name: kind for each in DIALECTS for name, kind in each.messages.items()}
 USER_REQUESTS = {method: ask for each in DIALECTS for method, ask in each.user_requests.items()}
 
 _SIGNALS = {start: read for each in DIALECTS for start, read in each.text_signals.items()}
 SIGNAL_STARTS = tuple(_SIGNALS)
 
-_WORKER_ID_READERS = [each.worker_id for each in DIALECTS if each.worker_id]
+_WORKER_ID_READERS = [each.worker_named_by for each in DIALECTS if each.worker_named_by]
 
 
 def signal_in(text: str) -> Event | None:
@@ -98,7 +98,7 @@ def parent_call(update: Object) -> str | None:
     return None
 
 
-def worker_id(wire_id: str) -> str:
+def worker_named_by(wire_id: str) -> str:
     for read in _WORKER_ID_READERS:
         if worker := read(wire_id):
             return worker

@@ -4,7 +4,7 @@ from silo_state._events import Event, TaskReported, WorkerReported, WorkerRunEnd
 from silo_state._protocol.dialects.dialect import Dialect
 from silo_state._protocol.fields import Fields, given
 from silo_state._state.delegation import StopCall
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 
 _ENDS = ("completed", "failed", "cancelled", "disconnected")
 
@@ -15,13 +15,13 @@ def _worker_behind(wire_id: str) -> str | None:
     return worker if generation.isdigit() else None
 
 
-def _subagent_spawned(update: Fields, owner: Owner) -> list[Event]:
+def _subagent_spawned(update: Fields, parent: WorkerId) -> list[Event]:
     wire_id = update.required_text("subagentSessionId")
     if wire_id is None:
         return []
     return [
         WorkerReported(
-            owner,
+            parent,
             _worker_behind(wire_id) or wire_id,
             wire_id,
             "started",
@@ -32,7 +32,7 @@ def _subagent_spawned(update: Fields, owner: Owner) -> list[Event]:
     ]
 
 
-def _subagent_state_update(update: Fields, owner: Owner) -> list[Event]:
+def _subagent_state_update(update: Fields, worker: WorkerId) -> list[Event]:
     wire_id, state = update.required_text("subagentSessionId"), update.text("state")
     if wire_id is None:
         return []
@@ -43,12 +43,12 @@ def _subagent_state_update(update: Fields, owner: Owner) -> list[Event]:
     ]
 
 
-def _async_task_spawned(update: Fields, owner: Owner) -> list[Event]:
+def _async_task_spawned(update: Fields, worker: WorkerId) -> list[Event]:
     # A `turn` is the agent speaking unprompted, not a command.
     return _task(update, announced=update.text("taskType") != "turn")
 
 
-def _async_task_update(update: Fields, owner: Owner) -> list[Event]:
+def _async_task_update(update: Fields, worker: WorkerId) -> list[Event]:
     return _task(update, announced=False)
 
 
@@ -75,5 +75,5 @@ DIALECT = Dialect(
         "async_task_progress": _async_task_update,
         "async_task_state_update": _async_task_update,
     },
-    worker_id=_worker_behind,
+    worker_named_by=_worker_behind,
 )

@@ -1,9 +1,9 @@
 """Cursor: requests that name a tool call but no session, for tasks, to-dos, plans and questions."""
 
 from silo_state._events import Event, PlanReported, PlanStepsReported, ToolCallReported
-from silo_state._protocol.dialects.dialect import Dialect, News, UserRequest
+from silo_state._protocol.dialects.dialect import Dialect, UserRequest, VendorMessage
 from silo_state._protocol.fields import Fields, Object, dig, dig_text, given
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 
 _PLAN_OPTIONS = [
     {"optionId": "accepted", "name": "Accept the plan", "kind": "allow_once"},
@@ -19,10 +19,10 @@ def _read_tool_call(call: Object, report: ToolCallReported) -> None:
         report.changes["_returns_early"] = True
 
 
-def _task(params: Fields, owner: Owner) -> list[Event]:
+def _task(params: Fields, worker: WorkerId) -> list[Event]:
     """It names the worker after the call has returned, and says nothing of how the worker ended."""
     call, changes = params.text("toolCallId"), given(subagent_id=params.text("agentId"))
-    return [ToolCallReported(owner, call, changes | {"_starts_worker": True})] if call else []
+    return [ToolCallReported(worker, call, changes | {"_starts_worker": True})] if call else []
 
 
 def _task_noted(params: Object) -> Object:
@@ -30,7 +30,7 @@ def _task_noted(params: Object) -> Object:
     return {"outcome": {"outcome": "completed"} | known}
 
 
-def _todos(params: Fields, owner: Owner) -> list[Event]:
+def _todos(params: Fields, worker: WorkerId) -> list[Event]:
     listed = params.children("todos")
     steps = {
         each.text("id") or str(position): given(
@@ -45,9 +45,9 @@ def _todos_noted(params: Object) -> Object:
     return {"outcome": {"outcome": "accepted", "todos": params.get("todos", [])}}
 
 
-def _plan(params: Fields, owner: Owner) -> list[Event]:
+def _plan(params: Fields, worker: WorkerId) -> list[Event]:
     text = params.text("plan")
-    return _todos(params, owner) + ([PlanReported(None, text)] if text else [])
+    return _todos(params, worker) + ([PlanReported(None, text)] if text else [])
 
 
 def _plan_permission(params: Object) -> Object:
@@ -93,9 +93,9 @@ def _form_answer(result: Object) -> Object:
 
 DIALECT = Dialect(
     marks={"_toolName", "isBackground"},
-    news={
-        "cursor/task": News(_task, acknowledge=_task_noted),
-        "cursor/update_todos": News(_todos, acknowledge=_todos_noted),
+    messages={
+        "cursor/task": VendorMessage(_task, acknowledge=_task_noted),
+        "cursor/update_todos": VendorMessage(_todos, acknowledge=_todos_noted),
     },
     user_requests={
         "cursor/create_plan": UserRequest(

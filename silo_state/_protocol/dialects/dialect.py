@@ -7,32 +7,32 @@ from attrs import field, frozen
 
 from silo_state._events import Chunk, Event, ToolCallReported
 from silo_state._protocol.fields import Fields, Object, dig_text
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 
-Decoder: TypeAlias = Callable[[Fields, Owner], list[Event]]
+Decoder: TypeAlias = Callable[[Fields, WorkerId], list[Event]]
 
 
 @frozen
-class Part:
+class AddressedParams:
     """As much of a message as is for one session, with the clues to which session that is."""
 
     params: Object
     session_id: str | None = None
-    worker_id: str | None = None
+    worker: str | None = None
     worker_name: str | None = None
     is_for_all_with_workers: bool = False
 
 
-def whole(params: Object) -> list[Part]:
-    return [Part(params, dig_text(params, "sessionId"))]
+def whole(params: Object) -> list[AddressedParams]:
+    return [AddressedParams(params, dig_text(params, "sessionId"))]
 
 
 @frozen
-class News:
+class VendorMessage:
     """A notification or request that tells us something, and needs nothing from the user."""
 
     decode: Decoder
-    parts: Callable[[Object], list[Part]] = whole
+    split: Callable[[Object], list[AddressedParams]] = whole
     # The result, if it comes as a request. With none, that gets "method not found".
     acknowledge: Callable[[Object], Object] | None = None
 
@@ -45,7 +45,7 @@ class UserRequest:
     params: Callable[[Object], Object]
     result: Callable[[Object], Object]
     # Whatever else it tells us.
-    decode: Decoder = field(default=lambda params, owner: [])
+    decode: Decoder = field(default=lambda params, worker: [])
 
 
 @frozen
@@ -58,9 +58,9 @@ class Dialect:
     # Kinds of update of its own.
     updates: Mapping[str, Decoder] = field(factory=dict)
     # Methods of its own.
-    news: Mapping[str, News] = field(factory=dict)
+    messages: Mapping[str, VendorMessage] = field(factory=dict)
     user_requests: Mapping[str, UserRequest] = field(factory=dict)
-    # News that it sends as the agent's text, by how that begins. `None` means that it is text.
+    # Events that it sends as the agent's text, by how that begins. `None` means that it is text.
     text_signals: Mapping[str, Callable[[str], Event | None]] = field(factory=dict)
     # The events that take a chunk's place, if any do.
     read_chunk: Callable[[Chunk], list[Event] | None] | None = None
@@ -73,7 +73,7 @@ class Dialect:
     # The same for a worker that is not reported, which is known by the tool call that started it.
     parent_call: Callable[[object], str | None] | None = None
     # The worker that a wire id stands for, if the id is of this vendor's form.
-    worker_id: Callable[[str], str | None] | None = None
+    worker_named_by: Callable[[str], str | None] | None = None
     # Whether a question's field is to be masked.
     is_secret: Callable[[Object], bool] | None = None
     # The `_meta` that carries a key, if this sign-in method, as the agent listed it, takes one.

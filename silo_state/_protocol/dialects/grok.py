@@ -7,7 +7,7 @@ from silo_state._protocol.fields import dig
 
 def _read_chunk(chunk: Chunk) -> list[Event] | None:
     is_hidden = dig(chunk.meta, "hideFromScrollback") is True
-    return [UnseenChunk(chunk.owner, chunk.role)] if is_hidden else None
+    return [UnseenChunk(chunk.worker, chunk.role)] if is_hidden else None
 
 
 DIALECT = Dialect(marks={"hideFromScrollback"}, read_chunk=_read_chunk)

@@ -1,9 +1,9 @@
 """Kiro: one list of all sessions' workers, and notifications for its commands and context."""
 
 from silo_state._events import Event, FieldsReplaced, ToolCallReported, WorkerReported, WorkersGone
-from silo_state._protocol.dialects.dialect import Dialect, News, Part
+from silo_state._protocol.dialects.dialect import AddressedParams, Dialect, VendorMessage
 from silo_state._protocol.fields import Fields, Object, dig, dig_text
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 from silo_state._state.progress import Command
 
 _STATES = {"working": "started", "awaitingInstruction": "idle", "terminated": "idle"}
@@ -20,18 +20,20 @@ def _read_tool_call(call: Object, report: ToolCallReported) -> None:
             report.changes["_worker_names"] = tuple(dig_text(each, "name") for each in stages)
 
 
-def _each_worker(params: Object) -> list[Part]:
+def _each_worker(params: Object) -> list[AddressedParams]:
     listed = params.get("subagents")
     if listed == []:
-        return [Part(params, is_for_all_with_workers=True)]
+        return [AddressedParams(params, is_for_all_with_workers=True)]
     return [
-        Part({"subagents": [each]}, worker_id=worker, worker_name=dig_text(each, "sessionName"))
+        AddressedParams(
+            {"subagents": [each]}, worker=worker, worker_name=dig_text(each, "sessionName")
+        )
         for each in (listed if type(listed) is list else ())
         if (worker := dig_text(each, "sessionId"))
     ]
 
 
-def _worker_listed(params: Fields, owner: Owner) -> list[Event]:
+def _worker_listed(params: Fields, worker: WorkerId) -> list[Event]:
     """Lists overtake each other, so a worker that one leaves out, or calls back, has not moved."""
     return [_worker(each) for each in params.children("subagents") or ()] or [WorkersGone()]
 
@@ -50,7 +52,7 @@ def _worker(listed: Fields) -> Event:
     )
 
 
-def _commands(params: Fields, owner: Owner) -> list[Event]:
+def _commands(params: Fields, worker: WorkerId) -> list[Event]:
     listed = params.children("commands")
     commands = tuple(
         Command(
@@ -61,20 +63,20 @@ def _commands(params: Fields, owner: Owner) -> list[Event]:
         for each in listed or ()
         if (name := each.text("name"))
     )
-    return [] if owner or listed is None else [FieldsReplaced({"commands": commands})]
+    return [] if worker or listed is None else [FieldsReplaced({"commands": commands})]
 
 
-def _metadata(params: Fields, owner: Owner) -> list[Event]:
+def _metadata(params: Fields, worker: WorkerId) -> list[Event]:
     percent = params.number("contextUsagePercentage")
-    return [] if owner or percent is None else [FieldsReplaced({"context_percent": percent})]
+    return [] if worker or percent is None else [FieldsReplaced({"context_percent": percent})]
 
 
 DIALECT = Dialect(
     marks={"kiro", "stages"},
-    news={
-        "_kiro.dev/subagent/list_update": News(_worker_listed, _each_worker),
-        "_kiro.dev/commands/available": News(_commands),
-        "_kiro.dev/metadata": News(_metadata),
+    messages={
+        "_kiro.dev/subagent/list_update": VendorMessage(_worker_listed, _each_worker),
+        "_kiro.dev/commands/available": VendorMessage(_commands),
+        "_kiro.dev/metadata": VendorMessage(_metadata),
     },
     read_tool_call=_read_tool_call,
 )

@@ -1,10 +1,10 @@
 """opencode: the tool that starts a worker, and child sessions for a client that asks for them."""
 
 from silo_state._events import Event, ToolCallReported, WorkerReported, WorkerUpdate
-from silo_state._protocol.dialects.dialect import Dialect, News, Part
+from silo_state._protocol.dialects.dialect import AddressedParams, Dialect, VendorMessage
 from silo_state._protocol.fields import Fields, Object, dig, dig_text
 from silo_state._state.failure import Failure
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 
 _STATES = {
     "running": "started",
@@ -32,7 +32,7 @@ def _read_tool_call(call: Object, report: ToolCallReported) -> None:
             )
 
 
-def _child_update(params: Fields, owner: Owner) -> list[Event]:
+def _child_update(params: Fields, worker: WorkerId) -> list[Event]:
     child, parent = params.required_text("childSessionId"), params.text("parentSessionId")
     if child is None:
         return []
@@ -50,14 +50,14 @@ def _child_update(params: Fields, owner: Owner) -> list[Event]:
     return [report, WorkerUpdate(child, update.raw)] if update.text("sessionUpdate") else [report]
 
 
-def _for_the_root(params: Object) -> list[Part]:
-    return [Part(params, dig_text(params, "rootSessionId"))]
+def _for_the_root(params: Object) -> list[AddressedParams]:
+    return [AddressedParams(params, dig_text(params, "rootSessionId"))]
 
 
 DIALECT = Dialect(
     marks={"think", "metadata", "opencode/child-session"},
     advertises={"opencode/child-session-updates": True},
-    news={"opencode/session/child_update": News(_child_update, _for_the_root)},
+    messages={"opencode/session/child_update": VendorMessage(_child_update, _for_the_root)},
     read_tool_call=_read_tool_call,
     sender=lambda meta: dig_text(meta, "opencode/child-session", "id"),
 )

@@ -6,11 +6,11 @@ from attrs import evolve
 
 from silo_state import _events as events
 from silo_state._events import Chunk, Event, ToolCallReported, WorkerReported, WorkerRunEnded
-from silo_state._protocol.dialects.dialect import Dialect, News
+from silo_state._protocol.dialects.dialect import Dialect, VendorMessage
 from silo_state._protocol.fields import Fields, Object, dig, dig_text
 from silo_state._state.content import text_of
 from silo_state._state.failure import Failure
-from silo_state._state.ledger import Owner
+from silo_state._state.ledger import WorkerId
 
 _DISPATCH_TOOLS = ("agent", "task")
 _ENDS = ("completed", "failed", "cancelled")
@@ -27,7 +27,7 @@ def _read_tool_call(call: Object, report: ToolCallReported) -> list[Event]:
     report.changes.update({"_starts_worker": True, "subagent_id": worker})
     given, outcome = call.get("rawInput"), call.get("rawOutput")
     started = WorkerReported(
-        report.owner,
+        report.worker,
         worker,
         worker,
         "started",
@@ -53,7 +53,9 @@ def _restarted(call: Object, report: ToolCallReported) -> list[Event]:
     if not named or not (dig_text(call, "rawOutput") or "").startswith(_RESTARTS):
         return []
     tails = [named[1][hyphen.end() :] for hyphen in re.finditer("-", named[1])]
-    return [WorkerReported(report.owner, each, each, "started", is_if_known=True) for each in tails]
+    return [
+        WorkerReported(report.worker, each, each, "started", is_if_known=True) for each in tails
+    ]
 
 
 def _read_chunk(chunk: Chunk) -> list[Event] | None:
@@ -71,15 +73,17 @@ def _read_chunk(chunk: Chunk) -> list[Event] | None:
     return [notice]
 
 
-def _end_turn(params: Fields, owner: Owner) -> list[Event]:
+def _end_turn(params: Fields, worker: WorkerId) -> list[Event]:
     return [events.UnpromptedTurnEnded(events.Outcome(params.text("reason")))]
 
 
 DIALECT = Dialect(
     marks={"toolName", "parentToolCallId", "backgroundTask", "qwenDiscreteMessage"},
-    news={
-        "_qwencode/start_turn": News(lambda params, owner: [events.UnpromptedTurnStarted()]),
-        "_qwencode/end_turn": News(_end_turn),
+    messages={
+        "_qwencode/start_turn": VendorMessage(
+            lambda params, worker: [events.UnpromptedTurnStarted()]
+        ),
+        "_qwencode/end_turn": VendorMessage(_end_turn),
     },
     read_chunk=_read_chunk,
     read_tool_call=_read_tool_call,

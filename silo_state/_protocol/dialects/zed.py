@@ -26,7 +26,7 @@ def _terminal_events(call: Object, report: ToolCallReported) -> list[Event]:
 def _about(terminal: object, call: ToolCallReported, changes: Object, output: str = "") -> Event:
     terminal_id = dig_text(terminal, "terminal_id") or call.tool_call_id
     return TerminalReported(
-        call.owner, terminal_id, changes, output, tool_call_id=call.tool_call_id
+        call.worker, terminal_id, changes, output, tool_call_id=call.tool_call_id
     )
 
 

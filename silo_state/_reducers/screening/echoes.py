@@ -14,14 +14,14 @@ from silo_state._state.snapshot import Snapshot, rows_of
 
 
 def check_chunk(state: Snapshot, chunk: events.Chunk) -> Screened:
-    is_users = chunk.role == "user" and chunk.owner is None and not chunk.parent_tool_call_id
+    is_users = chunk.role == "user" and chunk.worker is None and not chunk.parent_tool_call_id
     if is_users and (echoed := absorb_echo(state, chunk.message_id, chunk.content, chunk.by_id)):
         return echoed, None
     return state, chunk
 
 
 def check_message(state: Snapshot, message: events.MessageReplaced) -> Screened:
-    if message.role != "user" or message.owner is not None or not message.blocks:
+    if message.role != "user" or message.worker is not None or not message.blocks:
         return state, message
     echoed: Snapshot | None = state
     for block in message.blocks:

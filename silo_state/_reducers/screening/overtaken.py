@@ -41,18 +41,20 @@ def drop_repeat(state: Snapshot, event: events.Event) -> Screened:
     if not replay.has_begun and not _may_begin_replay(state, event):
         return state, event
     match event:
-        case events.Chunk(owner=None):
+        case events.Chunk(worker=None):
             return _drop_repeated_text(state, replay, event)
-        case events.ToolCallReported(owner=None) | events.WorkerReported(owner=None):
+        case events.ToolCallReported(worker=None) | events.WorkerReported(parent=None):
             return _drop_repeated_report(state, replay, event)
         case events.TerminalReported() | events.WorkerMessageReported() | events.WorkerRunEnded():
             return state, None
-    is_a_workers = getattr(event, "owner", None) is not None
+        case events.UnreportedWorkerEnded():
+            return state, event
+    is_a_workers = getattr(event, "worker", None) is not None
     return state, None if is_a_workers else event
 
 
 def _may_begin_replay(state: Snapshot, event: events.Event) -> bool:
-    if not isinstance(event, events.Chunk) or (event.owner, event.role) != (None, "user"):
+    if not isinstance(event, events.Chunk) or (event.worker, event.role) != (None, "user"):
         return False
     return not absorb_echo(state, event.message_id, event.content)
 
@@ -102,7 +104,7 @@ def _drop_repeated_report(
 
 def _is_about(report: events.ToolCallReported | events.WorkerReported, row: Row) -> bool:
     if isinstance(report, events.WorkerReported):
-        return isinstance(row, Dispatch) and row.subagent_id == report.subagent_id
+        return isinstance(row, Dispatch) and row.subagent_id == report.worker
     if not isinstance(row, ToolCall) or row.tool_call_id != report.tool_call_id:
         return False
     return not report.announced or report.changes.get("title", row.title) == row.title

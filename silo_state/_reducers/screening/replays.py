@@ -99,7 +99,8 @@ def _speech(rows: Sequence[Row]) -> str:
 
 
 def _begins_replay(state: Snapshot, event: events.Event) -> bool:
-    if not hasattr(event, "owner") or event.owner is not None:
+    is_dispatch = isinstance(event, events.WorkerReported) and event.parent is None
+    if not is_dispatch and getattr(event, "worker", ...) is not None:
         return False  # It makes no row in the session's own transcript.
     if state._ledger.first_prompt is not None:
         return _begins_like(event, state._ledger.first_prompt)

@@ -7,19 +7,19 @@ from silo_state._reducers import workers
 from silo_state._reducers.rows import call_at
 from silo_state._reducers.screening.screened import Screened
 from silo_state._state.frozen import freeze
-from silo_state._state.ledger import Owner
-from silo_state._state.queries import worker_of
+from silo_state._state.ledger import WorkerId
+from silo_state._state.queries import worker_record
 from silo_state._state.rows import FINISHED, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
 
 
 def check_call(state: Snapshot, report: events.ToolCallReported) -> Screened:
     call_id = report.tool_call_id
-    index = rows_of(state, report.owner).find(call_id) if report.announced else None
+    index = rows_of(state, report.worker).find(call_id) if report.announced else None
     if index is None or not _announces_another(state, index, report):
         return state, report
     namesake = state.delegations.get(call_id)
-    if namesake and namesake.state != "started":  # A worker may be named after its call.
+    if namesake and namesake.state != "started":  # A record may be named after its call.
         state = workers.set_aside(state, call_id)
     return state, evolve(report, is_another_call=True)
 
@@ -28,34 +28,34 @@ def check_permission(state: Snapshot, asked: events.PermissionAsked) -> Screened
     call = asked.call
     if call is None:
         return state, asked
-    call = evolve(call, owner=call.owner or workers.worker_running(state, call.tool_call_id))
-    index = rows_of(state, call.owner).find(call.tool_call_id)
+    call = evolve(call, worker=call.worker or workers.worker_running(state, call.tool_call_id))
+    index = rows_of(state, call.worker).find(call.tool_call_id)
     if index is not None and _asks_about_another(state, index, call):
         call = evolve(call, is_another_call=True)
     return state, evolve(asked, call=call)
 
 
 def check_worker(state: Snapshot, report: events.WorkerReported) -> Screened:
-    name = report.subagent_id
-    if worker := worker_of(state, name):
-        return state, None if worker.is_final else report
+    name = report.worker
+    if record := worker_record(state, name):
+        return state, None if record.is_final else report
     if report.is_if_known:
         return state, None
     return (workers.set_aside(state, name) if name in state.delegations else state), report
 
 
 def _announces_another(state: Snapshot, index: int, report: events.ToolCallReported) -> bool:
-    known = call_at(state, report.owner, index)
+    known = call_at(state, report.worker, index)
     # An update may have overtaken its announcement, which is then the first.
     is_over = known._announced and known.status in FINISHED
-    return (is_over and _differs(known, report, "title")) or _is_old(state, report.owner, index)
+    return (is_over and _differs(known, report, "title")) or _is_old(state, report.worker, index)
 
 
 def _asks_about_another(state: Snapshot, index: int, report: events.ToolCallReported) -> bool:
     """It takes two signs, since a request's copy may be stale and a call may outlive its turn."""
-    known = call_at(state, report.owner, index)
+    known = call_at(state, report.worker, index)
     differs = _differs(known, report, "title") or _differs(known, report, "raw_input")
-    return differs + (known.status in FINISHED) + _is_old(state, report.owner, index) >= 2
+    return differs + (known.status in FINISHED) + _is_old(state, report.worker, index) >= 2
 
 
 def _differs(known: ToolCall, report: events.ToolCallReported, name: str) -> bool:
@@ -63,8 +63,8 @@ def _differs(known: ToolCall, report: events.ToolCallReported, name: str) -> boo
     return bool(old) and freeze(report.changes.get(name, old)) != old
 
 
-def _is_old(state: Snapshot, owner: Owner, index: int) -> bool:
+def _is_old(state: Snapshot, worker: WorkerId, index: int) -> bool:
     """Whether it is from an earlier turn, or an earlier run of its worker."""
-    worker = worker_of(state, owner)
-    boundary = worker.settled_rows if worker else state._history.last_user_row
-    return index < boundary and not call_at(state, owner, index).running
+    record = worker_record(state, worker)
+    boundary = record.settled_rows if record else state._history.last_user_row
+    return index < boundary and not call_at(state, worker, index).running
