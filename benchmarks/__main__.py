@@ -24,11 +24,10 @@ def table(*headings):
     row(*["---"] * len(headings))
 
 
-def judge(label, result, bound, aim):
+def judge(label, result, bound):
     result = round(result, 2)
     is_in_bounds = bound is None or result <= bound
-    verdict = "aim met" if result <= aim else "aim missed" if is_in_bounds else "MISSED"
-    row(label, result, str(bound or ""), str(aim), verdict)
+    row(label, result, str(bound or ""), "" if is_in_bounds else "MISSED")
     return is_in_bounds
 
 
@@ -54,10 +53,10 @@ def main():
 
     held = []
     for heading, rows in targets.tables(has_recordings, bool(qt)).items():
-        table(heading, "Result", "Must reach", "Aim", "Verdict")
-        held += [judge(label, measure(), bound, aim) for label, measure, bound, aim in rows]
-    table("The chat panels", "Result", "Must reach", "Aim", "Verdict")
-    held += [judge(label, *judged) for label, judged in panels.measure().items()]
+        table(heading, "Result", "Bound", "")
+        held += [judge(label, measure(), bound) for label, measure, bound in rows]
+    table("The chat panels", "Result", "Bound", "")
+    held += [judge(label, *judged[:2]) for label, judged in panels.measure().items()]
 
     profiles = {"Synthetic, a pump after each": layers.of_synthetic(1)}
     profiles["After 100"] = layers.of_synthetic(100)

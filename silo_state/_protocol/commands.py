@@ -85,9 +85,10 @@ def set_legacy_option(session_id: str, category: str, value: str | bool) -> Outg
 
 def stop_task(session_id: str, task: BackgroundTask) -> Outgoing:
     """A task that a worker has listed is stopped on the worker's session."""
-    session_id = task._worker or session_id
-    if task._stop:
-        return task._stop.method, {"sessionId": session_id, **task._stop.params}
+    worker, stop = task._worker, task._stop  # noqa: SLF001 (Apps have no use for these.)
+    session_id = worker or session_id
+    if stop:
+        return stop.method, {"sessionId": session_id, **stop.params}
     cancel_it = cancel_tool_call if task.kind == "tool_call" else cancel_terminal
     return cancel_it(session_id, task.task_id)
 

@@ -16,7 +16,7 @@ from silo_state._state.table import Branch, Leaf
 
 def fingerprint(state: Snapshot) -> bytes:
     # Replies end with the run that asked for them, and the count is read only before a replay.
-    ledger = replace(state._ledger, ended_turns=())
+    ledger = replace(state._ledger, ended_turns=())  # noqa: SLF001 (The digest covers it.)
     if not ledger.expects_replay:
         ledger = replace(ledger, rows_before_replay=0)
     digest = sha256()

@@ -1,7 +1,7 @@
 """A persistent mapping that keeps its keys in order of appearance. No value is `None`."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from typing_extensions import override
 
@@ -25,7 +25,7 @@ class Catalog(Mapping[str, V]):
         keys = self._keys.plus(key) if old is None else self._keys
         return Catalog(keys, self._values.with_item(key, value))
 
-    def changed_since(self, old: "Catalog[V]") -> list[str]:
+    def changed_since(self, old: Self) -> list[str]:
         """The keys that have come, gone or been given another value, in no order."""
         return differing_keys(old._values, self._values)
 

@@ -1,6 +1,6 @@
 """Text that grows without being copied: a short tail behind a shared chain of finished pieces."""
 
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from typing_extensions import override
 
@@ -27,7 +27,7 @@ class Rope:
     def without_last_character(self) -> "Rope":
         return Rope(self._tail[:-1], self._chain, self._chain_length)
 
-    def then(self, other: "Rope") -> "Rope":
+    def then(self, other: Self) -> "Rope":
         """Both texts in one rope, which shares their pieces."""
         pieces, link = [], other._chain
         while link:
@@ -38,7 +38,7 @@ class Rope:
             chain = chain, piece
         return Rope(other._tail, chain, len(self) + other._chain_length)
 
-    def added_since(self, old: "Rope") -> str | None:
+    def added_since(self, old: Self) -> str | None:
         """What was appended to `old` to make this, or `None` if it was made some other way."""
         text, chain = self._tail, self._chain
         if chain is not old._chain:

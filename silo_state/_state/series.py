@@ -7,7 +7,7 @@ because a stream replaces it again and again.
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import Any, TypeVar, overload
+from typing import Any, Self, TypeVar, overload
 
 from typing_extensions import override
 
@@ -80,7 +80,7 @@ class Series(Sequence[T]):
             root = _put(root, self._shift, index, item)
         return Series(self._origin, self._names, root, self._shift, self._size, last)
 
-    def changed_since(self, old: "Series[T]") -> list[tuple[int, T | None, T]]:
+    def changed_since(self, old: Self) -> list[tuple[int, T | None, T]]:
         """`(index, before, after)` for each item that is another object in `old`, or is new.
 
         `old` must be no longer than this.
