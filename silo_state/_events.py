@@ -193,7 +193,7 @@ class UnpromptedTurnEnded(Event):
 # Rows
 
 
-@frozen
+@frozen(slots=False)
 class Chunk(Event):
     """More of a message. Text is as it was sent, so it may begin or end with half a character."""
 

@@ -43,8 +43,8 @@ def fake_agent(strict_subscribers: None) -> "Iterator[FakeAgent]":
 
     agent = FakeAgent()
     yield agent
-    if agent._store:
-        agent._store.close()
+    if store := agent._store:  # noqa: SLF001 (The app already has the store that it asked for.)
+        store.close()
 
 
 @pytest.fixture

@@ -106,7 +106,7 @@ class Connection:
         checked_text(method_id, "A sign-in method's id")
         if key is not None:
             key = checked_text(key, "A key").strip()
-            self._engine.secrets.add(key)
+            self._engine.wire.secrets.add(key)
 
         def send(reply: Reply[None]) -> None:
             chosen = sign_in.find(self.agent, method_id)

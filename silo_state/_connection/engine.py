@@ -10,8 +10,7 @@ from silo_state._connection.rounds import Rounds, log_subscriber_error
 from silo_state._errors import UsageError
 from silo_state._limits import Limits
 from silo_state._protocol.fields import Object
-from silo_state._protocol.parsing import parse, serialise
-from silo_state._protocol.secrets import Secrets
+from silo_state._protocol.parsing import serialise
 from silo_state._state.frozen import encodable
 from silo_state._transports.interface import Transport, for_another_start
 from silo_state._wire.session import Session
@@ -24,7 +23,6 @@ class Engine:
         self.wire = Wire(limits)
         self.rounds = Rounds(self.wire.changed, lambda: self.inbox.rearm())
         self.inbox = Inbox(limits.inbox_bytes, self._log, self._lose)
-        self.secrets = Secrets()
         # It is given what the app's own code raises.
         self.report: Callable[[Exception], None] = log_subscriber_error
         # Each is told the reason whenever a transport ends, by a loss, a reconnect or `close`.
@@ -86,7 +84,7 @@ class Engine:
             while inbox.taken:
                 item = inbox.taken.popleft()
                 if isinstance(item, bytes):
-                    self._receive(item)
+                    self.wire.from_text("agent", item.decode(errors="replace"))
                 else:
                     item()
                 if deadline is not None and perf_counter() >= deadline:
@@ -142,22 +140,8 @@ class Engine:
         except Exception as error:
             self.inbox.closed(f"The transport could not send: {error}")
 
-    def _receive(self, data: bytes) -> None:
-        if not self.secrets:
-            self.wire.receive(data)
-            return
-        # An error may quote a secret, which must be gone before a snapshot or a reply has it.
-        problems: list[str] = []
-        text = data.decode(errors="replace")
-        messages = parse(text, self.limits.nesting, self.limits.values, problems)
-        for problem in dict.fromkeys(problems):
-            self.wire.diagnose("skipped", problem)
-        for message in messages:
-            self.secrets.hide_in_errors(message)
-            self.wire.from_agent(message)
-
     def _log(self, text: str) -> None:
-        self._log_tail.append(encodable(self.secrets.hide(text)))
+        self._log_tail.append(encodable(self.wire.secrets.hide(text)))
         self.wire.diagnose("log", self._log_tail[-1])
 
     def _time_handshake(self) -> None:
@@ -184,7 +168,7 @@ class Engine:
             return
         transport, self.transport = self.transport, None
         self.inbox.shut()
-        reason = encodable(self.secrets.hide(reason))
+        reason = encodable(self.wire.secrets.hide(reason))
         self.wire.lose(reason)
         for tell in self.on_closing:
             tell(reason)

@@ -13,7 +13,7 @@ from silo_state._protocol.checks import checked_json, checked_text
 from silo_state._protocol.fields import Object
 from silo_state._state import queries
 from silo_state._state.failure import INTERNAL_ERROR
-from silo_state._state.frozen import encodable, freeze_object
+from silo_state._state.frozen import encodable, freeze
 from silo_state._wire.requests import OpenRequest
 
 
@@ -42,7 +42,7 @@ class AgentRequest:
     ) -> None:
         self.method: str = method
         """The JSON-RPC method, such as `fs/read_text_file`."""
-        self.params: Mapping[str, Any] = freeze_object(params)
+        self.params: Mapping[str, Any] = freeze(params)
         """The parameters, as read-only JSON."""
         address = engine.wire.address_in(params)
         self._session = address[0] if address else None
@@ -82,7 +82,7 @@ class AgentRequest:
         if not isinstance(code, int):
             raise UsageError(f"An error's code is a whole number, not {code!r}.")
         details = checked_json(data, else_as_text=True)
-        said = encodable(self._engine.secrets.hide(str(message)))
+        said = encodable(self._engine.wire.secrets.hide(str(message)))
         self._answer(jsonrpc.refusal(self._id, int(code), said, details))
 
     def add_cleanup(self, fn: Callable[[], object]) -> None:

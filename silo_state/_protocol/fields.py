@@ -22,14 +22,16 @@ class Fields:
     def text(self, key: str) -> str | None:
         value = self.raw.get(key)
         if type(value) is str:
-            return encodable(value)
+            return value if value.isascii() else encodable(value)
         if value is not None:
             self._reject(key, value, "text")
         return None
 
     def required_text(self, key: str) -> str | None:
-        self.require(key)
-        return self.text(key)
+        text = self.text(key)
+        if text is None:
+            self.require(key)
+        return text
 
     def flag(self, key: str) -> bool | None:
         value = self.raw.get(key)

@@ -76,7 +76,7 @@ def has_more_values(text: str, most: int) -> bool:
 
 
 def _may_nest_beyond(text: str, nesting: int) -> bool:
-    return text.count("{") + text.count("[") > nesting
+    return len(text) > 2 * nesting and text.count("{") + text.count("[") > nesting
 
 
 def _prune(value: Any, nesting: int, problems: list[str]) -> None:
@@ -127,6 +127,8 @@ _ENCODER = json.JSONEncoder(separators=(",", ":"), default=as_object)
 
 
 def _skip_noise(text: str, position: int) -> int:
+    if position == len(text) or text[position] == "{":
+        return position
     noise = _NOISE.match(text, position)
     return noise.end() if noise else position
 

@@ -5,8 +5,6 @@ from silo_state._protocol import dialects
 from silo_state._protocol.commands import Outgoing
 from silo_state._protocol.fields import Fields, Object, dig
 from silo_state._state.agent import AgentInfo, AuthMethod
-from silo_state._state.edits import replace
-from silo_state._state.frozen import freeze_object
 
 
 def method(method_id: str, listed: Fields) -> AuthMethod:
@@ -19,16 +17,15 @@ def method(method_id: str, listed: Fields) -> AuthMethod:
     else:
         pairs = [(name, launch.child("env").text(name)) for name in launch.child("env").raw]
     env = {name: value for name, value in pairs if name and value is not None}
-    return replace(
-        AuthMethod(),
+    return AuthMethod(
         id=method_id,
         name=listed.text("name") or method_id,
         description=listed.text("description"),
         type=launch.text("type") or "agent",
         args=tuple(each for each in args if type(each) is str) if type(args) is tuple else (),
-        env=freeze_object(env),
+        env=env,
         takes_key=dialects.key_meta(listed.raw, "") is not None,
-        _raw=freeze_object(listed.raw),
+        _raw=listed.raw,
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import cast
 
 from silo_state._events import Chunk, MessageReplaced, UnseenChunk
-from silo_state._reducers.rows import add_row, next_key, with_row
+from silo_state._reducers.rows import add_row, next_key, with_row, with_rows
 from silo_state._state.content import Block, TextBlock
 from silo_state._state.edits import patch, replace
 from silo_state._state.frozen import encodable, merged
@@ -22,10 +22,13 @@ def chunk(state: Snapshot, event: Chunk) -> Snapshot:
     name = (event.role, event.message_id) if event.by_id and event.message_id else None
     index = len(rows) - 1 if _continues(rows.last, event) else rows.find(name)
     if index is not None:
-        message = extended(cast(Message, rows[index]), event.content)
+        before = cast(Message, rows[index])
+        message = extended(before, event.content)
         if event.meta:
             message = patch(message, meta=merged(message.meta, event.meta))
-        return with_row(state, worker, index, message)
+        if message is before:
+            return state
+        return with_rows(state, worker, rows.with_item(index, message))
     if is_blank(event.content):
         return state
     message = Message(

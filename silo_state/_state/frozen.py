@@ -48,7 +48,7 @@ def encodable(text: str) -> str:
 def freeze(value: Any) -> Any:
     """A read-only copy of JSON. Whatever is not JSON stays as it is."""
     if isinstance(value, str):
-        return encodable(value)
+        return value if value.isascii() else encodable(value)
     if value is None or isinstance(value, (FrozenDict, int)):
         return value
     if isinstance(value, (list, tuple)):
@@ -58,10 +58,6 @@ def freeze(value: Any) -> Any:
     if isinstance(value, float) and not isfinite(value):
         return None  # JSON has no such number, and NaN would make a snapshot unequal to itself.
     return value
-
-
-def freeze_object(value: Mapping[str, Any]) -> Mapping[str, Json]:
-    return freeze(value)  # type: ignore[no-any-return]
 
 
 def freezing(cls: type, fields: list[Any]) -> list[Any]:

@@ -149,6 +149,7 @@ def looks_different(old: Snapshot, new: Snapshot) -> bool:
     """Like `!=`, but quick for the usual changes, and true if only a `meta` has changed."""
     if (
         new.transcript is not old.transcript
+        or new.usage is not old.usage
         or new._worker_transcripts is not old._worker_transcripts
         or new.delegations is not old.delegations
         or new.config_options is not old.config_options

@@ -136,12 +136,14 @@ class SessionStore:
         self._connection, self._engine, self._session = connection, engine, session
         self._wire, self._rounds = wire, rounds
         self._requests = wire.requests
-        engine.secrets.add_from_servers(servers)
+        engine.wire.secrets.add_from_servers(servers)
         self._journal = None
         if journal is not None:
             from silo_state._recording.journal import Journal  # It would slow every import.
 
-            self._journal = Journal(journal, session, engine.limits, session_id, engine.secrets)
+            self._journal = Journal(
+                journal, session, engine.limits, session_id, engine.wire.secrets
+            )
         if wire.address_of(session_id or session.state.session_id):
             if self._journal:
                 self._journal.close()
@@ -647,7 +649,7 @@ class SessionStore:
         while self._session.faults:
             self._rounds.after(partial(self._publisher.report, self._session.faults.pop(0)))
         if diagnostics := self._session.diagnostics:
-            hide = self._engine.secrets.hide_in_excerpt
+            hide = self._engine.wire.secrets.hide_in_excerpt
             diagnostics[:] = [evolve(each, text=hide(each.text)) for each in diagnostics]
         self._publisher.prepare()
 

@@ -59,8 +59,4 @@ class SingleUse(ABC):
 
 def for_another_start(transport: Transport) -> Transport:
     """A transport of the app's own is started again as it is."""
-    if isinstance(transport, SingleUse):
-        return copy(transport)
-    # The WebSocket and demo transports do not derive from `SingleUse` yet.
-    unused: Transport = getattr(transport, "_unused_copy", lambda: transport)()
-    return unused
+    return copy(transport) if isinstance(transport, SingleUse) else transport

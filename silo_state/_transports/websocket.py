@@ -4,13 +4,14 @@ import socket
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from typing import TYPE_CHECKING
+
+from typing_extensions import override
 
 from silo_state._errors import UsageError
 from silo_state._transports.assembler import checked_limit, messages_to
 from silo_state._transports.endpoint import Endpoint
-from silo_state._transports.interface import MAX_MESSAGE_BYTES, USED_ONCE, Receiver
+from silo_state._transports.interface import MAX_MESSAGE_BYTES, USED_ONCE, Receiver, SingleUse
 from silo_state._transports.outbox import Outbox
 from silo_state._transports.spool import Spool
 from silo_state._transports.threads import start_thread
@@ -27,7 +28,7 @@ _SECONDS_TO_CLEAN_UP = 0.5
 _SILENT_PINGS = 2
 
 
-class WebSocketTransport:
+class WebSocketTransport(SingleUse):
     """This transport reaches an agent at a `ws://` or `wss://` URL, on threads of its own.
 
     - `headers` go with the opening request.
@@ -58,13 +59,6 @@ class WebSocketTransport:
         if ssl is not None and not self._endpoint.is_secure:
             raise UsageError("An ssl context needs a wss:// URL; ws:// is not encrypted.")
         self._ssl = ssl
-        self._unused_copy = partial(
-            WebSocketTransport,
-            url,
-            headers=self._endpoint.headers,
-            ssl=ssl,
-            max_message_bytes=max_message_bytes,
-        )
         self._max_message_bytes = checked_limit(max_message_bytes)
         self._outbox = Outbox(max_message_bytes, self._fail)
         self._heard, self._stopped = threading.Event(), threading.Event()
@@ -73,6 +67,15 @@ class WebSocketTransport:
         self._socket: socket.socket | None = None
         self._socket_lock = threading.Lock()
         self._was_opened = self._is_closed = False
+
+    @override
+    def __copy__(self) -> "WebSocketTransport":
+        return WebSocketTransport(
+            self._endpoint.url,
+            headers=self._endpoint.headers,
+            ssl=self._ssl,
+            max_message_bytes=self._max_message_bytes,
+        )
 
     def start(self, receiver: Receiver) -> None:
         """Begin connecting. It raises `UsageError` if this transport has been used before."""

@@ -1,10 +1,9 @@
 """Joining chunks that differ only in their text, so that a batch of them is reduced as one."""
 
-from attrs import evolve
-
 from silo_state._events import Chunk
 from silo_state._protocol.fields import Object
 from silo_state._protocol.updates import text_continuing
+from silo_state._state.edits import replace
 from silo_state._state.ledger import WorkerId
 
 
@@ -24,4 +23,4 @@ class TextRun:
     def take(self) -> Chunk | None:
         """The text that has been joined since the last time, if any."""
         text, self._pieces = "".join(self._pieces), []
-        return evolve(self._chunk, content=text) if text else None
+        return replace(self._chunk, content=text) if text else None

@@ -27,6 +27,7 @@ from silo_state._protocol.commands import Outgoing
 from silo_state._protocol.dialects import VENDOR_MESSAGES
 from silo_state._protocol.fields import Fields, Object, dig, dig_text
 from silo_state._protocol.jsonrpc import RequestId
+from silo_state._protocol.secrets import Secrets
 from silo_state._state import queries
 from silo_state._state.agent import AgentInfo
 from silo_state._state.failure import UNREADABLE, Failure
@@ -60,6 +61,7 @@ class Wire:
         self.loss: str | None = None
         # The sessions that have something to publish.
         self.changed: dict[Session, None] = {}
+        self.secrets = Secrets()
         self._nesting, self._values = limits.nesting, limits.values
         self._router = Router(limits.inbox_bytes)
         self._problems: list[str] = []
@@ -258,15 +260,13 @@ class Wire:
 
     # The agent's messages
 
-    def receive(self, data: bytes) -> None:
-        """Take one line from the agent."""
-        self.from_text("agent", data.decode("utf-8", "replace"))
-
     def from_text(self, sender: str, text: str) -> None:
         """Take whatever messages there are in a line, from either side."""
         messages = parsing.parse(text, self._nesting, self._values, self._problems)
         self._report_problems()
         for message in messages:
+            if self.secrets:  # An error may quote one, and goes on to snapshots and replies.
+                self.secrets.hide_in_errors(message)
             (self.from_agent if sender == "agent" else self.from_client)(message)
 
     def from_agent(self, message: Any) -> None:
@@ -287,11 +287,16 @@ class Wire:
         self._report_problems()
 
     def _updated(self, message: Object) -> None:
-        params = message.get("params")
-        session_id, update = dig_text(params, "sessionId"), dig(params, "update")
-        if session_id is None or type(dig(update, "sessionUpdate")) is not str:
+        try:
+            params = message["params"]
+            session_id, update = params["sessionId"], params["update"]
+            is_named = type(session_id) is str and type(update["sessionUpdate"]) is str
+        except (KeyError, TypeError):
+            is_named = False
+        if not is_named:
             self._problems.append("Skipped an update that does not name its session and its kind.")
             return
+        session_id = encodable(session_id)
         address = self._router.claim(session_id)
         if address is None:
             self._keep_early(session_id, update, message)
@@ -457,9 +462,10 @@ class Wire:
         self._problems.append(parsing.skipped(what, message))
 
     def _report_problems(self) -> None:
-        for problem in dict.fromkeys(self._problems):
-            self.diagnose("skipped", problem)
-        self._problems.clear()
+        if self._problems:
+            for problem in dict.fromkeys(self._problems):
+                self.diagnose("skipped", problem)
+            self._problems.clear()
 
 
 def _report_of(

@@ -4,7 +4,10 @@ import json
 import threading
 from queue import SimpleQueue
 
+from typing_extensions import override
+
 from silo_state import Receiver, Transport, UsageError
+from silo_state._transports.interface import USED_ONCE, SingleUse
 from silo_state.demo_agent._agent import Agent
 from silo_state.demo_agent._output import Json
 
@@ -17,16 +20,20 @@ def transport(*, fast: bool = False) -> Transport:
     return _ThreadTransport(fast)
 
 
-class _ThreadTransport:
+class _ThreadTransport(SingleUse):
     def __init__(self, fast: bool) -> None:
         self._agent = Agent(fast=fast)
-        self._unused_copy = lambda: transport(fast=fast)
+        self._fast = fast
         self._inbox: SimpleQueue[Json | None] = SimpleQueue()
         self._is_used = False
 
+    @override
+    def __copy__(self) -> Transport:
+        return _ThreadTransport(self._fast)
+
     def start(self, receiver: Receiver) -> None:
         if self._is_used:
-            raise UsageError("A transport is used once; make a new one.")
+            raise UsageError(USED_ONCE)
         self._is_used = True
         threading.Thread(target=self._serve, args=[receiver], daemon=True).start()
 

@@ -351,7 +351,7 @@ class FakeAgent(Peer):
     def _deliver(self, message: object) -> None:
         super()._deliver(message)
         if self._watcher:
-            self._watcher.wire.receive(shapes.encoded(message))
+            self._watcher.wire.from_text("agent", shapes.encoded(message).decode(errors="replace"))
 
     @override
     def _pump(self) -> None:

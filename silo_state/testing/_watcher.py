@@ -26,7 +26,7 @@ class Watcher:
         rows = rows_of(address[0].snapshot(), address[1]) if address else ()
         last = rows[-1] if rows else None
         # No public field says whether a message is still open.
-        if isinstance(last, Message) and last.role == role and last._takes_chunks:  # noqa: SLF001, RUF100
+        if isinstance(last, Message) and last.role == role and last._takes_chunks:  # noqa: SLF001
             return last.message_id
         return None
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Collection
 
-from attrs import evolve
-
 from silo_state._events import Chunk, Event, ToolCallReported
 from silo_state._protocol.dialects import (
     air,
@@ -20,6 +18,7 @@ from silo_state._protocol.dialects import (
 from silo_state._protocol.dialects.dialect import AddressedParams as AddressedParams
 from silo_state._protocol.dialects.dialect import Dialect
 from silo_state._protocol.fields import Object
+from silo_state._state.edits import replace
 
 DIALECTS = (
     air.DIALECT,
@@ -61,7 +60,7 @@ def _keys(holder: Object, name: str) -> Collection[str]:
 def read_chunk(chunk: Chunk) -> list[Event]:
     for each in _marked(chunk.meta):
         if each.parent_call:
-            chunk = evolve(chunk, parent_tool_call_id=each.parent_call(chunk.meta))
+            chunk = replace(chunk, parent_tool_call_id=each.parent_call(chunk.meta))
         if each.read_chunk and (found := each.read_chunk(chunk)) is not None:
             return found
     return [chunk]
