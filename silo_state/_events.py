@@ -26,87 +26,87 @@ class Event:
 # The connection and the session
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class Connecting(Event):
     pass
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class AgentIdentified(Event):
     agent: AgentInfo
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class Lost(Event):
     error: Failure
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class Closed(Event):
     pass
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class SessionClosed(Event):
     """The agent has closed or deleted it."""
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class SessionNamed(Event):
     session_id: str
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class SessionAbandoned(Event):
     """The transcript stays, and the next session goes on under it."""
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class Opening(Event):
     way: str  # `new`, `load` or `resume`.
     cwd: str | None
     additional_directories: tuple[str, ...]
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class ReplayRestarts(Event):
     """The session was asked for twice at once, so its history may come a second time."""
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class Opened(Event):
     pass
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class OpenFailed(Event):
     error: Failure
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class SignInNeeded(Event):
     error: Failure
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class SignedIn(Event):
     pass
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class FieldsReplaced(Event):
     """Fields of the snapshot that the agent simply replaces."""
 
     changes: dict[str, Any]
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class PlanReported(Event):
     plan_id: str | None
     plan: tuple[PlanEntry, ...] | str
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class PlanStepsReported(Event):
     """The changes to each step, by its id. Steps that it leaves out stay only if it `merges`."""
 
@@ -114,7 +114,7 @@ class PlanStepsReported(Event):
     merges: bool
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class PlanRemoved(Event):
     plan_id: str
 
@@ -122,31 +122,31 @@ class PlanRemoved(Event):
 # Turns
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class PromptQueued(Event):
     key: str
     blocks: tuple[Block, ...]
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class PromptUnqueued(Event):
     key: str
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class PromptSent(Event):
     request: Hashable
     blocks: tuple[Block, ...]
     meta: Mapping[str, Json] = NO_JSON
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class PromptAccepted(Event):
     request: Hashable
     message_id: str | None
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class Outcome:
     stop_reason: str | None = None
     error: Failure | None = None
@@ -154,38 +154,38 @@ class Outcome:
     meta: Mapping[str, Json] = NO_JSON
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class PromptEnded(Event):
     request: Hashable
     outcome: Outcome
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class CancelSent(Event):
     pass
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class WorkStarted(Event):
     pass
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class WorkStopped(Event):
     outcome: Outcome
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class WorkUnknown(Event):
     """The agent can no longer tell whether it is at work."""
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class UnpromptedTurnStarted(Event):
     pass
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class UnpromptedTurnEnded(Event):
     outcome: Outcome
 
@@ -193,7 +193,7 @@ class UnpromptedTurnEnded(Event):
 # Rows
 
 
-@frozen(slots=False)
+@frozen(slots=False, eq=False)
 class Chunk(Event):
     """More of a message. Text is as it was sent, so it may begin or end with half a character."""
 
@@ -207,7 +207,7 @@ class Chunk(Event):
     meta: Mapping[str, Any] = NO_JSON
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class UnseenChunk(Event):
     """Content that is meant only for the model."""
 
@@ -215,7 +215,7 @@ class UnseenChunk(Event):
     role: str
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class MessageReplaced(Event):
     worker: WorkerId
     role: str
@@ -224,7 +224,7 @@ class MessageReplaced(Event):
     meta: Mapping[str, Json] = NO_JSON
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class ToolCallReported(Event):
     worker: WorkerId
     tool_call_id: str
@@ -233,14 +233,14 @@ class ToolCallReported(Event):
     is_another_call: bool = False  # Whether it takes over the id of a call that has a row.
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class ToolContentAdded(Event):
     worker: WorkerId
     tool_call_id: str
     content: tuple[ToolContent, ...]
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class TerminalReported(Event):
     worker: WorkerId
     terminal_id: str
@@ -250,13 +250,13 @@ class TerminalReported(Event):
     tool_call_id: str | None = None
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class NoticeGiven(Event):
     worker: WorkerId
     changes: dict[str, Any]
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class CompactionReported(Event):
     worker: WorkerId
     compaction_id: str
@@ -267,22 +267,22 @@ class CompactionReported(Event):
 # Config options
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class OptionsListed(Event):
     options: tuple[ConfigOption, ...]
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class LegacyOptionsListed(Event):
     options: tuple[ConfigOption, ...]
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class ModeChanged(Event):
     mode: str
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class WriteSent(Event):
     request: Hashable
     target: str  # An option's id, or a category if the write is a legacy one.
@@ -290,20 +290,20 @@ class WriteSent(Event):
     legacy: bool = False
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class WriteConfirmed(Event):
     request: Hashable
     options: tuple[ConfigOption, ...] | None
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class WriteFailed(Event):
     request: Hashable
     error: Failure
     has_legacy_writes: bool
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class OptionUnwritable(Event):
     option_id: str
 
@@ -311,7 +311,7 @@ class OptionUnwritable(Event):
 # Workers and background commands
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class WorkerReported(Event):
     """`state` is a delegation's state, `blocked`, or `idle` for an end that gives no reason."""
 
@@ -328,7 +328,7 @@ class WorkerReported(Event):
     finds_its_dispatch: bool = False  # Whether its tool call is running, and cannot yet name it.
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class WorkerUpdate(Event):
     """An ordinary update inside a vendor's message. The protocol layer decodes it in turn."""
 
@@ -336,12 +336,12 @@ class WorkerUpdate(Event):
     update: dict[str, Any]
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class WorkersGone(Event):
     """None is running any more, and the agent has not said how the last ones ended."""
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class WorkerRunEnded(Event):
     """The end of one run, which counts only if that run was the last announced."""
 
@@ -350,12 +350,12 @@ class WorkerRunEnded(Event):
     state: str | None
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class UnreportedWorkerEnded(Event):
     worker: str
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class WorkerMessageReported(Event):
     worker: WorkerId
     message_id: str
@@ -365,14 +365,14 @@ class WorkerMessageReported(Event):
     more: str | Block = ""
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class TaskReported(Event):
     task_id: str
     changes: dict[str, Any]
     announced: bool = False
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class BackgroundListed(Event):
     worker: WorkerId
     terminal_ids: tuple[str, ...]
@@ -382,17 +382,17 @@ class BackgroundListed(Event):
 # Requests
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class PermissionAsked(Event):
     request: PermissionRequest
     call: ToolCallReported | None
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class QuestionAsked(Event):
     question: Question
 
 
-@frozen
+@frozen(slots=False, eq=False)
 class RequestClosed(Event):
     key: str

@@ -77,6 +77,6 @@ def attach(
 ) -> CompositeDisposable:
     connection = store if isinstance(store, Connection) else store.connection
     # Each public call that checks the thread also does something.
-    connection._rounds.check_thread()  # noqa: SLF001
+    connection._engine.rounds.check_thread()  # noqa: SLF001
     attachments = _attached.get(connection) or _Attachments(connection)
     return attachments.add(make_alarm, is_dead)
