@@ -4,24 +4,15 @@ from collections.abc import Callable, Mapping
 from threading import get_ident
 from typing import Any, TypeAlias
 
-from attrs import define
-
 from silo_state._connection.engine import Engine
 from silo_state._errors import AgentError, UsageError
 from silo_state._protocol import jsonrpc, local_events
 from silo_state._protocol.checks import checked_json, checked_text
-from silo_state._protocol.fields import Object
+from silo_state._protocol.fields import Object, dig_text
 from silo_state._state import queries
 from silo_state._state.failure import INTERNAL_ERROR
 from silo_state._state.frozen import encodable, freeze
 from silo_state._wire.requests import OpenRequest
-
-
-@define
-class _Deferral:
-    """Through this, a request tells whoever runs its handler that the answer will come later."""
-
-    is_promised: bool = False
 
 
 class AgentRequest:
@@ -33,18 +24,13 @@ class AgentRequest:
     """
 
     def __init__(
-        self,
-        method: str,
-        params: Object,
-        asked: OpenRequest | None,
-        engine: Engine,
-        deferral: _Deferral,
+        self, method: str, params: Object, asked: OpenRequest | None, engine: Engine
     ) -> None:
         self.method: str = method
         """The JSON-RPC method, such as `fs/read_text_file`."""
         self.params: Mapping[str, Any] = freeze(params)
         """The parameters, as read-only JSON."""
-        address = engine.wire.address_in(params)
+        address = engine.wire.router.find(dig_text(params, "sessionId"))
         self._session = address[0] if address else None
         self._worker = address[1] if address else None
         self._session_id = address[0].id if address else None
@@ -56,7 +42,7 @@ class AgentRequest:
         self._id = asked.id if asked else None
         self._engine = engine
         self._inbox = engine.inbox  # That of this transport, which drops what comes after it.
-        self._deferral = deferral
+        self._is_deferred = False
 
     @property
     def open(self) -> bool:
@@ -65,7 +51,7 @@ class AgentRequest:
 
     def defer(self) -> None:
         """Promise to call `respond` or `fail` later. Call this inside the handler."""
-        self._deferral.is_promised = True
+        self._is_deferred = True
 
     def respond(self, result: object = None) -> None:
         """Answer with JSON, which is `{}` by default. Only the first answer is sent.
@@ -148,15 +134,14 @@ Handler: TypeAlias = Callable[[AgentRequest], object]
 
 def serve_with(handlers: Mapping[str, Handler], engine: Engine) -> None:
     def handle(method: str, params: Object, asked: OpenRequest | None) -> None:
-        deferral = _Deferral()
-        request = AgentRequest(method, params, asked, engine, deferral)
+        request = AgentRequest(method, params, asked, engine)
 
         def serve() -> None:
             if asked is None or asked.serve:
                 if asked:
                     asked.serve = None
                 with engine.rounds.calling_out():
-                    _run(handlers[method], request, deferral, engine)
+                    _run(handlers[method], request, engine)
 
         if asked:
             asked.serve = serve
@@ -165,11 +150,11 @@ def serve_with(handlers: Mapping[str, Handler], engine: Engine) -> None:
     engine.wire.requests.hand_over(handlers, handle)
 
 
-def _run(handler: Handler, request: AgentRequest, deferral: _Deferral, engine: Engine) -> None:
+def _run(handler: Handler, request: AgentRequest, engine: Engine) -> None:
     try:
         try:
             result = handler(request)
-            if not deferral.is_promised:
+            if not request._is_deferred:  # noqa: SLF001 (A handler has no use for it.)
                 request.respond(result)
         except AgentError as error:
             request.fail(error.code, error.message, error.data)

@@ -13,8 +13,6 @@ _LARGEST_INTEGER = 2**63 - 1
 
 
 class Fields:
-    __slots__ = ("problems", "raw")
-
     def __init__(self, raw: Object, problems: list[str]) -> None:
         self.raw = raw
         self.problems = problems
@@ -22,9 +20,8 @@ class Fields:
     def text(self, key: str) -> str | None:
         value = self.raw.get(key)
         if type(value) is str:
-            return value if value.isascii() else encodable(value)
-        if value is not None:
-            self._reject(key, value, "text")
+            return encodable(value)
+        self._reject(key, value, "text")
         return None
 
     def required_text(self, key: str) -> str | None:
@@ -41,9 +38,6 @@ class Fields:
         return None
 
     def integer(self, key: str) -> int | None:
-        value = self.raw.get(key)
-        if value is None or (type(value) is int and abs(value) <= _LARGEST_INTEGER):
-            return value
         value = self.number(key)
         if value is None or value == int(value):
             return None if value is None else int(value)
@@ -71,15 +65,13 @@ class Fields:
         value = self.raw.get(key)
         if type(value) is dict:
             return Fields(value, self.problems)
-        if value is not None:
-            self._reject(key, value, "an object")
+        self._reject(key, value, "an object")
         return Fields({}, self.problems)
 
     def children(self, key: str) -> "list[Fields] | None":
         values = self.raw.get(key)
         if type(values) is not list:
-            if values is not None:
-                self._reject(key, values, "a list")
+            self._reject(key, values, "a list")
             return None
         objects = [Fields(value, self.problems) for value in values if type(value) is dict]
         if len(objects) < len(values):

@@ -35,11 +35,6 @@ def params_of(message: Any) -> Object | None:
     return params if is_update and params.keys() == {"sessionId", "update"} else None
 
 
-def update_in(params: Object) -> Object:
-    update: Object = params["update"]
-    return update
-
-
 def put(holder: Object, path: Path, value: object) -> Object:
     return holder | {path[0]: put(holder[path[0]], path[1:], value) if path[1:] else value}
 

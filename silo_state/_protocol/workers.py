@@ -1,12 +1,11 @@
 """Reported workers, the states that they can be in, and the messages between sessions."""
 
-from attrs import evolve
-
 from silo_state._events import Event, WorkerMessageReported, WorkerReported
 from silo_state._protocol import content
 from silo_state._protocol.dialects import worker_named_by
 from silo_state._protocol.fields import Fields
 from silo_state._protocol.jsonrpc import failure_in
+from silo_state._state.edits import replace
 from silo_state._state.ledger import WorkerId
 
 _STATES = {"running": "started", "requires_action": "blocked", "unknown": "disconnected"}
@@ -21,7 +20,7 @@ def subagent_update(update: Fields, parent: WorkerId) -> list[Event]:
     cancellable = None
     if update.is_null("capabilities") or type(update.raw.get("capabilities")) is dict:
         cancellable = update.child("capabilities").has("cancel")
-    return [evolve(report, name=update.text("title"), cancellable=cancellable)]
+    return [replace(report, name=update.text("title"), cancellable=cancellable)]
 
 
 def worker_state(state: Fields, parent: WorkerId, wire_id: str) -> WorkerReported:

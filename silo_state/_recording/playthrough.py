@@ -8,7 +8,7 @@ from attrs import frozen
 from silo_state._events import Event
 from silo_state._limits import Limits
 from silo_state._protocol import rewriting, updates
-from silo_state._protocol.fields import Fields, Object
+from silo_state._protocol.fields import Fields, Object, dig_text
 from silo_state._recording.fingerprint import fingerprint
 from silo_state._recording.player import Player
 from silo_state._state import queries
@@ -58,8 +58,8 @@ class Playthrough:
         update: Object = {}
         events: Sequence[Event] = ()
         params = rewriting.params_of(line.get("message")) if line.get("from") == "agent" else None
-        if params and (found := wire.address_in(params)):
-            address, update = found, rewriting.update_in(params)
+        if params and (found := wire.router.find(dig_text(params, "sessionId"))):
+            address, update = found, params["update"]
             events = updates.decode(Fields(update, []), address[1], wire.version)
         session = address[0]
         self._sessions[session] = None

@@ -45,7 +45,7 @@ def replay(
         while session.faults:
             _log.error("An extension raised.", exc_info=session.faults.pop(0))
         yield session.snapshot()
-    if session_id is not None and not player.wire.has_heard_of(session_id):
+    if session_id is not None and not player.wire.router.was_found(session_id):
         raise RecordingError(f"{name} has no session {session_id!r}.")
 
 

@@ -7,7 +7,7 @@ from silo_state._events import Chunk, MessageReplaced, UnseenChunk
 from silo_state._reducers.rows import add_row, next_key, with_row, with_rows
 from silo_state._state.content import Block, TextBlock
 from silo_state._state.edits import patch, replace
-from silo_state._state.frozen import encodable, merged
+from silo_state._state.frozen import encodable, freeze, merged
 from silo_state._state.ledger import WorkerId
 from silo_state._state.queries import speaker_of
 from silo_state._state.rope import NO_TEXT, to_rope
@@ -25,7 +25,7 @@ def chunk(state: Snapshot, event: Chunk) -> Snapshot:
         before = cast(Message, rows[index])
         message = extended(before, event.content)
         if event.meta:
-            message = patch(message, meta=merged(message.meta, event.meta))
+            message = patch(message, meta=merged(message.meta, freeze(event.meta)))
         if message is before:
             return state
         return with_rows(state, worker, rows.with_item(index, message))

@@ -2,8 +2,6 @@
 
 from typing import TypeVar
 
-from attrs import evolve
-
 from silo_state._events import PermissionAsked, QuestionAsked, RequestClosed, ToolCallReported
 from silo_state._reducers import workers
 from silo_state._reducers.bookkeeping import with_status
@@ -76,7 +74,7 @@ def _call_asked_about(
         return state, ToolCall(tool_call_id=asked.tool_call_id, **asked.changes)
     index = rows_of(state, worker).find(asked.tool_call_id)
     if index is None or asked.is_another_call:
-        first = evolve(asked, changes={"title": title} | asked.changes, announced=True)
+        first = replace(asked, changes={"title": title} | asked.changes, announced=True)
         state = tool_call_reported(state, first)
         return state, call_at(state, worker, len(rows_of(state, worker)) - 1)
     known = call_at(state, worker, index)

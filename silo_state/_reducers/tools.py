@@ -7,7 +7,7 @@ from silo_state._reducers import dispatches, terminals
 from silo_state._reducers.rows import add_row, call_at, next_key, with_row, with_rows
 from silo_state._state.content import Diff
 from silo_state._state.edits import patch, replace
-from silo_state._state.frozen import merged
+from silo_state._state.frozen import freeze, merged
 from silo_state._state.lazy import unjoined
 from silo_state._state.ledger import WorkerId
 from silo_state._state.queries import has_ended, worker_record
@@ -15,8 +15,6 @@ from silo_state._state.requests import PermissionRequest
 from silo_state._state.rows import FINISHED, ToolCall
 from silo_state._state.series import to_series
 from silo_state._state.snapshot import Snapshot, rows_of
-
-_UNREPORTED = ToolCall()
 
 
 def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
@@ -27,13 +25,13 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
         state, index = terminals.forget(state, worker, event.tool_call_id), None
     if event.announced:
         changes["_announced"] = True
-    before = _UNREPORTED if index is None else call_at(state, worker, index)
+    before = ToolCall() if index is None else call_at(state, worker, index)
     position = len(rows) if index is None else index
 
     if "content" in changes:
         state, changes["content"] = terminals.attach(state, worker, position, changes["content"])
     if "meta" in changes and index is not None:
-        changes["meta"] = merged(before.meta, changes["meta"])
+        changes["meta"] = merged(before.meta, freeze(changes["meta"]))
     is_finished = changes.get("status", before.status) in FINISHED
     if is_finished and (before.can_cancel or "can_cancel" in changes):
         changes["can_cancel"] = False

@@ -12,12 +12,10 @@ from silo_state._state.queries import worker_record
 from silo_state._state.rows import Message
 from silo_state._state.snapshot import Snapshot
 
-_UNWRITTEN = WorkerMessage()
-
 
 def message_reported(state: Snapshot, event: WorkerMessageReported) -> Snapshot:
     worker, known = event.worker, state._history.worker_messages
-    before = known.get((worker, event.message_id)) or _UNWRITTEN
+    before = known.get((worker, event.message_id)) or WorkerMessage()
     message = before.message if event.blocks is None else Message(blocks=event.blocks)
     sent = WorkerMessage(
         sender=event.sender or before.sender,

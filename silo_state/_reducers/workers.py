@@ -3,8 +3,6 @@
 from itertools import count
 from typing import Any
 
-from attrs import evolve
-
 from silo_state._events import WorkerReported, WorkerRunEnded
 from silo_state._reducers import dispatches
 from silo_state._reducers.bookkeeping import with_history
@@ -77,15 +75,15 @@ def set_aside(state: Snapshot, worker: str) -> Snapshot:
 
     for parent in (None, *state._worker_transcripts):
         for index, row in enumerate(rows_of(state, parent)):
-            if isinstance(row, Dispatch) and row.subagent_id == worker:
-                state = with_row(state, parent, index, evolve(row, subagent_id=moved))
-            elif isinstance(row, ToolCall) and row.subagent_id == worker and not row._counted:
+            if (isinstance(row, Dispatch) and row.subagent_id == worker) or (
+                isinstance(row, ToolCall) and row.subagent_id == worker and not row._counted
+            ):
                 state = with_row(state, parent, index, replace(row, subagent_id=moved))
     state = with_rows(state, moved, rows_of(state, worker))
     state = with_rows(state, worker, Series(origin=f"{number}."))
     known, state = state.delegations, replace(state, delegations=NO_KEYS)
     for name, each in known.items():
-        each = patch(each, subagent_id=renamed(name), parent_id=renamed(each.parent_id))
+        each = patch(each, subagent_id=renamed(name) or name, parent_id=renamed(each.parent_id))
         state = with_delegation(state, each)
     history = state._history
     dispatch_rows = to_table(

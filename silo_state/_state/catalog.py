@@ -37,15 +37,6 @@ class Catalog(Mapping[str, V]):
         return value
 
     @override
-    def get(self, key: str, default: Any = None) -> Any:
-        value = self._values.get(key)
-        return default if value is None else value
-
-    @override
-    def __contains__(self, key: object) -> bool:
-        return self._values.get(key) is not None
-
-    @override
     def __iter__(self) -> Iterator[str]:
         return iter(self._keys)
 
@@ -89,7 +80,4 @@ NO_KEYS: Catalog[Any] = Catalog()
 def to_catalog(items: Mapping[str, V]) -> Catalog[V]:
     if isinstance(items, Catalog):
         return items
-    catalog: Catalog[V] = NO_KEYS
-    for key, value in items.items():
-        catalog = catalog.with_item(key, value)
-    return catalog
+    return Catalog(to_series(items), to_table(items.items()))

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 from attrs import fields
 
-if TYPE_CHECKING:
-    from attrs import evolve
+__all__ = ["patch", "replace"]
 
-    replace = patch = evolve
+if TYPE_CHECKING:
+    from attrs import evolve as patch
+    from attrs import evolve as replace
 else:
 
     def replace(value, /, **changes):

@@ -71,12 +71,13 @@ def freezing(cls: type, fields: list[Any]) -> list[Any]:
 
 
 def merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> Mapping[str, Any]:
-    """`new` laid over `old`, two levels deep, as vendors keep their data under one key."""
-    if not old:
-        return new
+    """`new` laid over `old`, two levels deep, as vendors keep their data under one key.
+
+    It is as read-only as its two parts are.
+    """
     both = dict(old)
     for key, value in new.items():
         known: Any = both.get(key)
         are_objects = isinstance(known, dict) and isinstance(value, dict)
-        both[key] = {**known, **value} if are_objects else value
-    return both
+        both[key] = FrozenDict({**known, **value}) if are_objects else value
+    return FrozenDict(both)

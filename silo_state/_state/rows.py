@@ -40,7 +40,7 @@ class Message(Value):
         blocks, text = self._blocks, self._text
         # `attrs.evolve` passes a series and a rope for what its caller did not name.
         if not isinstance(blocks, Series):
-            text = "" if isinstance(text, Rope) else text
+            blocks, text = tuple(blocks), "" if isinstance(text, Rope) else text
         elif isinstance(text, str):
             blocks = [block for block in blocks if not isinstance(block, TextBlock)]
         while blocks and not text and isinstance(last := blocks[-1], TextBlock):
@@ -131,7 +131,7 @@ class ToolCall(Value):
         )
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, slots=False)
 class Dispatch(Value):
     """This row marks where a reported worker was started or resumed."""
 

@@ -7,7 +7,6 @@ from reactivex import Observable, abc
 
 from silo_state._connection.rounds import Rounds
 from silo_state._state.changes import Changes, Reset, row_changes
-from silo_state._state.reports import Diagnostic, Update
 from silo_state._state.rows import Row
 from silo_state._state.series import Series
 from silo_state._state.snapshot import Snapshot, rows_of
@@ -40,12 +39,6 @@ class Publisher:
 
         return self._subscribers.observable(lambda snapshot: rows_of(snapshot, subagent_id), tell)
 
-    def updates(self) -> Observable[Update]:
-        return self._reports_of("updates")
-
-    def diagnostics(self) -> Observable[Diagnostic]:
-        return self._reports_of("diagnostics")
-
     def prepare(self) -> None:
         session = self._session
         self.snapshot = session.snapshot()
@@ -64,7 +57,7 @@ class Publisher:
             while self._reports:
                 self._reports.popitem()[1].clear()  # Subscriptions still hold the list.
 
-    def _reports_of(self, topic: str) -> Observable[Any]:
+    def reports_of(self, topic: str) -> Observable[Any]:
         def tell(observer: abc.ObserverBase[Any], before: object, reports: Iterable[Any]) -> None:
             for report in reports:
                 try:

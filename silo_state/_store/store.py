@@ -144,7 +144,7 @@ class SessionStore:
             self._journal = Journal(
                 journal, session, engine.limits, session_id, engine.wire.secrets
             )
-        if wire.address_of(session_id or session.state.session_id):
+        if wire.router.find(session_id or session.state.session_id):
             if self._journal:
                 self._journal.close()
             raise UsageError("Another store on this connection already has that session.")
@@ -294,12 +294,12 @@ class SessionStore:
     @property
     def on_update(self) -> Observable[Update]:
         """Emits every update from now on, unknown kinds and other notifications too."""
-        return self._publisher.updates()
+        return self._publisher.reports_of("updates")
 
     @property
     def on_diagnostic(self) -> Observable[Diagnostic]:
         """Emits the agent's stderr, input that was skipped and journal faults, from now on."""
-        return self._publisher.diagnostics()
+        return self._publisher.reports_of("diagnostics")
 
     # Input
 

@@ -83,21 +83,22 @@ class Router:
             found = [each for each in found if fits(each.state)] or found
         return found
 
-    def addresses_of(self, part: AddressedParams) -> list[Address]:
+    def addresses_of(self, addressed: AddressedParams) -> list[Address]:
         """Whom a vendor's message is for. If that is in doubt, it is for nobody."""
-        if part.is_for_all_with_workers:
+        if addressed.is_for_all_with_workers:
             return [(s, None) for s in self.sessions if s.state.delegation_counts.outstanding]
-        if part.session_id:
-            return list(filter(None, [self.claim(part.session_id)]))
-        if address := self.find(part.worker):
+        if addressed.session_id:
+            return list(filter(None, [self.claim(addressed.session_id)]))
+        if address := self.find(addressed.worker):
             return [address]
-        likely = self.likely_sessions(part.params, part.worker_name)
-        if len(likely) != 1 or self.is_retired(part.worker):
+        likely = self.likely_sessions(addressed.params, addressed.worker_name)
+        if len(likely) != 1 or self.is_retired(addressed.worker):
             return []
         # While a closed tab may still be at work, the session must be expecting this.
         state = likely[0].state
-        is_expected = queries.find_call(state, None, dig_text(part.params, "toolCallId")) or (
-            part.worker and queries.dispatch_awaiting(state, None, part.worker_name) is not None
+        is_expected = queries.find_call(state, None, dig_text(addressed.params, "toolCallId")) or (
+            addressed.worker
+            and queries.dispatch_awaiting(state, None, addressed.worker_name) is not None
         )
         return [(likely[0], None)] if is_expected or not self.left_at_work else []
 

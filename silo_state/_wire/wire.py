@@ -36,7 +36,7 @@ from silo_state._state.ledger import WorkerId
 from silo_state._state.reports import Update
 from silo_state._state.snapshot import Snapshot
 from silo_state._wire.requests import Requests
-from silo_state._wire.router import Address, Router
+from silo_state._wire.router import Router
 from silo_state._wire.session import Session
 
 OnAnswer: TypeAlias = Callable[[Any, Failure | None], None]
@@ -63,10 +63,10 @@ class Wire:
         self.changed: dict[Session, None] = {}
         self.secrets = Secrets()
         self._nesting, self._values = limits.nesting, limits.values
-        self._router = Router(limits.inbox_bytes)
+        self.router = Router(limits.inbox_bytes)
         self._problems: list[str] = []
         self._send: Callable[[Object], None] = lambda message: None
-        self.requests = Requests(self._router, lambda message: self._send(message))
+        self.requests = Requests(self.router, lambda message: self._send(message))
         self._ids = count()
         self._calls: dict[RequestId, _OpenCall] = {}
         self._handshake: list[tuple[str, Object, Object, Sequence[events.Event]]] = []
@@ -102,13 +102,13 @@ class Wire:
         self.loss = reason
         self._after_handshake.clear()
         self._end_connection()
-        for session in self._router.sessions:
+        for session in self.router.sessions:
             session.apply_local(local_events.lost(reason))
 
     def sign_in_elsewhere(self) -> None:
         """The user has signed in with no message to say so."""
         self._mark_calls_before_sign_in()
-        for session in self._router.sessions:
+        for session in self.router.sessions:
             session.apply_local(local_events.signed_in())
 
     def _mark_calls_before_sign_in(self) -> None:
@@ -116,24 +116,24 @@ class Wire:
             earlier.call.predates_sign_in = True
 
     def diagnose(self, kind: str, text: str) -> None:
-        for session in self._router.sessions:
+        for session in self.router.sessions:
             session.diagnose(kind, text)
 
     def statuses(self) -> set[str]:
-        return {session.state.status for session in self._router.sessions}
+        return {session.state.status for session in self.router.sessions}
 
     def _end_connection(self) -> None:
         self.agent, self._is_renegotiating = None, False
         for kept in (self._calls, self.requests, self._handshake):
             kept.clear()
-        self._router.end_connection()
+        self.router.end_connection()
 
     # Sessions
 
     def add_session(self, session: Session) -> None:
         """Add a session, and tell it what it has missed."""
         session.changed = self.changed
-        self._router.sessions[session] = None
+        self.router.sessions[session] = None
         for sender, message, request, happened in self._handshake:
             session.record(sender, message, request)
             session.apply(happened)
@@ -142,7 +142,7 @@ class Wire:
 
     def follow(self, session: Session) -> None:
         """Only watch, and give `session` the first that the traffic names, unless it has one."""
-        self._router.follower = session
+        self.router.follower = session
         self.add_session(session)
 
     def from_local(self, session: Session, line: Object) -> None:
@@ -150,36 +150,27 @@ class Wire:
         self.version = local_events.version_in(line) or self.version
         session.apply_local(line)
 
-    def address_of(self, session_id: str | None) -> Address | None:
-        return self._router.find(session_id)
-
-    def address_in(self, params: Object) -> Address | None:
-        return self._router.find(dig_text(params, "sessionId"))
-
-    def has_heard_of(self, session_id: str) -> bool:
-        return self._router.was_found(session_id)
-
     def release(self, session: Session, *, tell_agent: bool = True) -> None:
         """We have no more use for the agent's side of this session."""
         self.requests.cancel(session)
         state = session.state
-        self._router.retire([*state.delegations, session.id])
+        self.router.retire([*state.delegations, session.id])
         counts = state.delegation_counts
         if queries.is_in_turn(state) or counts.outstanding or counts.handed_off:
-            self._router.left_at_work.add(session.id)
+            self.router.left_at_work.add(session.id)
         if tell_agent and queries.is_open(state):
             self._close_unseen(session.id)
 
     def remove_session(self, session: Session) -> None:
         session.apply_local(local_events.closed())
-        self._router.remove(session)
+        self.router.remove(session)
 
     def _close_unseen(self, session_id: str) -> None:
         if self.agent and self.agent.capabilities.close_session:
 
             def closed(result: object, error: Failure | None) -> None:
                 if error is None:
-                    self._router.left_at_work.discard(session_id)
+                    self.router.left_at_work.discard(session_id)
 
             # The caller is a session that no store has, so none hears of the call or its answer.
             self.call(commands.close_session(session_id), Session(), closed)
@@ -212,7 +203,7 @@ class Wire:
 
     def _sent(self, message: Object, caller: Session | None, on_answer: OnAnswer | None) -> None:
         call = Call(message.get("id"), message["method"], self._params_of(message), self.version)
-        happened, router = calls.sent(call), self._router
+        happened, router = calls.sent(call), self.router
         if call.method == INITIALIZE and not self._is_renegotiating:
             self._end_connection()
             happened = [events.Connecting()]
@@ -226,9 +217,8 @@ class Wire:
             call.method, call.params.raw
         )
         stored = message if is_kept_whole else redaction.of_call(call.method, message)
-        if (
-            caller and worker is not None
-        ):  # A call to a worker leaves the session's own state alone.
+        # A call to a worker leaves the session's own state alone.
+        if caller and worker is not None:
             caller.record("client", stored)
             caller = None
         pending = _OpenCall(call, caller, on_answer, stored, is_kept_whole)
@@ -245,7 +235,7 @@ class Wire:
         message: Object,
         happened: Sequence[events.Event],
     ) -> None:
-        call, everyone = pending.call, self._router.sessions
+        call, everyone = pending.call, self.router.sessions
         if call.method == INITIALIZE:
             self._handshake.append((sender, message, pending.stored, happened))
         if caller:
@@ -297,7 +287,7 @@ class Wire:
             self._problems.append("Skipped an update that does not name its session and its kind.")
             return
         session_id = encodable(session_id)
-        address = self._router.claim(session_id)
+        address = self.router.claim(session_id)
         if address is None:
             self._keep_early(session_id, update, message)
             return
@@ -306,15 +296,14 @@ class Wire:
         happened = session.apply_update(update, worker, self.version)
         if session.updates is not None:
             session.report(_report_of(session.state, session_id, worker, update, happened))
-        if self._router.early.kept:
-            self._take_early_of_worker(session, happened)
+        self._take_early_of_worker(session, happened)
 
     def _take_early_of_worker(self, session: Session, happened: Sequence[events.Event]) -> None:
         if (worker := _worker_in(happened)) and worker in session.state.delegations:
             self._take_early(worker)
 
     def _keep_early(self, session_id: str, update: Object, message: Object) -> None:
-        router = self._router
+        router = self.router
         if router.is_retired(session_id):
             if worker := _worker_in(updates.decode(Fields(update, []), None, self.version)):
                 router.retire([worker])
@@ -325,7 +314,7 @@ class Wire:
             self._skip("an update for an unknown session, with no room to keep it", session_id)
 
     def _take_early(self, session_id: str) -> None:
-        for message in self._router.early.take(session_id):
+        for message in self.router.early.take(session_id):
             if message["method"] == updates.METHOD:
                 self._updated(message)
             else:
@@ -334,13 +323,17 @@ class Wire:
     def _read_vendor_message(self, message: Object) -> None:
         """A vendor's message. Each session's journal gets only the part that is its own."""
         method = message["method"]
-        for part in VENDOR_MESSAGES[method].split(self._params_of(message).raw):
-            piece = jsonrpc.notification(method, part.params)
-            addresses = self._router.addresses_of(part)
-            if not addresses and part.session_id and not self._router.is_retired(part.session_id):
-                self._router.early.keep(part.session_id, piece)
+        for addressed in VENDOR_MESSAGES[method].split(self._params_of(message).raw):
+            piece = jsonrpc.notification(method, addressed.params)
+            addresses = self.router.addresses_of(addressed)
+            if (
+                not addresses
+                and addressed.session_id
+                and not self.router.is_retired(addressed.session_id)
+            ):
+                self.router.early.keep(addressed.session_id, piece)
             for session, worker in addresses:
-                fields = Fields(part.params, self._problems)
+                fields = Fields(addressed.params, self._problems)
                 happened = updates.decode_vendor_message(method, fields, worker, self.version)
                 if happened or session.extensions:
                     session.record("agent", piece)
@@ -353,8 +346,8 @@ class Wire:
         if method == user_requests.WITHDRAWAL:
             return
         session_id = params.text("sessionId")
-        address = self._router.find(session_id)
-        if address is None and self._router.is_retired(session_id):
+        address = self.router.find(session_id)
+        if address is None and self.router.is_retired(session_id):
             return
         report = Update(
             kind=encodable(method),
@@ -362,13 +355,13 @@ class Wire:
             subagent_id=address[1] if address else None,
             raw=params.raw,
         )
-        for session in [address[0]] if address else self._router.sessions:
+        for session in [address[0]] if address else self.router.sessions:
             session.report(report)
         self._take_notification(message)
 
     def _take_notification(self, message: Object) -> None:
         """One that names no session may be about the account, so only extensions get it."""
-        router, session_id = self._router, dig_text(message, "params", "sessionId")
+        router, session_id = self.router, dig_text(message, "params", "sessionId")
         if message["method"] in VENDOR_MESSAGES:
             self._read_vendor_message(message)
         elif session_id is None:
@@ -389,7 +382,7 @@ class Wire:
         if caller and call.session_id not in (None, caller.state.session_id):
             caller = Session()  # It has gone on in another session since it asked.
         if call.method == NEW_SESSION:
-            self._router.being_made.remove(pending.caller)
+            self.router.being_made.remove(pending.caller)
         response = Fields(message, self._problems)
         error, result = jsonrpc.failure_in(response), calls.result_in(call, response)
         if error is None and call.method in OPENINGS:
@@ -399,7 +392,7 @@ class Wire:
                 error = _NO_SESSION_ID
         elif error is None and call.method == calls.FORK:
             # Its own store will load it, and must not get its rows twice.
-            self._router.retire([result.text("sessionId") or ""])
+            self.router.retire([result.text("sessionId") or ""])
             error = None if result.text("sessionId") else _NO_SESSION_ID
 
         happened = calls.answered(call, result, error)
@@ -426,7 +419,7 @@ class Wire:
                     action()
 
     def _opened(self, caller: Session | None, session_id: str) -> Session | None:
-        router = self._router
+        router = self.router
         if caller is None and (address := router.claim(session_id, is_opening=True)):
             caller = address[0]
         if caller and caller in router.sessions:
@@ -442,7 +435,7 @@ class Wire:
         is_reopening = any(
             c.method in REOPENINGS and c.session_id == session_id for c in calls_open
         )
-        if is_reopening and (address := self._router.find(session_id)):
+        if is_reopening and (address := self.router.find(session_id)):
             address[0].apply_local(local_events.replay_restarts())
 
     def _fail_unreadable(self, envelope: Object) -> None:
@@ -462,10 +455,9 @@ class Wire:
         self._problems.append(parsing.skipped(what, message))
 
     def _report_problems(self) -> None:
-        if self._problems:
-            for problem in dict.fromkeys(self._problems):
-                self.diagnose("skipped", problem)
-            self._problems.clear()
+        for problem in dict.fromkeys(self._problems):
+            self.diagnose("skipped", problem)
+        self._problems.clear()
 
 
 def _report_of(

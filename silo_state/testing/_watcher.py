@@ -22,7 +22,7 @@ class Watcher:
 
     def streaming_id(self, session_id: str, role: str) -> str | None:
         """The id of the last row, if that is a message that more text would continue."""
-        address = self.wire.address_of(session_id)
+        address = self.wire.router.find(session_id)
         rows = rows_of(address[0].snapshot(), address[1]) if address else ()
         last = rows[-1] if rows else None
         # No public field says whether a message is still open.
@@ -45,7 +45,7 @@ class Watcher:
     def _check_call(self, method: str, params: dict[str, Any]) -> None:
         if "sessionId" not in params:
             return
-        address = self.wire.address_in(params)
+        address = self.wire.router.find(dig_text(params, "sessionId"))
         if address is None or has_ended(address[0].state):
             raise UsageError(
                 f"There is no open session or known worker {params['sessionId']!r}. "

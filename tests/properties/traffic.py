@@ -117,7 +117,7 @@ _LISTED = [
 _TODOS = {"todos": [[], *([{"id": each, "content": "a", "status": "pending"}] for each in "12")]}
 
 # Each vendor's own method, likewise.
-_NEWS = {
+_VENDOR_MESSAGES = {
     "_qwencode/start_turn": _ANYONE,
     "_qwencode/end_turn": _ANYONE | {"reason": ["end_turn"]},
     "_kiro.dev/subagent/list_update": {"subagents": [[], _LISTED[::3], *([w] for w in _LISTED)]},
@@ -140,10 +140,10 @@ _VENDOR_REQUESTS = {
 
 
 def _vendor_message(random):
-    method, fields = random.choice([*_NEWS.items(), *_VENDOR_REQUESTS.items()])
+    method, fields = random.choice([*_VENDOR_MESSAGES.items(), *_VENDOR_REQUESTS.items()])
     params = {name: random.choice(values) for name, values in fields.items()}
     message = {"jsonrpc": "2.0", "method": method, "params": params}
-    return message if method in _NEWS else message | {"id": random.choice([0, 1, "1"])}
+    return message if method in _VENDOR_MESSAGES else message | {"id": random.choice([0, 1, "1"])}
 
 
 def _update(random):

@@ -26,6 +26,10 @@ def test_evolving_a_message_keeps_what_is_not_named():
     assert evolve(pickle.loads(pickle.dumps(SECRET))) == SECRET
 
 
+def test_message_takes_its_blocks_from_any_iterable():
+    assert silo.Message(blocks=iter(SECRET.blocks)) == SECRET
+
+
 def test_values_do_not_keep_the_callers_lists():
     given = []
     values = [

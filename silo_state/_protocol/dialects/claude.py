@@ -1,10 +1,9 @@
 """Claude: `_meta.claudeCode`, and the `Agent` tool that starts a worker."""
 
-from attrs import evolve
-
 from silo_state._events import AgentIdentified, Event, ToolCallReported
 from silo_state._protocol.dialects.dialect import Dialect
 from silo_state._protocol.fields import Object, dig, dig_text, given
+from silo_state._state.edits import replace
 
 _DISPATCH_TOOLS = ("Agent", "Task")
 
@@ -13,8 +12,8 @@ def _read_response(result: Object, event: Event) -> Event:
     if isinstance(event, AgentIdentified):
         offered = event.agent.capabilities
         if dig(offered.raw, "_meta", "claudeCode", "promptQueueing") is True:
-            queueing = evolve(offered, prompt_queueing=True)
-            return AgentIdentified(evolve(event.agent, capabilities=queueing))
+            queueing = replace(offered, prompt_queueing=True)
+            return AgentIdentified(replace(event.agent, capabilities=queueing))
     return event
 
 

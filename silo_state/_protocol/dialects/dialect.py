@@ -1,4 +1,4 @@
-"""What one vendor may add to the protocol. Each hook is optional, and sees all agents' traffic."""
+"""What one vendor may add to the protocol. A hook is optional, and may see any agent's data."""
 
 from collections.abc import Callable, Iterable, Mapping, Set
 from typing import TypeAlias

@@ -2,13 +2,12 @@
 
 import re
 
-from attrs import evolve
-
 from silo_state import _events as events
 from silo_state._events import Chunk, Event, ToolCallReported, WorkerReported, WorkerRunEnded
 from silo_state._protocol.dialects.dialect import Dialect, VendorMessage
 from silo_state._protocol.fields import Fields, Object, dig, dig_text
 from silo_state._state.content import text_of
+from silo_state._state.edits import replace
 from silo_state._state.failure import Failure
 from silo_state._state.ledger import WorkerId
 
@@ -39,7 +38,7 @@ def _read_tool_call(call: Object, report: ToolCallReported) -> list[Event]:
         report.changes["_returns_early"] = True
     elif said in _ENDS:  # The call itself says `completed` even if the worker failed.
         reason = dig_text(outcome, "terminateReason")
-        return [evolve(started, state=said, error=Failure(message=reason) if reason else None)]
+        return [replace(started, state=said, error=Failure(message=reason) if reason else None)]
     elif status in _ENDS:
         return [WorkerRunEnded(worker, worker, status)]
     elif status != "in_progress" or not started.task:
@@ -65,8 +64,8 @@ def _read_chunk(chunk: Chunk) -> list[Event] | None:
     task = dig(chunk.meta, "backgroundTask")
     if not task:
         is_whole = dig(chunk.meta, "qwenDiscreteMessage") is True
-        return [evolve(chunk, stands_alone=True)] if is_whole else None
-    notice = evolve(chunk, role="agent", stands_alone=True)  # A replay has it as the user's.
+        return [replace(chunk, stands_alone=True)] if is_whole else None
+    notice = replace(chunk, role="agent", stands_alone=True)  # A replay has it as the user's.
     worker, status = dig_text(task, "toolUseId"), dig(task, "status")
     if worker and status in _ENDS:
         return [notice, WorkerRunEnded(worker, worker, status)]

@@ -2,8 +2,6 @@
 
 from itertools import chain
 
-from attrs import evolve
-
 from silo_state import _events as events
 from silo_state._reducers import messages
 from silo_state._reducers.bookkeeping import with_ledger
@@ -74,7 +72,7 @@ def _drop_repeated_text(state: Snapshot, replay: LateReplay, chunk: events.Chunk
             break
         text, replay = text[len(known) :], replace(replay, row=index + 1, held=None, has_begun=True)
     if text:
-        return expect_replay(state, False), evolve(chunk, content=text)
+        return expect_replay(state, False), replace(chunk, content=text)
     return _advance_replay(state, replay), None
 
 

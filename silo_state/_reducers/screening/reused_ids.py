@@ -1,11 +1,10 @@
 """Telling a new call or worker from an earlier one whose id it has."""
 
-from attrs import evolve
-
 from silo_state import _events as events
 from silo_state._reducers import workers
 from silo_state._reducers.rows import call_at
 from silo_state._reducers.screening.screened import Screened
+from silo_state._state.edits import replace
 from silo_state._state.frozen import freeze
 from silo_state._state.ledger import WorkerId
 from silo_state._state.queries import worker_record
@@ -21,18 +20,18 @@ def check_call(state: Snapshot, report: events.ToolCallReported) -> Screened:
     namesake = state.delegations.get(call_id)
     if namesake and namesake.state != "started":  # A record may be named after its call.
         state = workers.set_aside(state, call_id)
-    return state, evolve(report, is_another_call=True)
+    return state, replace(report, is_another_call=True)
 
 
 def check_permission(state: Snapshot, asked: events.PermissionAsked) -> Screened:
     call = asked.call
     if call is None:
         return state, asked
-    call = evolve(call, worker=call.worker or workers.worker_running(state, call.tool_call_id))
+    call = replace(call, worker=call.worker or workers.worker_running(state, call.tool_call_id))
     index = rows_of(state, call.worker).find(call.tool_call_id)
     if index is not None and _asks_about_another(state, index, call):
-        call = evolve(call, is_another_call=True)
-    return state, evolve(asked, call=call)
+        call = replace(call, is_another_call=True)
+    return state, replace(asked, call=call)
 
 
 def check_worker(state: Snapshot, report: events.WorkerReported) -> Screened:
