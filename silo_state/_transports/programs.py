@@ -53,7 +53,10 @@ def invocation(
     if cwd is not None and not os.path.exists(cwd):  # Windows's own error would not name it.
         raise OSError(errno.ENOENT, f"{os.strerror(errno.ENOENT)}: '{cwd}'")
     if isinstance(command, str):
-        return _cmd(command) if _IS_WINDOWS else ["/bin/sh", "-c", command]
+        if _IS_WINDOWS:  # The `bash` on its PATH is often WSL's, which is another system.
+            return _cmd(command)
+        # Agents write bash. It is looked for on the app's PATH, since an agent may set the child's.
+        return [find_program("bash") or "/bin/sh", "-c", command]
     name, *arguments = command
     program = find_program(name, env, cwd)
     if program is None:

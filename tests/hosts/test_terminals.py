@@ -1,5 +1,6 @@
 """Running an agent's commands."""
 
+import shutil
 import sys
 
 import pytest
@@ -49,6 +50,20 @@ def test_command_starts_in_the_sessions_folder_with_added_variables_and_no_input
 def test_command_without_arguments_is_a_shell_line(caller):
     terminal = caller.show(command=f'"{sys.executable}" -c "print(1)" && echo 2', args=[])
     assert caller.finish(terminal)["output"].split() == ["1", "2"]
+
+
+@pytest.mark.skipif(sys.platform == "win32" or not shutil.which("bash"), reason="Needs bash.")
+def test_shell_line_runs_in_bash_whatever_path_the_agent_sets(caller, root):
+    (root / "fruit.sh").write_text("FRUIT=(fig plum)")
+    line = "source ./fruit.sh && echo ${FRUIT[1]}"
+    terminal = caller.show(command=line, env=[{"name": "PATH", "value": str(root)}])
+    assert caller.finish(terminal)["output"] == "plum\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no sh.")
+def test_shell_line_runs_in_sh_where_there_is_no_bash(caller, root, monkeypatch):
+    monkeypatch.setenv("PATH", str(root))
+    assert caller.finish(caller.show(command="echo $0"))["output"] == "/bin/sh\n"
 
 
 def test_program_with_a_space_in_its_path_needs_no_arguments(caller, root):
