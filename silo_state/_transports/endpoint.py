@@ -1,10 +1,11 @@
 """Where a remote agent is, and how to speak of it without giving away its credentials."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from silo_state._errors import UsageError
+from silo_state._transports.cookies import Cookies
 
 _DEFAULT_PORTS = {"ws": 80, "wss": 443}
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
@@ -35,6 +36,7 @@ class Endpoint:
         self.is_secure = parts.scheme == "wss"
         # A token may be in the user, the path or the query.
         self.name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+        self._cookies = Cookies(self.name.replace("ws", "http", 1) + parts.path)
         self._secrets = [
             *self.headers.values(),
             *(word for value in self.headers.values() for word in re.split(r"[\s;=,]", value)),
@@ -45,8 +47,19 @@ class Endpoint:
             parts.password or "",
         ]
 
+    def headers_with_cookies(self) -> dict[str, str]:
+        headers = {name: value for name, value in self.headers.items() if name.lower() != "cookie"}
+        given = "; ".join(value for name, value in self.headers.items() if name not in headers)
+        if cookies := self._cookies.header(given):
+            headers["Cookie"] = cookies
+        return headers
+
+    def keep_cookies(self, set_cookie_headers: Iterable[str]) -> None:
+        self._cookies.keep(set_cookie_headers)
+        self._secrets += self._cookies.values()
+
     def redact(self, text: str) -> str:
-        """Hide what a server or a library repeats of the URL and the headers."""
+        """Hide what a server or a library repeats of the URL, the headers and the cookies."""
         secrets = {form for each in self._secrets for form in (each, unquote(each))}
         for secret in sorted(secrets, key=len, reverse=True):
             if len(secret) >= _SHORTEST_SECRET:

@@ -31,7 +31,7 @@ _SILENT_PINGS = 2
 class WebSocketTransport(SingleUse):
     """This transport reaches an agent at a `ws://` or `wss://` URL, on threads of its own.
 
-    - `headers` go with the opening request.
+    - `headers` go with the opening request. So do the server's cookies, on a `reconnect()`.
     - `ssl` says how to verify certificates. By default, the system's authorities do.
     - `max_message_bytes` is the longest message that is taken. A longer one is dropped.
 
@@ -70,12 +70,14 @@ class WebSocketTransport(SingleUse):
 
     @override
     def __copy__(self) -> "WebSocketTransport":
-        return WebSocketTransport(
+        unused = WebSocketTransport(
             self._endpoint.url,
             headers=self._endpoint.headers,
             ssl=self._ssl,
             max_message_bytes=self._max_message_bytes,
         )
+        unused._endpoint = self._endpoint  # It holds the cookies.
+        return unused
 
     def start(self, receiver: Receiver) -> None:
         """Begin connecting. It raises `UsageError` if this transport has been used before."""

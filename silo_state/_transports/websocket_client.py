@@ -3,7 +3,7 @@
 import selectors
 import socket
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from ssl import SSLCertVerificationError, SSLContext
 from threading import Event
 from typing import Any, cast
@@ -19,13 +19,14 @@ PING_SECONDS = 20.0
 _SEND_BYTES = 16 * 1024
 
 
+@contextmanager
 def handshake(
     endpoint: Endpoint,
     sock: socket.socket,
     ssl: SSLContext | None,
     seconds: float,
     heard: Event,
-) -> AbstractContextManager[ClientConnection]:
+) -> Iterator[ClientConnection]:
     """Given a socket, `websockets` follows no redirect, so the headers go nowhere else.
 
     `heard` is set whenever anything comes from the server.
@@ -34,18 +35,25 @@ def handshake(
     def create_connection(sock: socket.socket, _: object, **options: Any) -> ClientConnection:
         return ClientConnection(sock, FragmentingProtocol(endpoint.url, heard), **options)
 
-    return connect(
-        endpoint.url,
-        sock=sock,
-        ssl=ssl,
-        additional_headers=endpoint.headers,
-        open_timeout=seconds,
-        close_timeout=1,
-        ping_interval=PING_SECONDS,
-        ping_timeout=None,  # A late answer may only mean that one side is behind.
-        compression=None,  # One small compressed fragment could fill the memory.
-        create_connection=cast("type[ClientConnection]", create_connection),
-    )
+    try:
+        with connect(
+            endpoint.url,
+            sock=sock,
+            ssl=ssl,
+            additional_headers=endpoint.headers_with_cookies(),
+            open_timeout=seconds,
+            close_timeout=1,
+            ping_interval=PING_SECONDS,
+            ping_timeout=None,  # A late answer may only mean that one side is behind.
+            compression=None,  # One small compressed fragment could fill the memory.
+            create_connection=cast("type[ClientConnection]", create_connection),
+        ) as connection:
+            if connection.response:
+                endpoint.keep_cookies(connection.response.headers.get_all("Set-Cookie"))
+            yield connection
+    except InvalidStatus as refusal:
+        endpoint.keep_cookies(refusal.response.headers.get_all("Set-Cookie"))
+        raise
 
 
 def send_text(connection: ClientConnection, sock: socket.socket, message: bytes) -> None:
