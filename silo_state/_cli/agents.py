@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from silo_state import InstalledAgent, UsageError
 from silo_state._cli.screen import Screen, one_line
 from silo_state._finding import settings
-from silo_state._finding.agents import candidates, is_installed
+from silo_state._finding.agents import candidates, is_installed, looked_for
 
 
 def show(settings_files: Sequence[str], screen: Screen) -> None:
-    listed = _candidates(settings_files).values()
+    listed = looked_for(_entries(settings_files))
     found = list(filter(is_installed, listed))
     for agent in found:
         screen.line(f"{agent.id}: {shlex.join(agent.command)}")
@@ -28,7 +28,7 @@ def named(
     """`words` are an agent's id or a command."""
     word = words[0]
     may_be_id = len(words) == 1 and not (os.path.dirname(word) and os.path.exists(word))
-    agent = _candidates(settings_files).get(word) if may_be_id else None
+    agent = candidates(_entries(settings_files)).get(word) if may_be_id else None
     if agent and is_installed(agent):
         return agent
     # Without `--`, `claude` means the adapter, and not the program of that name with no ACP.
@@ -39,7 +39,7 @@ def named(
     raise UsageError(f"The agent {word!r} is not installed: there is no program {program}{where}.")
 
 
-def _candidates(settings_files: Sequence[str]) -> dict[str, InstalledAgent]:
+def _entries(settings_files: Sequence[str]) -> list[settings.AgentSetting]:
     entries = []
     for file in settings.usual_files():
         try:
@@ -48,4 +48,4 @@ def _candidates(settings_files: Sequence[str]) -> dict[str, InstalledAgent]:
             print(f"silo-state: skipped: {one_line(str(error))}", file=sys.stderr)
     for file in settings_files:
         entries += settings.read(file)
-    return candidates(entries)
+    return entries

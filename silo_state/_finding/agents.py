@@ -1,14 +1,14 @@
 """Which of the known and configured agents can be started here."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any
 
 from attrs import evolve, field, frozen
 
 from silo_state._finding import settings
-from silo_state._finding.known import KNOWN
+from silo_state._finding.known import AMBIGUOUS, KNOWN
 from silo_state._transports.programs import find_program
 from silo_state._transports.stdio import StdioTransport
 
@@ -48,14 +48,22 @@ def find_agents(*settings_files: str | os.PathLike[str]) -> tuple[InstalledAgent
     `UsageError` for a file that is missing or broken, or if files are given without the `settings`
     extra.
     """
-    listed = candidates(entry for file in settings_files for entry in settings.read(file))
-    return tuple(filter(is_installed, listed.values()))
+    entries = [entry for file in settings_files for entry in settings.read(file)]
+    return tuple(filter(is_installed, looked_for(entries)))
+
+
+def looked_for(entries: Sequence[settings.AgentSetting]) -> list[InstalledAgent]:
+    """The candidates, but for those that may be another tool and that no entry names."""
+    named = {_IDS.get(entry.id, entry.id) for entry in entries}
+    doubtful = AMBIGUOUS - named
+    return [agent for agent in candidates(entries).values() if agent.id not in doubtful]
 
 
 def candidates(entries: Iterable[settings.AgentSetting]) -> dict[str, InstalledAgent]:
     """Every agent that has an id, installed or not."""
     agents = {
-        each.id: InstalledAgent(id=each.id, name=each.name, command=each.command) for each in KNOWN
+        each.id: InstalledAgent(id=each.id, name=each.name, command=each.command, env=each.env)
+        for each in KNOWN
     }
     for name, command, env in entries:
         if command:

@@ -1,6 +1,7 @@
 """Reading the `agent_servers` table of Zed's and JetBrains' settings."""
 
 import os
+import sys
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +16,10 @@ class AgentSetting(NamedTuple):
 
 
 def usual_files() -> list[str]:
-    files = [os.path.expanduser("~/.config/zed/settings.json")]
+    config = os.environ.get("XDG_CONFIG_HOME", "")
+    if sys.platform == "darwin" or not os.path.isabs(config):  # Zed ignores it then.
+        config = os.path.expanduser("~/.config")
+    files = [os.path.join(config, "zed", "settings.json")]
     if app_data := os.environ.get("APPDATA"):
         files.append(os.path.join(app_data, "Zed", "settings.json"))
     files.append(os.path.expanduser("~/.jetbrains/acp.json"))

@@ -19,6 +19,28 @@ def test_agents_lists_path_the_usual_files_and_those_given(machine, capsys):
     assert listed == ["gemini: gemini --acp", *(f"{name}: gemini" for name in "abcd")]
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="Zed ignores the variable there.")
+@pytest.mark.parametrize(("value", "read"), [("{}/xdg", "moved"), ("xdg", "usual"), ("", "usual")])
+def test_zeds_settings_follow_an_absolute_xdg_config_home(
+    machine, capsys, monkeypatch, value, read
+):
+    machine.install("mine")
+    machine.configure({"usual": {"command": "mine"}}, ZED)
+    machine.configure({"moved": {"command": "mine"}}, "xdg/zed/settings.json")
+    monkeypatch.chdir(machine.home)
+    monkeypatch.setenv("XDG_CONFIG_HOME", value.format(machine.home))
+    assert main(["agents"]) == 0
+    assert capsys.readouterr().out == f"{read}: mine\n"
+
+
+def test_program_that_may_be_another_tool_is_not_listed_but_runs_by_its_id(machine, capsys):
+    machine.install("nova")
+    assert main(["agents"]) == 0
+    assert "nova" not in capsys.readouterr().out
+    assert command("run", "nova").returncode == 0
+    assert machine.started_with() == ["acp"]
+
+
 def test_agents_says_what_it_looked_for_when_there_is_none(capsys):
     assert main(["agents"]) == 0
     assert "claude-agent-acp" in capsys.readouterr().out

@@ -13,6 +13,7 @@ class Machine:
         self.bin.mkdir()
         for name in ("HOME", "USERPROFILE", "APPDATA"):
             monkeypatch.setenv(name, str(home))
+        monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
         monkeypatch.setenv("PATH", str(self.bin))
 
     def install(self, name):

@@ -1,9 +1,12 @@
+import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from silo_state import SessionStore, UsageError, find_agents
+from silo_state._finding.known import KNOWN
 from tests.finding.machine import Machine
 
 
@@ -18,6 +21,34 @@ def test_known_agents_on_path_are_found_and_not_started(machine):
     found = {agent.id: agent.command for agent in find_agents()}
     assert found == {"gemini": ("gemini", "--acp"), "kiro": ("kiro-cli", "acp")}
     assert not (machine.home / "started").exists()
+
+
+def test_agents_of_earlier_releases_are_listed_first(machine):
+    for name in ("auggie", "grok", "hermes"):
+        machine.install(name)
+    assert [agent.id for agent in find_agents()] == ["hermes", "auggie", "grok"]
+
+
+def test_program_that_may_be_another_tool_is_found_only_if_settings_name_it(machine):
+    for name in ("bob", "cortex", "nova"):
+        machine.install(name)
+    assert find_agents() == ()
+    (agent,) = find_agents(machine.configure({"cortex-code": {"type": "registry"}}))
+    assert agent.command == ("cortex", "acp", "serve")
+
+
+def test_settings_add_to_the_variables_that_an_agent_needs(machine):
+    machine.install("vtcode")
+    (agent,) = find_agents(machine.configure({"vtcode": {"env": {"A": "1"}}}))
+    assert (agent.env["VT_ACP_ENABLED"], agent.env["A"]) == ("1", "1")
+
+
+def test_manual_lists_every_known_agent_with_its_command():
+    page = (Path(__file__).parents[2] / "docs/finding-agents.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| `(\S+)` \| .+? \| `(.+?)`", page, re.MULTILINE)
+    known = [(each.id, " ".join(each.command)) for each in KNOWN]
+    assert sorted(name for name, _ in listed) == sorted(name for name, _ in known)
+    assert {name for name, _ in set(listed) ^ set(known)} <= {"antigravity"}  # It varies by system.
 
 
 def test_only_the_files_given_are_read(machine):
