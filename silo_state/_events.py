@@ -231,6 +231,7 @@ class ToolCallReported(Event):
     changes: dict[str, Any]
     announced: bool = False
     is_another_call: bool = False  # Whether it takes over the id of a call that has a row.
+    more_input: Mapping[str, Json] = NO_JSON  # Arguments to add to those that the row has.
 
 
 @frozen(slots=False, eq=False)

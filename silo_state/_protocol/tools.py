@@ -1,10 +1,9 @@
 """Tool calls. The two versions differ only in what null means."""
 
 from collections.abc import Callable
-from typing import Any
 
 from silo_state._events import Event, ToolCallReported
-from silo_state._protocol import dialects
+from silo_state._protocol import dialects, dispatches
 from silo_state._protocol.content import tool_content
 from silo_state._protocol.fields import Fields
 from silo_state._state.frozen import NO_JSON
@@ -19,7 +18,7 @@ def tool_call(
     tool_call_id = call.required_text("toolCallId")
     if tool_call_id is None:
         return []
-    changes: dict[str, Any] = {}
+    changes = dispatches.clues_in(call.raw)
     for key, value in call.raw.items():
         if key in _FIELDS:
             name, read, cleared = _FIELDS[key]

@@ -1,7 +1,7 @@
 """The `session/update` notification, whatever the version."""
 
 from silo_state._events import Event, WorkerUpdate
-from silo_state._protocol import dialects, v1, v2
+from silo_state._protocol import any_agent, dialects, v1, v2
 from silo_state._protocol.fields import Fields, Object, dig, dig_text
 from silo_state._state.ledger import WorkerId
 
@@ -30,7 +30,8 @@ def decode_vendor_message(
 
 def lineage(update: Object) -> tuple[str | None, str | None]:
     """The dispatch that an update says it stems from, and the tool call that it is about."""
-    return dialects.parent_call(update), dig_text(update, "toolCallId")
+    parent = dialects.sender(update) or any_agent.parent_call(update.get("_meta"))
+    return parent, dig_text(update, "toolCallId")
 
 
 def text_continuing(text_chunk: Object, update: Object) -> str | None:

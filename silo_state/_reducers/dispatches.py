@@ -5,7 +5,7 @@ from silo_state._reducers.bookkeeping import with_history, with_turn
 from silo_state._reducers.rows import call_at, with_row, with_rows
 from silo_state._state.edits import patch, replace
 from silo_state._state.ledger import WorkerId
-from silo_state._state.queries import dispatch_awaiting, worker_record
+from silo_state._state.queries import dispatch_awaiting, is_dispatch, worker_record
 from silo_state._state.rows import Message
 from silo_state._state.snapshot import Snapshot, rows_of
 
@@ -27,16 +27,25 @@ def count(state: Snapshot, **steps: int) -> Snapshot:
 def account_for(state: Snapshot, parent: WorkerId, index: int) -> Snapshot:
     """Bring a dispatch call's `handed_off`, and its share of the counts, up to date."""
     before = call_at(state, parent, index)
-    counted = worker_record(state, before.subagent_id) is None
-    handed_off = before._returns_early and before.status == "completed" and not before._worker_ended
-    state = with_row(state, parent, index, patch(before, _counted=counted, handed_off=handed_off))
     if before.subagent_id:
         state = _link(state, parent, index, before.subagent_id)
+    counted = _unreported_workers(state, parent, index)
+    has_returned_early = before._returns_early and before.status == "completed"
+    handed_off = is_dispatch(before) and has_returned_early and not before._worker_ended
+    state = with_row(state, parent, index, patch(before, _counted=counted, handed_off=handed_off))
     return count(
         state,
         dispatched=counted - before._counted,
-        handed_off=(counted and handed_off) - (before._counted and before.handed_off),
+        handed_off=(counted if handed_off else 0) - (before._counted if before.handed_off else 0),
     )
+
+
+def _unreported_workers(state: Snapshot, parent: WorkerId, index: int) -> int:
+    call = call_at(state, parent, index)
+    if not is_dispatch(call) or worker_record(state, call.subagent_id):
+        return 0
+    resumes = call.subagent_id and _dispatch_rows(state, call.subagent_id)[0] != (parent, index)
+    return 0 if resumes else call._tasks_listed or 1
 
 
 def adopt(state: Snapshot, parent: WorkerId, worker: str, name: str | None) -> Snapshot:

@@ -97,6 +97,15 @@ def end_message(state: Snapshot, worker: WorkerId = None) -> Snapshot:
     return with_row(state, worker, len(rows) - 1, patch(rows.last, _takes_chunks=False))
 
 
+def end_unmarked_text(state: Snapshot, worker: WorkerId) -> Snapshot:
+    """A call has ended. If it waited for a worker, what was said meanwhile may be that worker's."""
+    last = rows_of(state, worker).last
+    has_unreported_worker = state.delegation_counts.dispatched > len(state.delegations)
+    if has_unreported_worker and type(last) is Message and last.message_id is None:
+        return end_message(state, worker)
+    return state
+
+
 def extended(message: Message, content: str | Block) -> Message:
     if not isinstance(content, str):
         blocks = to_series(message._blocks)

@@ -1,16 +1,17 @@
 """Tool calls. Reports merge into one row, until the same id is announced for another call."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from silo_state._events import ToolCallReported, ToolContentAdded
-from silo_state._reducers import dispatches, terminals
+from silo_state._reducers import dispatches, messages, terminals
 from silo_state._reducers.rows import add_row, call_at, next_key, with_row, with_rows
 from silo_state._state.content import Diff
 from silo_state._state.edits import patch, replace
 from silo_state._state.frozen import freeze, merged
 from silo_state._state.lazy import unjoined
 from silo_state._state.ledger import WorkerId
-from silo_state._state.queries import has_ended, worker_record
+from silo_state._state.queries import has_ended, is_dispatch, worker_record
 from silo_state._state.requests import PermissionRequest
 from silo_state._state.rows import FINISHED, ToolCall
 from silo_state._state.series import to_series
@@ -19,6 +20,8 @@ from silo_state._state.snapshot import Snapshot, rows_of
 
 def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
     worker, changes = event.worker, event.changes.copy()
+    if worker_record(state, parent := changes.get("parent_tool_call_id")):
+        worker = worker or parent  # A reported worker may have its dispatch's id.
     rows = rows_of(state, worker)
     index = rows.find(event.tool_call_id)
     if event.is_another_call:
@@ -32,6 +35,8 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
         state, changes["content"] = terminals.attach(state, worker, position, changes["content"])
     if "meta" in changes and index is not None:
         changes["meta"] = merged(before.meta, freeze(changes["meta"]))
+    if event.more_input and isinstance(known := before.raw_input or {}, Mapping):
+        changes["raw_input"] = {**known, **event.more_input}
     is_finished = changes.get("status", before.status) in FINISHED
     if is_finished and (before.can_cancel or "can_cancel" in changes):
         changes["can_cancel"] = False
@@ -47,8 +52,10 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
         state = with_rows(state, worker, rows.with_item(index, call))
         if state.permissions:
             state = _complete_permissions(state, before, call)
-    if call._starts_worker:
-        return dispatches.account_for(state, worker, position)
+    if is_dispatch(call) or is_dispatch(before):
+        state = dispatches.account_for(state, worker, position)
+    if is_finished and before.status not in FINISHED and not call.parent_tool_call_id:
+        return messages.end_unmarked_text(state, worker)
     return state
 
 

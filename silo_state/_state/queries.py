@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from silo_state._state.clues import mean_a_dispatch
 from silo_state._state.content import Terminal
 from silo_state._state.delegation import BackgroundTask
 from silo_state._state.ledger import WorkerId, WorkerLedger
@@ -73,6 +74,10 @@ def speaker_of(state: Snapshot, worker: WorkerId, parent_call: str | None) -> Wo
     return worker_behind(state, parent_call, None) if parent_call and worker is None else worker
 
 
+def is_dispatch(call: ToolCall) -> bool:
+    return call._starts_worker or mean_a_dispatch(call._name_clue, call._input_clue, call.kind)
+
+
 def dispatch_awaiting(state: Snapshot, worker: WorkerId, worker_name: str | None) -> int | None:
     """The row of the running call that a new worker of this name must have come from."""
     rows, history = rows_of(state, worker), state._history
@@ -81,7 +86,7 @@ def dispatch_awaiting(state: Snapshot, worker: WorkerId, worker_name: str | None
     running = [
         (index, row)
         for index, row in enumerate(rows[start:], start)
-        if isinstance(row, ToolCall) and row._starts_worker and row.running
+        if isinstance(row, ToolCall) and row.running and is_dispatch(row)
     ]
     named = [index for index, row in running if worker_name in row._worker_names]
     named += [index for index, row in running if worker_name == row.title]

@@ -6,6 +6,7 @@ from typing import TypeAlias
 from attrs import field, frozen
 from typing_extensions import override
 
+from silo_state._state.clues import InputClue, NameClue
 from silo_state._state.content import Block, Terminal, TextBlock, ToolContent, text_of
 from silo_state._state.frozen import NO_JSON, Json, freezing
 from silo_state._state.lazy import joined_on_read
@@ -113,13 +114,18 @@ class ToolCall(Value):
     meta: Mapping[str, Json] = field(default=NO_JSON, eq=False, repr=False)
     """The `_meta` of all its reports, merged. It takes no part in equality."""
     _announced: bool = field(default=False, alias="_announced", eq=False, repr=False)
+    _name_clue: NameClue | None = field(default=None, alias="_name_clue", eq=False, repr=False)
+    _input_clue: InputClue | None = field(default=None, alias="_input_clue", eq=False, repr=False)
+    _tasks_listed: int = field(default=0, alias="_tasks_listed", eq=False, repr=False)
+    # Whether a dialect knows that it does, whatever the clues.
     _starts_worker: bool = field(default=False, alias="_starts_worker", eq=False, repr=False)
     _returns_early: bool = field(default=False, alias="_returns_early", eq=False, repr=False)
     _worker_ended: bool = field(default=False, alias="_worker_ended", eq=False, repr=False)
     _worker_names: tuple[str | None, ...] = field(
         default=(), alias="_worker_names", eq=False, repr=False
     )
-    _counted: bool = field(default=False, alias="_counted", eq=False, repr=False)
+    # Its share of `dispatched`.
+    _counted: int = field(default=0, alias="_counted", eq=False, repr=False)
 
     @property
     def text(self) -> str:

@@ -38,6 +38,21 @@ def test_background_task_is_handed_off_and_acknowledged(fake_agent, silo_store):
     assert fake_agent.answer_to(asked) == {"outcome": {"outcome": "completed", "agentId": "a"}}
 
 
+def test_task_gets_its_name_and_prompt_afterwards(fake_agent, silo_store):
+    given, later = {"_toolName": "task"}, {"description": "Links", "prompt": "Check the links."}
+    fake_agent.update("tool_call", toolCallId="t", title="Task: Subagent task", rawInput=given)
+    ask(fake_agent, "cursor/task", toolCallId="t", agentId="a", **later)
+    (call,) = calls(silo_store.snapshot)
+    assert (call.title, call.raw_input) == ("Task: Links", given | later)
+
+
+def test_task_that_resumes_a_worker_counts_no_second_one(fake_agent, silo_store):
+    for call in ("first", "second"):
+        fake_agent.update("tool_call", toolCallId=call, rawInput={"_toolName": "task"})
+        ask(fake_agent, "cursor/task", toolCallId=call, agentId="a")
+    assert silo_store.snapshot.delegation_counts.dispatched == 1
+
+
 def test_todos_merge_by_id_or_replace_the_plan(fake_agent, silo_store):
     todos(fake_agent, False, ("a", "pending"), ("b", "pending"))
     asked = todos(fake_agent, True, ("c", "pending"), ("a", "completed"))

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from silo_state import ToolCall
+from silo_state._state.queries import is_dispatch
 from tests.properties.traffic import NAMED_SENDERS, SEEDED, Talk, conversations
 from tests.support.views import Mirror
 
@@ -53,10 +54,11 @@ def test_counts_equal_a_recount(conversation):
             row
             for lane in lanes
             for row in lane
-            if isinstance(row, ToolCall) and row._starts_worker and row.subagent_id not in workers
+            if isinstance(row, ToolCall) and is_dispatch(row) and row.subagent_id not in workers
         ]
         assert counts.outstanding == (states["started"] if workers else None)
         for state in ("completed", "failed", "cancelled", "disconnected"):
             assert getattr(counts, state) == states[state]
-        assert counts.dispatched == len(workers) + len(unreported)
-        assert counts.handed_off == sum(call.handed_off for call in unreported)
+        distinct = {call.subagent_id or id(call) for call in unreported}
+        assert counts.dispatched == len(workers) + len(distinct)
+        assert counts.handed_off == sum(call.handed_off for call in unreported if call._counted)

@@ -18,7 +18,6 @@ from silo_state._protocol.dialects import (
 from silo_state._protocol.dialects.dialect import AddressedParams as AddressedParams
 from silo_state._protocol.dialects.dialect import Dialect
 from silo_state._protocol.fields import Object
-from silo_state._state.edits import replace
 
 DIALECTS = (
     air.DIALECT,
@@ -59,8 +58,6 @@ def _keys(holder: Object, name: str) -> Collection[str]:
 
 def read_chunk(chunk: Chunk) -> list[Event]:
     for each in _marked(chunk.meta):
-        if each.parent_call:
-            chunk = replace(chunk, parent_tool_call_id=each.parent_call(chunk.meta))
         if each.read_chunk and (found := each.read_chunk(chunk)) is not None:
             return found
     return [chunk]
@@ -86,14 +83,6 @@ def sender(update: Object) -> str | None:
     for each in _marked(_keys(update, "_meta")):
         if each.sender and (worker := each.sender(update["_meta"])):
             return worker
-    return None
-
-
-def parent_call(update: Object) -> str | None:
-    """The call that started the update's sender; for a reported worker, its own id."""
-    for each in _marked(_keys(update, "_meta")):
-        if (read := each.parent_call or each.sender) and (parent := read(update["_meta"])):
-            return parent
     return None
 
 

@@ -14,15 +14,18 @@ _PLAN_OPTIONS = [
 def _read_tool_call(call: Object, report: ToolCallReported) -> None:
     if dig(call, "rawInput", "_toolName") == "task":
         report.changes["_starts_worker"] = True
-    output = call.get("rawOutput")
-    if dig(output, "isBackground") is True:
-        report.changes["_returns_early"] = True
 
 
 def _task(params: Fields, worker: WorkerId) -> list[Event]:
     """It names the worker after the call has returned, and says nothing of how the worker ended."""
-    call, changes = params.text("toolCallId"), given(subagent_id=params.text("agentId"))
-    return [ToolCallReported(worker, call, changes | {"_starts_worker": True})] if call else []
+    call, name = params.text("toolCallId"), params.text("description")
+    changes = given(
+        subagent_id=params.text("agentId"),
+        title=f"Task: {name}" if name else None,
+        _starts_worker=True,
+    )
+    more_input = given(description=name, prompt=params.text("prompt"))
+    return [ToolCallReported(worker, call, changes, more_input=more_input)] if call else []
 
 
 def _task_noted(params: Object) -> Object:
@@ -92,7 +95,7 @@ def _form_answer(result: Object) -> Object:
 
 
 DIALECT = Dialect(
-    marks={"_toolName", "isBackground"},
+    marks={"_toolName"},
     messages={
         "cursor/task": VendorMessage(_task, acknowledge=_task_noted),
         "cursor/update_todos": VendorMessage(_todos, acknowledge=_todos_noted),

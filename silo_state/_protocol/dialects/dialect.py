@@ -70,8 +70,6 @@ class Dialect:
     read_response: Callable[[Object, Event], Event] | None = None
     # From an update's `_meta`, the worker that sent it under its parent's session id.
     sender: Callable[[object], str | None] | None = None
-    # The same for a worker that is not reported, which is known by the tool call that started it.
-    parent_call: Callable[[object], str | None] | None = None
     # The worker that a wire id stands for, if the id is of this vendor's form.
     worker_named_by: Callable[[str], str | None] | None = None
     # Whether a question's field is to be masked.

@@ -12,12 +12,9 @@ _STATES = {"working": "started", "awaitingInstruction": "idle", "terminated": "i
 def _read_tool_call(call: Object, report: ToolCallReported) -> None:
     given = call.get("rawInput")
     stages = dig(given, "stages") or dig(given, "content", "subagents")
-    # Older releases name no tool.
-    is_crew = type(stages) is list and any(dig(each, "prompt_template") for each in stages)
-    if is_crew or dig(call, "_meta", "kiro", "toolName") in ("subagent", "use_subagent"):
+    if type(stages) is list and any(dig(each, "prompt_template") for each in stages):
         report.changes["_starts_worker"] = True
-        if is_crew:
-            report.changes["_worker_names"] = tuple(dig_text(each, "name") for each in stages)
+        report.changes["_worker_names"] = tuple(dig_text(each, "name") for each in stages)
 
 
 def _each_worker(params: Object) -> list[AddressedParams]:

@@ -1,4 +1,4 @@
-"""opencode: the tool that starts a worker, and child sessions for a client that asks for them."""
+"""opencode: the id of a call's worker, and child sessions for a client that asks for them."""
 
 from silo_state._events import Event, ToolCallReported, WorkerReported, WorkerUpdate
 from silo_state._protocol.dialects.dialect import AddressedParams, Dialect, VendorMessage
@@ -15,9 +15,6 @@ _STATES = {
 
 
 def _read_tool_call(call: Object, report: ToolCallReported) -> None:
-    is_named = call.get("title") in ("task", "subagent") or dig(call, "rawInput", "subagent_type")
-    if call.get("kind") == "think" and is_named:
-        report.changes["_starts_worker"] = True
     if metadata := dig(call.get("rawOutput"), "metadata"):
         if dig(metadata, "parentSessionId") and (worker := dig_text(metadata, "sessionId")):
             report.changes.update({"_starts_worker": True, "subagent_id": worker})
@@ -55,7 +52,7 @@ def _for_the_root(params: Object) -> list[AddressedParams]:
 
 
 DIALECT = Dialect(
-    marks={"think", "metadata", "opencode/child-session"},
+    marks={"metadata", "opencode/child-session"},
     advertises={"opencode/child-session-updates": True},
     messages={"opencode/session/child_update": VendorMessage(_child_update, _for_the_root)},
     read_tool_call=_read_tool_call,

@@ -11,7 +11,6 @@ from silo_state._state.edits import replace
 from silo_state._state.failure import Failure
 from silo_state._state.ledger import WorkerId
 
-_DISPATCH_TOOLS = ("agent", "task")
 _ENDS = ("completed", "failed", "cancelled")
 _RESTARTS = ("Continued ", "Resumed ", "Revived ")
 
@@ -20,11 +19,13 @@ def _read_tool_call(call: Object, report: ToolCallReported) -> list[Event]:
     tool = dig(call, "_meta", "toolName")
     if tool == "send_message":
         return _restarted(call, report)
-    if tool not in _DISPATCH_TOOLS:
+    # Older releases call it `task`, as do many agents that report no worker.
+    is_older = tool == "task" and dig(call, "rawOutput", "type") == "task_execution"
+    if tool != "agent" and not is_older:
         return []
     worker, status = report.tool_call_id, report.changes.get("status")
-    report.changes.update({"_starts_worker": True, "subagent_id": worker})
     given, outcome = call.get("rawInput"), call.get("rawOutput")
+    report.changes["subagent_id"] = worker
     started = WorkerReported(
         report.worker,
         worker,
@@ -35,15 +36,13 @@ def _read_tool_call(call: Object, report: ToolCallReported) -> list[Event]:
     )
     said = dig(outcome, "status")
     if said == "background":
-        report.changes["_returns_early"] = True
-    elif said in _ENDS:  # The call itself says `completed` even if the worker failed.
+        return [started]
+    if said in _ENDS:  # The call itself says `completed` even if the worker failed.
         reason = dig_text(outcome, "terminateReason")
         return [replace(started, state=said, error=Failure(message=reason) if reason else None)]
-    elif status in _ENDS:
+    if status in _ENDS:
         return [WorkerRunEnded(worker, worker, status)]
-    elif status != "in_progress" or not started.task:
-        return []
-    return [started]
+    return [started] if status == "in_progress" and started.task else []
 
 
 def _restarted(call: Object, report: ToolCallReported) -> list[Event]:
@@ -72,12 +71,16 @@ def _read_chunk(chunk: Chunk) -> list[Event] | None:
     return [notice]
 
 
+def _sender(meta: object) -> str | None:
+    return dig_text(meta, "parentToolCallId") if dig(meta, "subagentType") else None
+
+
 def _end_turn(params: Fields, worker: WorkerId) -> list[Event]:
     return [events.UnpromptedTurnEnded(events.Outcome(params.text("reason")))]
 
 
 DIALECT = Dialect(
-    marks={"toolName", "parentToolCallId", "backgroundTask", "qwenDiscreteMessage"},
+    marks={"toolName", "subagentType", "backgroundTask", "qwenDiscreteMessage"},
     messages={
         "_qwencode/start_turn": VendorMessage(
             lambda params, worker: [events.UnpromptedTurnStarted()]
@@ -86,5 +89,5 @@ DIALECT = Dialect(
     },
     read_chunk=_read_chunk,
     read_tool_call=_read_tool_call,
-    sender=lambda meta: dig_text(meta, "parentToolCallId"),
+    sender=_sender,
 )

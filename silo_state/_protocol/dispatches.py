@@ -1,0 +1,130 @@
+"""The signs, in any agent's tool call, that it starts a worker or leaves one in the background.
+
+Keys are spelled here as `any_agent.arguments` gives them: lower-case letters and digits only.
+"""
+
+import re
+
+from silo_state._protocol.any_agent import arguments, namespaces, parent_call, tool_name
+from silo_state._protocol.fields import Object, dig_text, given
+from silo_state._state.clues import InputClue, NameClue
+from silo_state._state.rows import FINISHED
+
+_LONGEST_NAME = 200
+_DISPATCH_NAME = re.compile(
+    r"((spawn|launch|start|run|invoke|use|call|dispatch|delegate to) )?sub ?agents?"
+    r"|(spawn|launch|invoke|dispatch|delegate to) (agent|worker)s?"
+    r"|delegate( tasks?| batch)?"
+    r"|sub agent .+"
+)
+_AMBIGUOUS_NAME = re.compile(r"((run|start|spawn|new) )?(task|agent)|spawn|sub ?task")
+# A name with one of these words is of a tool that tends a worker, keeps a list, or is a server's.
+_OTHER_JOB = re.compile(
+    r"\b(wait|await|send|message|write|steer|resume|continue|followup|list|get|read|status|output"
+    r"|result|stop|kill|cancel|close|interrupt|create|define|update|add|assign|todo|cron|schedule"
+    r"|mcp)\b"
+)
+
+_PROMPT_KEYS = {"prompt", "task", "goal", "instruction", "instructions", "assignment"}
+_TYPE_KEYS = {"subagenttype", "agenttype", "subagent", "subagentname"}
+# These may also be whom a to-do is for, or how a fetch presents itself.
+_LOOSE_TYPE_KEYS = {"agent", "agentname"}
+_LIST_KEYS = ("tasks", "subagents", "agents", "chain")
+_EXISTING_WORKER_KEYS = {"resume", "resumefrom", "agentid", "subagentid", "taskid", "sessionid"}
+_LATER_KEYS = {"cron", "schedule"}
+_OTHER_TOOLS_KEYS = {"url", "cmd", "todos", "subject", "status", "priority", "done"}
+_ACTION_KEYS = ("action", "operation", "op")
+_STARTING_ACTIONS = ("spawn", "start", "run", "launch", "delegate", "dispatch")
+
+_BACKGROUND_KEYS = ("runinbackground", "background", "isbackground", "async", "isasync")
+_BACKGROUND_WORDS = ("background", "async", "async_launched")
+_UNFINISHED_WORDS = ("running", "started", "dispatched")
+
+
+def clues_in(call: Object) -> Object:
+    """What one report on a call adds to its row."""
+    name, inputs = _name_clue(call), arguments(call.get("rawInput"))
+    if name and not inputs and dig_text(call, "status") not in FINISHED:
+        inputs = _streamed_input(call)
+    tasks = _listed_tasks(inputs)
+    return given(
+        parent_tool_call_id=parent_call(call.get("_meta")),
+        _name_clue=name,
+        _input_clue=_input_clue(inputs, tasks) if inputs else None,
+        _tasks_listed=len(tasks) or None,
+        _returns_early=_goes_to_background(call, inputs) or None,
+    )
+
+
+def _name_clue(call: Object) -> NameClue | None:
+    if name := dig_text(call, "name") or tool_name(call.get("_meta")):
+        return "dispatch" if name.lower() == "agent" else _clue_in_name(name[:_LONGEST_NAME])
+    title = (dig_text(call, "title") or "")[:_LONGEST_NAME]
+    if title.endswith("MCP Server)"):
+        return "ruled_out"
+    head, *rest = re.split(r": | · | \(", title, maxsplit=1)
+    head = re.sub(r"^(Run|Running|Tool:) (?=\w+_)", "", head).removesuffix("?")
+    clue = _clue_in_name(head)
+    if clue == "ruled_out":  # A title may be the model's own words, such as "List the tests".
+        return clue if " " not in head and " " in _words(head) else None
+    return "heading" if clue == "ambiguous" and rest else clue
+
+
+def _clue_in_name(name: str) -> NameClue | None:
+    words = _words(name)
+    if _OTHER_JOB.search(words):
+        return "ruled_out"
+    if _DISPATCH_NAME.fullmatch(words) and re.fullmatch(r"[\w -]+", name):
+        return "dispatch"
+    return "ambiguous" if _AMBIGUOUS_NAME.fullmatch(words) else None
+
+
+def _words(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[_./-]+", " ", name).lower()
+
+
+def _streamed_input(call: Object) -> Object:
+    """Some agents show the arguments only as the call's text, while the model writes them."""
+    match call.get("content"):
+        case [{"content": {"text": str(text)}}]:
+            return arguments(text)
+    return {}
+
+
+def _listed_tasks(inputs: Object) -> list[Object]:
+    for key in _LIST_KEYS:
+        listed = inputs.get(key)
+        if listed and type(listed) is list:
+            return [arguments(each) for each in listed]
+    return []
+
+
+def _input_clue(inputs: Object, tasks: list[Object]) -> InputClue:
+    """The first of several tasks speaks for them all."""
+    inputs = inputs | tasks[0] if tasks else inputs
+    keys = {key for key, value in inputs.items() if value}
+    actions = [inputs[key] for key in _ACTION_KEYS if key in keys]
+    if keys & (_EXISTING_WORKER_KEYS | _LATER_KEYS):
+        return "ruled_out"
+    if any(each not in _STARTING_ACTIONS for each in actions):
+        return "ruled_out"
+    if keys & _PROMPT_KEYS and keys & _TYPE_KEYS:
+        return "dispatch"
+    if keys & _OTHER_TOOLS_KEYS or "command" in keys:
+        return "ruled_out"
+    if keys & _PROMPT_KEYS and keys & _LOOSE_TYPE_KEYS:
+        return "dispatch"
+    return "prompt" if keys & (_PROMPT_KEYS | _TYPE_KEYS) else "unknown"
+
+
+def _goes_to_background(call: Object, inputs: Object) -> bool:
+    output = arguments(call.get("rawOutput"))
+    if call.get("status") == "completed" and output.get("status") in _UNFINISHED_WORDS:
+        return True
+    return any(
+        any(each.get(key) is True for key in _BACKGROUND_KEYS)
+        or each.get("mode") in _BACKGROUND_WORDS
+        or each.get("status") in _BACKGROUND_WORDS
+        for each in (inputs, output, *namespaces(call.get("_meta")))
+        if each
+    )
