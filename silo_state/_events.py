@@ -397,3 +397,11 @@ class QuestionAsked(Event):
 @frozen(slots=False, eq=False)
 class RequestClosed(Event):
     key: str
+
+
+# Usage
+
+
+@frozen(slots=False, eq=False)
+class UsageReported(FieldsReplaced):
+    """Fields of the usage that the agent replaces. `None` clears one."""
