@@ -55,6 +55,18 @@ def _background(state: Fields, worker: WorkerId) -> list[Event]:
     return [events.BackgroundListed(worker, tuple(terminals), tuple(calls))]
 
 
+def _usage(update: Fields, worker: WorkerId) -> list[Event]:
+    if worker is not None:
+        return []
+    changes = given(used=update.integer("used"), size=update.integer("size"))
+    changes |= {name: None for name in ("used", "size") if update.is_null(name)}
+    cost = update.child("cost")
+    amount = cost.number("amount")
+    if amount is not None or update.is_null("cost"):
+        changes |= {"cost": amount, "currency": cost.text("currency")}
+    return [events.UsageReported(changes)] if changes else []
+
+
 def _tool_content_chunk(update: Fields, worker: WorkerId) -> list[Event]:
     tool_call_id = update.required_text("toolCallId")
     more = tuple(content.tool_content_item(update.child("content")))
@@ -107,6 +119,7 @@ UPDATES: dict[str, Decoder] = v1.UPDATES | {
     "agent_message": _message_of("agent"),
     "agent_thought": _message_of("thought"),
     "state_update": _state_update,
+    "usage_update": _usage,
     "tool_call_update": lambda update, worker: tool_call(update, worker, null_clears=True),
     "tool_call_content_chunk": _tool_content_chunk,
     "terminal_update": _terminal_update,

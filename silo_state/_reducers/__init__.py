@@ -41,6 +41,7 @@ _REDUCERS: dict[type[events.Event], Callable[[Snapshot, Any], Snapshot]] = {
     events.SignInNeeded: lifecycle.sign_in_needed,
     events.SignedIn: lifecycle.signed_in,
     events.FieldsReplaced: overview.fields_replaced,
+    events.UsageReported: overview.usage_reported,
     events.PlanReported: overview.plan_reported,
     events.PlanStepsReported: overview.plan_steps_reported,
     events.PlanRemoved: overview.plan_removed,

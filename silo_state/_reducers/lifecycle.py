@@ -48,7 +48,7 @@ def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapsh
     chosen = state._ledger.config.chosen
     state = config.show(_wind_up(state, _SESSION_CLOSED), ConfigLedger(chosen=chosen))
     state = patch(state, session_id=None, plan=(), plan_text=None, commands=(), usage=None)
-    state = patch(state, context_percent=None)
+    state = with_ledger(patch(state, context_percent=None), usage=())
     # Whatever has an id is numbered afresh in each session, so forget the ids.
     state = replace(
         state,

@@ -1,14 +1,29 @@
 """What stands as the agent last reported it: the title, commands, usage and plans."""
 
-from silo_state._events import FieldsReplaced, PlanRemoved, PlanReported, PlanStepsReported
+from silo_state._events import (
+    FieldsReplaced,
+    PlanRemoved,
+    PlanReported,
+    PlanStepsReported,
+    UsageReported,
+)
 from silo_state._reducers.bookkeeping import with_ledger
 from silo_state._state.edits import patch
-from silo_state._state.progress import PlanEntry
+from silo_state._state.progress import PlanEntry, Usage
 from silo_state._state.snapshot import Snapshot
 
 
 def fields_replaced(state: Snapshot, event: FieldsReplaced) -> Snapshot:
     return patch(state, **event.changes)
+
+
+def usage_reported(state: Snapshot, event: UsageReported) -> Snapshot:
+    reported = dict(state._ledger.usage) | event.changes
+    known = {name: value for name, value in reported.items() if value is not None}
+    state = with_ledger(state, usage=tuple(known.items()))
+    if "used" not in known:
+        known.pop("size", None)  # Alone, it would show the context as empty.
+    return patch(state, usage=Usage(**known) if known else None)
 
 
 def plan_reported(state: Snapshot, event: PlanReported) -> Snapshot:

@@ -1,7 +1,7 @@
 """What the reducers must remember and an app has no use for. It takes no part in equality."""
 
 from collections.abc import Hashable
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from attrs import frozen
 
@@ -128,6 +128,7 @@ class Ledger:
     agent_running: bool = False
     is_work_unknown: bool = False
     last_stop_reason: str | None = None
+    usage: tuple[tuple[str, Any], ...] = ()  # The fields that partial reports have given.
     plan_id: str | None = None
     plan_text_id: str | None = None
     plan_step_ids: tuple[str, ...] = ()

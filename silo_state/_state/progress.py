@@ -85,7 +85,7 @@ class Usage(Value):
     used: int = 0
     """How many tokens the context holds now."""
     size: int = 0
-    """How many tokens the context can hold."""
+    """How many tokens the context can hold. It is 0 unless the agent has said both numbers."""
     cost: float | None = None
     """What the session has cost so far, if the agent says."""
     currency: str | None = None
