@@ -64,10 +64,10 @@ def failure_in(holder: Fields) -> Failure | None:
     if type(holder.raw["error"]) is str:
         return Failure(code=INTERNAL_ERROR, message=holder.text("error") or "")
     error = holder.child("error")
-    code = error.integer("code")
+    code, data = error.integer("code"), error.raw.get("data")
     return Failure(
         code=INTERNAL_ERROR if code is None else code,
         message=error.text("message") or "The agent gave no reason.",
-        detail=dig_text(error.raw, "data", "details") or dig_text(error.raw, "data"),
+        detail=dig_text(data, "details") or dig_text(data, "message") or dig_text(data),
         data=error.json("data"),
     )

@@ -59,8 +59,8 @@ def _of_error(failure: Failure) -> Object:
     """Its data may quote the parameters that it rejects. Only what it says of sign-in stays."""
     kept: Object = {"code": failure.code, "message": failure.message}
     verdict = sign_in_verdict(failure)
-    if verdict != sign_in_verdict(evolve(failure, data=None)):
-        kept["data"] = {"about": "authentication" if verdict else "a limit or something missing"}
+    if verdict != sign_in_verdict(evolve(failure, detail=None, data=None)):
+        kept["data"] = {"about": "unauthorized" if verdict else "a limit or something missing"}
     return kept
 
 

@@ -1,6 +1,7 @@
 """An error as a value that a snapshot can hold."""
 
 import re
+from collections.abc import Mapping
 
 from attrs import frozen
 from typing_extensions import override
@@ -33,7 +34,9 @@ class Failure(Value):
 
     @override
     def __str__(self) -> str:
-        return f"{self.message}: {self.detail}" if self.detail else self.message
+        if self.detail and self.detail not in self.message:
+            return f"{self.message}: {self.detail}"
+        return self.message
 
 
 def asks_for_sign_in(error: Failure, *, if_in_doubt: bool = True) -> bool:
@@ -43,12 +46,27 @@ def asks_for_sign_in(error: Failure, *, if_in_doubt: bool = True) -> bool:
 
 def sign_in_verdict(error: Failure) -> bool | None:
     """Agents use the sign-in code for other errors too, so its words have the last say."""
+    if error.code == INTERNAL_ERROR:
+        return _wraps_a_sign_in_error(error)
     if error.code != SIGN_IN_REQUIRED:
         return False
     words = f"{error.message[:1000]} {str(error.data)[:1000]}".lower()
     return next((verdict for pattern, verdict in _WORDINGS if re.search(pattern, words)), None)
 
 
+def _wraps_a_sign_in_error(error: Failure) -> bool:
+    """Any fault has this code, so a mere mention of signing in is not enough."""
+    reason = (error.detail or "")[:1000].lower()
+    if re.search(_ANOTHER_CAUSE, reason):
+        return False
+    values = error.data.values() if isinstance(error.data, Mapping) else ()
+    is_labelled = any(isinstance(each, str) and each.lower() in _SIGN_IN_LABELS for each in values)
+    return is_labelled or re.search(_SIGN_IN_DEMAND, reason) is not None
+
+
+_SIGN_IN_LABELS = ("unauthorized", "unauthenticated", "authentication_failed")
+_SIGN_IN_DEMAND = r"\b(sign|log) ?in again\b|^authentication required\b|^not (logged|signed) in\b"
+_ANOTHER_CAUSE = r"limit|quota|overload|\bmcp\b|\btool\b"
 _WORDINGS = (
     (r"authenticat|\bo?auth(\b|_|req)|unauthori[sz]|credential|\b(log|sign)\w*.?(in|out)\b", True),
     (r"limit|quota|overload|\b(session|resource|model)\b.{0,80}not found|unknown session", False),
