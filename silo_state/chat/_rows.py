@@ -32,6 +32,7 @@ from silo_state.chat import _wording as wording
 from silo_state.chat._diffs import diff_lines
 from silo_state.chat._links import link
 from silo_state.chat._output import terminal_lines, visible
+from silo_state.chat._raw_output import exit_code_in, texts_in
 from silo_state.chat._values import Action, Paragraph, Span, nothing
 
 OnLocation: TypeAlias = Callable[[Location], object]
@@ -77,7 +78,7 @@ def turn_end(turn: Turn) -> list[Paragraph]:
 
 
 def call_detail(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
-    """Its commands, places and input, and its content or else its raw output."""
+    """Its commands, places and input, its content, and what its raw output adds."""
     command, rest = _split_input(call.raw_input)
     commands = [command, *(item.command for item in call.content if isinstance(item, Terminal))]
     run = "\n".join(f"$ {each}" for each in dict.fromkeys(commands) if each)
@@ -93,9 +94,36 @@ def call_detail(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
         found += _folded_lines(_input_text(rest, diffs), "input", drawing, is_literal=True)
     for position, item in enumerate(call.content):
         found += content(item, str(position), drawing)
-    if call.raw_output and not call.content:
-        found += _folded_lines(_as_text(call.raw_output), "output", drawing)
+    return found + _raw_output(call, command, drawing)
+
+
+def _raw_output(call: ToolCall, command: str, drawing: Drawing) -> list[Paragraph]:
+    """What only the raw output tells: as lines if it is text, and otherwise as JSON."""
+    texts, exit_code = texts_in(call.raw_output), exit_code_in(call.raw_output)
+    is_command = call.kind == "execute" or exit_code is not None
+    terminals = [item for item in call.content if isinstance(item, Terminal)]
+    if call.content:
+        is_result = is_command or call.kind == "read"
+        if not is_result or any(each.output for each in terminals):
+            texts = []
+        said = [_unfenced(item.text) for item in call.content if isinstance(item, TextBlock)]
+        texts = [text for text in texts if not any(_repeats(text, s, command) for s in said)]
+    elif call.raw_output and not texts and exit_code is None:
+        return _folded_lines(_as_text(call.raw_output), "output", drawing)
+    text = "\n".join(each.rstrip("\n") for each in texts)
+    found = _folded_lines(text, "output", drawing, shows_end=is_command)
+    is_news = exit_code or (exit_code == 0 and not found and not call.content)
+    if is_news and not any(each.exit_code or each.signal for each in terminals):
+        found.append(_note(f"Ended with exit code {exit_code}."))
     return found
+
+
+def _repeats(output: str, said: str, command: str) -> bool:
+    """Whether what was said holds the output, or is an excerpt of it, such as a preview."""
+    said = said.replace(command, "")  # A reason for asking may quote `echo done`.
+    first_lines = said.strip().splitlines()[:_LINES_SHOWN]
+    is_excerpt = bool(first_lines) and all(line in output for line in first_lines)
+    return is_excerpt or output.strip() in said
 
 
 def content(item: ToolContent, part: str, drawing: Drawing) -> list[Paragraph]:
