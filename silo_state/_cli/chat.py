@@ -176,8 +176,7 @@ class Chat:
                 self._screen.line(f"turn ended: {snapshot.turn.stop_reason}")
         elif status == "needs_auth":
             self._screen.line(wording.sign_in(snapshot))
-            if self._is_interactive:
-                sign_in.offer(self._store, self._screen)
+            sign_in.offer(self._store, self._screen, by_number=self._is_interactive)
         elif status == "disconnected" and self._store.connection.agent:
             self._screen.line(
                 f"not reopened: {snapshot.error} Type :new to go on in a new session."

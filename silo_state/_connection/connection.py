@@ -100,8 +100,8 @@ class Connection:
         """Sign in by one of the agent's `auth_methods`, after which whatever waited goes on.
 
         Give `key` to a method that `takes_key`; with any other, a key fails the reply with
-        `UsageError`. For a `terminal` method, call this once its `sign_in_command` has exited with
-        0.
+        `UsageError`. For a method that has a `sign_in_command`, call this once that has exited
+        with 0.
         """
         checked_text(method_id, "A sign-in method's id")
         if key is not None:
@@ -119,20 +119,19 @@ class Connection:
         return self._command(send)
 
     def sign_in_command(self, method_id: str) -> "SignInCommand":
-        """Return what to run in a terminal for a sign-in method of type `terminal`.
+        """Return what to run in a terminal for a method of type `terminal`, or with a `command`.
 
-        It raises `UsageError` for any other method, or if no `StdioTransport` started the agent.
+        It raises `UsageError` for any other method. A `terminal` method runs the agent's own
+        program, so it also does for one of those if no `StdioTransport` started the agent.
         """
         from silo_state._transports import stdio  # It would slow every import.
 
-        chosen, transport = sign_in.find(self.agent, method_id), self._engine.transport
-        if chosen.type != "terminal":
+        chosen = sign_in.find(self.agent, method_id)
+        if chosen.type != "terminal" and not chosen.command:
             raise UsageError(f"The agent lists no terminal sign-in method {method_id!r}.")
-        if not isinstance(transport, stdio.StdioTransport):
-            raise UsageError(
-                "Only an agent that a StdioTransport started can be run in a terminal."
-            )
-        return stdio.sign_in_command(transport, chosen.args, chosen.env)
+        return stdio.sign_in_command(
+            self._engine.transport, chosen.command, chosen.args, chosen.env
+        )
 
     def logout(self) -> Reply[None]:
         """Sign out, which leaves every session in `needs_auth`.

@@ -56,6 +56,7 @@ def _offer(
         capabilities["terminal"] = True
     if terminal_auth:
         capabilities["auth"], newer["auth"] = {"terminal": True}, {"terminal": {}}
+        capabilities["_meta"] = dialects.ADVERTISED | {sign_in.TERMINAL_AUTH: True}
     params = {
         "protocolVersion": version,
         "clientInfo": info,

@@ -6,27 +6,41 @@ from silo_state._protocol.commands import Outgoing
 from silo_state._protocol.fields import Fields, Object, dig
 from silo_state._state.agent import AgentInfo, AuthMethod
 
+# A key of `_meta`: a method's whole command, and the client's offer to run one.
+TERMINAL_AUTH = "terminal-auth"
+
 
 def method(method_id: str, listed: Fields) -> AuthMethod:
     # Before the protocol had these fields, agents put them in `_meta`.
     is_early_form = dig(listed.raw, "_meta", "type") == "terminal" and not listed.has("type")
     launch = listed.child("_meta") if is_early_form else listed
-    args = launch.json("args")
-    if type(launch.raw.get("env")) is list:
-        pairs = [(each.text("name"), each.text("value")) for each in launch.children("env") or ()]
-    else:
-        pairs = [(name, launch.child("env").text(name)) for name in launch.child("env").raw]
-    env = {name: value for name, value in pairs if name and value is not None}
+    kind = launch.text("type") or "agent"
+    other = listed.child("_meta").child(TERMINAL_AUTH)
+    program = None if kind == "terminal" else other.text("command")
     return AuthMethod(
         id=method_id,
         name=listed.text("name") or method_id,
         description=listed.text("description"),
-        type=launch.text("type") or "agent",
-        args=tuple(each for each in args if type(each) is str) if type(args) is tuple else (),
-        env=env,
+        type=kind,
+        args=_args(launch),
+        env=_env(other if program else launch),
         takes_key=dialects.key_meta(listed.raw, "") is not None,
+        command=(program, *_args(other)) if program else (),
         _raw=listed.raw,
     )
+
+
+def _args(launch: Fields) -> tuple[str, ...]:
+    args = launch.json("args")
+    return tuple(each for each in args if type(each) is str) if type(args) is tuple else ()
+
+
+def _env(launch: Fields) -> dict[str, str]:
+    if type(launch.raw.get("env")) is list:
+        pairs = [(each.text("name"), each.text("value")) for each in launch.children("env") or ()]
+    else:
+        pairs = [(name, launch.child("env").text(name)) for name in launch.child("env").raw]
+    return {name: value for name, value in pairs if name and value is not None}
 
 
 def find(agent: AgentInfo | None, method_id: str) -> AuthMethod:

@@ -13,6 +13,7 @@ from silo_state._state.requests import PermissionOption, PermissionRequest, Ques
 
 PERMISSION = "session/request_permission"
 QUESTION = "elicitation/create"
+COMPLETION = "elicitation/complete"
 WITHDRAWAL = "$/cancel_request"
 KEY_PREFIXES = {PERMISSION: "permission", QUESTION: "question"}
 
@@ -45,6 +46,10 @@ def worded_for(method: str, result: Object) -> Object:
 
 def withdrawn_id(params: Fields) -> object:
     return params.raw.get("requestId", ...)
+
+
+def elicitation_id(params: Fields) -> str | None:
+    return params.text("elicitationId")
 
 
 def cancelled(method: str) -> Object:
@@ -112,6 +117,7 @@ def _question(params: Fields, key: str, worker: WorkerId) -> Event | None:
         url=url,
         tool_call_id=params.text("toolCallId"),
         subagent_id=worker,
+        elicitation_id=elicitation_id(params),
     )
     return QuestionAsked(question)
 

@@ -24,9 +24,12 @@ class AuthMethod(Value):
     args: tuple[str, ...] = ()
     """The arguments that a `terminal` method adds to the agent's command."""
     env: Mapping[str, str] = field(default=cast("Mapping[str, str]", NO_JSON), repr=False)
-    """The environment variables that a `terminal` method adds."""
+    """The environment variables that a `terminal` method, or one with a `command`, adds."""
     takes_key: bool = False
     """Whether `authenticate` takes a `key` for it."""
+    command: tuple[str, ...] = ()
+    """A program and its arguments, if the agent names one to sign in with. Show it to the user
+    before you run its `Connection.sign_in_command`."""
     _raw: Mapping[str, Json] = field(default=NO_JSON, alias="_raw", eq=False, repr=False)
 
 

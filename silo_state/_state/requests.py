@@ -90,8 +90,10 @@ class Question(Value):
     fields: tuple[QuestionField, ...] = ()
     """The form's inputs, in order."""
     url: str | None = None
-    """The page to visit. The library never opens it."""
+    """The page to visit. The store never opens it."""
     tool_call_id: str | None = None
     """The tool call that the question belongs to, if any."""
     subagent_id: str | None = None
     """The worker that asks, or `None` if the agent itself does."""
+    elicitation_id: str | None = None
+    """The id by which the agent will say that a visit to the `url` is complete."""

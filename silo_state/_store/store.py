@@ -391,7 +391,8 @@ class SessionStore:
     def cancel(self) -> None:
         """Ask the agent to stop, drop the queued prompts, and answer open requests `cancelled`.
 
-        The turn stays open until the agent ends it. In a closed store this does nothing.
+        The turn stays open until the agent ends it, and what it asks meanwhile is cancelled too.
+        In a closed store this does nothing.
         """
         with self._command(even_if_closed=True):
             self._cancel()
@@ -453,6 +454,16 @@ class SessionStore:
             result = checked_json(user_requests.accepted(question, answers))
             return self._requests.answer_key(self._session, key, result)
 
+    def dismiss_question(self, key: str) -> bool:
+        """Answer a question `cancel`, which neither accepts nor declines it.
+
+        It returns `False` if the question is no longer open, as in a closed store.
+        """
+        with self._command(even_if_closed=True) as state:
+            result = user_requests.cancelled(user_requests.QUESTION)
+            is_open = any(each.key == key for each in state.questions)
+            return is_open and self._requests.answer_key(self._session, key, result)
+
     def cancel_delegation(self, subagent_id: str) -> None:
         """Ask the agent to stop a worker, and answer that worker's open requests `cancelled`.
 
@@ -468,7 +479,7 @@ class SessionStore:
             if not worker.can_cancel:
                 raise UsageError(f"The agent does not offer to cancel the worker {subagent_id!r}.")
             self._wire.notify(commands.cancel(queries.wire_id_of(state, subagent_id) or ""))
-            self._requests.cancel(self._session, [subagent_id])
+            self._requests.cancel_worker(self._session, subagent_id)
 
     def stop_background_task(self, task_id: str | BackgroundTask) -> Reply[None]:
         """Ask the agent to stop a background task, given by its id or as itself.

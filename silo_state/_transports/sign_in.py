@@ -1,4 +1,4 @@
-"""An agent's own program, run where the user can type into it."""
+"""A program that signs the user in, run where the user can type into it."""
 
 import subprocess
 from collections.abc import Mapping

@@ -197,9 +197,15 @@ class StdioTransport(SingleUse):
 
 
 def sign_in_command(
-    transport: StdioTransport, args: Sequence[str], env: Mapping[str, str]
+    transport: object, command: tuple[str, ...], args: Sequence[str], env: Mapping[str, str]
 ) -> SignInCommand:
-    # As a method of the transport, this would be public.
-    program = transport._program  # noqa: SLF001
-    whole = programs.environment(program.env, program.extra_env, env)
-    return SignInCommand(command=(*program.command, *args), env=whole, cwd=program.cwd)
+    """`command`, or else the agent's own with `args`; where the agent runs, if we started it."""
+    if isinstance(transport, StdioTransport):
+        # As a method of the transport, this would be public.
+        program = transport._program  # noqa: SLF001
+        whole = programs.environment(program.env, program.extra_env, env)
+        words = command or (*program.command, *args)
+        return SignInCommand(command=words, env=whole, cwd=program.cwd)
+    if not command:
+        raise UsageError("Only an agent that a StdioTransport started can be run in a terminal.")
+    return SignInCommand(command=command, env=programs.environment(None, env))

@@ -13,6 +13,7 @@ from silo_state._protocol.jsonrpc import RequestId
 from silo_state._protocol.parsing import skipped
 from silo_state._state.failure import METHOD_NOT_FOUND
 from silo_state._state.ledger import WorkerId
+from silo_state._wire import stopping
 from silo_state._wire.router import Address, Router
 from silo_state._wire.session import Session
 
@@ -69,7 +70,9 @@ class Requests:
         elif not params.has("sessionId"):
             request.keys = dict.fromkeys(self._router.likely_sessions(params.raw))
         vendors = VENDOR_MESSAGES.get(request.method)
-        if request.is_for_handler:
+        if user_requests.kind_of(request.method) and self._crossed_a_cancel(request):
+            self._give_up(request)
+        elif request.is_for_handler:
             self._handle(request.method, params.raw, request)
         elif vendors and vendors.acknowledge:
             self.answer(request, jsonrpc.success(request.id, vendors.acknowledge(params.raw)))
@@ -82,7 +85,10 @@ class Requests:
             if request := next((each for each in self._open if each.id == withdrawn), None):
                 request.serve = None
                 self.answer(request, jsonrpc.cancelled(request.id))
-        elif method in self._handled:
+            return
+        if method == user_requests.COMPLETION and (name := user_requests.elicitation_id(params)):
+            self._close_completed(name)
+        if method in self._handled:
             self._handle(method, params.raw, None)
 
     def answer(self, request: OpenRequest, response: Object) -> None:
@@ -125,6 +131,28 @@ class Requests:
             if request.serve:
                 request.serve()  # It came before the cancel, and may be a clean-up.
             self._give_up(request)
+
+    def cancel_worker(self, session: Session, worker: str) -> None:
+        stopping.note_cancelled(session, worker)
+        self.cancel(session, [worker])
+
+    def _crossed_a_cancel(self, request: OpenRequest) -> bool:
+        """A watcher leaves this to the client that it watches, whose answer will follow."""
+        if self._router.follower or len(request.keys) != 1:
+            return False
+        ((session, key),) = request.keys.items()
+        for each in session.state.permissions:
+            if each.key == key:
+                return stopping.is_stopping(session, each.subagent_id, each.tool_call)
+        return stopping.is_stopping(session, request.worker)
+
+    def _close_completed(self, elicitation_id: str) -> None:
+        """The user got there some other way. They gave no consent here, so none is sent."""
+        for session in self._router.sessions:
+            for question in session.state.questions:
+                if question.elicitation_id == elicitation_id:
+                    result = user_requests.cancelled(user_requests.QUESTION)
+                    self.answer_key(session, question.key, result)
 
     def _give_up(self, request: OpenRequest) -> None:
         if user_requests.kind_of(request.method):
@@ -171,4 +199,6 @@ class Requests:
         if not request.keys:
             what = "a request that no session can show, and cancelled it"
             params.problems.append(skipped(what, message))
+            self._give_up(request)
+        elif request.recorded and self._crossed_a_cancel(request):
             self._give_up(request)

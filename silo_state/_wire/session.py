@@ -34,6 +34,8 @@ class Session:
         self.diagnostics: list[Diagnostic] | None = None
         # The wire's list of sessions that have something to publish, once this one has joined it.
         self.changed: dict[Session, None] = {}
+        # By worker, the run of it that the app has cancelled.
+        self.cancelled_runs: dict[str, str | None] = {}
         self._keys: Counter[str] = Counter()
         self._run: TextRun | None = None
 

@@ -1,10 +1,11 @@
 """Requests, workers and the rest as cards, with what each of their buttons does."""
 
-import shlex
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import TypeAlias
+
+from attrs import evolve
 
 from silo_state import (
     AuthMethod,
@@ -25,6 +26,7 @@ from silo_state.chat import _wording as wording
 from silo_state.chat._links import link
 from silo_state.chat._output import visible
 from silo_state.chat._values import Action, Card, Control, Paragraph, Span
+from silo_state.chat._visits import Visits
 
 # Gives the store a command, and shows whatever goes wrong.
 Run: TypeAlias = Callable[..., bool]
@@ -41,11 +43,13 @@ class Cards:
         run: Run,
         show_worker: Callable[[str], object],
         on_location: _rows.OnLocation | None,
+        visits: Visits,
     ) -> None:
         self._store = store
         self._run = run
         self._show_worker = show_worker
         self._on_location = on_location
+        self._visits = visits
 
     def controls(self, snapshot: Snapshot) -> tuple[Control, ...]:
         is_writable = snapshot.status not in UNWRITABLE
@@ -56,6 +60,7 @@ class Cards:
             *self._obstacles(snapshot),
             *(self._permission(snapshot, each) for each in snapshot.permissions),
             *(self._question(snapshot, each) for each in snapshot.questions),
+            *(self._visit(snapshot, each) for each in self._visits.questions),
         )
 
     def plan(self, snapshot: Snapshot) -> tuple[Card, ...]:
@@ -127,13 +132,13 @@ class Cards:
         reconnect = self._action("Reconnect", store.reconnect)
         if snapshot.status == "needs_auth":
             methods = snapshot.agent.auth_methods if snapshot.agent else ()
-            plain = [each for each in methods if not each.takes_key and each.type != "terminal"]
+            plain = [each for each in methods if not _needs_a_card(each)]
             ways = [self._action(m.name or m.id, store.authenticate, m.id) for m in plain]
             # Reconnecting is for one who has signed in with the agent's own program.
             actions = (*ways, reconnect)
-            yield Card(
-                key="sign in", title="Sign in", mark=_NEEDS_YOU, text=reason, actions=actions
-            )
+            described = [f"{m.name or m.id}: {m.description}" for m in plain if m.description]
+            text = "\n".join([reason, *described])
+            yield Card(key="sign in", title="Sign in", mark=_NEEDS_YOU, text=text, actions=actions)
             yield from (self._sign_in(each) for each in methods if each not in plain)
         elif snapshot.status == "disconnected":
             title, actions = "The agent is gone", (reconnect,)
@@ -160,14 +165,13 @@ class Cards:
         try:
             command = self._store.connection.sign_in_command(method.id).command
         except SiloError as error:
-            return Card(key=key, title=title, text=str(error))
-        variables = [f"{name}={value}" for name, value in method.env.items()]
-        line = shlex.join([*(["env", *variables] if variables else []), *command])
+            return Card(key=key, title=title, text=f"{text}\n{error}".strip())
+        line = wording.sign_in_line(method, command)
         return Card(
             key=key,
             title=title,
             text=f"{text}\nRun this in a terminal:".strip(),
-            detail=(Paragraph("code", (Span(visible(line)),)),),
+            detail=(Paragraph("code", (Span(line),)),),
             actions=(Action("Copy", copies=line), self._action("I have signed in", authenticate)),
         )
 
@@ -205,21 +209,34 @@ class Cards:
 
     def _question(self, snapshot: Snapshot, question: Question) -> Card:
         answer = partial(self._store.answer_question, question.key)
-        actions = [self._action("Decline", answer, None)]
+        actions = []
+        if page := link(question.url or "", "Open in browser"):
+            visit = partial(self._run, self._visits.begin, question, page.run)
+            actions.append(evolve(page, run=visit))
         if not question.fields:
-            actions.insert(0, self._action("Done" if question.url else "Accept", answer, {}))
-        if visit := link(question.url or "", "Open in browser"):
-            actions.insert(0, visit)
-        address = [Paragraph("code", (Span(visible(question.url)),))] if question.url else []
+            actions.append(self._action("Done" if question.url else "Accept", answer, {}))
+        actions.append(self._action("Decline", answer, None))
+        actions.append(self._action("Cancel", self._store.dismiss_question, question.key))
         return Card(
             key=question.key,
-            title=f"{_asker(snapshot, question)} asks",
+            title=f"{_questioner(snapshot, question)} asks",
             mark=_NEEDS_YOU,
             text=question.message,
-            detail=tuple(address),
+            detail=_address(question),
             fields=question.fields,
             submit=lambda entries: self._run(answer, _answers(question, entries)),
             actions=tuple(actions),
+        )
+
+    def _visit(self, snapshot: Snapshot, question: Question) -> Card:
+        again = link(question.url or "", "Open again")
+        dismiss = self._action("Dismiss", self._visits.end, question)
+        return Card(
+            key=f"visit {question.key}",
+            title=f"{_questioner(snapshot, question)} waits for you to finish in the browser",
+            text=question.message,
+            detail=_address(question),
+            actions=(again, dismiss) if again else (dismiss,),
         )
 
     def _worker(self, snapshot: Snapshot, worker: Delegation) -> Card:
@@ -239,10 +256,27 @@ class Cards:
         )
 
 
-def _asker(snapshot: Snapshot, request: PermissionRequest | Question) -> str:
+def _needs_a_card(method: AuthMethod) -> bool:
+    return method.takes_key or method.type == "terminal" or bool(method.command)
+
+
+def _asker(snapshot: Snapshot, request: PermissionRequest) -> str:
     return (
         wording.worker_name(snapshot, request.subagent_id) if request.subagent_id else "The agent"
     )
+
+
+def _questioner(snapshot: Snapshot, question: Question) -> str:
+    """The user must know who gets their answers."""
+    agent = wording.agent_name(snapshot)
+    if not question.subagent_id:
+        return agent or "The agent"
+    worker = wording.worker_name(snapshot, question.subagent_id)
+    return f"{worker} ({agent})" if agent else worker
+
+
+def _address(question: Question) -> tuple[Paragraph, ...]:
+    return (Paragraph("code", (Span(visible(question.url)),)),) if question.url else ()
 
 
 def _answers(question: Question, entries: Mapping[str, object]) -> dict[str, object]:

@@ -27,6 +27,7 @@ from silo_state.chat import _wording as wording
 from silo_state.chat._cards import PROBLEM, Cards
 from silo_state.chat._document import Document
 from silo_state.chat._values import Action, Card, ChatState, Paragraph, Splice
+from silo_state.chat._visits import Visits
 
 # Text streams in with none of these changing.
 _outside_the_transcript = attrgetter(
@@ -54,7 +55,8 @@ class ChatModel:
         self._problem: Card | None = None
         self._attached: dict[str, tuple[str, Block]] = {}
         self._numbers = count()
-        self._cards = Cards(store, self._run, self.show_worker, on_location)
+        self._visits = Visits(store, self._refresh)
+        self._cards = Cards(store, self._run, self.show_worker, on_location, self._visits)
         self._state = self._state_of(store.snapshot)
         # Rounds of its own, so that a view is drawn before the store's later subscribers run.
         self._rounds = Rounds(changed={}, rearm=lambda: None)
@@ -71,6 +73,7 @@ class ChatModel:
             store.on_snapshot_changed.subscribe(self._follow, on_completed=self._complete),
             store.select(_outside_the_transcript).subscribe(lambda _: self._refresh()),
             store.on_diagnostic.subscribe(self._diagnosed),
+            self._visits.listening,
         )
 
     @property
@@ -190,6 +193,8 @@ class ChatModel:
         self._refresh()
 
     def _refresh(self) -> None:
+        if self.store.snapshot.status in _ENDED:
+            self._visits.end(*self._visits.questions)
         self._state = self._state_of(self.store.snapshot)
         self._states.publish_in_next_round(self._state)
 

@@ -1,6 +1,10 @@
 """The state of a session, a call or a worker, in a few words."""
 
-from silo_state import Delegation, DelegationCounts, Snapshot, ToolCall, Turn
+import shlex
+from collections.abc import Sequence
+
+from silo_state import AuthMethod, Delegation, DelegationCounts, Snapshot, ToolCall, Turn
+from silo_state.chat._output import visible
 from silo_state.chat._values import Span
 
 _STATUSES = {
@@ -31,8 +35,19 @@ _LOOKS = {
 
 
 def title(snapshot: Snapshot) -> str:
-    agent = snapshot.agent and (snapshot.agent.title or snapshot.agent.name)
-    return one_line(snapshot.title or agent or "Chat")
+    return one_line(snapshot.title or agent_name(snapshot) or "Chat")
+
+
+def agent_name(snapshot: Snapshot) -> str:
+    agent = snapshot.agent
+    return one_line(agent.title or agent.name or "") if agent else ""
+
+
+def sign_in_line(method: AuthMethod, command: Sequence[str]) -> str:
+    """The command as a shell would take it, with the variables that the agent adds."""
+    variables = [f"{name}={value}" for name, value in method.env.items()]
+    words = ["env", *variables, *command] if variables else command
+    return visible(shlex.join(words))
 
 
 def status(snapshot: Snapshot) -> Span:

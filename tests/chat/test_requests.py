@@ -62,16 +62,71 @@ def test_wrong_answer_is_explained_and_the_question_stays(agent, model):
     assert model.state.requests == ()
 
 
-def test_question_with_an_address_shows_it_and_opens_it_on_a_click(agent, model, opened_links):
+def ask_to_visit(agent, url="https://example.com/a"):
+    return agent.request("elicitation/create", mode="url", message="Go", url=url, elicitationId="a")
+
+
+def complete(agent, name):
+    params = {"elicitationId": name}
+    agent.emit({"jsonrpc": "2.0", "method": "elicitation/complete", "params": params})
+
+
+def test_opening_an_address_accepts_and_the_card_stays_until_it_is_complete(
+    agent, model, opened_links
+):
     url = "https://example.com/a"
-    asked = agent.request(
-        "elicitation/create", mode="url", message="Go", url=url, elicitationId="a"
-    )
+    asked = ask_to_visit(agent, url)
     (card,) = model.state.requests
     assert (card.detail[0].text, opened_links) == (url, [])
     press(card, "Open in browser")
-    press(card, "Decline")
-    assert (opened_links, agent.answer_to(asked)) == ([url], {"action": "decline"})
+    assert (opened_links, agent.answer_to(asked)) == ([url], {"action": "accept"})
+    complete(agent, "another")
+    assert labels(model.state.requests[0]) == ["Open again", "Dismiss"]
+    complete(agent, "a")
+    assert model.state.requests == ()
+
+
+@pytest.mark.usefixtures("opened_links")
+def test_card_of_an_opened_address_goes_when_dismissed_or_the_agent_is_lost(agent, model):
+    ask_to_visit(agent)
+    press(model.state.requests[0], "Open in browser")
+    press(model.state.requests[0], "Dismiss")
+    assert model.state.requests == ()
+    ask_to_visit(agent)
+    press(model.state.requests[0], "Open in browser")
+    agent.crash()
+    assert [card.key for card in model.state.requests] == ["lost"]
+
+
+def test_question_that_is_complete_before_its_answer_closes_without_consent(agent, model):
+    asked = ask_to_visit(agent)
+    complete(agent, "a")
+    assert (model.state.requests, agent.answer_to(asked)) == ((), {"action": "cancel"})
+
+
+def test_question_names_the_agent_and_can_be_cancelled(agent, model):
+    asked = agent.ask_question("How many?", {"count": {"type": "integer"}})
+    (card,) = model.state.requests
+    about = model.store.snapshot.agent
+    assert card.title == f"{about.title or about.name} asks"
+    press(card, "Cancel")
+    assert (model.state.requests, agent.answer_to(asked)) == ((), {"action": "cancel"})
+
+
+def test_sign_in_card_describes_each_method(agent):
+    model = needing_sign_in(agent, {"id": "web", "name": "Browser", "description": "Opens a page"})
+    assert model.state.requests[0].text == "Who are you?\nBrowser: Opens a page"
+
+
+def test_command_that_a_method_names_is_shown_and_copied_with_nothing_hidden(agent):
+    launch = {"command": "helper", "args": ["log in\rls"], "env": {"MODE": "1"}}
+    model = needing_sign_in(agent, {"id": "a", "_meta": {"terminal-auth": launch}})
+    card = model.state.requests[1]
+    assert card.detail[0].text == card.actions[0].copies == r"env MODE=1 helper 'log in\rls'"
+    command = model.store.connection.sign_in_command("a")
+    assert (command.command, command.env["MODE"]) == (("helper", "log in\rls"), "1")
+    press(card, "I have signed in")
+    model.store.ready.result(5)
 
 
 def test_signing_in_with_a_button_opens_the_session(agent):

@@ -16,6 +16,9 @@ def answer(method, params):
         ]
         if params["clientCapabilities"].get("auth", {}).get("terminal"):
             methods.append({"id": "tui", "name": "Password", "type": "terminal", "args": ["login"]})
+        if params["clientCapabilities"]["_meta"].get("terminal-auth"):
+            launch = {"command": sys.executable, "args": [__file__, "login"]}
+            methods.append({"id": "named", "name": "Named", "_meta": {"terminal-auth": launch}})
         return {"result": {"protocolVersion": 1, "authMethods": methods}}
     if method == "authenticate":
         SIGNED_IN.write_text(json.dumps(params))

@@ -67,10 +67,23 @@ def test_sign_in_command_has_the_keyboard_and_the_session_goes_on(user, choice):
 
 @pytest.mark.parametrize("mistake", ["wrong\n", "\x03"])
 def test_failed_or_interrupted_sign_in_can_be_tried_again(user, mistake):
-    user.types("9\n", and_sees="from 1 to 3")
+    user.types("9\n", and_sees="from 1 to 4")
     user.types("3\n", and_sees="password? ")
     user.types(mistake, and_sees="error: The sign-in")
     user.types("1\nHello\n", and_sees="turn ended")
+
+
+def test_command_that_the_agent_names_is_shown_and_runs_on_a_yes(user):
+    user.types(":login named\n", and_sees="asks you to run")
+    user.sees("locked_agent.py login")
+    user.types("y\n", and_sees="password? ")
+    user.types("right\nHello\n", and_sees="turn ended")
+
+
+def test_command_that_the_agent_names_is_not_run_without_a_yes(user):
+    user.types("4\n", and_sees="Run it? ")
+    user.types("\nHello\n", and_sees="turn ended")
+    assert b"password? " not in user.shown
 
 
 def test_key_reaches_the_agent_but_not_the_screen_or_the_journal(user, machine):
