@@ -27,6 +27,9 @@ def files(
     Both functions get a path with its links resolved. They run on the store's thread, as the reads
     and writes do. A request that cannot be served gives the agent an error. This raises
     `UsageError` unless `roots` are one or more folders that exist.
+
+    Gemini CLI 0.72 reads a file before it creates it, and gives up on any error, even "not found".
+    For it, delete `fs/read_text_file` from the result, so that it reads the disk itself.
     """
     allowed = Roots(roots)
 
