@@ -276,6 +276,7 @@ class OptionsListed(Event):
 @frozen(slots=False, eq=False)
 class LegacyOptionsListed(Event):
     options: tuple[ConfigOption, ...]
+    efforts: Mapping[str, ConfigOption]  # The option that goes with each model that has one.
 
 
 @frozen(slots=False, eq=False)

@@ -10,6 +10,7 @@ from silo_state._protocol import config, content, dialects, handshake, overview
 from silo_state._protocol.fields import Fields, dig, dig_text
 from silo_state._protocol.jsonrpc import RequestId
 from silo_state._state.agent import SessionInfo
+from silo_state._state.config import EFFORT
 from silo_state._state.failure import Failure, asks_for_sign_in
 
 INITIALIZE = "initialize"
@@ -103,7 +104,7 @@ def _opening(call: Call) -> list[Event]:
 def _opened(call: Call, result: Fields) -> list[Event]:
     found = overview.config_options(result) + overview.commands(result)
     if legacy := config.legacy_options(result):
-        found.append(events.LegacyOptionsListed(legacy))
+        found.append(events.LegacyOptionsListed(legacy, config.legacy_efforts(result)))
     return [*found, events.Opened()]
 
 
@@ -146,10 +147,14 @@ def _write(sent: Callable[[Call], list[Event]]) -> _Meaning:
     )
 
 
-def _legacy_write(category: str, key: str) -> _Meaning:
-    return _write(
-        lambda call: [events.WriteSent(call.id, category, call.params.text(key) or "", legacy=True)]
-    )
+def _mode_sent(call: Call) -> list[Event]:
+    return [events.WriteSent(call.id, "mode", call.params.text("modeId") or "", legacy=True)]
+
+
+def _model_sent(call: Call) -> list[Event]:
+    if effort := dig_text(call.params.meta(), dialects.EFFORTS.key):
+        return [events.WriteSent(call.id, EFFORT, effort, legacy=True)]
+    return [events.WriteSent(call.id, "model", call.params.text("modelId") or "", legacy=True)]
 
 
 _OPEN = _Meaning(_opening, _opened, lambda call, error: [events.OpenFailed(error)])
@@ -177,6 +182,6 @@ _MEANINGS = {
     ),
     "session/cancel": _Meaning(lambda call: [events.CancelSent()]),
     "session/set_config_option": _write(_write_sent),
-    "session/set_mode": _legacy_write("mode", "modeId"),
-    "session/set_model": _legacy_write("model", "modelId"),
+    "session/set_mode": _write(_mode_sent),
+    "session/set_model": _write(_model_sent),
 }

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from attrs import frozen
 
 from silo_state._errors import UsageError
-from silo_state._protocol import content
+from silo_state._protocol import content, dialects
 from silo_state._protocol.checks import checked_json, checked_text
 from silo_state._protocol.fields import Object, given
 from silo_state._state.agent import Capabilities
@@ -81,6 +81,11 @@ def set_option(session_id: str, option_id: str, value: str | bool, version: int)
 
 def set_legacy_option(session_id: str, category: str, value: str | bool) -> Outgoing:
     return f"session/set_{category}", {"sessionId": session_id, f"{category}Id": value}
+
+
+def set_legacy_effort(session_id: str, model: object, effort: str | bool) -> Outgoing:
+    params = {"sessionId": session_id, "modelId": model, "_meta": {dialects.EFFORTS.key: effort}}
+    return "session/set_model", params
 
 
 def stop_task(session_id: str, task: BackgroundTask) -> Outgoing:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
+from silo_state._protocol.dialects import EFFORTS
 from silo_state._protocol.fields import Fields
-from silo_state._state.config import ConfigChoice, ConfigOption
+from silo_state._state.config import EFFORT, ConfigChoice, ConfigOption
 from silo_state._state.edits import replace
 
 _LEGACY_KEYS = {
@@ -40,6 +41,21 @@ def legacy_options(result: Fields) -> tuple[ConfigOption, ...]:
         for category, (key, current, available, value_key) in _LEGACY_KEYS.items()
         if (listed := (state := result.child(key)).children(available))
     )
+
+
+def legacy_efforts(result: Fields) -> dict[str, ConfigOption]:
+    efforts = {}
+    for model in result.child("models").children("availableModels") or ():
+        meta = Fields(dict(model.meta()), model.problems)
+        if levels := EFFORTS.levels(meta):
+            efforts[model.text("modelId") or ""] = ConfigOption(
+                id=EFFORT,
+                name="Effort",
+                category=EFFORT,
+                current_value=meta.text(EFFORTS.key),
+                options=levels,
+            )
+    return efforts
 
 
 def _option(fields: Fields) -> ConfigOption | None:

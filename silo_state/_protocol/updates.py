@@ -11,8 +11,11 @@ _DECODERS = {1: v1.UPDATES, 2: v2.UPDATES}
 
 
 def decode(update: Fields, worker: WorkerId, version: int) -> list[Event]:
+    worker = dialects.sender(update.raw) or worker
+    if (vendors := dialects.read_update(update.raw, worker)) is not None:
+        return vendors
     decoder = _DECODERS[version].get(update.raw["sessionUpdate"])
-    return decoder(update, dialects.sender(update.raw) or worker) if decoder else []
+    return decoder(update, worker) if decoder else []
 
 
 def decode_vendor_message(

@@ -5,7 +5,7 @@ from operator import is_not
 
 from silo_state import _events as events
 from silo_state._reducers.bookkeeping import with_ledger
-from silo_state._state.config import DRAWN_TYPES, LEGACY_CATEGORIES, ConfigOption, offers
+from silo_state._state.config import DRAWN_TYPES, EFFORT, LEGACY_CATEGORIES, ConfigOption, offers
 from silo_state._state.edits import patch, replace
 from silo_state._state.failure import METHOD_NOT_FOUND, UNREADABLE, asks_for_sign_in
 from silo_state._state.ledger import ConfigLedger, Write
@@ -18,13 +18,15 @@ def options_listed(state: Snapshot, event: events.OptionsListed) -> Snapshot:
 
 
 def legacy_options_listed(state: Snapshot, event: events.LegacyOptionsListed) -> Snapshot:
-    return show(state, replace(state._ledger.config, legacy=event.options))
+    config, efforts = state._ledger.config, tuple(event.efforts.items())
+    return show(state, replace(config, legacy=event.options, efforts=efforts, effort_model=None))
 
 
 def mode_changed(state: Snapshot, event: events.ModeChanged) -> Snapshot:
     config = state._ledger.config
     option = _of_category(config, "mode", event.mode)
-    return show(state, _with_value(config, option.id, event.mode)) if option else state
+    option_id = option.id if option else config.modes_option_id
+    return show(state, _with_value(config, option_id, event.mode)) if option_id else state
 
 
 def write_sent(state: Snapshot, event: events.WriteSent) -> Snapshot:
@@ -80,15 +82,13 @@ def option_unwritable(state: Snapshot, event: events.OptionUnwritable) -> Snapsh
 
 
 def show(state: Snapshot, config: ConfigLedger) -> Snapshot:
-    # A legacy option goes for good once a real one covers it; later it would be stale.
-    covered = {name for option in config.listed for name in (option.id, option.category)}
-    legacy = tuple(option for option in config.legacy if option.category not in covered)
+    config = _without_covered_legacy(_with_models_effort(config))
     pending = {write.option_id: write.value for write in config.writes}
     shown = {option.id: option for option in state.config_options + state.hidden_config_options}
     drawn: list[ConfigOption] = []
     hidden: list[ConfigOption] = []
     chosen = config.chosen
-    for option in config.listed + legacy:
+    for option in config.listed + config.legacy:
         if option.id in pending:
             option = replace(option, pending_value=pending[option.id])
         if old := shown.get(option.id):
@@ -102,7 +102,33 @@ def show(state: Snapshot, config: ConfigLedger) -> Snapshot:
         state = replace(state, config_options=tuple(drawn))
     if _have_changed(state.hidden_config_options, hidden):
         state = replace(state, hidden_config_options=tuple(hidden))
-    return with_ledger(state, config=replace(config, legacy=legacy, chosen=chosen))
+    return with_ledger(state, config=replace(config, chosen=chosen))
+
+
+def _with_models_effort(config: ConfigLedger) -> ConfigLedger:
+    model = _of_category(config, "model", None) if config.efforts else None
+    if model is None or model.current_value == config.effort_model:
+        return config
+    legacy = [each for each in config.legacy if each.category != EFFORT]
+    legacy += [effort for name, effort in config.efforts if name == model.current_value]
+    return replace(config, legacy=tuple(legacy), effort_model=model.current_value)
+
+
+def _without_covered_legacy(config: ConfigLedger) -> ConfigLedger:
+    """A legacy option goes for good once a real one covers it; later it would be stale."""
+    covered = {name for option in config.listed for name in (option.id, option.category)}
+    modes = next((each for each in config.legacy if each.category == "mode"), None)
+    if modes and "mode" not in covered:
+        for option in config.listed:
+            if _values_of(option) == _values_of(modes):
+                config = replace(config, modes_option_id=option.id)
+                covered.add("mode")
+                break
+    return replace(config, legacy=tuple(o for o in config.legacy if o.category not in covered))
+
+
+def _values_of(option: ConfigOption) -> set[str]:
+    return {choice.value for choice in option.options}
 
 
 def _have_changed(old: Sequence[ConfigOption], new: Sequence[ConfigOption]) -> bool:

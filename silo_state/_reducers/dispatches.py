@@ -63,6 +63,11 @@ def worker_announced(state: Snapshot, worker: str) -> Snapshot:
     return state
 
 
+def task_given_to(state: Snapshot, worker: str) -> str | None:
+    rows = _dispatch_rows(state, worker)
+    return call_at(state, *rows[0])._worker_task if rows else None
+
+
 def unreported_worker_ended(state: Snapshot, event: UnreportedWorkerEnded) -> Snapshot:
     for parent, index in _dispatch_rows(state, event.worker):
         call = patch(call_at(state, parent, index), _worker_ended=True)

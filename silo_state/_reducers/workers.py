@@ -161,6 +161,8 @@ def _announce(state: Snapshot, event: WorkerReported) -> Snapshot:
     if event.finds_its_dispatch:
         state = dispatches.adopt(state, event.parent, event.worker, event.name)
     state = dispatches.worker_announced(state, event.worker)
+    if not event.task and (task := dispatches.task_given_to(state, event.worker)):
+        state = with_delegation(state, replace(delegation, task=task))
     return _mark_run(state, event.worker, resumed=False)
 
 

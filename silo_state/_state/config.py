@@ -54,6 +54,7 @@ class ConfigOption(Value):
 DRAWN_TYPES = ("select", "boolean")
 # The categories that older agents write through a method of their own.
 LEGACY_CATEGORIES = ("mode", "model")
+EFFORT = "thought_level"
 
 
 def offers(option: ConfigOption, value: object) -> bool:

@@ -55,6 +55,10 @@ class Write:
 class ConfigLedger:
     listed: tuple[ConfigOption, ...] = ()
     legacy: tuple[ConfigOption, ...] = ()
+    # The legacy option for effort that goes with each model, and whose is now among `legacy`.
+    efforts: tuple[tuple[str, ConfigOption], ...] = ()
+    effort_model: str | bool | None = None
+    modes_option_id: str | None = None  # The option whose choices the legacy modes only repeat.
     refused: frozenset[str] = frozenset()
     writes: tuple[Write, ...] = ()
     lacks_generic_write: bool = False

@@ -79,14 +79,15 @@ def is_dispatch(call: ToolCall) -> bool:
 
 
 def dispatch_awaiting(state: Snapshot, worker: WorkerId, worker_name: str | None) -> int | None:
-    """The row of the running call that a new worker of this name must have come from."""
+    """The row of the call, running or handed off, that a new worker of this name came from."""
     rows, history = rows_of(state, worker), state._history
     record = worker_record(state, worker)
     start = record.settled_rows if record else history.settled_rows
     running = [
         (index, row)
         for index, row in enumerate(rows[start:], start)
-        if isinstance(row, ToolCall) and row.running and is_dispatch(row)
+        if isinstance(row, ToolCall) and is_dispatch(row)
+        if row.running or (row.handed_off and not row.subagent_id)
     ]
     named = [index for index, row in running if worker_name in row._worker_names]
     named += [index for index, row in running if worker_name == row.title]
@@ -130,6 +131,11 @@ def chosen_options(state: Snapshot) -> dict[str, str | bool]:
 
 def is_legacy_option(state: Snapshot, option_id: str) -> bool:
     return any(each.id == option_id for each in state._ledger.config.legacy)
+
+
+def shown_model(state: Snapshot) -> str | bool | None:
+    options = state.config_options + state.hidden_config_options
+    return next((each.shown_value for each in options if each.category == "model"), None)
 
 
 def can_skip_generic_write(state: Snapshot) -> bool:

@@ -124,6 +124,7 @@ class ToolCall(Value):
     _worker_names: tuple[str | None, ...] = field(
         default=(), alias="_worker_names", eq=False, repr=False
     )
+    _worker_task: str | None = field(default=None, alias="_worker_task", eq=False, repr=False)
     # Its share of `dispatched`.
     _counted: int = field(default=0, alias="_counted", eq=False, repr=False)
 

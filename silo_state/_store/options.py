@@ -6,7 +6,7 @@ from silo_state._connection.reply import Replies, Reply
 from silo_state._errors import AgentError, ConfigOptionError, OptionRefusedError
 from silo_state._protocol import commands, local_events
 from silo_state._state import queries
-from silo_state._state.config import DRAWN_TYPES, LEGACY_CATEGORIES, ConfigOption, offers
+from silo_state._state.config import DRAWN_TYPES, EFFORT, LEGACY_CATEGORIES, ConfigOption, offers
 from silo_state._state.failure import METHOD_NOT_FOUND, Failure, asks_for_sign_in
 from silo_state._wire.session import Session
 from silo_state._wire.wire import Wire
@@ -81,7 +81,11 @@ class Options:
                 self._settle(reply, failure)
 
         self._last_writes[option_id] = reply
-        if not queries.can_skip_generic_write(session.state):
+        if option.category == EFFORT and queries.is_legacy_option(session.state, option_id):
+            model = queries.shown_model(session.state)
+            command = commands.set_legacy_effort(session_id, model, value)
+            self._wire.call(command, session, lambda _, failure: self._settle(reply, failure))
+        elif not queries.can_skip_generic_write(session.state):
             command = commands.set_option(session_id, option_id, value, self._wire.version)
             self._wire.call(command, session, answered)
         elif self._has_legacy_write(option):

@@ -1,5 +1,6 @@
 """Conversations of kinds that have broken other ACP clients. Each is replayed and played live."""
 
+import json
 from itertools import groupby
 from pathlib import Path
 
@@ -396,3 +397,39 @@ def test_cursor_task_is_dispatched_and_named():
     last = end("cursor-task")
     assert last.delegation_counts == DelegationCounts(dispatched=1)
     assert calls(last)[0].subagent_id == "a1"
+
+
+@pytest.mark.parametrize(
+    ("name", "worker", "said", "answer"),
+    [
+        ("devin-workers", ("Audit", "List the dependencies"), "agent: Three.", "Audited."),
+        (
+            "grok-workers",
+            ("Count tests", "Count the test files."),
+            "agent: Nine.",
+            "There are nine.",
+        ),
+    ],
+)
+def test_vendors_worker_is_counted_once_and_has_its_own_rows(name, worker, said, answer):
+    last = end(name)
+    assert last.delegation_counts == DelegationCounts(dispatched=1, outstanding=0, completed=1)
+    assert (last.delegations["w1"].name, last.delegations["w1"].task) == worker
+    assert (rows(last.transcript_of("w1"))[-1], last.turn.text) == (said, answer)
+
+
+def test_groks_plan_waits_for_approval():
+    last = end("grok-asks", status="waiting", stop_reason=None)
+    assert last.plan_text == "# Steps\n\n1. Rename the module."
+
+
+def test_modes_that_repeat_an_option_make_no_second_control():
+    assert values(end("modes-repeat-an-option", stop_reason=None)) == {"thought_level": "high"}
+
+
+def test_mode_update_moves_the_option_that_the_modes_repeat(tmp_path):
+    update = {"sessionUpdate": "current_mode_update", "currentModeId": "off"}
+    message = {"method": "session/update", "params": {"sessionId": "s1", "update": update}}
+    longer, line = tmp_path / "longer.jsonl", json.dumps({"from": "agent", "message": message})
+    longer.write_text((CASES / "modes-repeat-an-option.jsonl").read_text() + line)
+    assert values(end_state(longer)) == {"thought_level": "off"}

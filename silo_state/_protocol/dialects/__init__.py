@@ -8,9 +8,11 @@ from silo_state._protocol.dialects import (
     claude,
     codex,
     cursor,
+    devin,
     gemini,
     grok,
     kiro,
+    oh_my_pi,
     opencode,
     qwen,
     zed,
@@ -18,15 +20,18 @@ from silo_state._protocol.dialects import (
 from silo_state._protocol.dialects.dialect import AddressedParams as AddressedParams
 from silo_state._protocol.dialects.dialect import Dialect
 from silo_state._protocol.fields import Object
+from silo_state._state.ledger import WorkerId
 
 DIALECTS = (
     air.DIALECT,
     claude.DIALECT,
     codex.DIALECT,
     cursor.DIALECT,
+    devin.DIALECT,
     gemini.DIALECT,
     grok.DIALECT,
     kiro.DIALECT,
+    oh_my_pi.DIALECT,
     opencode.DIALECT,
     qwen.DIALECT,
     zed.DIALECT,
@@ -36,6 +41,7 @@ ADVERTISED = {key: value for each in DIALECTS for key, value in each.advertises.
 UPDATES = {kind: decode for each in DIALECTS for kind, decode in each.updates.items()}
 VENDOR_MESSAGES = {name: kind for each in DIALECTS for name, kind in each.messages.items()}
 USER_REQUESTS = {method: ask for each in DIALECTS for method, ask in each.user_requests.items()}
+EFFORTS = next(each.efforts for each in DIALECTS if each.efforts)
 
 _SIGNALS = {start: read for each in DIALECTS for start, read in each.text_signals.items()}
 SIGNAL_STARTS = tuple(_SIGNALS)
@@ -54,6 +60,13 @@ def _marked(marks: Collection[str]) -> list[Dialect]:
 def _keys(holder: Object, name: str) -> Collection[str]:
     found = holder.get(name)
     return found if type(found) is dict else ()
+
+
+def read_update(update: Object, worker: WorkerId) -> list[Event] | None:
+    for each in _marked(_keys(update, "_meta")):
+        if each.read_update and (found := each.read_update(update, worker)) is not None:
+            return found
+    return None
 
 
 def read_chunk(chunk: Chunk) -> list[Event]:

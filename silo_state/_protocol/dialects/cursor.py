@@ -1,14 +1,16 @@
 """Cursor: requests that name a tool call but no session, for tasks, to-dos, plans and questions."""
 
 from silo_state._events import Event, PlanReported, PlanStepsReported, ToolCallReported
-from silo_state._protocol.dialects.dialect import Dialect, UserRequest, VendorMessage
+from silo_state._protocol.dialects.dialect import (
+    Dialect,
+    UserRequest,
+    VendorMessage,
+    choice_field,
+    choice_form,
+    plan_approval,
+)
 from silo_state._protocol.fields import Fields, Object, dig, dig_text, given
 from silo_state._state.ledger import WorkerId
-
-_PLAN_OPTIONS = [
-    {"optionId": "accepted", "name": "Accept the plan", "kind": "allow_once"},
-    {"optionId": "rejected", "name": "Reject the plan", "kind": "reject_once"},
-]
 
 
 def _read_tool_call(call: Object, report: ToolCallReported) -> None:
@@ -54,9 +56,8 @@ def _plan(params: Fields, worker: WorkerId) -> list[Event]:
 
 
 def _plan_permission(params: Object) -> Object:
-    title = dig_text(params, "name") or "Go ahead with this plan?"
-    description = dig_text(params, "plan") or dig_text(params, "overview")
-    return {"title": title, "description": description, "options": _PLAN_OPTIONS}
+    plan = dig_text(params, "plan") or dig_text(params, "overview")
+    return plan_approval(dig_text(params, "name"), plan)
 
 
 def _plan_answer(result: Object) -> Object:
@@ -66,11 +67,7 @@ def _plan_answer(result: Object) -> Object:
 def _form(params: Object) -> Object:
     questions = Fields(params, []).children("questions") or []
     fields = {each.text("id") or "": _field(each) for each in questions}
-    return {
-        "message": dig_text(params, "title") or "\n".join(f["title"] for f in fields.values()),
-        "toolCallId": dig_text(params, "toolCallId"),
-        "requestedSchema": {"properties": fields, "required": list(fields)},
-    }
+    return choice_form(params, dig_text(params, "title"), fields)
 
 
 def _field(question: Fields) -> Object:
@@ -78,10 +75,8 @@ def _field(question: Fields) -> Object:
         {"const": each.text("id"), "title": each.text("label")}
         for each in question.children("options") or ()
     ]
-    title = {"title": question.text("prompt") or ""}
-    if question.has("allowMultiple"):
-        return title | {"type": "array", "items": {"anyOf": choices}}
-    return title | {"type": "string", "oneOf": choices}
+    title = question.text("prompt") or ""
+    return choice_field(title, choices, takes_several=question.has("allowMultiple"))
 
 
 def _form_answer(result: Object) -> Object:

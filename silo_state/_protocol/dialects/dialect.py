@@ -7,6 +7,7 @@ from attrs import field, frozen
 
 from silo_state._events import Chunk, Event, ToolCallReported
 from silo_state._protocol.fields import Fields, Object, dig_text
+from silo_state._state.config import ConfigChoice
 from silo_state._state.ledger import WorkerId
 
 Decoder: TypeAlias = Callable[[Fields, WorkerId], list[Event]]
@@ -48,6 +49,39 @@ class UserRequest:
     decode: Decoder = field(default=lambda params, worker: [])
 
 
+def plan_approval(title: str | None, plan: str | None) -> Object:
+    """The parameters of a permission request. The answer is `accepted` or `rejected`."""
+    options = [
+        {"optionId": "accepted", "name": "Accept the plan", "kind": "allow_once"},
+        {"optionId": "rejected", "name": "Reject the plan", "kind": "reject_once"},
+    ]
+    return {"title": title or "Go ahead with this plan?", "description": plan, "options": options}
+
+
+def choice_field(title: str, choices: list[Object], *, takes_several: bool) -> Object:
+    """A field of a question's form."""
+    if takes_several:
+        return {"title": title, "type": "array", "items": {"anyOf": choices}}
+    return {"title": title, "type": "string", "oneOf": choices}
+
+
+def choice_form(params: Object, title: str | None, fields: dict[str, Object]) -> Object:
+    """The parameters of a question whose every field must be answered."""
+    return {
+        "message": title or "\n".join(each["title"] for each in fields.values()),
+        "toolCallId": dig_text(params, "toolCallId"),
+        "requestedSchema": {"properties": fields, "required": list(fields)},
+    }
+
+
+@frozen
+class Efforts:
+    """How hard a model may think, where each legacy model lists that in its `_meta`."""
+
+    key: str  # Of the present level, there and in the `_meta` of `session/set_model`.
+    levels: Callable[[Fields], tuple[ConfigChoice, ...]]
+
+
 @frozen
 class Dialect:
     # The hooks on an update run only if it has one of these: as a key of its `_meta`, or in a tool
@@ -62,6 +96,8 @@ class Dialect:
     user_requests: Mapping[str, UserRequest] = field(factory=dict)
     # Events that it sends as the agent's text, by how that begins. `None` means that it is text.
     text_signals: Mapping[str, Callable[[str], Event | None]] = field(factory=dict)
+    # The events that take an update's place, if any do. It is also given the sender.
+    read_update: Callable[[Object, WorkerId], list[Event] | None] | None = None
     # The events that take a chunk's place, if any do.
     read_chunk: Callable[[Chunk], list[Event] | None] | None = None
     # Amends the report on a tool call from the call as sent, and gives any further events.
@@ -72,6 +108,7 @@ class Dialect:
     sender: Callable[[object], str | None] | None = None
     # The worker that a wire id stands for, if the id is of this vendor's form.
     worker_named_by: Callable[[str], str | None] | None = None
+    efforts: Efforts | None = None
     # Whether a question's field is to be masked.
     is_secret: Callable[[Object], bool] | None = None
     # The `_meta` that carries a key, if this sign-in method, as the agent listed it, takes one.
