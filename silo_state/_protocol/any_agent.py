@@ -11,6 +11,7 @@ from silo_state._state.frozen import encodable
 _LONGEST_KEY = 100
 _LONGEST_JSON_STRING = 200_000
 _PARENT_KEYS = ("parenttoolcallid", "parenttooluseid")
+_MCP_KEYS = ("ismcptoolcall", "mcpservername", "servername", "serverid")
 _TOOL_KEYS = ("tool", "toolcall")
 
 
@@ -28,7 +29,7 @@ def arguments(sent: object) -> Object:
             return {}
     if not isinstance(sent, dict):
         return {}
-    return {_plain(key[-_LONGEST_KEY:]): value for key, value in sent.items()}
+    return {_plain(str(key)[-_LONGEST_KEY:]): value for key, value in sent.items()}
 
 
 def namespaces(meta: object) -> Iterator[Object]:
@@ -41,11 +42,15 @@ def namespaces(meta: object) -> Iterator[Object]:
 def tool_name(meta: object) -> str | None:
     for each in namespaces(meta):
         tools = [arguments(each[key]) for key in _TOOL_KEYS if key in each]
-        names = [tool.get("toolname") or tool.get("name") for tool in tools]
-        for name in (each.get("toolname"), *names):
+        names = [each[key] for key in each if key.endswith("toolname") and "parent" not in key]
+        for name in names + [tool.get("toolname") or tool.get("name") for tool in tools]:
             if name and type(name) is str:
                 return name
     return None
+
+
+def is_mcp_call(meta: object) -> bool:
+    return any(each.get(key) for each in namespaces(meta) for key in _MCP_KEYS)
 
 
 def parent_call(meta: object) -> str | None:

@@ -5,7 +5,13 @@ Keys are spelled here as `any_agent.arguments` gives them: lower-case letters an
 
 import re
 
-from silo_state._protocol.any_agent import arguments, namespaces, parent_call, tool_name
+from silo_state._protocol.any_agent import (
+    arguments,
+    is_mcp_call,
+    namespaces,
+    parent_call,
+    tool_name,
+)
 from silo_state._protocol.fields import Object, dig_text, given
 from silo_state._state.clues import InputClue, NameClue
 from silo_state._state.rows import FINISHED
@@ -15,19 +21,20 @@ _DISPATCH_NAME = re.compile(
     r"((spawn|launch|start|run|invoke|use|call|dispatch|delegate to) )?sub ?agents?"
     r"|(spawn|launch|invoke|dispatch|delegate to) (agent|worker)s?"
     r"|delegate( tasks?| batch)?"
-    r"|sub agent .+"
+    r"|agent swarm|sub agent .+"
 )
-_AMBIGUOUS_NAME = re.compile(r"((run|start|spawn|new) )?(task|agent)|spawn|sub ?task")
+_AMBIGUOUS_NAME = re.compile(r"((run|start|spawn) )?(task|agent)|spawn|sub ?task")
 # A name with one of these words is of a tool that tends a worker, keeps a list, or is a server's.
 _OTHER_JOB = re.compile(
     r"\b(wait|await|send|message|write|steer|resume|continue|followup|list|get|read|status|output"
     r"|result|stop|kill|cancel|close|interrupt|create|define|update|add|assign|todo|cron|schedule"
     r"|mcp)\b"
 )
+_OF_A_SERVER = re.compile(r"^(\w+: )?@\S+/|^\S+__\S+$|MCP Server\)$")
+_TASK_COUNT = re.compile(r"\((\d{1,3}) tasks\)$")
 
-_PROMPT_KEYS = {"prompt", "task", "goal", "instruction", "instructions", "assignment"}
+_PROMPT_KEYS = {"prompt", "prompttemplate", "task", "goal", "instruction", "instructions"}
 _TYPE_KEYS = {"subagenttype", "agenttype", "subagent", "subagentname"}
-# These may also be whom a to-do is for, or how a fetch presents itself.
 _LOOSE_TYPE_KEYS = {"agent", "agentname"}
 _LIST_KEYS = ("tasks", "subagents", "agents", "chain")
 _EXISTING_WORKER_KEYS = {"resume", "resumefrom", "agentid", "subagentid", "taskid", "sessionid"}
@@ -43,48 +50,58 @@ _UNFINISHED_WORDS = ("running", "started", "dispatched")
 
 def clues_in(call: Object) -> Object:
     """What one report on a call adds to its row."""
-    name, inputs = _name_clue(call), arguments(call.get("rawInput"))
+    title = (dig_text(call, "title") or "")[:_LONGEST_NAME]
+    name = _name_clue(call, title)
+    inputs = _unwrapped(arguments(call.get("rawInput")))
     if name and not inputs and dig_text(call, "status") not in FINISHED:
-        inputs = _streamed_input(call)
-    tasks = _listed_tasks(inputs)
+        inputs = _shown_as_text(call)
+    tasks, counted = _listed_tasks(inputs), _TASK_COUNT.search(title)
     return given(
         parent_tool_call_id=parent_call(call.get("_meta")),
         _name_clue=name,
         _input_clue=_input_clue(inputs, tasks) if inputs else None,
-        _tasks_listed=len(tasks) or None,
+        _tasks_listed=int(counted[1]) if counted and name == "dispatch" else len(tasks) or None,
         _returns_early=_goes_to_background(call, inputs) or None,
     )
 
 
-def _name_clue(call: Object) -> NameClue | None:
-    if name := dig_text(call, "name") or tool_name(call.get("_meta")):
-        return "dispatch" if name.lower() == "agent" else _clue_in_name(name[:_LONGEST_NAME])
-    title = (dig_text(call, "title") or "")[:_LONGEST_NAME]
-    if title.endswith("MCP Server)"):
+def _name_clue(call: Object, title: str) -> NameClue | None:
+    name = (dig_text(call, "name") or tool_name(call.get("_meta")) or "")[:_LONGEST_NAME]
+    if is_mcp_call(call.get("_meta")) or _OF_A_SERVER.search(name or title):
         return "ruled_out"
+    if name:
+        return "dispatch" if name.lower() == "agent" else _clue_in_name(name)
     head, *rest = re.split(r": | · | \(", title, maxsplit=1)
-    head = re.sub(r"^(Run|Running|Tool:) (?=\w+_)", "", head).removesuffix("?")
+    head = re.sub(r"^(Run|Running) (?=\w+_)", "", head).removesuffix("?")
     clue = _clue_in_name(head)
-    if clue == "ruled_out":  # A title may be the model's own words, such as "List the tests".
-        return clue if " " not in head and " " in _words(head) else None
-    return "heading" if clue == "ambiguous" and rest else clue
+    if clue not in ("ruled_out", "unrelated"):
+        return "heading" if clue == "ambiguous" and rest else clue
+    # A title may be the model's own words, such as "List the tests", "Read" or "list-tests".
+    if " " in head or " " not in _words(head):
+        return None
+    return "unrelated" if "-" in head else clue
 
 
-def _clue_in_name(name: str) -> NameClue | None:
+def _clue_in_name(name: str) -> NameClue:
     words = _words(name)
     if _OTHER_JOB.search(words):
         return "ruled_out"
     if _DISPATCH_NAME.fullmatch(words) and re.fullmatch(r"[\w -]+", name):
         return "dispatch"
-    return "ambiguous" if _AMBIGUOUS_NAME.fullmatch(words) else None
+    return "ambiguous" if _AMBIGUOUS_NAME.fullmatch(words) else "unrelated"
 
 
 def _words(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[_./-]+", " ", name).lower()
 
 
-def _streamed_input(call: Object) -> Object:
-    """Some agents show the arguments only as the call's text, while the model writes them."""
+def _unwrapped(inputs: Object) -> Object:
+    """The arguments may all be in one object, as in `{"request": {...}}`."""
+    return (arguments(*inputs.values()) if len(inputs) == 1 else None) or inputs
+
+
+def _shown_as_text(call: Object) -> Object:
+    """Some agents give a call's arguments, and later its result, only as JSON in its text."""
     match call.get("content"):
         case [{"content": {"text": str(text)}}]:
             return arguments(text)
@@ -92,7 +109,8 @@ def _streamed_input(call: Object) -> Object:
 
 
 def _listed_tasks(inputs: Object) -> list[Object]:
-    for key in _LIST_KEYS:
+    # `items` are tasks only where they fill in a prompt.
+    for key in ("items",) if "prompttemplate" in inputs else _LIST_KEYS:
         listed = inputs.get(key)
         if listed and type(listed) is list:
             return [arguments(each) for each in listed]
@@ -113,14 +131,16 @@ def _input_clue(inputs: Object, tasks: list[Object]) -> InputClue:
     if keys & _OTHER_TOOLS_KEYS or "command" in keys:
         return "ruled_out"
     if keys & _PROMPT_KEYS and keys & _LOOSE_TYPE_KEYS:
-        return "dispatch"
+        return "addressed"
     return "prompt" if keys & (_PROMPT_KEYS | _TYPE_KEYS) else "unknown"
 
 
 def _goes_to_background(call: Object, inputs: Object) -> bool:
     output = arguments(call.get("rawOutput"))
-    if call.get("status") == "completed" and output.get("status") in _UNFINISHED_WORDS:
-        return True
+    if call.get("status") == "completed":
+        output = output or _shown_as_text(call)
+        if output.get("status") in _UNFINISHED_WORDS:
+            return True
     return any(
         any(each.get(key) is True for key in _BACKGROUND_KEYS)
         or each.get("mode") in _BACKGROUND_WORDS

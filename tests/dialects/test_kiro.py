@@ -81,3 +81,12 @@ def test_workers_context_is_not_the_sessions(fake_agent, silo_store):
     listed(fake_agent, a="working")
     notify(fake_agent, "_kiro.dev/metadata", sessionId="a", contextUsagePercentage=50)
     assert silo_store.snapshot.context_percent is None
+
+
+def test_pipeline_is_counted_by_the_calls_of_its_stages(fake_agent, silo_store):
+    stages = [{"name": name, "prompt_template": "Write."} for name in ("draft", "review")]
+    meta = {"kiro": {"pipeline": {"groupId": "g"}}}
+    fake_agent.update("tool_call", toolCallId="all", rawInput={"stages": stages}, _meta=meta)
+    for each in stages:
+        fake_agent.update("tool_call", toolCallId=each["name"], title="Sub-agent: inline")
+    assert silo_store.snapshot.delegation_counts.dispatched == 2

@@ -51,6 +51,9 @@ def test_case_counts_its_dispatches_and_no_lives(name, dispatched):
         {"title": "Links", "rawInput": BRIEF, "_meta": {"example.com/tool_name": "task"}},
         {"title": "Links", "_meta": {"example": {"toolCall": {"toolName": "delegate"}}}},
         {"title": "Links", "_meta": {"example.com/tool": {"name": "spawn_subagent"}}},
+        {"title": "Links", "_meta": {"example.com/inferenceToolName": "run_subagent"}},
+        {"name": "subagent", "rawInput": {"request": {"action": "run", "task": "Check."}}},
+        {"title": "list-links", "rawInput": TYPED},
         {"title": "List the links", "rawInput": TYPED},
         {"title": "Links", "rawInput": TYPED | {"resume": None, "command": "/check"}},
         {"title": "Links", "rawInput": json.dumps({"task": "Check.", "agent": "explore"})},
@@ -77,6 +80,11 @@ def test_dispatch_is_known_by_its_name_or_its_input(counts, call):
         {"name": "mcp__crew__spawn_agent", "rawInput": TYPED},
         {"title": "task (crew MCP Server)", "rawInput": TYPED},
         {"title": "send_message", "rawInput": {"agent": "explore", "prompt": "Go on."}},
+        {"title": "Running start_subagent", "_meta": {"is_mcp_tool_call": True}},
+        {"title": "Running: @crew/spawn", "rawInput": TYPED},
+        {"name": "crew__spawn", "rawInput": TYPED},
+        {"title": "crew_ask", "rawInput": {"agent": "explore", "prompt": "Go on."}},
+        {"name": "subagent", "rawInput": {"request": {"action": "message", "agent": "a"}}},
         {"name": "wait_agent"},
         {"name": "subagent", "rawInput": {"action": "list"}},
         {"name": "Agent", "rawInput": TYPED | {"resume": "a1"}},
@@ -102,6 +110,21 @@ def test_count_is_taken_back_when_the_input_shows_another_job(counts, silo_store
     assert silo_store.snapshot.turn.dispatched == 0
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"title": "delegate batch (2 tasks)", "kind": "execute"},
+        {
+            "title": "AgentSwarm",
+            "rawInput": {"prompt_template": "Read {{it}}", "items": ["a", "b"]},
+        },
+    ],
+    ids=str,
+)
+def test_batch_says_how_many_workers_it_starts(counts, call):
+    assert counts(call) == DelegationCounts(dispatched=2)
+
+
 def test_each_listed_task_is_a_worker(counts):
     batch = {"tasks": [{"goal": "Links"}, {"goal": "Spelling"}], "background": True}
     call = {"name": "delegate_task", "rawInput": batch, "status": "completed"}
@@ -115,6 +138,10 @@ def test_each_listed_task_is_a_worker(counts):
         {"rawInput": TYPED | {"mode": "background"}},
         {"rawOutput": {"isBackground": True}},
         {"rawOutput": '{"status": "running"}', "status": "completed"},
+        {
+            "content": [{"type": "content", "content": text('{"status": "dispatched"}')}],
+            "status": "completed",
+        },
         {"_meta": {"example.com/isBackground": True}},
     ],
     ids=str,

@@ -10,6 +10,8 @@ _STATES = {"working": "started", "awaitingInstruction": "idle", "terminated": "i
 
 
 def _read_tool_call(call: Object, report: ToolCallReported) -> None:
+    if dig(call, "_meta", "kiro", "pipeline"):  # Each of its stages has a call of its own.
+        return
     given = call.get("rawInput")
     stages = dig(given, "stages") or dig(given, "content", "subagents")
     if type(stages) is list and any(dig(each, "prompt_template") for each in stages):
