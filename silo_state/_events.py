@@ -406,3 +406,11 @@ class RequestClosed(Event):
 @frozen(slots=False, eq=False)
 class UsageReported(FieldsReplaced):
     """Fields of the usage that the agent replaces. `None` clears one."""
+
+
+@frozen(slots=False, eq=False)
+class BackgroundWorkersListed(Event):
+    """The workers that `parent` does not wait for."""
+
+    parent: WorkerId
+    workers: tuple[str, ...]
