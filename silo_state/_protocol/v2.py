@@ -5,6 +5,7 @@ from base64 import b64decode
 from silo_state import _events as events
 from silo_state._events import Event
 from silo_state._protocol import content, overview, v1, workers
+from silo_state._protocol.dialects import worker_named_by
 from silo_state._protocol.dialects.dialect import Decoder
 from silo_state._protocol.fields import Fields, given
 from silo_state._protocol.tools import tool_call
@@ -46,13 +47,19 @@ def _background(state: Fields, worker: WorkerId) -> list[Event]:
         return []
     terminals: list[str] = []
     calls: list[str] = []
+    subagents: list[str] = []
     for each in listed:
         kind = each.text("type")
         if kind == "terminal" and (terminal_id := each.text("terminalId")):
             terminals.append(terminal_id)
         elif kind == "tool_call" and (call_id := each.text("toolCallId")):
             calls.append(call_id)
-    return [events.BackgroundListed(worker, tuple(terminals), tuple(calls))]
+        elif kind == "subagent" and (wire_id := each.text("sessionId")):
+            subagents.append(worker_named_by(wire_id))
+    return [
+        events.BackgroundListed(worker, tuple(terminals), tuple(calls)),
+        events.BackgroundWorkersListed(worker, tuple(subagents)),
+    ]
 
 
 def _usage(update: Fields, worker: WorkerId) -> list[Event]:

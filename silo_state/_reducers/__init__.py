@@ -51,6 +51,7 @@ _REDUCERS: dict[type[events.Event], Callable[[Snapshot, Any], Snapshot]] = {
     events.PromptAccepted: turns.prompt_accepted,
     events.PromptEnded: turns.prompt_ended,
     events.CancelSent: turns.cancel_sent,
+    events.BackgroundWorkersListed: turns.background_workers_listed,
     events.WorkStarted: turns.work_started,
     events.WorkStopped: turns.work_stopped,
     events.WorkUnknown: turns.work_unknown,

@@ -6,7 +6,7 @@ from itertools import filterfalse
 from attrs import asdict
 
 from silo_state import _events as events
-from silo_state._reducers.bookkeeping import with_ledger, with_status, with_turn
+from silo_state._reducers.bookkeeping import with_history, with_ledger, with_status, with_turn
 from silo_state._reducers.rows import add_row, next_key, settle_transcript, stop_calls
 from silo_state._reducers.screening import echoes
 from silo_state._state.edits import patch, replace
@@ -52,6 +52,13 @@ def cancel_sent(state: Snapshot, event: events.CancelSent) -> Snapshot:
     for each in state._ledger.turns:
         state = with_turn(state, patch(state.turns[each.index], cancel_requested=True))
     return state
+
+
+def background_workers_listed(state: Snapshot, event: events.BackgroundWorkersListed) -> Snapshot:
+    listed = state._history.background_workers
+    if listed.get(event.parent) == event.workers:
+        return state
+    return with_history(state, background_workers=listed.with_item(event.parent, event.workers))
 
 
 def work_started(state: Snapshot, event: events.WorkStarted) -> Snapshot:

@@ -108,6 +108,7 @@ class History:
     terminals: Table[TerminalLedger] = NO_ENTRIES
     dispatch_rows: Table[tuple[tuple[WorkerId, int], ...]] = NO_ENTRIES
     background: Table[tuple[str, ...]] = NO_ENTRIES
+    background_workers: Table[tuple[str, ...]] = NO_ENTRIES  # By parent, if that lists them.
 
 
 @frozen(kw_only=True, slots=False, eq=False)

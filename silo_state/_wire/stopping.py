@@ -12,7 +12,7 @@ def note_cancelled(session: Session, worker: str) -> None:
 
 
 def is_stopping(session: Session, worker: WorkerId, call: ToolCall | None = None) -> bool:
-    """A cancel reaches a worker through the running call that waits for it, and no other way."""
+    """A cancel reaches a worker only through a parent that waits for it."""
     state = session.state
     if call and call.parent_tool_call_id:
         dispatch = queries.find_call(state, None, call.parent_tool_call_id)
@@ -24,11 +24,19 @@ def is_stopping(session: Session, worker: WorkerId, call: ToolCall | None = None
         if run and run == _run_of(state, worker) and delegation and delegation.state == "started":
             return True
         parent = delegation.parent_id if delegation else None
-        calls = (row for row in reversed(rows_of(state, parent)) if isinstance(row, ToolCall))
-        if parent == worker or not any(c.subagent_id == worker and _waits(c) for c in calls):
+        if parent == worker or not _is_waited_for(state, worker, parent):
             return False
         worker = parent
     return any(turn.open and turn.cancel_requested for turn in state.turns)
+
+
+def _is_waited_for(state: Snapshot, worker: str, parent: WorkerId) -> bool:
+    # No public field tells a background worker from one in the foreground.
+    in_background = state._history.background_workers.get(parent)  # noqa: SLF001
+    if in_background is not None and worker in state.delegations:
+        return worker not in in_background
+    calls = (row for row in reversed(rows_of(state, parent)) if isinstance(row, ToolCall))
+    return any(call.subagent_id == worker and _waits(call) for call in calls)
 
 
 def _waits(dispatch: ToolCall) -> bool:

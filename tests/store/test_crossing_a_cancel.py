@@ -3,6 +3,7 @@
 import pytest
 
 from silo_state import SessionStore, replay
+from silo_state.testing import FakeAgent
 
 CANCELLED = {"outcome": {"outcome": "cancelled"}}
 
@@ -83,3 +84,18 @@ def test_fed_store_leaves_the_answer_to_the_client_that_it_watches():
         store.feed("client", {"method": "session/cancel", "params": session})
         store.feed("agent", {"id": 1, "method": "session/request_permission", "params": asked})
         assert store.snapshot.turn.cancel_requested and store.snapshot.permissions
+
+
+def test_version_2_says_which_workers_are_in_the_background():
+    agent = FakeAgent(protocol_version=2)
+    agent.hold("session/cancel")
+    with agent.connect() as store:
+        store.prompt("Go")
+        agent.start_worker("w1")
+        agent.start_worker("w2")
+        background = [{"type": "subagent", "sessionId": "w2"}]
+        agent.update("state_update", state="running", background=background)
+        store.cancel()
+        agent.ask_permission("Delete", worker="w1")
+        agent.ask_permission("Delete", worker="w2")
+        assert [each.subagent_id for each in store.snapshot.permissions] == ["w2"]
