@@ -7,6 +7,7 @@ from silo_state._reducers import workers
 from silo_state._reducers.bookkeeping import with_status
 from silo_state._reducers.rows import call_at
 from silo_state._reducers.tools import tool_call_reported
+from silo_state._state.content import TextBlock
 from silo_state._state.edits import patch, replace
 from silo_state._state.queries import find_call, worker_record
 from silo_state._state.requests import PermissionRequest, Question
@@ -85,4 +86,10 @@ def _call_asked_about(
     details = {
         name: new for name, new in asked.changes.items() if new and name not in _TAKEN_FROM_THE_ROW
     }
-    return state, patch(call_at(state, worker, index), **details)
+    shown = patch(call_at(state, worker, index), **details)
+    if not shown.raw_input:
+        # The row's text may then be the only whole account, where the request cuts a command short.
+        texts = [each for each in known.content if isinstance(each, TextBlock)]
+        missing = [each for each in texts if each not in shown.content]
+        shown = patch(shown, content=(*shown.content, *missing)) if missing else shown
+    return state, shown

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.dialects.vendor import ask
 from tests.support.views import rows, text
 
 SWARM = {"description": "Lint", "prompt_template": "Lint {{item}}", "items": ["a", "b", "c"]}
@@ -48,3 +49,22 @@ def test_user_who_quotes_a_reminder_is_shown(fake_agent, silo_store):
 def test_agent_that_quotes_a_reminder_is_shown(fake_agent, silo_store):
     fake_agent.say(REMINDER)
     assert rows(silo_store.snapshot)[-1] == f"agent: {REMINDER}"
+
+
+def test_request_that_cuts_a_command_short_is_shown_with_the_whole_one(fake_agent, silo_store):
+    def content(words):
+        return [{"type": "content", "content": text(words)}]
+
+    fake_agent.update("tool_call", toolCallId="a", title="Bash", content=content('{"comm'))
+    whole = content('{"command": "make all; make clean"}')
+    fake_agent.update("tool_call_update", toolCallId="a", content=whole)
+    ask(
+        fake_agent,
+        "session/request_permission",
+        sessionId=silo_store.snapshot.session_id,
+        toolCall={"toolCallId": "a", "content": content("Run make a…")},
+        options=[{"optionId": "yes", "name": "Yes", "kind": "allow_once"}],
+    )
+    (request,) = silo_store.snapshot.permissions
+    shown = [block.text for block in request.tool_call.content]
+    assert shown == ["Run make a…", '{"command": "make all; make clean"}']

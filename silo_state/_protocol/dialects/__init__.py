@@ -7,10 +7,13 @@ from silo_state._protocol.dialects import (
     air,
     claude,
     codex,
+    copilot,
     cursor,
     devin,
     gemini,
     grok,
+    hermes,
+    kimi,
     kiro,
     oh_my_pi,
     opencode,
@@ -26,10 +29,13 @@ DIALECTS = (
     air.DIALECT,
     claude.DIALECT,
     codex.DIALECT,
+    copilot.DIALECT,
     cursor.DIALECT,
     devin.DIALECT,
     gemini.DIALECT,
     grok.DIALECT,
+    hermes.DIALECT,
+    kimi.DIALECT,
     kiro.DIALECT,
     oh_my_pi.DIALECT,
     opencode.DIALECT,
@@ -44,7 +50,7 @@ USER_REQUESTS = {method: ask for each in DIALECTS for method, ask in each.user_r
 EFFORTS = next(each.efforts for each in DIALECTS if each.efforts)
 
 _SIGNALS = {start: read for each in DIALECTS for start, read in each.text_signals.items()}
-SIGNAL_STARTS = tuple(_SIGNALS)
+SIGNAL_STARTS = (*_SIGNALS, *(start for each in DIALECTS for start in each.text_marks))
 
 _WORKER_ID_READERS = [each.worker_named_by for each in DIALECTS if each.worker_named_by]
 
@@ -70,7 +76,10 @@ def read_update(update: Object, worker: WorkerId) -> list[Event] | None:
 
 
 def read_chunk(chunk: Chunk) -> list[Event]:
-    for each in _marked(chunk.meta):
+    readers = _marked(chunk.meta)
+    if type(text := chunk.content) is str and text.startswith(SIGNAL_STARTS):
+        readers += [each for each in DIALECTS if text.startswith(each.text_marks)]
+    for each in readers:
         if each.read_chunk and (found := each.read_chunk(chunk)) is not None:
             return found
     return [chunk]

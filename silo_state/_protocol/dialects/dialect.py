@@ -87,6 +87,8 @@ class Dialect:
     # The hooks on an update run only if it has one of these: as a key of its `_meta`, or in a tool
     # call also as a key of its raw input or output, or as its kind.
     marks: Set[str] = frozenset()
+    # `read_chunk` also runs on text that begins with one of these.
+    text_marks: tuple[str, ...] = ()
     # Entries for the `_meta` of the capabilities that we advertise.
     advertises: Object = field(factory=dict)
     # Kinds of update of its own.
