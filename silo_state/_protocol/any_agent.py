@@ -2,11 +2,9 @@
 
 import json
 import re
-from collections.abc import Iterator
 from functools import lru_cache
 
-from silo_state._protocol.fields import Object
-from silo_state._state.frozen import encodable
+from silo_state._protocol.fields import Object, dig_text
 
 _LONGEST_KEY = 100
 _LONGEST_JSON_STRING = 200_000
@@ -32,28 +30,34 @@ def arguments(sent: object) -> Object:
     return {_plain(str(key)[-_LONGEST_KEY:]): value for key, value in sent.items()}
 
 
-def namespaces(meta: object) -> Iterator[Object]:
+def namespaces(meta: object) -> list[Object]:
     """The `_meta` itself and each object in it, spelled as by `arguments`."""
-    if isinstance(meta, dict):
-        yield arguments(meta)
-        yield from (arguments(each) for each in meta.values() if isinstance(each, dict))
+    if not meta or not isinstance(meta, dict):
+        return []
+    return [arguments(each) for each in (meta, *meta.values()) if isinstance(each, dict)]
 
 
-def tool_name(meta: object) -> str | None:
-    for each in namespaces(meta):
-        tools = [arguments(each[key]) for key in _TOOL_KEYS if key in each]
-        names = [each[key] for key in each if key.endswith("toolname") and "parent" not in key]
-        for name in names + [tool.get("toolname") or tool.get("name") for tool in tools]:
-            if name and type(name) is str:
-                return name
+def tool_name(metas: list[Object]) -> str | None:
+    for each in metas:
+        for key, value in each.items():
+            if key in _TOOL_KEYS:
+                tool = arguments(value)
+                value = tool.get("toolname") or tool.get("name")
+            elif not key.endswith("toolname") or "parent" in key:
+                continue
+            if value and type(value) is str:
+                return value
     return None
 
 
-def is_mcp_call(meta: object) -> bool:
-    return any(each.get(key) for each in namespaces(meta) for key in _MCP_KEYS)
+def is_mcp_call(metas: list[Object]) -> bool:
+    return any(each[key] for each in metas for key in each if key in _MCP_KEYS)
 
 
-def parent_call(meta: object) -> str | None:
+def parent_call(metas: list[Object]) -> str | None:
     """The tool call that started the worker which sent this."""
-    named = (each.get(key) for each in namespaces(meta) for key in _PARENT_KEYS)
-    return next((encodable(each) for each in named if each and type(each) is str), None)
+    for each in metas:
+        for key in _PARENT_KEYS:
+            if parent := dig_text(each, key):
+                return parent
+    return None

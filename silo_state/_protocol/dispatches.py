@@ -4,6 +4,7 @@ Keys are spelled here as `any_agent.arguments` gives them: lower-case letters an
 """
 
 import re
+from functools import lru_cache
 
 from silo_state._protocol.any_agent import (
     arguments,
@@ -39,7 +40,7 @@ _LOOSE_TYPE_KEYS = {"agent", "agentname"}
 _LIST_KEYS = ("tasks", "subagents", "agents", "chain")
 _EXISTING_WORKER_KEYS = {"resume", "resumefrom", "agentid", "subagentid", "taskid", "sessionid"}
 _LATER_KEYS = {"cron", "schedule"}
-_OTHER_TOOLS_KEYS = {"url", "cmd", "todos", "subject", "status", "priority", "done"}
+_OTHER_TOOLS_KEYS = {"url", "cmd", "commandline", "todos", "subject", "status", "priority", "done"}
 _ACTION_KEYS = ("action", "operation", "op")
 _STARTING_ACTIONS = ("spawn", "start", "run", "launch", "delegate", "dispatch")
 
@@ -51,26 +52,32 @@ _UNFINISHED_WORDS = ("running", "started", "dispatched")
 def clues_in(call: Object) -> Object:
     """What one report on a call adds to its row."""
     title = (dig_text(call, "title") or "")[:_LONGEST_NAME]
-    name = _name_clue(call, title)
+    metas = namespaces(call.get("_meta"))
+    name = _name_clue(dig_text(call, "name") or tool_name(metas), title, metas)
     inputs = _unwrapped(arguments(call.get("rawInput")))
-    if name and not inputs and dig_text(call, "status") not in FINISHED:
-        inputs = _shown_as_text(call)
+    if not inputs and name in ("dispatch", "ambiguous", "heading"):
+        inputs = _streamed_input(call)
     tasks, counted = _listed_tasks(inputs), _TASK_COUNT.search(title)
     return given(
-        parent_tool_call_id=parent_call(call.get("_meta")),
+        parent_tool_call_id=parent_call(metas),
         _name_clue=name,
         _input_clue=_input_clue(inputs, tasks) if inputs else None,
         _tasks_listed=int(counted[1]) if counted and name == "dispatch" else len(tasks) or None,
-        _returns_early=_goes_to_background(call, inputs) or None,
+        _returns_early=_goes_to_background(call, [inputs, *metas]) or None,
     )
 
 
-def _name_clue(call: Object, title: str) -> NameClue | None:
-    name = (dig_text(call, "name") or tool_name(call.get("_meta")) or "")[:_LONGEST_NAME]
-    if is_mcp_call(call.get("_meta")) or _OF_A_SERVER.search(name or title):
+def _name_clue(name: str | None, title: str, metas: list[Object]) -> NameClue | None:
+    if is_mcp_call(metas):
         return "ruled_out"
     if name:
-        return "dispatch" if name.lower() == "agent" else _clue_in_name(name)
+        return "dispatch" if name in ("agent", "Agent") else _clue_in_name(name[:_LONGEST_NAME])
+    return _clue_in_title(title) if title else None
+
+
+def _clue_in_title(title: str) -> NameClue | None:
+    if _OF_A_SERVER.search(title):
+        return "ruled_out"
     head, *rest = re.split(r": | · | \(", title, maxsplit=1)
     head = re.sub(r"^(Run|Running) (?=\w+_)", "", head).removesuffix("?")
     clue = _clue_in_name(head)
@@ -82,9 +89,10 @@ def _name_clue(call: Object, title: str) -> NameClue | None:
     return "unrelated" if "-" in head else clue
 
 
+@lru_cache(maxsize=256)
 def _clue_in_name(name: str) -> NameClue:
     words = _words(name)
-    if _OTHER_JOB.search(words):
+    if _OTHER_JOB.search(words) or _OF_A_SERVER.search(name):
         return "ruled_out"
     if _DISPATCH_NAME.fullmatch(words) and re.fullmatch(r"[\w -]+", name):
         return "dispatch"
@@ -97,7 +105,16 @@ def _words(name: str) -> str:
 
 def _unwrapped(inputs: Object) -> Object:
     """The arguments may all be in one object, as in `{"request": {...}}`."""
-    return (arguments(*inputs.values()) if len(inputs) == 1 else None) or inputs
+    match list(inputs.values()):
+        case [dict(inner)]:
+            return arguments(inner)
+    return inputs
+
+
+def _streamed_input(call: Object) -> Object:
+    """A call's text may as well be its progress or its result."""
+    shown = {} if dig_text(call, "status") in FINISHED else _shown_as_text(call)
+    return shown if shown.keys() & _PROMPT_KEYS and "status" not in shown else {}
 
 
 def _shown_as_text(call: Object) -> Object:
@@ -135,16 +152,16 @@ def _input_clue(inputs: Object, tasks: list[Object]) -> InputClue:
     return "prompt" if keys & (_PROMPT_KEYS | _TYPE_KEYS) else "unknown"
 
 
-def _goes_to_background(call: Object, inputs: Object) -> bool:
+def _goes_to_background(call: Object, others: list[Object]) -> bool:
     output = arguments(call.get("rawOutput"))
     if call.get("status") == "completed":
         output = output or _shown_as_text(call)
         if output.get("status") in _UNFINISHED_WORDS:
             return True
-    return any(
-        any(each.get(key) is True for key in _BACKGROUND_KEYS)
-        or each.get("mode") in _BACKGROUND_WORDS
-        or each.get("status") in _BACKGROUND_WORDS
-        for each in (inputs, output, *namespaces(call.get("_meta")))
-        if each
-    )
+    for each in (output, *others):
+        for key, value in each.items():
+            if key in _BACKGROUND_KEYS and value is True:
+                return True
+            if key in ("mode", "status") and value in _BACKGROUND_WORDS:
+                return True
+    return False

@@ -1,7 +1,8 @@
 """The `session/update` notification, whatever the version."""
 
 from silo_state._events import Event, WorkerUpdate
-from silo_state._protocol import any_agent, dialects, v1, v2
+from silo_state._protocol import dialects, v1, v2
+from silo_state._protocol.any_agent import namespaces, parent_call
 from silo_state._protocol.fields import Fields, Object, dig, dig_text
 from silo_state._state.ledger import WorkerId
 
@@ -33,7 +34,7 @@ def decode_vendor_message(
 
 def lineage(update: Object) -> tuple[str | None, str | None]:
     """The dispatch that an update says it stems from, and the tool call that it is about."""
-    parent = dialects.sender(update) or any_agent.parent_call(update.get("_meta"))
+    parent = dialects.sender(update) or parent_call(namespaces(update.get("_meta")))
     return parent, dig_text(update, "toolCallId")
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from silo_state._events import Chunk, CompactionReported, Event, NoticeGiven, UnseenChunk
-from silo_state._protocol import any_agent, content, dialects, overview, workers
+from silo_state._protocol import content, dialects, overview, workers
+from silo_state._protocol.any_agent import namespaces, parent_call
 from silo_state._protocol.dialects.dialect import Decoder
 from silo_state._protocol.fields import Fields, given
 from silo_state._protocol.tools import tool_call
@@ -20,8 +21,9 @@ def chunk_of(role: str, *, by_id: bool = False) -> Decoder:
             return [signal] if worker is None else []
         if content.is_for_the_model(update.raw.get("content")):
             return [UnseenChunk(worker, role)]
-        message_id, meta = update.text("messageId"), update.meta()
-        chunk = Chunk(worker, role, message_id, more, by_id, any_agent.parent_call(meta), meta=meta)
+        meta = update.meta()
+        parent = parent_call(namespaces(meta))
+        chunk = Chunk(worker, role, update.text("messageId"), more, by_id, parent, meta=meta)
         return dialects.read_chunk(chunk)
 
     return decode

@@ -85,6 +85,7 @@ def test_dispatch_is_known_by_its_name_or_its_input(counts, call):
         {"name": "crew__spawn", "rawInput": TYPED},
         {"title": "crew_ask", "rawInput": {"agent": "explore", "prompt": "Go on."}},
         {"name": "subagent", "rawInput": {"request": {"action": "message", "agent": "a"}}},
+        {"title": "Save", "rawInput": {"text": json.dumps(TYPED)}},
         {"name": "wait_agent"},
         {"name": "subagent", "rawInput": {"action": "list"}},
         {"name": "Agent", "rawInput": TYPED | {"resume": "a1"}},
@@ -155,6 +156,12 @@ def test_dispatch_to_the_background_is_handed_off(counts, silo_store, sign):
 def test_progress_of_a_foreground_worker_is_no_hand_off(counts):
     running = {"rawInput": TYPED, "status": "in_progress", "rawOutput": {"status": "running"}}
     assert counts(running, {"status": "completed"}) == DelegationCounts(dispatched=1)
+
+
+def test_progress_as_text_is_not_taken_for_the_input(counts):
+    progress = [{"type": "content", "content": text('{"status": "running", "task": "Links"}')}]
+    reports = {"name": "task", "rawInput": BRIEF}, {"name": "task", "content": progress}
+    assert counts(*reports) == DelegationCounts(dispatched=1)
 
 
 def test_command_in_the_background_is_not_handed_off(counts, silo_store):
