@@ -12,12 +12,13 @@ from silo_state._cli.screen import Screen
 
 # Scripts read this output, so it keeps the fields of the first release. `to_json` has them all.
 _LEFT_OUT = {
-    "AuthMethod": ("type", "args", "env", "takes_key"),
+    "AuthMethod": ("type", "args", "env", "takes_key", "command"),
     "Capabilities": ("fork_session", "rename_session", "additional_directories", "system_prompt"),
     "ConfigOption": ("meta",),
     "Message": ("meta",),
     "PermissionOption": ("meta",),
     "PermissionRequest": ("meta",),
+    "Question": ("elicitation_id",),
     "Snapshot": ("turns", "extensions"),
     "Terminal": ("can_cancel",),
     "ToolCall": ("can_cancel", "meta"),

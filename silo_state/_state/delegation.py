@@ -58,7 +58,7 @@ class DelegationCounts(Value):
     disconnected: int = 0
     """How many reported workers were lost with no word of their end."""
     handed_off: int = 0
-    """How many tool calls started a worker whose end nobody has reported."""
+    """How many workers a call left in the background, whose end nobody has reported."""
 
 
 @frozen(kw_only=True, slots=False)

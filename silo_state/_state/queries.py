@@ -55,6 +55,11 @@ def worker_record(state: Snapshot, worker: WorkerId) -> WorkerLedger | None:
     return state._history.workers.get(worker)
 
 
+def background_workers(state: Snapshot, parent: WorkerId) -> tuple[str, ...] | None:
+    """`None` unless the agent lists them."""
+    return state._history.background_workers.get(parent)
+
+
 def wire_id_of(state: Snapshot, worker: WorkerId) -> str | None:
     """How to address a worker; `None` unless it is of the present session."""
     record = worker_record(state, worker)

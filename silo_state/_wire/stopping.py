@@ -31,8 +31,7 @@ def is_stopping(session: Session, worker: WorkerId, call: ToolCall | None = None
 
 
 def _is_waited_for(state: Snapshot, worker: str, parent: WorkerId) -> bool:
-    # No public field tells a background worker from one in the foreground.
-    in_background = state._history.background_workers.get(parent)  # noqa: SLF001
+    in_background = queries.background_workers(state, parent)
     if in_background is not None and worker in state.delegations:
         return worker not in in_background
     calls = (row for row in reversed(rows_of(state, parent)) if isinstance(row, ToolCall))

@@ -188,8 +188,9 @@ def _call(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
     detail = call_detail(call, drawing)
     if title != whole:
         detail.insert(0, _note(whole))
-    if call.subagent_id and drawing.snapshot.transcript_of(call.subagent_id):
-        detail += content(WorkerLink(subagent_id=call.subagent_id), "worker", drawing)
+    worker_id = call.subagent_id or call.tool_call_id
+    if drawing.snapshot.transcript_of(worker_id):
+        detail += content(WorkerLink(subagent_id=worker_id), "worker", drawing)
     return [line, *(evolve(each, indent=1) for each in detail or [_note("No details.")])]
 
 

@@ -109,3 +109,9 @@ def test_devins_worker_keeps_its_text_and_its_usage_to_itself():
 
 def test_pis_modes_make_no_second_control():
     assert list(values(end("pi-acp/session"))) == ["model", "thought_level"]
+
+
+def test_copilot_says_what_to_run_to_sign_in():
+    last = end("copilot/auth-required")
+    (method,) = last.agent.auth_methods
+    assert (last.status, method.command) == ("needs_auth", ("copilot", "login"))

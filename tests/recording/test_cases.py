@@ -433,3 +433,8 @@ def test_mode_update_moves_the_option_that_the_modes_repeat(tmp_path):
     longer, line = tmp_path / "longer.jsonl", json.dumps({"from": "agent", "message": message})
     longer.write_text((CASES / "modes-repeat-an-option.jsonl").read_text() + line)
     assert values(end_state(longer)) == {"thought_level": "off"}
+
+
+def test_reason_is_read_from_the_errors_data():
+    last = end("reason-in-data-message", status="needs_auth", stop_reason=None)
+    assert last.turn.error.detail == "The login has lapsed. Sign in again."

@@ -65,7 +65,7 @@ def test_sign_in_command_is_the_agents_own_with_more(tmp_path):
     code = "import os, sys; sys.exit(int(os.environ['A'] + os.environ['B']) + int(sys.argv[1]))"
     transport = StdioTransport(program(code), extra_env={"A": "1", "KEY": "hush"}, cwd=tmp_path)
 
-    command = sign_in_command(transport, ["30"], {"B": "2"})
+    command = sign_in_command(transport, (), ["30"], {"B": "2"})
 
     assert (command.run(), command.cwd) == (42, str(tmp_path))
     assert "hush" not in repr(command)
