@@ -169,3 +169,5 @@ class ChatState:
     """Whether the session can take a prompt."""
     can_stop: bool
     """Whether there is anything for `ChatModel.cancel` to stop."""
+    draft: str = ""
+    """The text in the prompt box; see `ChatModel.draft`."""
