@@ -1,13 +1,19 @@
 """The files and images that the user adds to a prompt."""
 
 import mimetypes
+import re
 from base64 import b64encode
 from pathlib import Path
 
 from silo_state import Block, ImageBlock, ResourceLink, UsageError
 
-# The types that models take, and about as much as they do.
-_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+# The types that models take, by how each begins, and about as much as they do.
+_IMAGE_TYPES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
 _LARGEST_IMAGE = 10 * 2**20
 
 
@@ -15,9 +21,11 @@ def of_file(path: Path, takes_images: bool) -> Block:
     """An image goes whole. Any other file goes as a link, for the agent to read."""
     if not path.is_file():
         raise UsageError(f"There is no file {path}.")
-    mime_type = mimetypes.guess_type(path.name)[0]
-    if takes_images and mime_type in _IMAGE_TYPES and path.stat().st_size <= _LARGEST_IMAGE:
-        return of_image(path.read_bytes(), mime_type, takes_images)
+    with path.open("rb") as file:
+        image_type = _image_type(file.read(12))
+    if takes_images and image_type and path.stat().st_size <= _LARGEST_IMAGE:
+        return of_image(path.read_bytes(), image_type, takes_images)
+    mime_type = image_type or _other_type(path.name)
     return ResourceLink(uri=path.absolute().as_uri(), name=path.name, mime_type=mime_type)
 
 
@@ -26,4 +34,14 @@ def of_image(data: bytes, mime_type: str, takes_images: bool) -> Block:
         raise UsageError("This agent does not take images.")
     if len(data) > _LARGEST_IMAGE:
         raise UsageError(f"An image may be {_LARGEST_IMAGE // 2**20} MiB at most.")
-    return ImageBlock(data=b64encode(data).decode(), mime_type=mime_type)
+    return ImageBlock(data=b64encode(data).decode(), mime_type=_image_type(data) or mime_type)
+
+
+def _image_type(data: bytes) -> str | None:
+    return next((kind for kind, start in _IMAGE_TYPES.items() if re.match(start, data)), None)
+
+
+def _other_type(name: str) -> str | None:
+    """A link's type is a hint, so the name may give it, but not for a packed file or an image."""
+    mime_type, packing = mimetypes.guess_type(name)
+    return None if packing or mime_type in _IMAGE_TYPES else mime_type

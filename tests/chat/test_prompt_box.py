@@ -1,8 +1,12 @@
+import pytest
+
 from silo_state import ConfigChoice, ConfigOption, PlanEntry
 from silo_state.chat import ChatModel
 from silo_state.testing import FakeAgent
 from tests.chat.user import press
 from tests.support.views import select
+
+PNG = b"\x89PNG\r\n\x1a\n"
 
 
 def test_picking_a_choice_writes_the_option(agent, model):
@@ -61,7 +65,7 @@ def test_prompt_sent_during_a_turn_is_queued_and_can_be_withdrawn(agent, model):
 
 def test_attachments_go_with_one_prompt_unless_removed(agent, model, tmp_path):
     for name in ("a.png", "b.txt", "c.txt"):
-        (tmp_path / name).write_bytes(b"data")
+        (tmp_path / name).write_bytes(PNG if name == "a.png" else b"data")
         model.attach_file(tmp_path / name)
     press(model.state.attachments[2], "Remove")
     assert model.send("")
@@ -94,3 +98,29 @@ def test_view_is_given_a_new_control_when_only_the_values_change(agent, model):
         agent.offer_options(ConfigOption(id="model", current_value="old", options=choices))
     states[-1].controls[0].pick(1)
     assert agent.sent_params("session/set_config_option")[0]["value"] == "v2"
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "sent"),
+    [
+        ("photo.png", b"\xff\xd8\xff\xe0", ("image", "image/jpeg")),
+        ("screenshot", PNG, ("image", "image/png")),
+        ("a.txt", b"GIF89a", ("image", "image/gif")),
+        ("a.jpg", b"RIFF\n\0\0\0WEBP", ("image", "image/webp")),
+        ("empty.png", b"", ("resource_link", None)),
+        ("a.txt.gz", b"\x1f\x8b\x08", ("resource_link", None)),
+        ("a.txt", b"Hello", ("resource_link", "text/plain")),
+    ],
+)
+def test_file_is_an_image_only_by_its_bytes(agent, model, tmp_path, name, data, sent):
+    (tmp_path / name).write_bytes(data)
+    model.attach_file(tmp_path / name)
+    model.send("")
+    (block,) = agent.sent_params("session/prompt")[0]["prompt"]
+    assert (block["type"], block.get("mimeType")) == sent
+
+
+def test_pasted_image_has_the_type_of_its_bytes(agent, model):
+    model.attach_image(b"\xff\xd8\xff\xe0")
+    model.send("")
+    assert agent.sent_params("session/prompt")[0]["prompt"][0]["mimeType"] == "image/jpeg"
