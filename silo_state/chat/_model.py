@@ -3,10 +3,10 @@
 import os
 from collections.abc import Callable
 from functools import partial
-from itertools import count
 from operator import attrgetter
 from pathlib import Path
 
+from attrs import evolve
 from reactivex import Observable
 from reactivex.disposable import CompositeDisposable
 
@@ -25,6 +25,7 @@ from silo_state._store.subscribers import Subscribers, tell_if_different
 from silo_state.chat import _attachments
 from silo_state.chat import _wording as wording
 from silo_state.chat._cards import PROBLEM, Cards
+from silo_state.chat._composer import Composer
 from silo_state.chat._document import Document
 from silo_state.chat._values import Action, Card, ChatState, Paragraph, Splice
 from silo_state.chat._visits import Visits
@@ -53,8 +54,7 @@ class ChatModel:
         """The store that it shows."""
         self._worker: str | None = None
         self._problem: Card | None = None
-        self._attached: dict[str, tuple[str, Block]] = {}
-        self._numbers = count()
+        self._composer = Composer(store, self._run)
         self._visits = Visits(store, self._refresh)
         self._cards = Cards(store, self._run, self.show_worker, on_location, self._visits)
         self._state = self._state_of(store.snapshot)
@@ -82,6 +82,19 @@ class ChatModel:
         return self._state
 
     @property
+    def draft(self) -> str:
+        """The text in the prompt box. A view sets it as the user types, and an app may set it too.
+
+        A queued prompt that is withdrawn, stopped or lost with the agent comes back in front of it.
+        """
+        return self._composer.draft
+
+    @draft.setter
+    def draft(self, text: str) -> None:
+        self._composer.draft = text
+        self._publish(evolve(self._state, draft=text))  # A keystroke makes no card afresh.
+
+    @property
     def paragraphs(self) -> tuple[Paragraph, ...]:
         """The transcript as it is shown now. A long one begins with an offer of earlier rows."""
         return self._document.paragraphs()
@@ -99,21 +112,19 @@ class ChatModel:
         )
 
     def send(self, text: str) -> bool:
-        """Send or queue `text` with the attachments. If not, the view leaves it in its box."""
-        blocks: list[str | Block] = [text.lstrip("\n").rstrip()] if text.strip() else []
-        blocks += [block for _, block in self._attached.values()]
-        # A failed turn shows its error in the transcript, so its reply is not watched.
-        if not (
-            blocks and self.state.can_send and self._run(lambda: not self.store.prompt(blocks))
-        ):
+        """Send or queue `text` with the attachments, and say whether that was done.
+
+        If so, and `text` is the `draft`, the draft is emptied.
+        """
+        composer = self._composer
+        if not (composer.blocks(text) and self.state.can_send and self._run(composer.send, text)):
             return False
-        self._attached.clear()
         self.show_worker(None)
         return True
 
     def cancel(self) -> None:
-        """Cancel the turn and drop the queued prompts, as the Stop button does."""
-        self._run(self.store.cancel)
+        """Cancel the turn and put the queued prompts back in the box, as Stop does."""
+        self._run(self._composer.stop)
 
     def commands_for(self, text: str) -> tuple[Command, ...]:
         """The slash commands to offer while `text` is all that is typed; best first."""
@@ -128,7 +139,10 @@ class ChatModel:
         self._attach(Path(path).name, partial(_attachments.of_file, Path(path)))
 
     def attach_image(self, data: bytes, mime_type: str = "image/png") -> None:
-        """Add an image, such as a pasted one, to the next prompt."""
+        """Add an image, such as a pasted one, to the next prompt.
+
+        `mime_type` counts only if the bytes are not those of a PNG, JPEG, GIF or WebP.
+        """
         self._attach("Image", partial(_attachments.of_image, data, mime_type))
 
     def show_worker(self, subagent_id: str | None) -> None:
@@ -148,6 +162,7 @@ class ChatModel:
         self._rounds.run()
 
     def _follow(self, snapshot: Snapshot) -> None:
+        self._composer.follow(snapshot, has_ended=snapshot.status in _ENDED)
         worker = self._worker
         if worker and worker not in snapshot.delegations and not snapshot.transcript_of(worker):
             self.show_worker(None)  # A replay has replaced it.
@@ -159,7 +174,7 @@ class ChatModel:
 
         def add() -> None:
             block = make(agent is not None and agent.capabilities.image)
-            self._attached[str(next(self._numbers))] = name, block
+            self._composer.attach(name, block)
 
         self._run(add, failing=f"{name} was not attached")
 
@@ -195,8 +210,11 @@ class ChatModel:
     def _refresh(self) -> None:
         if self.store.snapshot.status in _ENDED:
             self._visits.end(*self._visits.questions)
-        self._state = self._state_of(self.store.snapshot)
-        self._states.publish_in_next_round(self._state)
+        self._publish(self._state_of(self.store.snapshot))
+
+    def _publish(self, state: ChatState) -> None:
+        self._state = state
+        self._states.publish_in_next_round(state)
 
     def _state_of(self, snapshot: Snapshot) -> ChatState:
         cards, worker = self._cards, self._worker
@@ -214,15 +232,9 @@ class ChatModel:
             plan=cards.plan(snapshot),
             workers=cards.workers(snapshot),
             requests=cards.requests(snapshot) + ((self._problem,) if self._problem else ()),
-            queued=cards.queued(snapshot),
-            attachments=tuple(
-                Card(
-                    key=key,
-                    title=name,
-                    actions=(Action("Remove", partial(self._run, self._attached.pop, key, None)),),
-                )
-                for key, (name, _) in self._attached.items()
-            ),
+            queued=self._composer.queued_cards(snapshot),
+            attachments=self._composer.attachment_cards(),
+            draft=self.draft,
             placeholder=placeholder,
             can_send=snapshot.status not in _ENDED,
             can_stop=is_in_turn or snapshot.status == "waiting" or bool(snapshot.queued_prompts),

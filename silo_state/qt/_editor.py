@@ -4,7 +4,7 @@ from math import ceil
 
 from qtpy.QtCore import QBuffer, QMimeData, Qt, Signal
 from qtpy.QtGui import QFocusEvent, QImage, QInputMethodEvent, QKeyEvent, QTextCursor
-from qtpy.QtWidgets import QListWidget, QTextEdit
+from qtpy.QtWidgets import QApplication, QListWidget, QTextEdit
 from typing_extensions import override
 
 from silo_state import Command
@@ -22,7 +22,8 @@ class Editor(QTextEdit):
     def __init__(self, model: ChatModel) -> None:
         super().__init__()
         self._model = model
-        self._is_composing = False
+        self._draft = ""  # As the model and this box last agreed on it.
+        self._composition = ""
         self._commands: tuple[Command, ...] = ()
         self.setAccessibleName("Prompt")
         self.setAcceptRichText(False)
@@ -33,23 +34,37 @@ class Editor(QTextEdit):
         self.offers.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.offers.hide()
         self.offers.clicked.connect(self._complete)
-        self.textChanged.connect(lambda: self._offer(model.commands_for(self.toPlainText())))
+        self.textChanged.connect(self._report)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self._fit()
 
     def send(self) -> None:
-        if self._model.send(self.toPlainText()):
-            self.clear()
+        self._finish_composing()
+        self._model.send(self._draft)
+
+    def follow_draft(self) -> None:
+        """Text that is put in front leaves the user's cursor and selection where they are."""
+        old, new = self._draft, self._model.draft
+        if new == old:
+            return
+        self._finish_composing()
+        cursor = QTextCursor(self.document())
+        if new.endswith(old):
+            cursor.insertText(new.removesuffix(old))
+        else:
+            cursor.select(QTextCursor.SelectionType.Document)
+            cursor.insertText(new)
+            self.setTextCursor(cursor)
 
     @override
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, offers = event.key(), self.offers
-        if self._is_composing and key in _ENTER:
+        if self._composition and key in _ENTER:
             return  # It belongs to the input method.
         if key in _ENTER and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self.insertPlainText("\n")
             self.ensureCursorVisible()
-        elif key in _ENTER and self._commands and self.toPlainText() != self._offered():
+        elif key in _ENTER and self._commands and self._draft != self._offered():
             self._complete()
         elif key in _ENTER:
             self.send()
@@ -70,8 +85,9 @@ class Editor(QTextEdit):
 
     @override
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
-        self._is_composing = bool(event.preeditString())
+        self._composition = event.preeditString()
         super().inputMethodEvent(event)
+        self._report()
 
     @override
     def focusInEvent(self, event: QFocusEvent) -> None:
@@ -99,6 +115,28 @@ class Editor(QTextEdit):
             self._model.attach_image(bytes(file.data().data()))
         super().insertFromMimeData(source)  # A spreadsheet's cells come as an image and as text.
 
+    def _report(self) -> None:
+        """What is being composed is in view, and so is part of the draft."""
+        text = self.document().toRawText()  # `toPlainText` would change a no-break space.
+        if self._composition:
+            before = self.textCursor()
+            before.movePosition(QTextCursor.MoveOperation.Start, QTextCursor.MoveMode.KeepAnchor)
+            at = len(before.selectedText())  # Qt's own position counts an emoji as two.
+            text = text[:at] + self._composition + text[at:]
+        self._draft = self._model.draft = text.replace("\N{PARAGRAPH SEPARATOR}", "\n")
+        self._offer(self._model.commands_for(self._draft))
+
+    def _finish_composing(self) -> None:
+        if self._composition and self.hasFocus():
+            QApplication.inputMethod().commit()
+        if self._composition:  # Not every input method commits when it is asked to.
+            event = QInputMethodEvent()
+            event.setCommitString(self._composition)
+            if self.hasFocus():
+                QApplication.inputMethod().reset()
+            if self._composition:  # And some do so when they are reset.
+                self.inputMethodEvent(event)
+
     def _fit(self) -> None:
         line = self.fontMetrics().lineSpacing()
         self.setFixedHeight(min(max(ceil(self.document().size().height()), line + 8), 10 * line))
@@ -115,5 +153,4 @@ class Editor(QTextEdit):
         return f"/{self._commands[self.offers.currentRow()].name}"
 
     def _complete(self) -> None:
-        self.setPlainText(f"{self._offered()} ")
-        self.moveCursor(QTextCursor.MoveOperation.End)
+        self._model.draft = f"{self._offered()} "

@@ -30,7 +30,6 @@ class PromptBox(ChatWidget):
         self._queue = CappedScrollArea(queued, 6, "Queued prompts")
         self._editor = editor = Editor(self.model)
         editor.focused.connect(partial(mark, box, "focused"))
-        editor.textChanged.connect(self._light_send)
         attach = Button("+ Attach", self._choose_files, "flat", "Attach files or images")
         attach.setAccessibleName("Attach")
         self._stop = Button("Stop", self.model.cancel)
@@ -52,14 +51,11 @@ class PromptBox(ChatWidget):
         self._attached.draw(state.attachments)
         self._chips.setVisible(bool(state.attachments))
         self._editor.setPlaceholderText(state.placeholder)
-        self._light_send()
+        self._editor.follow_draft()
+        self._send.setEnabled(state.can_send and bool(state.draft or state.attachments))
         if self._stop.hasFocus() and not state.can_stop:
             self.setFocus()
         self._stop.setVisible(state.can_stop)
-
-    def _light_send(self) -> None:
-        state, is_empty = self.model.state, self._editor.document().isEmpty()
-        self._send.setEnabled(state.can_send and (not is_empty or bool(state.attachments)))
 
     @override
     def _restyle(self) -> None:

@@ -28,6 +28,7 @@ class PromptBox(ChatWidget):
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
+        self._draft = ""  # As the model and this box last agreed on it.
         self._offered: tuple[Command, ...] = ()
         self._queued = Page(self, most_lines=4, margin=10)
         self._queued.grid(row=0, sticky="ew")
@@ -71,6 +72,7 @@ class PromptBox(ChatWidget):
         self._watch(self._draw_queue, "queued")
         self._watch(self._draw_chips, "attachments")
         self._watch(self._draw_box, "placeholder", "can_send", "can_stop", "attachments")
+        self._watch(self._follow_draft, "draft")
 
     @override
     def focus_set(self) -> None:
@@ -97,10 +99,27 @@ class PromptBox(ChatWidget):
         reveal(self._stop, self.model.state.can_stop)
         self._fit()
 
+    def _follow_draft(self, _: object) -> None:
+        """Text that is put in front leaves the cursor, and keys not yet reported, as they are."""
+        old, new = self._draft, self.model.draft
+        if new == old:
+            return
+        self._draft = new
+        if new.endswith(old):
+            self._text.insert("1.0", showable(new.removesuffix(old)))
+        else:
+            self._text.replace("1.0", "end", showable(new))
+            self._text.mark_set("insert", "end")
+        self._text.see("insert")
+
+    def _report(self) -> None:
+        self._draft = self.model.draft = self._typed()
+
     def _edited(self, _: object) -> None:
         if self._text.edit_modified():
             self._text.edit_modified(False)
-            self._offer(self.model.commands_for(self._typed()))
+            self._report()
+            self._offer(self.model.commands_for(self._draft))
             self._fit()
 
     def _fit(self, *_: object) -> None:
@@ -155,8 +174,8 @@ class PromptBox(ChatWidget):
         return self._complete()
 
     def _submit(self) -> None:
-        if self.model.send(self._typed()):
-            self._text.delete("1.0", "end")
+        self._report()  # Tk tells of an edit only later.
+        self.model.send(self._draft)
 
     def _choose_files(self) -> None:
         for path in filedialog.askopenfilenames(parent=self):

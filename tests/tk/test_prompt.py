@@ -1,0 +1,46 @@
+import pytest
+
+
+@pytest.fixture
+def window(tk_user, silo_store):
+    from tests.tk.window import Window
+
+    window = Window(tk_user, tk_user.shell.PromptBox, silo_store)
+    window.focus(window.box)
+    return window
+
+
+def typed(window):
+    return window.box.get("1.0", "end-1c")
+
+
+def test_box_and_model_share_the_draft(window):
+    model = window.view.model
+    model.draft = "ac"
+    window.keys("Left", "b", "b")
+    assert model.draft == typed(window) == "abbc"
+    model.draft = "New"
+    window.keys("e", "r")
+    assert model.draft == "Newer"
+
+
+def test_stop_gives_back_a_queued_prompt_and_leaves_the_cursor(window):
+    window.keys("x", "Return", "y", "Return", "a", "c", "Left")
+    window.press("Stop")
+    window.keys("b")
+    assert typed(window) == "y\n\nabc"
+
+
+def test_lost_agent_gives_back_a_prompt_and_keeps_a_key_not_yet_reported(window, fake_agent):
+    window.keys("x", "Return", "y", "Return", "a")
+    window.box.insert("insert", "b")
+    fake_agent.crash()
+    assert typed(window) == window.view.model.draft == "y\n\nab"
+
+
+def test_unusual_spaces_are_sent_as_they_were_typed(window, fake_agent):
+    text = "a\xa0b\u202fc\u2028d\te\nf\xa0"
+    window.box.insert("insert", text)
+    window.keys("Return")
+    assert fake_agent.sent_params("session/prompt")[0]["prompt"][0]["text"] == text
+    assert typed(window) == ""
