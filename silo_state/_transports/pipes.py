@@ -6,9 +6,11 @@ Windows cannot poll a pipe. There no process can leave the agent's job, so endin
 import os
 import selectors
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 _READ_BYTES = 64 * 1024
+# On Windows a write blocks until all of it is taken, so a long one would show no progress.
+_WRITE_BYTES = 64 * 1024
 # More than any pipe holds, so that what was written before the stop is all read.
 _DRAIN_BYTES = 1024 * 1024
 
@@ -27,14 +29,15 @@ class Pipes:
             allowance -= len(data) if is_stopped else 0
             yield data
 
-    def write(self, descriptor: int, data: bytes) -> bool:
+    def write(self, descriptor: int, data: bytes, on_progress: Callable[[], None]) -> bool:
         """Write all of `data`, unless stopped first. Whether it was written."""
         if sys.platform != "win32":
             os.set_blocking(descriptor, False)
         rest = memoryview(data)
         while rest:
             try:
-                rest = rest[os.write(descriptor, rest) :]
+                rest = rest[os.write(descriptor, rest[:_WRITE_BYTES]) :]
+                on_progress()
             except BlockingIOError:
                 if self._wait(descriptor, selectors.EVENT_WRITE)[1]:
                     return False

@@ -1,11 +1,9 @@
 """Starting a program as a shell would find it, and ending it with everything that it started."""
 
-import os
 import signal
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from silo_state._transports.programs import environment, invocation
@@ -17,7 +15,10 @@ if sys.platform == "win32":
     _FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW | _SUSPENDED
     _jobs: WeakKeyDictionary[subprocess.Popen[bytes], Job] = WeakKeyDictionary()
 else:
+    from silo_state._transports.sessions import ProcessSession
+
     _FLAGS = 0
+    _sessions: WeakKeyDictionary[subprocess.Popen[bytes], ProcessSession] = WeakKeyDictionary()
 
 
 def spawn(
@@ -27,11 +28,15 @@ def spawn(
     *,
     stdin: int = subprocess.PIPE,
     stderr: int = subprocess.PIPE,
+    grace: tuple[float, float] = (0, 0),
 ) -> subprocess.Popen[bytes]:
-    """Start a program with its arguments, or a string as a shell's line, in a group of its own.
+    """Start a program with its arguments, or a string as a shell's line, in a session of its own.
 
     `stdin` may be `subprocess.DEVNULL`, and `stderr` may be `subprocess.STDOUT`. It raises
     `OSError`, or `ValueError` for an argument that cannot be passed on.
+
+    It ends with the app, however that ends. `grace` is the seconds that it then has before SIGTERM,
+    and from that to SIGKILL. Call `clean_up` once it has exited.
     """
     env = environment(env)
     process = subprocess.Popen(
@@ -45,23 +50,31 @@ def spawn(
         start_new_session=True,
         creationflags=_FLAGS,
     )
-    if sys.platform == "win32":
-        try:
+    try:
+        if sys.platform == "win32":
             _jobs[process] = Job(process.pid)
-        except BaseException:
-            with process:
-                process.kill()
-            raise
+        else:
+            _sessions[process] = ProcessSession(process.pid, grace)
+    except BaseException:
+        with process:
+            process.kill()
+        raise
     return process
 
 
-def end_group(process: subprocess.Popen[bytes], *, force: bool) -> None:
+def end_tree(process: subprocess.Popen[bytes], *, force: bool) -> None:
     """End what `spawn` started and its descendants, even after it has exited. Windows forces it."""
     if sys.platform == "win32":
         _jobs[process].end()
     else:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL if force else signal.SIGTERM)
+        _sessions[process].end(force=force)
+
+
+def clean_up(process: subprocess.Popen[bytes]) -> None:
+    """Kill what a process that has exited left running, and stop watching over it."""
+    end_tree(process, force=True)
+    if sys.platform != "win32":
+        _sessions[process].close()
 
 
 def describe_exit(code: int) -> str:

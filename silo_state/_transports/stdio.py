@@ -102,7 +102,10 @@ class StdioTransport(SingleUse):
         self._is_used, self._parent_pid = True, os.getpid()
         try:
             env = programs.environment(self._program.env, self._program.extra_env)
-            self._process = processes.spawn(self._program.command, env, self._program.cwd)
+            grace = _SECONDS_TO_LEAVE, _SECONDS_TO_TERMINATE
+            self._process = processes.spawn(
+                self._program.command, env, self._program.cwd, grace=grace
+            )
         except (OSError, ValueError) as error:
             self._exited.set()
             receiver.closed(f"Cannot start `{shlex.join(self._program.command)}`: {error}")
@@ -116,7 +119,7 @@ class StdioTransport(SingleUse):
             self._outbox.put(message + b"\n")
 
     def close(self) -> None:
-        """End the program's input, and then its whole process group."""
+        """End the program's input, and then the program and all that it started."""
         self._is_closed = True
         supervisor, self._supervisor = self._supervisor, None
         # A fork of the app inherits the exit hook, but the agent is not its own.
@@ -129,9 +132,9 @@ class StdioTransport(SingleUse):
     def _end_process(self) -> None:
         self._outbox.end()
         if self._process and not self._exited.wait(_SECONDS_TO_LEAVE):
-            processes.end_group(self._process, force=False)
+            processes.end_tree(self._process, force=False)
             if not self._exited.wait(_SECONDS_TO_TERMINATE):
-                processes.end_group(self._process, force=True)
+                processes.end_tree(self._process, force=True)
 
     def _supervise(self, process: subprocess.Popen[bytes], receiver: Receiver) -> None:
         """The exit, not the end of the output, is the signal: a grandchild may hold the pipes."""
@@ -143,7 +146,7 @@ class StdioTransport(SingleUse):
         ]
         code = process.wait()
         self._exited.set()
-        processes.end_group(process, force=True)
+        processes.clean_up(process)
         self._outbox.end()
         pipes.stop()
         for thread in threads:
@@ -161,7 +164,7 @@ class StdioTransport(SingleUse):
         with stdin:
             try:
                 for line in self._outbox:
-                    if not pipes.write(stdin.fileno(), line):
+                    if not pipes.write(stdin.fileno(), line, self._outbox.note_progress):
                         break
             except OSError:
                 self._give_up("closed its input")

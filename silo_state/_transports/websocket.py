@@ -175,7 +175,7 @@ class WebSocketTransport(SingleUse):
     def _write(self, connection: "ClientConnection", sock: socket.socket) -> None:
         with suppress(Exception):  # The reader meets the same failure, and reports it.
             for message in self._outbox:
-                self._client.send_text(connection, sock, message)
+                self._client.send_text(connection, sock, message, self._outbox.note_progress)
         connection.close()
 
     def _watch_for_silence(self, spool: Spool) -> None:

@@ -2,7 +2,7 @@
 
 import selectors
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from ssl import SSLCertVerificationError, SSLContext
 from threading import Event
@@ -56,12 +56,18 @@ def handshake(
         raise
 
 
-def send_text(connection: ClientConnection, sock: socket.socket, message: bytes) -> None:
+def send_text(
+    connection: ClientConnection,
+    sock: socket.socket,
+    message: bytes,
+    on_progress: Callable[[], None],
+) -> None:
     """`websockets` reads nothing while a send blocks, so wait for room before each fragment."""
 
     def fragments() -> Iterator[bytes]:
         for start in range(0, len(message), _SEND_BYTES):
             selector.select()
+            on_progress()
             yield message[start : start + _SEND_BYTES]
 
     with selectors.DefaultSelector() as selector:

@@ -68,7 +68,7 @@ class RunningCommand:
     def kill(self) -> None:
         # An ended command's id may be another's by now, and a fork of the app owns no command.
         if self._code is None and os.getpid() == self._parent_pid:
-            processes.end_group(self._process, force=True)
+            processes.end_tree(self._process, force=True)
 
     def abandon(self) -> None:
         """The session has ended and takes no later report, so give its last one without waiting."""
@@ -87,7 +87,7 @@ class RunningCommand:
             except subprocess.TimeoutExpired:
                 if text := self._output.take_unreported():
                     self._report(text)
-        self.kill()
+        processes.clean_up(self._process)
         atexit.unregister(self.kill)
         pipes.stop()
         reader.join()

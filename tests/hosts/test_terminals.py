@@ -1,6 +1,9 @@
 """Running an agent's commands."""
 
+import os
 import shutil
+import signal
+import subprocess
 import sys
 
 import pytest
@@ -8,7 +11,7 @@ import pytest
 from silo_state import Connection, SessionStore, hosts, replay
 from silo_state.testing import FakeAgent
 from tests.transports.leftovers import has_ended, is_running
-from tests.transports.waiting import pump_until
+from tests.transports.waiting import PATIENCE, pump_until
 
 FAMILY = """
 import os, subprocess, sys, time
@@ -115,6 +118,56 @@ def test_whole_tree_ends_and_the_journal_keeps_what_was_shown(caller_with, root,
     assert (seen.exit_code, seen.signal) == (
         (1, None) if sys.platform == "win32" else (None, "SIGKILL")
     )
+
+
+needs_timeout = pytest.mark.skipif(sys.platform != "linux", reason="Needs `timeout` and /proc.")
+# `timeout` moves itself and the job to a process group of their own.
+UNDER_TIMEOUT = "timeout 100 sh -c 'trap \"\" TERM; echo $$; exec sleep 100' | cat"
+
+
+@needs_timeout
+@pytest.mark.parametrize("ending", ["kill", "release", "close"])
+def test_job_in_a_group_of_its_own_ends_and_another_command_does_not(caller_with, root, ending):
+    one, other = caller_with(hosts.terminals(root)), caller_with(hosts.terminals(root))
+    terminal, _ = one.show(command=UNDER_TIMEOUT), other.show(command=UNDER_TIMEOUT)
+    job, bystander = (
+        int(pump_until(each.store, lambda snapshot: shown(snapshot).output))
+        for each in (one, other)
+    )
+    if ending == "close":
+        one.store.close()
+    else:
+        one.ask(f"terminal/{ending}", **terminal)
+    assert has_ended(job)
+    assert is_running(bystander)
+
+
+APP = """
+import os, sys
+from silo_state import hosts
+from silo_state.testing import FakeAgent
+agent = FakeAgent()
+store = agent.connect(handlers=hosts.terminals("."))
+terminal = agent.answer_to(agent.request("terminal/create", command=sys.argv[1]))
+while not (job := agent.answer_to(agent.request("terminal/output", **terminal))["output"]):
+    pass
+if os.fork():
+    print(job.strip(), flush=True)
+sys.stdin.read()
+os._exit(0)
+"""
+
+
+@needs_timeout
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGKILL"])
+def test_command_ends_with_a_killed_app_though_a_fork_of_it_lives(name):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", APP, UNDER_TIMEOUT], **pipes) as app:
+        job = int(app.stdout.readline())
+        assert is_running(job)
+        os.kill(app.pid, signal.Signals[name])
+        app.wait(PATIENCE)
+        assert has_ended(job)
 
 
 def test_killed_terminal_can_be_read_until_it_is_released(caller):

@@ -2,13 +2,14 @@
 
 import json
 import threading
+import time
 from queue import SimpleQueue
 
 import pytest
 
 from silo_state import DisconnectedError, Limits, StdioTransport, WebSocketTransport
 from tests.support.views import seen
-from tests.transports.far_ends import TINY_AGENT, websocket_server
+from tests.transports.far_ends import TINY_AGENT, program, websocket_server
 from tests.transports.test_websocket import open_session
 from tests.transports.waiting import PATIENCE, pump_until, said
 
@@ -19,7 +20,7 @@ PING_SECONDS = 0.15
 def served(stack, store_on):
     """Gives an open store whose server goes on with `handler`, and then stays until the end."""
 
-    def served(handler, **options):
+    def served(handler, max_message_bytes=2**26, **options):
         finished = threading.Event()
 
         def serve(connection):
@@ -29,7 +30,8 @@ def served(stack, store_on):
 
         port = stack.enter_context(websocket_server(serve, ping_interval=None, max_queue=1))
         stack.callback(finished.set)
-        store = store_on(WebSocketTransport(f"ws://127.0.0.1:{port}"), **options)
+        url = f"ws://127.0.0.1:{port}"
+        store = store_on(WebSocketTransport(url, max_message_bytes=max_message_bytes), **options)
         store.ready.result(PATIENCE)
         return store
 
@@ -39,6 +41,11 @@ def served(stack, store_on):
 @pytest.fixture
 def quick_pings(monkeypatch):
     monkeypatch.setattr("silo_state._transports.websocket_client.PING_SECONDS", PING_SECONDS)
+
+
+@pytest.fixture
+def quick_stall(monkeypatch):
+    monkeypatch.setattr("silo_state._transports.outbox._SECONDS_TO_STALL", 0.5)
 
 
 def check_backlog_fails_every_reply(store):
@@ -51,7 +58,7 @@ def check_backlog_fails_every_reply(store):
     assert store.snapshot.status == "disconnected"
 
 
-def test_program_that_stops_reading_is_given_up(store_on):
+def test_program_that_stops_reading_is_given_up(store_on, quick_stall):
     store = store_on(StdioTransport(TINY_AGENT))
     store.prompt("stall")
     pump_until(store, said)
@@ -59,8 +66,59 @@ def test_program_that_stops_reading_is_given_up(store_on):
     check_backlog_fails_every_reply(store)
 
 
-def test_server_that_stops_reading_is_given_up(served):
+def test_server_that_stops_reading_is_given_up(served, quick_stall):
     check_backlog_fails_every_reply(served(lambda connection: None))
+
+
+@pytest.fixture
+def small_outbox(monkeypatch):
+    monkeypatch.setattr("silo_state._transports.outbox.MAX_MESSAGE_BYTES", 2**20)
+
+
+def check_burst_is_taken(store, count):
+    """Reading it takes longer than a stall does."""
+    for _ in range(count):
+        store.connection.notify("_any", {"padding": "x" * 2**21})
+    assert store.connection.request("_last").result(PATIENCE) == "done"
+
+
+SLOW_READER = """
+import sys, time
+for answer in '0, "result": {"protocolVersion": 1}', '1, "result": {"sessionId": "s"}':
+    sys.stdin.buffer.readline()
+    print('{"jsonrpc": "2.0", "id": %s}' % answer, flush=True)
+while b"_last" not in sys.stdin.buffer.readline(2**16):
+    time.sleep(0.01)
+print('{"jsonrpc": "2.0", "id": 2, "result": "done"}', flush=True)
+sys.stdin.read()
+"""
+
+
+def test_program_that_reads_slowly_is_not_stalled(store_on, small_outbox, quick_stall):
+    store = store_on(StdioTransport(program(SLOW_READER), max_message_bytes=1000))
+    store.ready.result(PATIENCE)
+
+    check_burst_is_taken(store, 4)
+
+
+def test_server_that_reads_slowly_is_not_stalled(served, small_outbox, quick_stall):
+    def read_slowly(connection):
+        while "_last" not in connection.recv():
+            time.sleep(0.1)
+        connection.send('{"jsonrpc":"2.0","id":2,"result":"done"}')
+
+    check_burst_is_taken(served(read_slowly, max_message_bytes=2**21), 14)
+
+
+def test_backlog_has_a_ceiling_that_waits_for_no_stall(store_on, small_outbox):
+    store = store_on(StdioTransport(TINY_AGENT, max_message_bytes=1000))
+    turn = store.prompt("stall")
+    pump_until(store, said)
+
+    for _ in range(20):
+        store.connection.notify("_any", {"padding": "x" * 2**20})
+
+    assert "fell too far behind (over 16,777,216 bytes" in str(turn.exception(PATIENCE))
 
 
 def test_messages_larger_than_the_outbox_go_to_an_agent_that_reads(store_on, monkeypatch):

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import weakref
+from pathlib import Path
 
 import pytest
 
@@ -152,6 +153,44 @@ def test_agent_ends_with_an_app_that_forgot_to_close_but_not_with_a_fork_of_it()
     printed = subprocess.check_output([sys.executable, "-c", APP, *TINY_AGENT], timeout=PATIENCE)
 
     assert has_ended(int(printed))
+
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="Needs groups and signals")
+
+
+@posix_only
+def test_close_ends_a_child_in_a_group_of_its_own(store):
+    child = pid_from(store, "start_child own_group")
+
+    store.close()
+
+    assert has_ended(child)
+
+
+KILLED_APP = """
+import os, signal, sys
+from silo_state import SessionStore, StdioTransport
+from tests.transports.waiting import pump_until, said
+store = SessionStore(StdioTransport(sys.argv[2:]))
+for prompt in f"note_sigterm {sys.argv[1]}", "say_pid", "start_child own_group", "stall":
+    store.prompt(prompt)
+pump_until(store, lambda snapshot: "stalled" in said(snapshot))
+print(*said(store.snapshot)[:2], flush=True)
+os.kill(os.getpid(), signal.SIGKILL)
+"""
+
+
+@posix_only
+def test_agent_of_a_killed_app_gets_sigterm_and_leaves_no_child(tmp_path):
+    command = [sys.executable, "-c", KILLED_APP, tmp_path / "signalled", *TINY_AGENT]
+
+    app = subprocess.run(
+        command, cwd=Path(__file__).parents[2], stdout=subprocess.PIPE, timeout=PATIENCE
+    )
+
+    agent, child = map(int, app.stdout.split())
+    assert has_ended(agent) and has_ended(child)
+    assert (tmp_path / "signalled").exists()
 
 
 def test_200_cycles_leave_no_thread_descriptor_process_or_store():

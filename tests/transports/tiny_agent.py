@@ -115,12 +115,17 @@ def say_pid():
 
 
 def start_child(where):
-    """It shares our pipes, in our process `group` or a `session` of its own."""
+    """It shares our pipes, in our process `group`, an `own_group`, or a `session` of its own."""
     import subprocess
 
     command = [sys.executable, "-I", "-S", "-c", "import time; time.sleep(600)"]
     pipes = {"stdin": sys.stdin, "stdout": output, "stderr": errors}
-    say(str(subprocess.Popen(command, **pipes, start_new_session=where == "session").pid))
+    places = {
+        "group": {},
+        "own_group": {"process_group": 0},
+        "session": {"start_new_session": True},
+    }
+    say(str(subprocess.Popen(command, **pipes, **places[where]).pid))
 
 
 def prompted(text):
