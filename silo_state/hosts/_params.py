@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from pathlib import Path
 
 from silo_state import AgentError, Json
 from silo_state._state.failure import INTERNAL_ERROR
 
 NOT_FOUND = -32002
 INVALID_PARAMS = -32602
+# Resolving a path takes a time that is quadratic in its depth.
+_MOST_PATH_CHARACTERS = 4096
+_MOST_PATH_PARTS = 256
 
 
 @contextmanager
@@ -28,6 +32,17 @@ def text(value: Json, name: str) -> str:
     if not isinstance(value, str):
         raise ValueError(f"`{name}` must be a string.")
     return value
+
+
+def absolute_path(value: Json, name: str) -> str:
+    path = text(value, name)
+    if len(path) > _MOST_PATH_CHARACTERS:
+        raise ValueError(f"`{name}` is over the limit of {_MOST_PATH_CHARACTERS:,} characters.")
+    if len(Path(path).parts) > _MOST_PATH_PARTS:
+        raise ValueError(f"`{name}` is over the limit of {_MOST_PATH_PARTS} levels.")
+    if not Path(path).is_absolute() or "\0" in path:
+        raise ValueError(f"{path!r} is not an absolute path.")
+    return path
 
 
 def count(value: Json, name: str) -> int | None:

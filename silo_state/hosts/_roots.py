@@ -17,9 +17,7 @@ class Roots:
         }
 
     def resolve(self, path: str) -> Path:
-        """Where `path` really leads. Use only that: it is what was checked."""
-        if not Path(path).is_absolute() or "\0" in path:
-            raise ValueError(f"{path!r} is not an absolute path.")
+        """Where an absolute `path` really leads. Use only that: it is what was checked."""
         # On Windows, merely resolving `\\host\share` would sign in to that host.
         if Path(path).drive.lower() in self._drives:
             real = Path(os.path.realpath(path))
@@ -29,3 +27,7 @@ class Roots:
                 return real
         allowed = ", ".join(map(str, self.folders))
         raise ValueError(f"{path} is outside the allowed folders: {allowed}")
+
+    def root_of(self, resolved: Path) -> Path:
+        """The outermost, since a root inside another could itself be swapped for a link."""
+        return min(filter(resolved.is_relative_to, self.folders))

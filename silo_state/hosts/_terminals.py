@@ -9,7 +9,15 @@ from silo_state import AgentError, AgentRequest
 from silo_state._connection.handlers import Handler
 from silo_state._transports import programs
 from silo_state.hosts._command import RunningCommand
-from silo_state.hosts._params import NOT_FOUND, count, items, refusing, text, variable
+from silo_state.hosts._params import (
+    NOT_FOUND,
+    absolute_path,
+    count,
+    items,
+    refusing,
+    text,
+    variable,
+)
 from silo_state.hosts._roots import Roots
 
 
@@ -46,7 +54,7 @@ class _Terminals:
         added = dict(map(variable, items(params.get("env"), "env")))
         limit = count(params.get("outputByteLimit"), "outputByteLimit")
         folder = params.get("cwd") or request.cwd or str(self._roots.folders[0])
-        cwd = self._roots.resolve(text(folder, "cwd"))
+        cwd = self._roots.resolve(absolute_path(folder, "cwd"))
         # A shell would split a program's path at its spaces.
         is_line = len(words) == 1 and not (os.path.isabs(program) and os.path.isfile(program))
         report = partial(request.report_terminal, terminal_id)

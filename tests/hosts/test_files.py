@@ -9,6 +9,7 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from silo_state import UsageError, hosts
+from silo_state.hosts._roots import Roots
 from tests.properties.traffic import SEEDED
 
 POSIX = sys.platform != "win32"
@@ -118,6 +119,19 @@ def test_bad_parameter_is_refused(caller, root, bad):
     assert caller.ask("fs/read_text_file", **{"path": str(root / "a")} | bad)["code"] == -32602
 
 
+@pytest.mark.parametrize("rest", ["a" * 5000, "a/" * 300 + "a", "a/" * 80_000], ids=len)
+def test_absurd_path_is_refused_unresolved_and_not_repeated(caller, root, rest, monkeypatch):
+    monkeypatch.setattr(Roots, "resolve", lambda *_: pytest.fail("It was resolved."))
+    path = f"{root}/{rest}"
+    started = caller.ask("terminal/create", command="echo", cwd=path)
+    for answer in caller.read(path), caller.write(path, ""), started:
+        assert (answer["code"], len(answer["message"]) < 100) == (-32602, True)
+
+
+def test_missing_file_is_named_in_full(caller, root):
+    assert caller.read(root / "a" / "b")["message"] == f"Resource not found: {root / 'a' / 'b'}"
+
+
 STEPS = ["..", ".", "", "sub", "new", "out", "loop", "knot", "leak", "dangling", "the root2", "\0"]
 
 
@@ -131,6 +145,25 @@ def outside(root):
     for name, target in (links | {"loop": "loop", "knot": "loop/../out"}).items() if POSIX else ():
         (root / name).symlink_to(target)
     return outside
+
+
+@posix_only
+@pytest.mark.parametrize("method", ["fs/read_text_file", "fs/write_text_file"])
+@pytest.mark.parametrize("swapped", ["sub", "sub/secret"])
+def test_link_swapped_in_after_the_check_is_not_followed(
+    caller_with, root, outside, monkeypatch, method, swapped
+):
+    def resolve_and_swap(roots, path, resolve=Roots.resolve):
+        checked = resolve(roots, path)
+        (root / swapped).rename(root / "moved")
+        (root / swapped).symlink_to(outside if swapped == "sub" else outside / "secret")
+        return checked
+
+    (root / "sub" / "secret").write_text("harmless")
+    caller = caller_with(hosts.files(root / "sub", root))
+    monkeypatch.setattr(Roots, "resolve", resolve_and_swap)
+    assert "code" in caller.ask(method, path=str(root / "sub" / "secret"), content="written")
+    assert [each.read_text() for each in outside.iterdir()] == ["secret"]
 
 
 @settings(SEEDED, max_examples=300, phases=[Phase.explicit, Phase.generate])
