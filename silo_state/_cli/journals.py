@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 
 from silo_state import RecordingError, SessionStore, compact
@@ -22,11 +23,11 @@ def folder_for(command: Sequence[str], cwd: str) -> Path:
 def reopen(
     open_store: Callable[[Path | None], SessionStore], folder: Path, *, is_new: bool
 ) -> tuple[SessionStore, str]:
-    """A store on the newest journal, or else a new one, or else none; and what to tell the user."""
+    """A store on the last journal, or else a new one, or else none; and what to tell the user."""
     note = ""
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        last = None if is_new else max(folder.glob("*.jsonl"), key=os.path.getmtime, default=None)
+        last = None if is_new else _last_conversation(folder)
         if last:
             _compact_if_grown(last)
             try:
@@ -39,6 +40,19 @@ def reopen(
         return open_store(folder / f"{time.time_ns()}.jsonl"), note
     except (OSError, RecordingError) as error:
         return open_store(None), f"This conversation is not saved. {error}"
+
+
+def _last_conversation(folder: Path) -> Path | None:
+    """The newest journal with a prompt in it, since even an unused window writes to its own."""
+    newest_first = sorted(folder.glob("*.jsonl"), key=os.path.getmtime, reverse=True)
+    used = filter(_was_prompted, newest_first)
+    return next(chain(used, newest_first), None)
+
+
+def _was_prompted(journal: Path) -> bool:
+    with suppress(OSError), journal.open("rb") as lines:
+        return any(b'"session/prompt"' in line for line in lines)
+    return True  # Opening it will tell the user what is wrong.
 
 
 def _compact_if_grown(journal: Path) -> None:

@@ -109,6 +109,16 @@ def test_unused_session_that_cannot_be_reopened_is_replaced_unasked(tmp_path):
         assert len(agent.sent_params("session/new")) == 1
 
 
+def test_unused_window_does_not_displace_the_conversation(state):
+    saved_conversation(state, DEMO).close()
+    (used,) = state.rglob("*.jsonl")
+    FakeAgent().connect(journal=used.with_stem("2")).close()
+    os.utime(used, (0, 0))
+    store, _ = journals.reopen(lambda at: SessionStore(journal=at), used.parent, is_new=False)
+    with store:
+        assert store.snapshot.transcript[0].text == "Remember me"
+
+
 @pytest.mark.parametrize("store", ["closed", "left open"])
 def test_closing_in_mid_stream_exits_cleanly_and_leaves_no_process(user, tmp_path, store):
     agent = [sys.executable, HERE / "endless_agent.py", tmp_path / "pid"]
