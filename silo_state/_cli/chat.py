@@ -1,10 +1,12 @@
 """`silo-state run`: a conversation in the terminal. Each line typed is a prompt or an answer."""
 
 import os
+import signal
 import sys
 import threading
 from collections import deque
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from queue import SimpleQueue
 from typing import Any
 
@@ -15,6 +17,29 @@ from silo_state._cli.screen import Screen
 from silo_state._cli.view import View
 
 COMMANDS = ":options, :set ID VALUE, :login METHOD, :new, :cancel, :quit"
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """Raised in a pump, it would lose the message in hand. A second one is not deferred."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    was_pressed = False
+
+    def defer(*_: object) -> None:
+        nonlocal was_pressed
+        was_pressed = True
+        signal.signal(signal.SIGINT, before)
+
+    before = signal.getsignal(signal.SIGINT)
+    signal.signal(signal.SIGINT, defer)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
+    if was_pressed:
+        signal.raise_signal(signal.SIGINT)
 
 
 class Chat:
@@ -83,7 +108,8 @@ class Chat:
             self._is_input_over = True
         elif event is not None:
             self._typed.append(event.removesuffix("\n"))
-        self._store.pump()
+        with _ctrl_c_deferred():
+            self._store.pump()
         self._interview.ask()
         while self._typed and self._wants_a_line():
             self._failure = None

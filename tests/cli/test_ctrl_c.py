@@ -1,0 +1,20 @@
+import signal
+
+import pytest
+
+from silo_state._cli.chat import _ctrl_c_deferred
+
+
+@pytest.mark.parametrize(("presses", "finishes"), [(1, True), (2, False)])
+def test_only_the_first_ctrl_c_waits_for_the_pump(presses, finishes):
+    finished = []
+
+    def pump():
+        for _ in range(presses):
+            signal.raise_signal(signal.SIGINT)
+        finished.append(True)
+
+    with pytest.raises(KeyboardInterrupt), _ctrl_c_deferred():
+        pump()
+    assert bool(finished) == finishes
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
