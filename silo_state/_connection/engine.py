@@ -3,6 +3,7 @@
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from time import monotonic, perf_counter
 
 from silo_state._connection.inbox import Inbox
@@ -84,7 +85,7 @@ class Engine:
             while inbox.taken:
                 item = inbox.taken.popleft()
                 if isinstance(item, bytes):
-                    self.wire.from_text("agent", item.decode(errors="replace"))
+                    self._receive(item)
                 else:
                     item()
                 if deadline is not None and perf_counter() >= deadline:
@@ -132,6 +133,14 @@ class Engine:
                     self.report(error)
                 finally:
                     self.is_cleaning_up = False
+
+    def _receive(self, line: bytes) -> None:
+        """The rest of a batch goes back to the head of the inbox, so that a budget can split it."""
+        messages = self.wire.messages_in(line.decode(errors="replace"))
+        while len(messages) > 1:
+            self.inbox.taken.appendleft(partial(self.wire.take, "agent", messages.pop()))
+        if messages:
+            self.wire.take("agent", messages[0])
 
     def _send(self, message: Object) -> None:
         try:

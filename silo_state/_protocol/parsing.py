@@ -9,6 +9,7 @@ from silo_state._protocol.fields import Object
 
 _LONGEST_INTEGER = 400
 _EXCERPT_LENGTH = 200
+_MOST_RUN_TOGETHER = 10_000
 
 _DECODER = json.JSONDecoder()
 
@@ -41,7 +42,9 @@ def parse(text: str, nesting: int, most_values: int, problems: list[str]) -> lis
     if has_more_values(text, most_values):
         problems.append(f"Dropped a message of too many values; Limits.values is {most_values:,}.")
         return [*_salvage(text[position:])]
-    while position < len(text):
+    for _ in range(_MOST_RUN_TOGETHER):
+        if position == len(text):
+            break
         try:
             value, end = _scan_container(text, position, problems)
         except (ValueError, RecursionError) as error:
@@ -53,6 +56,8 @@ def parse(text: str, nesting: int, most_values: int, problems: list[str]) -> lis
             _prune(value, nesting, problems)
         values += value if type(value) is list and value else [value]
         position = _skip_noise(text, end)
+    if position < len(text):
+        problems.append(f"Skipped the rest of a line after {_MOST_RUN_TOGETHER:,} JSON texts.")
     return values
 
 

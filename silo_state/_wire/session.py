@@ -19,6 +19,8 @@ from silo_state._wire.text_run import TextRun
 
 Extension: TypeAlias = Callable[[Any, WireMessage], object]
 
+_MOST_FAULTS_IN_A_LINE = 5
+
 
 class Session:
     def __init__(self, extensions: Mapping[str, Extension] | None = None) -> None:
@@ -32,6 +34,7 @@ class Session:
         self.recorder: Callable[[Object], None] | None = None
         self.updates: list[Update] | None = None
         self.diagnostics: list[Diagnostic] | None = None
+        self.faults_in_line = 0
         # The wire's list of sessions that have something to publish, once this one has joined it.
         self.changed: dict[Session, None] = {}
         # By worker, the run of it that the app has cancelled.
@@ -67,7 +70,7 @@ class Session:
         happened = updates.decode(fields, worker, version)
         self.apply(happened)
         for problem in dict.fromkeys(fields.problems):
-            self.diagnose("skipped", f"In {encodable(update['sessionUpdate'])}: {problem}")
+            self.diagnose_input(f"In {encodable(update['sessionUpdate'])}: {problem}")
         match happened:
             case [Chunk() as chunk] if not fields.problems and takes_text_whole(self.state, chunk):
                 self._run = TextRun(update, worker, chunk)
@@ -110,6 +113,14 @@ class Session:
         if self.diagnostics is not None:
             self.diagnostics.append(Diagnostic(kind=kind, text=text))
             self.changed[self] = None
+
+    def diagnose_input(self, problem: str) -> None:
+        """One line can hold a million faults, so only its first few are told."""
+        self.faults_in_line += 1
+        if self.faults_in_line <= _MOST_FAULTS_IN_A_LINE:
+            self.diagnose("skipped", problem)
+        elif self.faults_in_line == _MOST_FAULTS_IN_A_LINE + 1:
+            self.diagnose("skipped", "The same line has more faults, which are not reported.")
 
     def peek_key(self, prefix: str) -> str:
         return f"{prefix}-{self._keys[prefix] + 1}"

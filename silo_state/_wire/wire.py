@@ -252,12 +252,35 @@ class Wire:
 
     def from_text(self, sender: str, text: str) -> None:
         """Take whatever messages there are in a line, from either side."""
+        for message in self.messages_in(text):
+            self.take(sender, message)
+
+    def messages_in(self, text: str) -> list[Any]:
+        """Begin on a line. Each of its messages is then to be given to `take`."""
+        for session in self.router.sessions:
+            session.faults_in_line = 0
         messages = parsing.parse(text, self._nesting, self._values, self._problems)
+        if len(messages) > 1:
+            messages = self._without_junk(messages)
         self._report_problems()
-        for message in messages:
-            if self.secrets:  # An error may quote one, and goes on to snapshots and replies.
-                self.secrets.hide_in_errors(message)
-            (self.from_agent if sender == "agent" else self.from_client)(message)
+        return messages
+
+    def _without_junk(self, batch: list[Any]) -> list[Any]:
+        messages: list[Any] = []
+        junk: list[Any] = []
+        for item in batch:
+            is_message = (type(item) is dict and jsonrpc.kind_of(item)) or type(
+                item
+            ) is parsing.Unreadable
+            (messages if is_message else junk).append(item)
+        if junk:
+            self._skip(f"JSON that is not JSON-RPC, {len(junk):,} of a batch's items", junk[0])
+        return messages
+
+    def take(self, sender: str, message: Any) -> None:
+        if self.secrets:  # An error may quote one, and goes on to snapshots and replies.
+            self.secrets.hide_in_errors(message)
+        (self.from_agent if sender == "agent" else self.from_client)(message)
 
     def from_agent(self, message: Any) -> None:
         if dig(message, "method") == updates.METHOD and "id" not in message:
@@ -438,6 +461,13 @@ class Wire:
         if is_reopening and (address := self.router.find(session_id)):
             address[0].apply_local(local_events.replay_restarts())
 
+    def awaits(self, request_id: RequestId) -> bool:
+        return request_id in self._calls
+
+    def fail_open_calls(self, reason: str) -> None:
+        for request_id in list(self._calls):
+            self._answered(jsonrpc.refusal(request_id, UNREADABLE, reason))
+
     def _fail_unreadable(self, envelope: Object) -> None:
         """Fail the exchange that a lost message was part of, so that neither side waits."""
         refusal = jsonrpc.refusal(envelope["id"], UNREADABLE, _UNREADABLE)
@@ -456,7 +486,8 @@ class Wire:
 
     def _report_problems(self) -> None:
         for problem in dict.fromkeys(self._problems):
-            self.diagnose("skipped", problem)
+            for session in self.router.sessions:
+                session.diagnose_input(problem)
         self._problems.clear()
 
 
