@@ -11,7 +11,7 @@ from silo_state._limits import DEEPEST_NESTING, Limits
 from silo_state._protocol.fields import Object
 from silo_state._recording.files import open_locked, open_private, sync
 from silo_state._recording.folding import RULES, Rule
-from silo_state._recording.lines import Lines, empty_file
+from silo_state._recording.lines import GAP, Lines, empty_file
 from silo_state._recording.playthrough import Playthrough
 
 # So that nothing is pruned which some store could read.
@@ -21,9 +21,9 @@ _LIMITS = Limits(nesting=DEEPEST_NESTING)
 def compact(path: str | os.PathLike[str]) -> int:
     """Rewrite a journal to about the size of what it shows, and return the number of bytes saved.
 
-    The journal replays to the same last snapshot, and a kill leaves a whole journal. Any
-    thread may call this, and is blocked while the file is read a few times. It raises
-    `RecordingError` if the file is in use, is not a journal or cannot be rewritten.
+    The journal replays to the same last snapshot, and a kill leaves a whole journal. Damaged
+    lines are kept. Any thread may call this, and is blocked while the file is read a few times. It
+    raises `RecordingError` if the file is in use, is not a journal or cannot be rewritten.
     """
     name = os.fsdecode(path)
     total, last_total = 0, None
@@ -69,8 +69,8 @@ def _write_draft(rule: Rule, old: int, name: str, draft: str) -> bool:
         return False
     _remove(draft)
     with open(draft, "x+b", opener=open_private) as new:
-        for number, (_, data) in enumerate(_read(old, name)):
-            new.write(edits.get(number, data))
+        for number, (_, data, is_damaged) in enumerate(_read(old, name)):
+            new.write(data if is_damaged else edits.get(number, data))
         new.flush()
         if new.tell() >= os.fstat(old).st_size:
             return False
@@ -78,24 +78,21 @@ def _write_draft(rule: Rule, old: int, name: str, draft: str) -> bool:
 
 
 def _playthrough(descriptor: int, name: str) -> Playthrough:
-    return Playthrough((line for line, _ in _read(descriptor, name)), _LIMITS)
+    return Playthrough((line for line, _, _ in _read(descriptor, name)), _LIMITS)
 
 
-def _read(descriptor: int, name: str) -> Iterator[tuple[Object, bytes]]:
-    """Each line from the start, parsed and as it is to be copied."""
-    last = b""
-
-    def remembered() -> Iterator[bytes]:
-        nonlocal last
-        with open(descriptor, "rb", closefd=False) as reader:
-            reader.seek(0)
-            for last in reader:  # noqa: UP028
-                yield last
-
+def _read(descriptor: int, name: str) -> Iterator[tuple[Object, bytes, bool]]:
+    """Each line from the start: parsed, as it is to be copied, and whether it is damaged."""
     is_empty = True
-    for line in Lines(remembered(), name, _LIMITS):
-        is_empty = False
-        yield line, last.removeprefix(BOM_UTF8).strip() + b"\n"
+    with open(descriptor, "rb", closefd=False) as reader:
+        reader.seek(0)
+        for lines, data in Lines(reader, name, _LIMITS).with_bytes():
+            is_empty = False
+            if any(line is GAP for line in lines):
+                for line in lines:  # Its bytes are copied once, just as they are.
+                    yield line, data if line is GAP else b"", True
+            else:
+                yield lines[0], data.removeprefix(BOM_UTF8).strip() + b"\n", False
     if is_empty:
         raise empty_file(name)
 

@@ -12,6 +12,13 @@ from io import FileIO
 from queue import SimpleQueue
 from threading import Thread
 
+from typing_extensions import override
+
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
+
 OWNER_ONLY = 0o600
 
 _log = logging.getLogger("silo_state")
@@ -21,10 +28,25 @@ def open_private(path: str, flags: int) -> int:
     return os.open(path, flags, OWNER_ONLY)
 
 
+class _LockedFile(FileIO):
+    """A forked child shares the lock, so closing the file is not enough to free it."""
+
+    def __init__(self, path: str, mode: str) -> None:
+        self._owner = os.getpid()
+        super().__init__(path, mode, opener=open_private)
+
+    @override
+    def close(self) -> None:
+        if sys.platform != "win32" and not self.closed and os.getpid() == self._owner:
+            with suppress(OSError):
+                fcntl.flock(self, fcntl.LOCK_UN)
+        super().close()
+
+
 def open_locked(path: str, mode: str) -> FileIO:
     """Open a file as its only writer. The `strerror` of an `OSError` says what is in the way."""
     while True:
-        file = FileIO(path, mode, opener=open_private)
+        file = _LockedFile(path, mode)
         try:
             opened = os.fstat(file.fileno())
             if not stat.S_ISREG(opened.st_mode):
@@ -100,16 +122,12 @@ def _sync_on_request(path: str, requests: SimpleQueue[bool]) -> None:
 def _lock(file: FileIO) -> bool:
     """Take a lock that the system frees when the file closes or the process dies."""
     if sys.platform == "win32":
-        import msvcrt
-
         file.seek(2**31 - 2)  # Locks there bar readers too, so lock a byte that nobody reads.
         try:
             msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
         except OSError:  # Wine gives no error number.
             return False
     else:
-        import fcntl
-
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):

@@ -1,9 +1,11 @@
-"""A file that one session is appended to. It only ever holds whole lines, in order."""
+"""A file that one session is appended to. What it held when it was opened is never changed."""
 
 import logging
 import os
 from contextlib import suppress
 from time import monotonic
+
+from attrs import Factory, frozen
 
 from silo_state._errors import RecordingError
 from silo_state._limits import Limits
@@ -22,6 +24,15 @@ _CLOSING_SECONDS = 0.5
 _log = logging.getLogger("silo_state")
 
 
+@frozen
+class _Backlog:
+    """What is yet to be written. Each step replaces it whole, so Ctrl-C cannot split a step."""
+
+    encoded: bytes = b""
+    start: int = 0  # Where `encoded` begins in the file, whose size then says how much is written.
+    recorded: list[Object] = Factory(list)  # The lines that follow it.
+
+
 class Journal:
     """Opening one folds what it holds into `session`, and records that from then on."""
 
@@ -37,8 +48,8 @@ class Journal:
         self._session = session
         self._secrets = secrets
         self._limits = limits
-        self._recorded: list[Object] = []
-        self._unwritten = bytearray()
+        self.damage: str | None = None
+        self._backlog = _Backlog()
         self._is_failing = False
         self._started = monotonic()
         try:
@@ -54,20 +65,19 @@ class Journal:
             raise
         self._syncer = Syncer(self._name)
         self._synced_turns = count_ended_turns(session.state)
-        session.recorder = self._recorded.append
+        session.recorder = self._record
 
     def flush(self) -> None:
-        """Write what was recorded. If that fails, it is kept and tried again at the next call."""
-        self._encode_recorded()
-        if not self._unwritten:
+        """Write what was recorded. If that fails or is interrupted, the next call finishes it."""
+        if not (self._backlog.recorded or self._backlog.encoded):
             return
         try:
+            self._encode_recorded()
             self._write()
             self._is_failing = False
         except OSError as error:
-            if len(self._unwritten) > self._limits.inbox_bytes:
-                self._unwritten.clear()
-                self._session.recorder = None
+            if len(self._backlog.encoded) > self._limits.inbox_bytes:
+                self._stop_recording()
                 self._report(error, "It is too far behind, and records no more of this run.")
             elif not self._is_failing:
                 self._report(error, "The conversation goes on, and the journal will catch up.")
@@ -77,16 +87,20 @@ class Journal:
         """If a turn has ended since the last call, start a sync. It does not wait for the disk."""
         ended = count_ended_turns(self._session.state)
         if ended != self._synced_turns:
-            self._synced_turns = ended
             self.flush()
             self._syncer.request()
+            self._synced_turns = ended
 
     def close(self) -> None:
-        self.flush()
-        self._unwritten.clear()
-        self._session.recorder = None
-        self._file.close()
-        self._syncer.request(is_last=True)
+        try:
+            self.flush()
+        except KeyboardInterrupt:
+            self.flush()  # No later call will.
+            raise
+        finally:
+            self._stop_recording()
+            self._file.close()
+            self._syncer.request(is_last=True)
         self._syncer.wait(_CLOSING_SECONDS)
 
     def _restore(self, session_id: str | None) -> None:
@@ -95,49 +109,62 @@ class Journal:
             reader.seek(0)
             lines = Lines(reader, self._name, self._limits)
             is_new = True
-            for line in lines:
+            for line in player.across_gaps(lines):
                 is_new = False
                 player.take(line)
         held = self._session.state.session_id
         if session_id and held and session_id != held:
             raise self._cannot_open(f"it holds the session {held!r}, not {session_id!r}")
+        self.damage = lines.damage
+        if self.damage:
+            _log.warning(self.damage)
 
         # Only now that the file is known to be ours is it changed.
         os.chmod(self._name, OWNER_ONLY)
-        self._size = self._file.seek(0, os.SEEK_END) - lines.torn_bytes
-        self._file.truncate(self._size)
-        self._file.seek(max(0, self._size - 1))
-        if self._file.read(1) not in (b"", b"\n"):
-            self._unwritten += b"\n"
+        self._file.seek(max(0, self._size() - 1))
+        opening = b"" if self._file.read(1) in (b"", b"\n") else b"\n"
         if is_new:
-            self._unwritten += HEADER
+            opening += HEADER
+        self._backlog = _Backlog(opening, self._size())
         self._write()
         if not is_new and self._session.state.status not in ("closed", "disconnected"):
             ending = local_events.lost("The app stopped without closing the session.")
-            self._recorded.append({"from": "local"} | ending)
+            self._record({"from": "local"} | ending)
             self._session.apply_local(ending)
+
+    def _record(self, line: Object) -> None:
+        self._backlog.recorded.append(line)
+
+    def _stop_recording(self) -> None:
+        self._session.recorder = None
+        self._backlog = _Backlog()
 
     def _encode_recorded(self) -> None:
         """All get one time, that of the round which shows them."""
         seconds = int((monotonic() - self._started) * 1000) / 1000
-        for line in self._recorded:
+        backlog = self._backlog
+        pieces = [backlog.encoded]
+        for line in backlog.recorded:
             if self._secrets:
                 line = self._secrets.hide_in_prose(line)
-            self._unwritten += serialise({"t": seconds} | line) + b"\n"
-        self._recorded.clear()
+            pieces.append(serialise({"t": seconds} | line) + b"\n")
+        start = backlog.start if backlog.encoded else self._size()
+        self._backlog = _Backlog(b"".join(pieces), start)
 
     def _write(self) -> None:
-        data, descriptor = self._unwritten, self._file.fileno()
+        data, start = self._backlog.encoded, self._backlog.start
+        written = max(0, self._size() - start)
         try:
-            written = os.write(descriptor, data)
             while written < len(data):
-                written += os.write(descriptor, data[written:])
+                written += os.write(self._file.fileno(), data[written:])
         except OSError:
             with suppress(OSError):
-                self._file.truncate(self._size)
+                self._file.truncate(start)
             raise
-        self._size += written
-        self._unwritten.clear()
+        self._backlog = _Backlog()
+
+    def _size(self) -> int:
+        return self._file.seek(0, os.SEEK_END)
 
     def _report(self, error: OSError, outlook: str) -> None:
         text = f"Cannot write the journal {self._name}: {error.strerror}. {outlook}"

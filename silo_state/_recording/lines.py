@@ -1,8 +1,9 @@
-"""Reading the format. A line of an unknown kind is skipped; a line that is not JSON is an error."""
+"""Reading the format. A line of an unknown kind is skipped, and a damaged one leaves a gap."""
 
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
 from silo_state._errors import RecordingError
 from silo_state._limits import Limits
@@ -12,11 +13,15 @@ from silo_state._protocol.parsing import excerpt, has_more_values, parse_line, s
 FORMAT = "silo-state-journal"
 VERSION = 1
 HEADER = serialise({"t": 0, "from": "local", "format": FORMAT, "version": VERSION}) + b"\n"
+# It stands for what could not be read, and is told from any other line by identity.
+GAP: Object = {}
 
 _SENDERS = ("client", "agent", "local")
 # What a line adds to its message: `t`, `from` and `key` with their values, `message`, and itself.
 _WRAPPING_VALUES = 8
 _HEAD_LENGTH = 200
+# A block of stray bytes holds a few line ends. Past this many, it is another kind of file.
+_MOST_STRAY_LINES = 100
 _SENDER = re.compile(r'"from"\s*:\s*"(client|agent|local)"')
 _MESSAGE = re.compile(r'"message"\s*:')
 
@@ -62,56 +67,110 @@ def _unparsed(text: str) -> Object:
     }
 
 
+def _is_text(data: bytes) -> bool:
+    return not {"\0", "\ufffd"} & set(data[:_HEAD_LENGTH].decode(errors="replace"))
+
+
+def _start_of(text: str) -> str:
+    return repr(excerpt(re.sub("\0+", "\0", text[: 2 * _HEAD_LENGTH])))
+
+
+class _UnreadableError(Exception):
+    """Its text is the cause."""
+
+
 class Lines:
-    """The lines of a file as objects. Afterwards, `torn_bytes` is the size of a torn last line."""
+    """The lines of a file as objects, with `GAP` for what is damaged.
+
+    A line that cannot be read is taken for damage only if another shows this to be a recording.
+    """
 
     def __init__(self, file: Iterable[bytes], name: str, limits: Limits) -> None:
-        self.torn_bytes = 0
         self._file = file
         self._name = name
         self._nesting = limits.nesting
         self._values = limits.values + _WRAPPING_VALUES
+        self._damaged_lines = 0
+        self._first_fault = ""
+
+    @property
+    def damage(self) -> str | None:
+        """What to tell the user, once the lines have been read."""
+        if not self._damaged_lines:
+            return None
+        count = (
+            "1 damaged line"
+            if self._damaged_lines == 1
+            else f"{self._damaged_lines:,} damaged lines"
+        )
+        return f"Skipped {count}, and read the rest. {self._first_fault}"
 
     def __iter__(self) -> Iterator[Object]:
-        first_number = 0
-        is_recording = False
+        for lines, _ in self.with_bytes():
+            yield from lines
+
+    def with_bytes(self) -> Iterator[tuple[list[Object], bytes]]:
+        """What each line of the file holds, and its bytes. Only a damaged one holds several."""
+        first_number = allowance = 0
+        has_sender = has_entry = False
         for number, data in enumerate(self._file, 1):
+            if number == 1 and HEADER.startswith(data) and b"}" not in data:
+                return  # The first write was torn, so there is nothing to lose.
             try:
-                line = self._parse(data, number)
-            except RecordingError:
-                if data.endswith(b"\n") or not (is_recording or HEADER.startswith(data)):
-                    raise
-                self.torn_bytes = len(data)
-                break
-            if line is None:
-                continue
-            if "format" in line and not is_recording:
-                self._check_header(line, number)
-            if line.get("from") in _SENDERS or "format" in line:
-                is_recording = True
-            first_number = first_number or number
-            yield line
-        if first_number and not is_recording:
+                lines = self._parse(data)
+            except _UnreadableError as error:
+                if not self._damaged_lines:
+                    self._first_fault = str(self._error(number, str(error)))
+                    allowance = 1 if _is_text(data) else _MOST_STRAY_LINES
+                self._damaged_lines += 1
+                if not has_entry and self._damaged_lines > allowance:
+                    break
+                lines = self._salvage(data)
+            for line in lines:
+                if "format" in line and not has_sender:
+                    self._check_header(line, number)
+                has_sender = has_sender or line.get("from") in _SENDERS or "format" in line
+                has_entry = has_entry or _is_entry(line)
+            if lines:
+                first_number = first_number or number
+                yield lines, data
+        if self._damaged_lines and not has_entry:
+            raise RecordingError(self._first_fault)
+        if first_number and not has_sender:
             cause = 'no line has a "from" key of "client" or "agent"'
             raise self._error(first_number, f"this is not a recording: {cause}")
 
-    def _parse(self, data: bytes, number: int) -> Object | None:
+    def _parse(self, data: bytes) -> list[Object]:
         try:
             text = data.decode("utf-8-sig").strip()
+            if not text:
+                return []
             if len(text) > self._values and has_more_values(text, self._values):
                 if not data.endswith(b"\n"):  # Unparsed, it cannot be told from a torn line.
-                    raise self._error(number, "this has too many values, and no end")
-                return _unparsed(text)
+                    raise _UnreadableError("this has too many values, and no end")
+                return [_unparsed(text)]
             # One level more than a message, which a line wraps.
-            line = parse_line(text, self._nesting + 1) if text else None
+            line = parse_line(text, self._nesting + 1)
         except UnicodeDecodeError:
-            raise self._error(number, "this is not UTF-8 text; save the file as UTF-8") from None
+            raise _UnreadableError("this is not UTF-8 text; save the file as UTF-8") from None
         except json.JSONDecodeError as error:
-            cause = f"{error.msg} at column {error.colno}"
-            raise self._error(number, f"this is not JSON ({cause}): {excerpt(text)!r}") from None
-        if text and type(line) is not dict:
-            raise self._error(number, f"expected a JSON object, not {excerpt(text)!r}")
-        return line
+            cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
+            raise _UnreadableError(f"this is not JSON ({cause}): {_start_of(text)}") from None
+        if type(line) is not dict:
+            raise _UnreadableError(f"expected a JSON object, not {_start_of(text)}")
+        return [line]
+
+    def _salvage(self, data: bytes) -> list[Object]:
+        """A zeroed block takes line ends with it, so a whole line may stand on either side."""
+        if b"\0" not in data:
+            return [GAP]
+        before, after = data.partition(b"\0")[0], data.rpartition(b"\0")[2]
+        return [*self._entries_in(before), GAP, *self._entries_in(after)]
+
+    def _entries_in(self, data: bytes) -> list[Object]:
+        with suppress(_UnreadableError):
+            return [line for line in self._parse(data) if _is_entry(line)]
+        return []
 
     def _check_header(self, line: Object, number: int) -> None:
         version = line.get("version")

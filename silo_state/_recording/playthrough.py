@@ -43,6 +43,7 @@ class Playthrough:
         self._sessions = {self._main: None}
         self._ends_of_left_sessions: list[Snapshot] = []
         self._last_row_left: str | None = None
+        lines = self._player.across_gaps(lines)
         self.steps: Iterator[Step] = (self._play(*each) for each in enumerate(lines))
 
     def fingerprints(self) -> list[bytes]:

@@ -28,6 +28,8 @@ def replay(
     - `session_id` picks one of several sessions. The default is the first.
     - `limits` and `extensions` are as for a `SessionStore`. What an extension raises is logged.
 
+    A damaged line is skipped, with a warning in the log.
+
     The work is done by the thread that iterates, which may be any. Iterating raises
     `RecordingError` for what cannot be read, is not a recording, or has no such session.
     """
@@ -40,7 +42,7 @@ def replay(
     else:
         name = "The list"
         lines = Lines(as_lines(path, name), name, limits)
-    for line in lines:
+    for line in player.across_gaps(lines):
         player.take(line)
         while session.faults:
             _log.error("An extension raised.", exc_info=session.faults.pop(0))
@@ -53,10 +55,13 @@ def read(path: str | os.PathLike[str], limits: Limits) -> Iterator[Object]:
     name, is_empty = os.fspath(path), True
     try:
         with open(path, "rb") as file:
-            for line in Lines(file, name, limits):
+            lines = Lines(file, name, limits)
+            for line in lines:
                 is_empty = False
                 yield line
     except OSError as error:
         raise RecordingError(f"Cannot read {name}: {error.strerror}") from error
     if is_empty:
         raise empty_file(name)
+    if lines.damage:
+        _log.warning(lines.damage)

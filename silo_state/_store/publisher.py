@@ -1,6 +1,6 @@
 """A store's observables, each a way to read the snapshot or the reports of a round."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from reactivex import Observable, abc
@@ -57,15 +57,21 @@ class Publisher:
             while self._reports:
                 self._reports.popitem()[1].clear()  # Subscriptions still hold the list.
 
-    def reports_of(self, topic: str) -> Observable[Any]:
+    def reports_of(self, topic: str, standing: Sequence[object] = ()) -> Observable[Any]:
+        """Each subscriber is first given `standing`, which came before anyone could subscribe."""
+
         def tell(observer: abc.ObserverBase[Any], before: object, reports: Iterable[Any]) -> None:
+            if before is NOTHING_YET:
+                reports = (*standing, *reports)
             for report in reports:
                 try:
                     observer.on_next(report)
                 except Exception as error:
                     self.report(error)
 
-        return self._subscribers.observable(lambda _: self._reports.get(topic, ()), tell, topic)
+        return self._subscribers.observable(
+            lambda _: self._reports.get(topic, ()), tell, topic, at_once=bool(standing)
+        )
 
     def _collect_only(self, topics: set[str | None]) -> None:
         session = self._session

@@ -298,8 +298,13 @@ class SessionStore:
 
     @property
     def on_diagnostic(self) -> Observable[Diagnostic]:
-        """Emits the agent's stderr, input that was skipped and journal faults, from now on."""
-        return self._publisher.reports_of("diagnostics")
+        """Emits the agent's stderr, input that was skipped and journal faults, from now on.
+
+        If the journal was found damaged, each subscriber is told so at once.
+        """
+        damage = self._journal.damage if self._journal else None
+        standing = [Diagnostic(kind="journal", text=damage)] if damage else []
+        return self._publisher.reports_of("diagnostics", standing)
 
     # Input
 
@@ -692,9 +697,11 @@ class SessionStore:
                 self._cancel()
             self._wire.release(self._session, tell_agent=frees_session)
         self._wire.remove_session(self._session)
-        self._advance()
-        if self._journal:
-            self._journal.close()
+        try:
+            self._advance()
+        finally:
+            if self._journal:
+                self._journal.close()
         self._rounds.after(self._complete)
         self._rounds.run()
 

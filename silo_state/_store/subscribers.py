@@ -49,9 +49,14 @@ class Subscribers(Generic[S]):
         self._is_complete = False
 
     def observable(
-        self, read: Callable[[S], object], tell: Tell, topic: str | None = None
+        self,
+        read: Callable[[S], object],
+        tell: Tell,
+        topic: str | None = None,
+        *,
+        at_once: bool = True,
     ) -> Observable[Any]:
-        """Calls `tell` whenever `read` gives another object, and at once unless it is a topic."""
+        """Calls `tell` whenever `read` gives another object, and on subscribing if `at_once`."""
 
         def subscribe(observer: abc.ObserverBase[Any], scheduler: object = None) -> Disposable:
             self._rounds.check_thread()
@@ -59,7 +64,7 @@ class Subscribers(Generic[S]):
             was_complete = self._is_complete
             if not was_complete:
                 self._set_subscriptions((*self._subscriptions, subscription))
-            if topic is None:
+            if at_once:
                 with self._rounds.calling_out():
                     self._deliver((subscription,), self._current())
                 self._rounds.run()

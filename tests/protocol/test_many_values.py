@@ -94,7 +94,7 @@ def test_journal_opens_and_keeps_the_line(crowded_journal):
     assert crowded_journal.read_bytes().startswith(before)
 
 
-def test_torn_line_of_too_many_values_is_cut_off(crowded_journal):
+def test_torn_line_of_too_many_values_is_skipped(crowded_journal):
     crowded_journal.write_bytes(crowded_journal.read_bytes()[:-5])
 
     SessionStore(journal=crowded_journal, limits=FEW).close()

@@ -175,7 +175,8 @@ def test_every_session_in_the_file_survives(path):
 def test_bom_crlf_and_a_torn_tail_are_read_as_usual(bloated):
     bloated.write_bytes(b"\xef\xbb\xbf" + bloated.read_bytes().replace(b"\n", b"\r\n") + b'{"fr')
     check_compacts(bloated)
-    assert len(lines(bloated)) == 7
+    *whole, torn = bloated.read_bytes().splitlines()
+    assert (len(whole), torn) == (7, b'{"fr')
 
 
 @pytest.mark.parametrize("content", [b"", b"Dear diary\n", b'{"a": 1}\n'])

@@ -1,7 +1,9 @@
 import gc
 import json
+import multiprocessing
 import os
 import shutil
+import signal
 import stat
 import sys
 import threading
@@ -106,7 +108,7 @@ def test_what_was_open_at_a_crash_comes_back_closed(fake_agent, path, tmp_path):
     assert not any(call.running for call in calls(snapshot))
 
 
-def test_journal_cut_at_any_byte_opens_and_is_appended_to_cleanly(path):
+def test_journal_cut_at_any_byte_opens_and_is_only_appended_to(path):
     talk(path)
     whole = path.read_bytes()
     ends = [position + 1 for position, byte in enumerate(whole) if byte == ord("\n")]
@@ -117,7 +119,7 @@ def test_journal_cut_at_any_byte_opens_and_is_appended_to_cleanly(path):
             store.prompt("After")
         assert kept == TALK[: len(kept)]
         assert rows(end_state(path)) == [*kept, "user: After"]
-        assert all(json.loads(line) for line in path.read_bytes().splitlines())
+        assert path.read_bytes().startswith(whole[:size])
 
 
 def test_recording_with_no_header_can_be_gone_on_from(fake_agent, path):
@@ -149,6 +151,32 @@ def test_second_writer_is_refused_and_the_first_goes_on(fake_agent, path):
         FakeAgent().connect(journal=path)
     fake_agent.say("Still mine")
     assert end_state(path) == store.snapshot
+
+
+@posix_only
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_forked_child_does_not_keep_the_lock_after_close(path):
+    child = multiprocessing.get_context("fork").Process(target=signal.pause)
+    with SessionStore(journal=path):
+        child.start()
+    try:
+        talk(path)
+    finally:
+        child.kill()
+        child.join()
+    assert rows(end_state(path)) == TALK
+
+
+@posix_only
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_forked_child_cannot_give_up_its_parents_lock(path):
+    with SessionStore(journal=path) as store:
+        child = multiprocessing.get_context("fork").Process(target=store.close)
+        child.start()
+        child.join()
+        assert child.exitcode == 0
+        with pytest.raises(RecordingError, match="another store is writing"):
+            SessionStore(journal=path)
 
 
 @posix_only
