@@ -16,6 +16,7 @@ from silo_state._cli import wording
 from silo_state._cli.echo import hidden_typing
 from silo_state._cli.screen import Screen
 from silo_state._toolkits.answers import parse_answer, split_list
+from silo_state.chat._legible import literal_line
 
 T = TypeVar("T")
 
@@ -48,12 +49,10 @@ class Interview:
         self._hiding.close()
         self._subject, self._answers, self._position = subject, {}, 0
         if isinstance(subject, PermissionRequest):
-            self._screen.line(f"permission: {subject.title}")
-            self._screen.quote(wording.to_approve(subject, snapshot))
-            for number, option in enumerate(subject.options, 1):
-                self._screen.line(f"{number}) {option.name}")
+            self._ask_permission(subject)
         elif subject:
-            self._screen.line(f"question: {subject.message} {subject.url or ''} (- declines)")
+            address = literal_line(subject.url or "")
+            self._screen.line(f"question: {subject.message} {address} (- declines)")
             self._ask_field(subject)
 
     def answer(self, line: str) -> None:
@@ -74,6 +73,15 @@ class Interview:
             else:
                 self._subject = None  # So that it is put again if the answers are refused.
                 self._store.answer_question(subject.key, self._answers)
+
+    def _ask_permission(self, request: PermissionRequest) -> None:
+        title = literal_line(request.title)
+        quoted = wording.to_approve(request, self._store.snapshot)
+        self._screen.line(f"permission: {title}")
+        self._screen.quote(quoted)
+        self._screen.note_overflow(f"{title}\n{quoted}", len(request.options))
+        for number, option in enumerate(request.options, 1):
+            self._screen.line(f"{number}) {literal_line(option.name or option.option_id)}")
 
     def _ask_field(self, question: Question) -> None:
         if not question.fields:

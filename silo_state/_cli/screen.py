@@ -1,14 +1,11 @@
 """The only way that text reaches the terminal, so that an agent cannot send it commands."""
 
-import re
+import shutil
+from math import ceil
 from typing import TextIO
 
-# Control characters but for tab and newline, and those that reverse the direction of text.
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-
-
-def harmless(text: str) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+from silo_state._toolkits.labels import counted
+from silo_state.chat._output import harmless
 
 
 def one_line(text: str) -> str:
@@ -44,6 +41,15 @@ class Screen:
         self.end_line()
         for line in harmless(text).splitlines():
             self.write(f"  | {line}\n")
+
+    def note_overflow(self, quoted: str, lines_after: int) -> None:
+        """Say so if the start of a quotation will have left the terminal's window."""
+        columns, rows = shutil.get_terminal_size()
+        room, lines = rows - lines_after - 2, quoted.splitlines()
+        while lines and (room := room - ceil(len(f"  | {lines[-1]}".expandtabs()) / columns)) >= 0:
+            lines.pop()
+        if lines and self._stream.isatty():
+            self.line(f"{counted(len(lines), 'more line')} above. Scroll up before you answer.")
 
     def write(self, text: str) -> None:
         if text:

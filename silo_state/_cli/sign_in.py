@@ -5,6 +5,7 @@ from getpass import getpass
 
 from silo_state import AuthMethod, Reply, SessionStore, SignInCommand, UsageError
 from silo_state._cli.screen import Screen, one_line
+from silo_state.chat._legible import literal_text
 from silo_state.chat._wording import sign_in_line
 
 
@@ -18,7 +19,7 @@ def offer(store: SessionStore, screen: Screen, *, by_number: bool) -> None:
         detail = f": {method.description}" if method.description else ""
         screen.line(f"{number if by_number else method.id}) {method.name}{detail}")
         if method.command:
-            screen.quote(sign_in_line(method, method.command))
+            screen.quote(literal_text(sign_in_line(method, method.command)))
     if by_number and methods(store):
         screen.line("Type a number to sign in.")
 
@@ -43,7 +44,9 @@ def perform(store: SessionStore, method_id: str, screen: Screen) -> Reply[None]:
 def _may_run(method: AuthMethod, screen: Screen) -> bool:
     """The agent chose this program, so the user must see it and agree."""
     screen.line("The agent asks you to run:")
-    screen.quote(sign_in_line(method, method.command))
+    line = literal_text(sign_in_line(method, method.command))
+    screen.quote(line)
+    screen.note_overflow(line, 0)
     return input("Run it? [y/N] ").strip().lower() in ("y", "yes")
 
 

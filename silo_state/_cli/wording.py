@@ -13,7 +13,9 @@ from silo_state import (
     Snapshot,
     ToolCall,
 )
-from silo_state.chat._rows import Drawing, call_detail
+from silo_state.chat import Paragraph, Span
+from silo_state.chat._approval import description_of, detail_of
+from silo_state.chat._rows import Drawing
 
 
 def options(listed: Iterable[ConfigOption]) -> str:
@@ -51,11 +53,15 @@ def row(shown: Row, snapshot: Snapshot) -> str:
 
 
 def to_approve(request: PermissionRequest, snapshot: Snapshot) -> str:
-    lines = [request.description] if request.description else []
-    if request.tool_call:
-        detail = call_detail(request.tool_call, Drawing(snapshot, is_for_approval=True))
-        lines += [each.text for each in detail]
-    return "\n".join(lines)
+    """A terminal wraps a long line by itself, and a plan is left as Markdown."""
+    description = description_of(request, snapshot)
+    detail = detail_of(request, Drawing(snapshot, is_for_approval=True), _source_lines)
+    lines = [each.text for each in detail]
+    return "\n".join([description, *lines] if description else lines)
+
+
+def _source_lines(text: str) -> list[Paragraph]:
+    return [Paragraph(spans=(Span(line),)) for line in text.splitlines()]
 
 
 def sign_in(snapshot: Snapshot) -> str:

@@ -6,6 +6,15 @@ from collections.abc import Iterable
 from silo_state import Command, QuestionField
 
 
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def out_of_view(noun: str, above: int, below: int) -> str:
+    sides = {"above": above, "below": below}
+    return ", ".join(f"{counted(n, f'more {noun}')} {side}" for side, n in sides.items() if n)
+
+
 def section_title(name: str, statuses: Iterable[str]) -> str:
     counts = Counter(filter(None, statuses))
     summary = ", ".join(f"{count} {status}" for status, count in counts.items())

@@ -21,10 +21,12 @@ from silo_state import (
 )
 from silo_state._toolkits.answers import parse_answer
 from silo_state._toolkits.choices import UNWRITABLE, choices_of
+from silo_state._toolkits.labels import counted
 from silo_state.chat import _rows
 from silo_state.chat import _wording as wording
+from silo_state.chat._approval import as_markdown, description_of, detail_of, legible_field, plan_of
+from silo_state.chat._legible import legible, legible_text, literal_line, literal_text
 from silo_state.chat._links import link
-from silo_state.chat._output import visible
 from silo_state.chat._values import Action, Card, Control, Paragraph, Span
 from silo_state.chat._visits import Visits
 
@@ -32,6 +34,7 @@ from silo_state.chat._visits import Visits
 Run: TypeAlias = Callable[..., bool]
 
 _ENDED_WORKERS_SHOWN = 12
+_LONGEST_LABEL = 100
 _NEEDS_YOU = Span("●", ("yellow",))
 PROBLEM = Span("✗", ("red",))
 
@@ -56,15 +59,18 @@ class Cards:
         return tuple(self._control(each, is_writable) for each in snapshot.config_options)
 
     def requests(self, snapshot: Snapshot) -> tuple[Card, ...]:
-        return (
+        cards = (
             *self._obstacles(snapshot),
             *(self._permission(snapshot, each) for each in snapshot.permissions),
             *(self._question(snapshot, each) for each in snapshot.questions),
             *(self._visit(snapshot, each) for each in self._visits.questions),
         )
+        return tuple(map(_with_legible_labels, cards))
 
     def plan(self, snapshot: Snapshot) -> tuple[Card, ...]:
         if not snapshot.plan and snapshot.plan_text:
+            if any(plan_of(each, snapshot) == snapshot.plan_text for each in snapshot.permissions):
+                return ()  # The permission's card shows it.
             return (Card(key="text", title="Plan", text=snapshot.plan_text),)
         looks = [wording.marked(step.status.replace("_", " ")) for step in snapshot.plan]
         return tuple(
@@ -137,7 +143,7 @@ class Cards:
             # Reconnecting is for one who has signed in with the agent's own program.
             actions = (*ways, reconnect)
             described = [f"{m.name or m.id}: {m.description}" for m in plain if m.description]
-            text = "\n".join([reason, *described])
+            text = legible_text("\n".join([reason, *described]))
             yield Card(key="sign in", title="Sign in", mark=_NEEDS_YOU, text=text, actions=actions)
             yield from (self._sign_in(each) for each in methods if each not in plain)
         elif snapshot.status == "disconnected":
@@ -150,8 +156,8 @@ class Cards:
     def _sign_in(self, method: AuthMethod) -> Card:
         key, title, text = (
             f"sign in {method.id}",
-            method.name or method.id,
-            method.description or "",
+            wording.one_line(method.name or method.id),
+            legible_text(method.description or ""),
         )
         authenticate = partial(self._store.authenticate, method.id)
         if method.takes_key:
@@ -171,7 +177,7 @@ class Cards:
             key=key,
             title=title,
             text=f"{text}\nRun this in a terminal:".strip(),
-            detail=(Paragraph("code", (Span(line),)),),
+            detail=_code(line),
             actions=(Action("Copy", copies=line), self._action("I have signed in", authenticate)),
         )
 
@@ -182,10 +188,11 @@ class Cards:
             on_location=self._on_location,
             is_for_approval=True,
         )
-        detail = _rows.call_detail(request.tool_call, drawing) if request.tool_call else []
-        said = dict.fromkeys(filter(None, [request.title, request.description]))
-        if detail:  # A title that is only the command need not be said twice.
-            said.pop(detail[0].text.removeprefix("$ "), None)
+        detail = detail_of(request, drawing, as_markdown)
+        said = dict.fromkeys([literal_text(request.title), description_of(request, snapshot)])
+        # A title that is only the command need not be said twice.
+        shown = "".join(f"{each.text}\n" for each in detail).removeprefix("$ ")
+        news = [each for each in said if each and not shown.startswith(f"{each}\n")]
         answer = partial(self._store.answer_permission, request.key)
         actions = [
             self._action(
@@ -202,7 +209,7 @@ class Cards:
             key=request.key,
             title=f"{_asker(snapshot, request)} asks for permission",
             mark=_NEEDS_YOU,
-            text=visible("\n".join(said)),
+            text="\n".join(news),
             detail=tuple(detail),
             actions=tuple(actions),
         )
@@ -221,9 +228,9 @@ class Cards:
             key=question.key,
             title=f"{_questioner(snapshot, question)} asks",
             mark=_NEEDS_YOU,
-            text=question.message,
-            detail=_address(question),
-            fields=question.fields,
+            text=legible_text(question.message),
+            detail=_code(question.url),
+            fields=tuple(map(legible_field, question.fields)),
             submit=lambda entries: self._run(answer, _answers(question, entries)),
             actions=tuple(actions),
         )
@@ -234,8 +241,8 @@ class Cards:
         return Card(
             key=f"visit {question.key}",
             title=f"{_questioner(snapshot, question)} waits for you to finish in the browser",
-            text=question.message,
-            detail=_address(question),
+            text=legible_text(question.message),
+            detail=_code(question.url),
             actions=(again, dismiss) if again else (dismiss,),
         )
 
@@ -275,8 +282,22 @@ def _questioner(snapshot: Snapshot, question: Question) -> str:
     return f"{worker} ({agent})" if agent else worker
 
 
-def _address(question: Question) -> tuple[Paragraph, ...]:
-    return (Paragraph("code", (Span(visible(question.url)),)),) if question.url else ()
+def _code(text: str | None) -> tuple[Paragraph, ...]:
+    lines = text.split("\n") if text else []
+    return tuple(legible(Paragraph("code", (Span(each),)) for each in lines))
+
+
+def _with_legible_labels(card: Card) -> Card:
+    """A label that would fill the card is cut short on its button, and is whole in the detail."""
+    actions, detail = [], list(card.detail)
+    for action in card.actions:
+        label = literal_line(action.label)
+        if len(label) > _LONGEST_LABEL:
+            detail.append(Paragraph("note", (Span(label),), gap=True))
+            rest = counted(len(label) - _LONGEST_LABEL, "more character")
+            label = f"{label[:_LONGEST_LABEL]}… ({rest} above)"
+        actions.append(evolve(action, label=label))
+    return evolve(card, actions=tuple(actions), detail=tuple(detail))
 
 
 def _answers(question: Question, entries: Mapping[str, object]) -> dict[str, object]:

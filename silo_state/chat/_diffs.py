@@ -15,7 +15,10 @@ _CONTEXT = 3
 # among repeated lines it prefers a long match far away to a short one nearby.
 _WINDOW = 12
 _KINDS = {"+": "added", "-": "removed", " ": "code"}
-_FILE_HEADERS = ("diff ", "index ", "new file ", "deleted file ", "--- ", "+++ ")
+_FILE_HEADERS = (
+    *("diff ", "index ", "Index: ", "====", "--- ", "+++ "),
+    *("new file ", "create file ", "deleted file "),
+)
 # A line of a patch that ends in a bare LF, and is not one that lacks its newline.
 _LF_LINE = re.compile(r"^[-+ ].*(?<!\r)\n(?!\\)", re.MULTILINE)
 

@@ -12,6 +12,10 @@ _CONTROL = re.compile(
     r"|\x1b[ -/]*[0-~]?"
     r"|[\x00-\x08\x0a-\x1f\x7f-\x9f])"
 )
+# Control characters but for tab and newline, and those that reverse the direction of text.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# Python calls these printable, but they leave no ink.
+_BLANK_LETTERS = re.compile(r"[\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0]")
 # Black and white are left to the palette, as one of them would be unreadable.
 _HUES = ("", "red", "green", "yellow", "blue", "magenta", "cyan", "")
 _COLOURS = {str(base + n): hue for base in (30, 90) for n, hue in enumerate(_HUES)}
@@ -21,9 +25,18 @@ _WEIGHTS = {"": "", "22": "", "1": "bold", "2": "dim"}
 
 def visible(text: str) -> str:
     """With each character that would hide or reorder others written as its escape."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() or c in "\t\n" else ascii(c)[1:-1] for c in text)
+    if not text.isprintable():
+        text = "".join(c if c.isprintable() or c in "\t\n" else ascii(c)[1:-1] for c in text)
+    return _BLANK_LETTERS.sub(_escape, text)
+
+
+def harmless(text: str) -> str:
+    """As `visible`, for prose, which needs its joiners and its kinds of space."""
+    return _UNSAFE.sub(_escape, text.replace("\r\n", "\n"))
+
+
+def _escape(found: re.Match[str]) -> str:
+    return ascii(found[0])[1:-1]
 
 
 def terminal_lines(text: str) -> list[Paragraph]:

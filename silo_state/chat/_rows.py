@@ -30,6 +30,7 @@ from silo_state import (
 )
 from silo_state.chat import _wording as wording
 from silo_state.chat._diffs import diff_lines
+from silo_state.chat._legible import in_pieces
 from silo_state.chat._links import link
 from silo_state.chat._output import terminal_lines, visible
 from silo_state.chat._raw_output import exit_code_in, texts_in
@@ -91,10 +92,26 @@ def call_detail(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
         if each.path not in changed
     ]
     if rest and (drawing.is_for_approval or not (command or diffs)):
-        found += _folded_lines(_input_text(rest, diffs), "input", drawing, is_literal=True)
+        found += _input(rest, diffs, drawing)
     for position, item in enumerate(call.content):
         found += content(item, str(position), drawing)
     return found + _raw_output(call, command, drawing)
+
+
+def _input(given: object, diffs: list[Diff], drawing: Drawing) -> list[Paragraph]:
+    """An argument that is a patch is drawn as one, unless a diff has the same changes."""
+    patch: list[Paragraph] = []
+    if isinstance(given, Mapping) and isinstance(text := given.get("diff"), str) and "\n@@" in text:
+        given = {name: value for name, value in given.items() if name != "diff"}
+        patch = diff_lines(Diff(patch=text.lstrip("\n")))
+        if diffs and _changes(patch) == _changes([p for d in diffs for p in diff_lines(d)]):
+            patch = []
+    found = _folded_lines(_input_text(given, diffs), "input", drawing, is_literal=True)
+    return found + _folded(patch, "patch", drawing)
+
+
+def _changes(lines: list[Paragraph]) -> list[Paragraph]:
+    return [each for each in lines if each.kind in ("added", "removed")]
 
 
 def _raw_output(call: ToolCall, command: str, drawing: Drawing) -> list[Paragraph]:
@@ -136,9 +153,7 @@ def content(item: ToolContent, part: str, drawing: Drawing) -> list[Paragraph]:
             return [*lines, _note(f"Ended with {ending}.")] if ending else lines
         case Diff():
             header = Paragraph("code_header", (_location_span(Location(path=item.path), drawing),))
-            lines = diff_lines(item)
-            shown = lines if _is_whole(len(lines), part, drawing) else lines[:_LINES_SHOWN]
-            drawn = [header, *shown, *_fold_switch(len(lines), part, drawing)]
+            drawn = [header, *_folded(diff_lines(item), part, drawing)]
             if item.operation in ("modify", "add"):
                 return drawn
             was = f" from {item.old_path}" if item.old_path else ""
@@ -151,6 +166,8 @@ def content(item: ToolContent, part: str, drawing: Drawing) -> list[Paragraph]:
         case ResourceLink():
             action = link(item.uri)
             name = item.title or item.name or item.uri
+            if drawing.is_for_approval and name != item.uri:  # The name could be anything.
+                name = f"{name} ({item.uri})"
             return [Paragraph("note", (Span(name, ("link",) if action else ("code",), action),))]
         case Resource():
             return [_note(item.uri), *_folded_lines(item.text or "", part, drawing)]
@@ -191,7 +208,8 @@ def _call(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
     worker_id = call.subagent_id or call.tool_call_id
     if drawing.snapshot.transcript_of(worker_id):
         detail += content(WorkerLink(subagent_id=worker_id), "worker", drawing)
-    return [line, *(evolve(each, indent=1) for each in detail or [_note("No details.")])]
+    pieces = in_pieces(detail or [_note("No details.")])
+    return [line, *(evolve(each, indent=1) for each in pieces)]
 
 
 def _dispatch(row: Dispatch, drawing: Drawing) -> Paragraph:
@@ -236,6 +254,11 @@ def _folded_lines(
         return [Paragraph("code", (Span(visible(line)),)) for line in lines] + switch
     shown = terminal_lines("\n".join(lines))
     return switch + shown if shows_end else shown + switch
+
+
+def _folded(lines: list[Paragraph], part: str, drawing: Drawing) -> list[Paragraph]:
+    shown = lines if _is_whole(len(lines), part, drawing) else lines[:_LINES_SHOWN]
+    return shown + _fold_switch(len(lines), part, drawing)
 
 
 def _is_whole(lines: int, part: str, drawing: Drawing) -> bool:

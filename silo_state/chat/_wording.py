@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from silo_state import AuthMethod, Delegation, DelegationCounts, Snapshot, ToolCall, Turn
-from silo_state.chat._output import visible
+from silo_state.chat._output import harmless, visible
 from silo_state.chat._values import Span
 
 _STATUSES = {
@@ -108,5 +108,5 @@ def marked(state: str) -> tuple[Span, Span]:
 
 
 def one_line(text: str, length: int = 80) -> str:
-    words = " ".join(text[: 4 * length].split())
+    words = harmless(" ".join(text[: 4 * length].split()))
     return words if len(words) <= length else words[: length - 1] + "…"

@@ -2,14 +2,22 @@
 
 from collections.abc import Callable
 
-from qtpy.QtWidgets import QAbstractButton, QCheckBox, QLineEdit, QRadioButton, QWidget
+from qtpy.QtGui import QMouseEvent
+from qtpy.QtWidgets import (
+    QAbstractButton,
+    QButtonGroup,
+    QCheckBox,
+    QLineEdit,
+    QRadioButton,
+    QWidget,
+)
+from typing_extensions import override
 
 from silo_state import QuestionField
 from silo_state._toolkits import labels
 from silo_state.chat import Card, Span
-from silo_state.qt._layouts import column
+from silo_state.qt._layouts import column, row
 from silo_state.qt._plain import Label
-from silo_state.qt._tooltips import plain_tooltip
 
 
 class Form(QWidget):
@@ -26,8 +34,8 @@ class Form(QWidget):
         title = labels.field_title(field)
         self._layout.addSpacing(4)
         if field.type == "boolean":
-            flag = _labelled(QCheckBox(), title, is_checked=field.default is True)
-            self._layout.addWidget(flag)
+            flag = QCheckBox()
+            self._layout.addWidget(_labelled(flag, title, is_checked=field.default is True))
             self._describe(field)
             return flag.isChecked
         self._layout.addWidget(Label(Span(title), "title", wraps=True))
@@ -52,10 +60,13 @@ class Form(QWidget):
     def _choices(self, field: QuestionField, defaults: list[str]) -> Callable[[], object]:
         group, takes_many = QWidget(), field.type == "array"
         layout, buttons = column(group, spacing=3), {}
+        together = QButtonGroup(group)
+        together.setExclusive(not takes_many)
         for choice in field.options:
             buttons[choice.value] = button = QCheckBox() if takes_many else QRadioButton()
-            _labelled(button, choice.name or choice.value, is_checked=choice.value in defaults)
-            layout.addWidget(button)
+            is_checked = choice.value in defaults
+            layout.addWidget(_labelled(button, choice.name or choice.value, is_checked=is_checked))
+            together.addButton(button)
             if choice.description:
                 text = Label(Span(choice.description, ("dim",)), "small", wraps=True)
                 text.setContentsMargins(20, 0, 0, 0)
@@ -69,10 +80,20 @@ class Form(QWidget):
         return read
 
 
-def _labelled(button: QAbstractButton, label: str, *, is_checked: bool) -> QAbstractButton:
-    button.setText(label.replace("&", "&&"))
+def _labelled(button: QAbstractButton, label: str, *, is_checked: bool) -> QWidget:
     button.setAccessibleName(label)
-    button.setToolTip(plain_tooltip(label) or "")
-    button.setMinimumWidth(1)
     button.setChecked(is_checked)
-    return button
+    caption = _Caption(label, button)
+    return row(button, caption, grows=caption)
+
+
+class _Caption(Label):
+    """A button's own text cannot wrap."""
+
+    def __init__(self, text: str, button: QAbstractButton) -> None:
+        super().__init__(Span(text), wraps=True)
+        self._button = button
+
+    @override
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._button.click()

@@ -75,22 +75,24 @@ class Flow(QLayout):
             item.setGeometry(place.translated(rect.topLeft()))
 
     def _places(self, width: int) -> list[QRect]:
-        places, x, y, height = [], 0, 0, self.sizeHint().height()
+        places, x, y, bottom = [], 0, 0, 0
+        least = self.sizeHint().height()
         for item in self._items:
             wanted = min(item.sizeHint().width(), width)
             if x and x + wanted > width:
-                x, y = 0, y + height + self.spacing()
+                x, y = 0, bottom + self.spacing()
+            height = max(least, item.heightForWidth(wanted))
             places.append(QRect(x, y, wanted, height))
-            x += wanted + self.spacing()
+            x, bottom = x + wanted + self.spacing(), max(bottom, y + height)
         return places
 
 
 class CappedScrollArea(QScrollArea):
-    """As tall as `inner`, up to so many lines of text."""
+    """As tall as `inner`, up to so many `lines` of text. It may be squeezed to the `least`."""
 
-    def __init__(self, inner: QWidget, lines: int, name: str) -> None:
+    def __init__(self, inner: QWidget, lines: int, name: str, least: int = 3) -> None:
         super().__init__()
-        self._inner, self._lines = inner, lines
+        self._inner, self._lines, self._least = inner, lines, least
         self.setAccessibleName(name)
         self.setWidgetResizable(True)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -109,7 +111,7 @@ class CappedScrollArea(QScrollArea):
 
     @override
     def minimumSizeHint(self) -> QSize:
-        return QSize(0, min(self.sizeHint().height(), 3 * self.fontMetrics().height()))
+        return QSize(0, min(self.sizeHint().height(), self._least * self.fontMetrics().height()))
 
     @override
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

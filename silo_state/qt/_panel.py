@@ -48,6 +48,7 @@ class ChatPanel(QWidget):
         transcript, prompt, below = TranscriptView(model), PromptBox(model), QWidget()
         lists = PlanList(model), WorkerList(model), RequestArea(model)
         options, status = OptionBar(model), _StatusLine(model)
+        transcript.setMinimumHeight(1)  # A request needs the room more.
         options.setContentsMargins(1, 4, 0, 0)
         column(below, *lists, prompt, options, status, margins=(12, 4, 12, 6))
         column(self, _Header(model), transcript, below).setStretchFactor(transcript, 1)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from qtpy.QtCore import QSize, Qt
+from qtpy.QtCore import QRect, QSize, Qt
 from qtpy.QtGui import QPainter, QPaintEvent
 from qtpy.QtWidgets import (
     QApplication,
@@ -33,6 +33,16 @@ def mark(widget: QWidget, name: str, value: object) -> None:
         widget.update()
 
 
+def wrapped(widget: QWidget, text: str, width: int) -> tuple[int, int]:
+    """The flags to draw with, and the height. Words are broken only if one is too wide."""
+    for wrap in (Qt.TextFlag.TextWordWrap, Qt.TextFlag.TextWrapAnywhere):
+        flags = int(getattr(wrap, "value", wrap))  # The bindings differ.
+        area = widget.fontMetrics().boundingRect(QRect(0, 0, max(width, 1), 0), flags, text)
+        if area.width() <= width:
+            break
+    return flags, area.height()
+
+
 class Label(QLabel):
     """One line that ends in an ellipsis when it must, unless it `wraps`."""
 
@@ -49,13 +59,23 @@ class Label(QLabel):
         mark(self, "ink", span.styles[0] if span.styles else None)
 
     @override
+    def heightForWidth(self, width: int) -> int:
+        if not self.wordWrap():
+            return super().heightForWidth(width)
+        return wrapped(self, self.text(), width - self.contentsMargins().left())[1]
+
+    @override
     def paintEvent(self, event: QPaintEvent) -> None:
-        is_cut = not self.wordWrap() and self.sizeHint().width() > self.width()
+        area = self.contentsRect()
+        if self.wordWrap():  # `QLabel` would cut off a long word, such as a path.
+            with QPainter(self) as painter:
+                painter.drawText(area, wrapped(self, self.text(), area.width())[0], self.text())
+            return
+        is_cut = self.sizeHint().width() > self.width()
         self.setToolTip((is_cut and plain_tooltip(self.text())) or "")
         if not is_cut:
             super().paintEvent(event)
             return
-        area = self.contentsRect()
         shown = self.fontMetrics().elidedText(
             self.text(), Qt.TextElideMode.ElideRight, area.width()
         )

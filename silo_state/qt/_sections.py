@@ -24,7 +24,7 @@ class _Section(QWidget):
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self._switch = Button(name, self._toggle, "toggle")
         lines = QWidget()
-        self._area = CappedScrollArea(lines, 8, name)
+        self._area = CappedScrollArea(lines, 8, name, least=0)
         self._card_list = CardList(
             column(lines, spacing=3, margins=(9, 0, 4, 6)), _line, self._area
         )

@@ -4,8 +4,8 @@ Positions are worked out in whole lines only, since Tcl and Python count charact
 """
 
 import tkinter
-from collections.abc import Iterable, Sequence
-from itertools import groupby
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from silo_state.chat import Action, Paragraph, Splice
@@ -30,6 +30,7 @@ class Page(tkinter.Frame):
         self._most_lines = most_lines
         self._is_following = not most_lines
         self._drawn: list[_DrawnParagraph] = []
+        self.on_scrolled: Callable[[], object] = lambda: None
         self._text = text = tkinter.Text(paint(self), font="TkDefaultFont", wrap="word")
         text.configure(state="disabled", takefocus=True, bd=0, highlightthickness=0)
         text.configure(
@@ -53,6 +54,19 @@ class Page(tkinter.Frame):
     def apply(self, splices: Iterable[Splice]) -> None:
         self._note_following()
         self._edit(splices)
+
+    def lines_outside(self) -> tuple[int, int]:
+        """How many paragraphs begin above the view, and how many end below it."""
+        text, height = self._text, self._text.winfo_height()
+        top, bottom = text.index("@0,0"), text.index(f"@0,{height}")
+        first, last = (int(index.split(".")[0]) for index in (top, bottom))
+        opening, closing = text.bbox(f"{first}.0"), text.dlineinfo(f"{last}.end")
+        if not opening or opening[1] < 0:
+            first += 1
+        if not closing or closing[1] + closing[3] > height:
+            last -= 1
+        ends = list(accumulate((each.lines for each in self._drawn), initial=0))
+        return sum(end + 1 < first for end in ends[:-1]), sum(end > last for end in ends[1:])
 
     def _edit(self, splices: Iterable[Splice]) -> None:
         text = self._text
@@ -146,6 +160,7 @@ class Page(tkinter.Frame):
 
     def _scrolled(self, first: float, last: float) -> None:
         self._thumb.set(float(first), float(last))
+        self.on_scrolled()
         self._note_following()
 
     def _resized(self, event: "tkinter.Event[tkinter.Text]") -> None:

@@ -1,21 +1,27 @@
 """`RequestArea`."""
 
 import tkinter
+from math import ceil
 
-from attrs import evolve
+from reactivex.disposable import Disposable
 from typing_extensions import override
 
 from silo_state import SessionStore
+from silo_state._toolkits import labels
 from silo_state._toolkits.click_guard import ClickGuard
-from silo_state.chat import Action, Card, ChatModel, Paragraph, Span
+from silo_state.chat import Action, Card, ChatModel
+from silo_state.chat._approval import body_of
 from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._events import listen
 from silo_state.tk._form import Form
 from silo_state.tk._lifetime import dispose_with
 from silo_state.tk._page import Page
 from silo_state.tk._scrolling import Scroller
-from silo_state.tk._theme import colour_of, paint
+from silo_state.tk._theme import colour_of, line_height, paint
 from silo_state.tk._widgets import Button, Flow, label, reveal, wrapping
+
+_MOST_LINES = 24
+_GAP = 6
 
 
 class RequestArea(ChatWidget):
@@ -23,8 +29,11 @@ class RequestArea(ChatWidget):
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
-        self._scroller = Scroller(self, lines=24)
-        self._scroller.grid(sticky="nsew")
+        self._stack = _CardStack(self)
+        self._stack.grid(sticky="nsew")
+        self._notice = label(self, "", "yellow")
+        self._notice.grid(sticky="ew", padx=12)
+        self._stack.on_scrolled = self._announce
         self.rowconfigure(0, weight=1)
         self._shown: dict[str, _CardView] = {}
         self._watch(self._draw, "requests")
@@ -35,43 +44,118 @@ class RequestArea(ChatWidget):
                 self._shown.pop(key).destroy()
         for card in cards:
             if card.key not in self._shown:
-                self._shown[card.key] = _CardView(self._scroller.inner, card)
-                self._scroller.adopt(self._shown[card.key])
-        for row, card in enumerate(cards):
-            self._shown[card.key].grid(row=row, sticky="ew", padx=12, pady=(6, 0))
-        self._scroller.inner.columnconfigure(0, weight=1)
-        reveal(self._scroller, cards)
+                self._shown[card.key] = _CardView(self._stack.inner, card)
+                self._stack.adopt(self._shown[card.key])
+        self._stack.show([self._shown[card.key] for card in cards])
+        self._announce()
+        reveal(self._stack, cards)
+
+    def _announce(self) -> None:
+        words = labels.out_of_view("request", *self._stack.cards_outside())
+        self._notice.configure(text=words)
+        reveal(self._notice, words and len(self._shown) > 1)
+
+
+class _CardStack(Scroller):
+    """No card is taller than the view, unless its buttons alone are."""
+
+    def __init__(self, master: tkinter.Misc) -> None:
+        super().__init__(master, _MOST_LINES)
+        self._views: list[_CardView] = []
+        self._spans: list[tuple[int, int]] = []
+        self._pending = ""
+        # A card that is given a height is not told when it would like another.
+        self._ears.bind("<Configure>", self._fit)
+        self.bind("<Configure>", self._fit, add=True)
+        dispose_with(self, Disposable(self._cancel))
+
+    def show(self, views: list["_CardView"]) -> None:
+        self._views = views
+        self._arrange()
+        self._fit(None)
+
+    def cards_outside(self) -> tuple[int, int]:
+        top, bottom = self._top, self._top + self.winfo_height()
+        return sum(y < top for y, _ in self._spans), sum(y > bottom for _, y in self._spans)
+
+    @override
+    def _fit(self, _: object) -> None:
+        self._cancel()
+        self._pending = self.after_idle(self._arrange)
+
+    def _cancel(self) -> None:
+        if self._pending:
+            self.after_cancel(self._pending)
+        self._pending = ""
+
+    def _arrange(self) -> None:
+        self._spans, bottom = [], 0
+        for view in self._views:
+            room = min(view.winfo_reqheight(), self.winfo_height() - _GAP)
+            top, height = bottom + _GAP, max(view.least_height(), room)
+            view.place(x=12, y=top, relwidth=1, width=-24, height=height)
+            bottom = top + height
+            self._spans.append((top, bottom))
+        self.inner.configure(height=max(bottom, 1))
+        wanted = sum(view.winfo_reqheight() + _GAP for view in self._views)
+        self.configure(height=max(1, min(wanted, _MOST_LINES * line_height(self))))
+        self._scroll(self._top)
 
 
 class _CardView(tkinter.Frame):
+    """Its text and its form scroll and give up room, so that its buttons stay in sight."""
+
     def __init__(self, master: tkinter.Misc, card: Card) -> None:
         super().__init__(master, highlightthickness=1, pady=8)
         self.card = card
         outline = colour_of(card.mark.styles, "border")
         paint(self, highlightbackground=outline, highlightcolor=outline)
         heading = paint(tkinter.Frame(self))
-        heading.pack(fill="x", padx=10, pady=(0, 4))
+        self.columnconfigure(0, weight=1)
+        heading.grid(row=0, sticky="ew", padx=10, pady=(0, 4))
         if card.mark.text:
             label(heading, card.mark.text, outline).pack(side="left", anchor="n", padx=(0, 6))
         wrapping(label(heading, card.title, "text", "bold")).pack(fill="x")
-        said = [Paragraph(spans=(Span(card.text),))] if card.text else []
-        if said or card.detail:
-            page = Page(self, most_lines=5 if card.fields else 11, margin=10)
-            page.pack(fill="x")
-            first = [evolve(each, gap=bool(said)) for each in card.detail[:1]]
-            page.show([*said, *first, *card.detail[1:]])
-        form = Form(self, card.fields) if card.fields else None
+        self._page: Page | None = None
+        self._form = None
+        self._notice = label(self, "", "yellow")
+        if said := body_of(card):
+            self._page = Page(self, most_lines=5 if card.fields else 11, margin=10)
+            self._page.show(said)
+            self._add_scrolling(self._page, row=1)
+        if card.fields:
+            self._form = Form(self, card.fields)
+            self._add_scrolling(self._form, row=2)
+        self._notice.grid(row=3, sticky="ew", padx=10)
+        self._notice.grid_remove()
         buttons = Flow(self)
-        if form:
-            form.pack(fill="x")
+        if form := self._form:
             _AnswerButton(
                 buttons, Action("Submit", lambda: card.submit(form.entries()), is_primary=True)
             )
         for action in card.actions:
             _AnswerButton(buttons, action)
         if form or card.actions:
-            buttons.pack(fill="x", padx=10, pady=(4, 2))
+            buttons.grid(row=4, sticky="ew", padx=10, pady=(4, 2))
             buttons.arrange()
+
+    def least_height(self) -> int:
+        heights = [part.winfo_reqheight() for part in (self._page, self._form) if part]
+        spare = sum(max(0, height - 2 * line_height(self)) for height in heights)
+        return self.winfo_reqheight() - spare
+
+    def _add_scrolling(self, part: Page | Form, row: int) -> None:
+        part.grid(row=row, sticky="nsew")
+        part.on_scrolled = self._announce
+        self.rowconfigure(row, weight=1, minsize=line_height(self) + 4)
+
+    def _announce(self) -> None:
+        above, below = self._page.lines_outside() if self._page else (0, 0)
+        if self._form:  # It has no lines to count, so it is measured in them.
+            over, under = (ceil(each / line_height(self)) for each in self._form.pixels_outside())
+            above, below = above + over, below + under
+        self._notice.configure(text=labels.out_of_view("line", above, below))
+        reveal(self._notice, above or below)
 
 
 class _AnswerButton(Button):

@@ -46,6 +46,7 @@ class Scroller(tkinter.Frame):
         self._lines, self._top = lines, 0
         self.inner = paint(tkinter.Frame(paint(self)))
         self.inner.place(relwidth=1)
+        self.on_scrolled: Callable[[], object] = lambda: None
         self._thumb = Thumb(self, lambda at: self._scroll(round(at * self.inner.winfo_height())))
         # Never shown: its name is a bind tag for all that is inside, and dies with us.
         self._ears = tkinter.Frame(self)
@@ -61,6 +62,10 @@ class Scroller(tkinter.Frame):
         for child in widget.winfo_children():
             self.adopt(child)
 
+    def pixels_outside(self) -> tuple[int, int]:
+        """How much is above the view, and how much below."""
+        return self._top, max(0, self.inner.winfo_reqheight() - self._top - self.winfo_height())
+
     def _fit(self, _: object) -> None:
         self.configure(height=min(self.inner.winfo_reqheight(), self._lines * line_height(self)))
         self._scroll(self._top)
@@ -70,6 +75,7 @@ class Scroller(tkinter.Frame):
         self._top = max(0, min(top, whole - shown))
         self.inner.place(y=-self._top)
         self._thumb.set(self._top / whole, (self._top + shown) / whole)
+        self.on_scrolled()
 
     def _wheeled(self, event: "tkinter.Event[tkinter.Frame]") -> str | None:
         before, is_up = self._top, event.num == 4 or event.delta > 0

@@ -6,6 +6,7 @@ from silo_state import UsageError
 from silo_state._cli.interview import Interview
 from silo_state._cli.screen import Screen
 from silo_state.chat import ChatModel
+from tests.chat.approvals import ask
 
 
 def asked(store):
@@ -68,3 +69,31 @@ def test_terminal_and_panel_read_an_answer_alike(fake_agent, silo_store, kind, t
     ChatModel(silo_store).state.requests[0].submit({"x": typed})
     assert fake_agent.answer_to(in_terminal)["content"] == {"x": value}
     assert fake_agent.answer_to(in_panel)["content"] == {"x": value}
+
+
+def test_padding_is_marked_and_names_keep_their_order(fake_agent, silo_store):
+    command = "ls" + "\n" * 40 + "cat \u05d0 > \u05d1"
+    ask(fake_agent, "a\nb", title="c\nd", rawInput={"command": command})
+    assert asked(silo_store)[1] == [
+        r"permission: c\nd",
+        "  | $ ls",
+        "  | «39 blank lines»",
+        "  | cat \u200e\u05d0\u200e > \u200e\u05d1\u200e",
+        r"1) a\nb",
+    ]
+
+
+def test_lines_that_have_left_the_terminal_are_announced(fake_agent, silo_store, monkeypatch):
+    monkeypatch.setenv("LINES", "24")
+    monkeypatch.setenv("COLUMNS", "80")
+    terminal = io.StringIO()
+    terminal.isatty = lambda: True
+    ask(fake_agent, title="Run", rawInput={"command": "a\n" * 58})
+    Interview(silo_store, Screen(terminal)).ask()
+    assert terminal.getvalue().splitlines()[-2].startswith("38 more lines above.")
+
+
+def test_plan_is_quoted_once(fake_agent, silo_store):
+    content = [{"type": "content", "content": {"type": "text", "text": "# A\nb"}}]
+    ask(fake_agent, kind="switch_mode", rawInput={"plan": "# A\nb"}, content=content)
+    assert asked(silo_store)[1][1:-1] == ["  | # A", "  | b"]

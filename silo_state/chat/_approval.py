@@ -1,0 +1,78 @@
+"""What a permission or a question puts before the user, in a panel or at a terminal."""
+
+from collections.abc import Callable, Mapping
+
+from attrs import evolve
+
+from silo_state import PermissionRequest, QuestionField, Snapshot, TextBlock, ToolCall
+from silo_state.chat._legible import in_pieces, legible, legible_text, literal_text
+from silo_state.chat._markdown import MarkdownStream
+from silo_state.chat._rows import Drawing, call_detail
+from silo_state.chat._values import Card, Paragraph, Span
+
+
+def plan_of(request: PermissionRequest, snapshot: Snapshot) -> str:
+    """The Markdown of the plan that it asks about, if it asks about one."""
+    call = request.tool_call
+    if call and call.kind == "switch_mode" and isinstance(call.raw_input, Mapping):
+        plan = call.raw_input.get("plan")
+        if plan and isinstance(plan, str):
+            return plan
+    return (request.description or "") if request.description == snapshot.plan_text else ""
+
+
+def as_markdown(text: str) -> list[Paragraph]:
+    return MarkdownStream().add(text + "\n")[1]
+
+
+def detail_of(
+    request: PermissionRequest, drawing: Drawing, draw_plan: Callable[[str], list[Paragraph]]
+) -> list[Paragraph]:
+    plan, call = plan_of(request, drawing.snapshot), request.tool_call
+    if not plan:
+        return legible(call_detail(call, drawing)) if call else []
+    rest = call_detail(_without(plan, call), drawing) if call else []
+    return legible([*draw_plan(plan), *rest])
+
+
+def description_of(request: PermissionRequest, snapshot: Snapshot) -> str:
+    """Nothing if it is the plan, which is among the details."""
+    description = request.description or ""
+    return "" if description == plan_of(request, snapshot) else literal_text(description)
+
+
+def legible_field(field: QuestionField) -> QuestionField:
+    """Only what is shown changes. Names and values go back to the agent as they came."""
+    options = tuple(
+        evolve(
+            each,
+            name=legible_text(each.name or each.value),
+            description=each.description and legible_text(each.description),
+        )
+        for each in field.options
+    )
+    return evolve(
+        field,
+        title=legible_text(field.title or field.name),
+        description=field.description and legible_text(field.description),
+        options=options,
+    )
+
+
+def body_of(card: Card) -> tuple[Paragraph, ...]:
+    """Its text and its detail as a panel draws them, a paragraph for each line."""
+    said = [Paragraph(spans=(Span(line),)) for line in card.text.splitlines()]
+    first = [evolve(each, gap=bool(said)) for each in card.detail[:1]]
+    return tuple(in_pieces([*said, *first, *card.detail[1:]]))
+
+
+def _without(plan: str, call: ToolCall) -> ToolCall:
+    given = call.raw_input
+    if isinstance(given, Mapping):
+        given = {name: value for name, value in given.items() if (name, value) != ("plan", plan)}
+    content = tuple(
+        each
+        for each in call.content
+        if not (isinstance(each, TextBlock) and each.text.strip() == plan.strip())
+    )
+    return evolve(call, raw_input=given, content=content)
