@@ -54,6 +54,7 @@ class ChatPanel(QWidget):
         column(self, _Header(model), transcript, below).setStretchFactor(transcript, 1)
         self.setFocusProxy(prompt)
         if parent is None:
+            self.resize(self.sizeHint())  # Or Qt would open it only as tall as its parts ask.
             self.setFocus()
 
     @override

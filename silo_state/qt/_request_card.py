@@ -46,7 +46,7 @@ class RequestCard(QFrame):
             flow.addWidget(
                 _AnswerButton(action.label, partial(perform, action), style, action.hint)
             )
-        self._body = CappedScrollArea(self._inside, 20 if card.fields else 13, card.title, least=2)
+        self._body = CappedScrollArea(self._inside, 20 if card.fields else 13, card.title, least=4)
         self._notice = Label(style="small")
         parts = self._heading, self._body, self._notice, self._buttons
         self._layout = column(self, *parts, spacing=6, margins=(_SIDE, 9, _SIDE, 10))
@@ -99,8 +99,8 @@ class DetailPage(Page):
         def area(number: int) -> QRectF:
             return document.documentLayout().blockBoundingRect(document.findBlockByNumber(number))
 
-        above = bisect_left(numbers, top, key=lambda number: area(number).top())
-        ended = bisect_right(numbers, bottom, key=lambda number: area(number).bottom())
+        above = bisect_left(numbers, float(top), key=lambda number: area(number).top())
+        ended = bisect_right(numbers, float(bottom), key=lambda number: area(number).bottom())
         return above, len(numbers) - ended
 
     def _fit(self, size: QSizeF) -> None:

@@ -61,6 +61,7 @@ class _CardStack(Scroller):
 
     def __init__(self, master: tkinter.Misc) -> None:
         super().__init__(master, _MOST_LINES)
+        self.configure(width=320)  # A grid does not lay out what asks for no width.
         self._views: list[_CardView] = []
         self._spans: list[tuple[int, int]] = []
         self._pending = ""
