@@ -100,17 +100,6 @@ class Cards:
                 )
         return tuple(cards)
 
-    def queued(self, snapshot: Snapshot) -> tuple[Card, ...]:
-        return tuple(
-            Card(
-                key=each.key,
-                title=wording.one_line(each.text) or "Attachments",
-                status=Span("queued", ("dim",)),
-                actions=(self._action("Withdraw", self._store.withdraw_prompt, each.key),),
-            )
-            for each in snapshot.queued_prompts
-        )
-
     def _action(
         self, label: str, command: Callable[..., object], *given: object, is_primary: bool = False
     ) -> Action:

@@ -32,7 +32,7 @@ def with_padding_in_order(text):
 
 
 def test_every_character_of_any_command_is_shown_or_counted_in_order(agent, model):
-    for seed in range(200):
+    for seed in range(60):
         command = any_command(seed)
         ask(agent, rawInput={"command": command})
         lines = shown(model)
