@@ -198,7 +198,7 @@ class ChatModel:
 
     def _diagnosed(self, diagnostic: Diagnostic) -> None:
         if diagnostic.kind == "journal":
-            self._complain("The conversation is not being saved", diagnostic.text)
+            self._complain("There is a problem with the journal", diagnostic.text)
 
     def _complain(self, title: str, text: str) -> None:
         dismiss = Action("Dismiss", partial(self._run, lambda: None))

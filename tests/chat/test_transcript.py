@@ -1,4 +1,5 @@
 import pytest
+from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -180,5 +181,6 @@ def test_splices_give_the_paragraphs_that_a_fresh_model_has(conversation, worker
                 if worker:
                     each.show_worker(worker)
             assert tuple(view) == model.paragraphs == fresh.paragraphs
-            assert model.state == fresh.state
+            # What has come back to the prompt box is only in the model that saw it go.
+            assert evolve(model.state, draft="", attachments=()) == fresh.state
             fresh.dispose()
