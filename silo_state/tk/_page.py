@@ -1,25 +1,22 @@
-"""Paragraphs in a read-only `Text`, changed a splice at a time.
+"""A view of paragraphs, which scrolls, zooms and has a menu."""
 
-Positions are worked out in whole lines only, since Tcl and Python count characters differently.
-"""
-
+import re
 import tkinter
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, groupby
-from typing import NamedTuple
+from functools import partial
 
 from silo_state.chat import Action, Paragraph, Splice
 from silo_state.tk._actions import ActionKeys
-from silo_state.tk._scrolling import Thumb
+from silo_state.tk._contents import Contents
+from silo_state.tk._copying import copy_selection
+from silo_state.tk._looks import Looks
+from silo_state.tk._scrolling import Thumb, is_wheel_up
 from silo_state.tk._theme import line_height, paint
-from silo_state.tk._typesetter import Typesetter
+from silo_state.tk._widgets import Button, perform
 
-
-class _DrawnParagraph(NamedTuple):
-    paragraph: Paragraph
-    lines: int
-    actions: list[Action]
-    picture: tkinter.PhotoImage | None  # Tk drops an image that Python does not hold.
+_ZOOMS = (0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0)
+_ADDRESS = re.compile(r"\w+://\S+")
 
 
 class Page(tkinter.Frame):
@@ -29,149 +26,152 @@ class Page(tkinter.Frame):
         super().__init__(master, width=320, height=1 if most_lines else 240)
         self._most_lines = most_lines
         self._is_following = not most_lines
-        self._drawn: list[_DrawnParagraph] = []
         self.on_scrolled: Callable[[], object] = lambda: None
-        self._text = text = tkinter.Text(paint(self), font="TkDefaultFont", wrap="word")
+        self._text = text = tkinter.Text(paint(self), wrap="word", tabstyle="wordprocessor")
         text.configure(state="disabled", takefocus=True, bd=0, highlightthickness=0)
-        text.configure(
-            padx=margin - 7, pady=0, tabstyle="wordprocessor", yscrollcommand=self._scrolled
-        )
+        text.configure(padx=margin - 7, pady=0, yscrollcommand=self._scrolled)
         paint(text, foreground="text", selectforeground="background", selectbackground="link")
         paint(text, inactiveselectbackground="dim")
         # Clear of the thumb, or each move of that would have every line drawn again.
         text.place(x=7, width=-14, relwidth=1, relheight=1)
         self._thumb = Thumb(self, text.yview_moveto)
-        self._typesetter = Typesetter(text)
-        text.tag_add("gap", "1.0", "end")  # The last line, which is always empty.
-        ActionKeys(text, self._action_at)
+        text.configure(xscrollcommand=Thumb(self, text.xview_moveto, is_sideways=True).set)
+        self._jump = Button(self, Action("↓ Latest", self.scroll_to_end))
+        self._looks = Looks(text)
+        self._contents = Contents(text, self._looks, self._edit)
+        self._menu: tkinter.Menu | None = None
+        ActionKeys(text, self._contents.action_at)
         text.bind("<Configure>", self._resized)
-        text.bind("<<ThemeChanged>>", self._restyle, add=True)
+        text.bind("<<ThemeChanged>>", lambda _: self._restyle(), add=True)
+        text.bind("<<Copy>>", partial(copy_selection, text))
+        text.bind("<<Cut>>", partial(copy_selection, text))
+        text.bind("<<ContextMenu>>", self._offer_menu)
+        for sequence in ("<Control-MouseWheel>", "<Control-Button-4>", "<Control-Button-5>"):
+            text.bind(sequence, lambda event: self._zoom_by(1 if is_wheel_up(event) else -1))
 
     def show(self, paragraphs: Sequence[Paragraph]) -> None:
-        if list(paragraphs) != [each.paragraph for each in self._drawn]:
-            self.apply([Splice(0, len(self._drawn), tuple(paragraphs))])
+        if list(paragraphs) != self._contents.paragraphs():
+            self.apply([Splice(0, len(self._contents), tuple(paragraphs))])
 
     def apply(self, splices: Iterable[Splice]) -> None:
         self._note_following()
         self._edit(splices)
 
+    def scroll_to_end(self) -> None:
+        """Go to the end, and follow it from now on."""
+        self._follow(not self._most_lines)
+        self._show_end()
+
     def lines_outside(self) -> tuple[int, int]:
         """How many paragraphs begin above the view, and how many end below it."""
         text, height = self._text, self._text.winfo_height()
+        if not self._has_width():
+            return 0, 0
         top, bottom = text.index("@0,0"), text.index(f"@0,{height}")
         first, last = (int(index.split(".")[0]) for index in (top, bottom))
-        opening, closing = text.bbox(f"{first}.0"), text.dlineinfo(f"{last}.end")
+        opening, closing = text.dlineinfo(f"{first}.0"), text.dlineinfo(f"{last}.end")
         if not opening or opening[1] < 0:
             first += 1
         if not closing or closing[1] + closing[3] > height:
             last -= 1
-        ends = list(accumulate((each.lines for each in self._drawn), initial=0))
-        return sum(end + 1 < first for end in ends[:-1]), sum(end > last for end in ends[1:])
+        firsts = self._contents.first_lines()
+        return bisect_left(firsts[:-1], first), len(firsts) - bisect_right(firsts, last + 1, lo=1)
 
     def _edit(self, splices: Iterable[Splice]) -> None:
-        text = self._text
+        text, contents = self._text, self._contents
         top = place = text.index("@0,0")
-        if self._drawn and self._drawn[0].paragraph.kind == "note" and top == "1.0":
-            place = f"{self._line_of(1)}.0"  # Earlier rows come in under the offer of them.
+        had_place = bool(contents)
+        if had_place and contents[0].kind == "note" and top == "1.0":
+            place = f"{contents.line_of(1)}.0"  # Earlier rows come in under the offer of them.
         text.mark_set("place", place)
-        had_place = bool(self._drawn)
-        text.configure(state="normal")
         for splice in splices:
-            self._splice(splice)
-        text.configure(state="disabled")
-        if self._most_lines:
-            height = text.tk.call(text, "count", "-update", "-ypixels", "1.0", "end")
-            self.configure(height=min(int(height), round(self._most_lines * line_height(self))))
+            contents.splice(splice)
+            if not contents:
+                self._follow(not self._most_lines)
+        if self._most_lines and self._has_width():
+            self._fit_height()
         if self._is_following:
-            text.see("end-1c")
+            self._show_end()
         elif had_place and text.index("place") != (text.index("@0,0") if top == place else place):
             text.yview("place")
 
-    def _splice(self, splice: Splice) -> None:
-        text, stop = self._text, splice.start + splice.removed
-        old = self._drawn[splice.start : stop]
-        first = self._line_of(splice.start)
-        end = first + sum(each.lines for each in old)
-        # Tk would sweep the selection and the marks out of lines that are set again.
-        selection = [str(each) for each in text.tag_ranges("sel")]
-        marks = {str(name): text.index(name) for name in text.mark_names()}
-        text.delete(f"{first}.0", f"{end}.0")
-        line, new = first, []
-        for paragraph in splice.paragraphs:
-            new.append(self._insert(line, paragraph))
-            line += new[-1].lines
-        self._drawn[splice.start : stop] = new
+    def _has_width(self) -> bool:
+        """Until it does, Tk would lay the text out a letter to a line."""
+        return self._text.winfo_width() > 1
 
-        def moved(index: str) -> str:
-            row, column = map(int, index.split("."))
-            if row >= end:
-                return f"{row + line - end}.{column}"
-            return index if row < line else f"{line}.0"
+    def _fit_height(self) -> None:
+        """Only the lines that can be in view are measured."""
+        text, most = self._text, round(self._most_lines * line_height(self))
+        height, line = 0, 1
+        while height < most and text.compare(f"{line}.0", "<", "end"):
+            span = f"{line}.0", f"{line + 1}.0"
+            height += int(text.tk.call(text, "count", "-update", "-ypixels", *span))
+            line += 1
+        self.configure(height=min(height, most))
 
-        for name, index in marks.items():
-            text.mark_set(name, moved(index))
-        if selection:
-            text.tag_add("sel", *map(moved, selection))
-        if any(each.paragraph.cells for each in old):
-            self._typesetter.sweep()
-        if not self._drawn:
-            self._is_following = not self._most_lines
-
-    def _insert(self, line: int, paragraph: Paragraph) -> _DrawnParagraph:
-        picture = self._typesetter.picture(paragraph.image) if paragraph.image else None
-        bare = Paragraph(gap=paragraph.gap, indent=paragraph.indent)
-        runs = self._typesetter.runs(bare if picture else paragraph)
-        if runs:
-            self._text.insert(f"{line}.0", *(each for run in runs for each in run[:2]))  # type: ignore[arg-type]
-        if picture:
-            at = f"{line + paragraph.gap}.0"
-            self._text.image_create(at, image=picture)
-            self._text.tag_add(runs[-1].tags[0], at)
-        actions = [action for action, _ in groupby(run.action for run in runs) if action]
-        return _DrawnParagraph(
-            paragraph, sum(run.text.count("\n") for run in runs), actions, picture
-        )
-
-    def _line_of(self, position: int) -> int:
-        """Counted from the nearer end, so that a long document costs a stream nothing."""
-        if position < len(self._drawn) / 2:
-            return 1 + sum(each.lines for each in self._drawn[:position])
-        last = int(self._text.index("end-1c").split(".")[0])
-        return last - sum(each.lines for each in self._drawn[position:])
-
-    def _action_at(self, index: str) -> Action | None:
-        text = self._text
-        if "action" not in text.tag_names(index):
-            return None
-        line, first = int(text.index(index).split(".")[0]), 1
-        for drawn in self._drawn:
-            if first + drawn.lines > line:
-                end = f"{first}.0"
-                for action in drawn.actions:
-                    end = (text.tag_nextrange("action", end) or ["end"])[-1]
-                    if text.compare(index, "<", end):
-                        return action
-            first += drawn.lines
-        return None
+    def _show_end(self) -> None:
+        if self._has_width():
+            self._text.yview("-pickplace", "end-1c")  # `see` would undo a scroll sideways.
 
     def _note_following(self) -> None:
         if not self._most_lines and self._text.winfo_viewable() and self._text.winfo_height() > 8:
-            self._is_following = self._text.dlineinfo("end-1c") is not None
+            self._follow(self._text.dlineinfo("end-1c") is not None)
+
+    def _follow(self, is_following: bool) -> None:
+        if is_following == self._is_following:
+            return
+        self._is_following = is_following
+        if is_following:
+            self._jump.place_forget()
+        else:
+            self._jump.place(relx=1, rely=1, x=-16, y=-12, anchor="se")
 
     def _scrolled(self, first: float, last: float) -> None:
-        self._thumb.set(float(first), float(last))
+        self._thumb.set(first, last)
         self.on_scrolled()
         self._note_following()
 
     def _resized(self, event: "tkinter.Event[tkinter.Text]") -> None:
-        width, before = event.width - 2 * int(self._text["padx"]), self._typesetter.width
-        self._typesetter.width = width
-        self._edit(
-            Splice(position, 1, (each.paragraph,))
-            for position, each in enumerate(self._drawn if width != before else ())
-            if each.paragraph.cells or each.picture
-        )
+        self._edit(self._contents.fit_to(event.width - 2 * self.winfo_pixels(self._text["padx"])))
 
-    def _restyle(self, _: object) -> None:
-        self._typesetter.restyle()
-        self._edit([Splice(0, len(self._drawn), tuple(each.paragraph for each in self._drawn))])
+    def _restyle(self) -> None:
+        self._looks.restyle()
+        self._edit(self._contents.tables())
+
+    def _zoom_by(self, steps: int) -> str:
+        at = _ZOOMS.index(self._looks.zoom) + steps
+        if 0 <= at < len(_ZOOMS):
+            self._zoom_to(_ZOOMS[at])
+        return "break"
+
+    def _zoom_to(self, zoom: float) -> None:
+        self._looks.zoom = zoom
+        self._restyle()
+
+    def _toggle_wrapping(self) -> None:
+        self._looks.wraps_code = not self._looks.wraps_code
+        self._restyle()
+
+    def _offer_menu(self, event: "tkinter.Event[tkinter.Text]") -> str:
+        text = self._text
+        if self._menu:
+            self._menu.destroy()
+        self._menu = menu = tkinter.Menu(self, tearoff=False, font="TkDefaultFont", relief="flat")
+        paint(menu, background="surface", foreground="text", disabledforeground="dim")
+        paint(menu, activebackground="link", activeforeground="background")
+        menu.add_command(label="Copy", command=partial(copy_selection, text))
+        if not text.tag_ranges("sel"):
+            menu.entryconfigure("Copy", state="disabled")
+        action = self._contents.action_at(f"@{event.x},{event.y}")
+        if action and _ADDRESS.fullmatch(action.hint):
+            copy = Action("Copy link address", copies=action.hint)
+            menu.add_command(label=copy.label, command=partial(perform, text, copy))
+        menu.add_command(label="Select all", command=partial(text.tag_add, "sel", "1.0", "end-1c"))
+        menu.add_separator()
+        wrapping = "Unwrap code" if self._looks.wraps_code else "Wrap code"
+        menu.add_command(label=wrapping, command=self._toggle_wrapping)
+        menu.add_command(label="Larger text", command=partial(self._zoom_by, 1))
+        menu.add_command(label="Smaller text", command=partial(self._zoom_by, -1))
+        menu.add_command(label="Normal text size", command=partial(self._zoom_to, 1))
+        menu.tk_popup(event.x_root, event.y_root)
+        return "break"

@@ -2,16 +2,24 @@
 
 import tkinter
 from collections.abc import Callable
+from typing import Any
 
 from silo_state.tk._theme import line_height, paint
 
 
-class Thumb(tkinter.Frame):
-    """Lies over its master's right edge while there is more to see."""
+def is_wheel_up(event: "tkinter.Event[Any]") -> bool:
+    """Under X11, Tk 8 reports the wheel as two buttons."""
+    return event.num == 4 or event.delta > 0
 
-    def __init__(self, master: tkinter.Misc, move_to: Callable[[float], object]) -> None:
+
+class Thumb(tkinter.Frame):
+    """Lies over its master's right or bottom edge while there is more to see."""
+
+    def __init__(
+        self, master: tkinter.Misc, move_to: Callable[[float], object], *, is_sideways: bool = False
+    ) -> None:
         super().__init__(master, cursor="arrow")
-        self._move_to = move_to
+        self._move_to, self._is_sideways = move_to, is_sideways
         self._first = self._hidden = self._travel = 0.0
         self._grip = (0, 0.0)
         paint(self, background="border")
@@ -21,21 +29,29 @@ class Thumb(tkinter.Frame):
         self.bind("<B1-Motion>", self._dragged)
 
     def set(self, first: float, last: float) -> None:
+        first, last = float(first), float(last)  # Tk passes strings.
         self._first, self._hidden = first, 1 - (last - first)
         if self._hidden < 0.001:
             self.place_forget()
             return
         self._travel = min(self._hidden, 0.92)
-        top = first / self._hidden * self._travel
-        self.place(relx=1, x=-1, anchor="ne", width=6, rely=top, relheight=1 - self._travel)
+        start, length = first / self._hidden * self._travel, 1 - self._travel
+        if self._is_sideways:
+            self.place(rely=1, y=-1, anchor="sw", height=6, relx=start, relwidth=length)
+        else:
+            self.place(relx=1, x=-1, anchor="ne", width=6, rely=start, relheight=length)
+
+    def _along(self, x: int, y: int) -> int:
+        return x if self._is_sideways else y
 
     def _gripped(self, event: "tkinter.Event[tkinter.Frame]") -> None:
-        self._grip = event.y_root, self._first
+        self._grip = self._along(event.x_root, event.y_root), self._first
 
     def _dragged(self, event: "tkinter.Event[tkinter.Frame]") -> None:
-        y, first = self._grip
-        track = self._travel * self.master.winfo_height()
-        self._move_to(first + (event.y_root - y) / track * self._hidden)
+        gripped_at, first = self._grip
+        track = self._travel * self._along(self.master.winfo_width(), self.master.winfo_height())
+        moved = self._along(event.x_root, event.y_root) - gripped_at
+        self._move_to(first + moved / track * self._hidden)
 
 
 class Scroller(tkinter.Frame):
@@ -53,6 +69,8 @@ class Scroller(tkinter.Frame):
         self._ears.bind("<FocusIn>", self._focused)
         for sequence in ("<MouseWheel>", "<Button-4>", "<Button-5>"):
             self._ears.bind(sequence, self._wheeled)
+        if tkinter.TkVersion >= 9:
+            self._ears.bind("<TouchpadScroll>", self._swiped)
         self.inner.bind("<Configure>", self._fit)
         self.bind("<Configure>", lambda _: self._scroll(self._top))
 
@@ -78,10 +96,18 @@ class Scroller(tkinter.Frame):
         self.on_scrolled()
 
     def _wheeled(self, event: "tkinter.Event[tkinter.Frame]") -> str | None:
-        before, is_up = self._top, event.num == 4 or event.delta > 0
-        if isinstance(event.widget, tkinter.Text) and event.widget.yview() != (0, 1):
+        return self._scroll_by(line_height(self) * (-2 if is_wheel_up(event) else 2), event.widget)
+
+    def _swiped(self, event: "tkinter.Event[tkinter.Frame]") -> str | None:
+        """The delta's low 16 bits are the signed number of pixels upwards."""
+        upwards = (event.delta + 0x8000) % 0x10000 - 0x8000
+        return self._scroll_by(-upwards, event.widget)
+
+    def _scroll_by(self, pixels: int, under_pointer: tkinter.Misc) -> str | None:
+        if isinstance(under_pointer, tkinter.Text) and under_pointer.yview() != (0, 1):
             return None
-        self._scroll(before + line_height(self) * (-2 if is_up else 2))
+        before = self._top
+        self._scroll(before + pixels)
         return "break" if self._top != before else None
 
     def _focused(self, event: "tkinter.Event[tkinter.Frame]") -> None:
