@@ -1,18 +1,17 @@
 """markdown-it's blocks as paragraphs. Only the tail that a later line may change is parsed."""
 
 import re
-from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from attrs import evolve, frozen
-from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, paragraph, table
 from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
 from silo_state.chat._fences import Fence
-from silo_state.chat._inline import inline_spans
-from silo_state.chat._values import Paragraph, Span
+from silo_state.chat._inline import InlineReader
+from silo_state.chat._inline_syntax import new_parser
+from silo_state.chat._values import Action, Paragraph, Span
 
 _DEEPEST = 8
 # The tail is drawn for each chunk, so a longer block is ended early.
@@ -39,7 +38,7 @@ def _narrow_table(state: StateBlock, start: int, end: int, silent: bool) -> bool
     return bars <= _MOST_COLUMNS + 1 and table(state, start, end, silent)
 
 
-_PARSER = MarkdownIt("commonmark", {"html": False, "inline_definitions": True})
+_PARSER = new_parser(inline_definitions=True)
 _PARSER.enable("table").disable("inline").block.ruler.before("table", "too_deep", _too_deep)
 _PARSER.block.ruler.at("table", _narrow_table, {"alt": ["paragraph", "reference"]})
 
@@ -54,7 +53,8 @@ class _Leaf:
 
 
 class BlockReader:
-    def __init__(self) -> None:
+    def __init__(self, link: Callable[[str], Action | None]) -> None:
+        self._inline = InlineReader(link)
         self.settled: list[Paragraph] = []
         # The lines of the last top-level block or item, but for the code in its fences.
         # The first `_drawn` of them are settled, and stay only as the parser's context.
@@ -73,7 +73,7 @@ class BlockReader:
         if fence and (code := self._code_in(line)) is not None:
             self.settled.append(fence.add(code, is_cut=is_cut))
         elif self._was_cut:
-            self.settled += _rest_of_line(line)
+            self.settled += self._rest_of_line(line)
         else:
             if fence:
                 kept, self._fence = fence.start, None
@@ -84,24 +84,30 @@ class BlockReader:
         self._was_cut = is_cut
         return kept
 
-    def preview(self, line: str) -> tuple[int, list[Paragraph]]:
-        """How many of `settled` to show, and what after them, if the text ended with `line`."""
+    def preview(self, line: str, *, is_last: bool) -> tuple[int, list[Paragraph]]:
+        """How many of `settled` to show, and what after them, if the text ended with `line`.
+
+        Unless it `is_last`, a line is held back while it may yet become a fence or an item.
+        """
         kept, fence, closed = len(self.settled), self._fence, []
         if fence:
             code = self._code_in(line) if line.strip() else ""
-            if code is not None:
-                return kept, fence.preview(code)
+            if code is not None and not is_last:
+                return kept, fence.preview(code, is_last=False)
             kept = fence.start
-            closed = [fence.header(is_closed=True), *self.settled[kept + 1 :]]
+            closed = [fence.header(is_closed=True, last_line=code or ""), *self.settled[kept + 1 :]]
+            if code is not None:
+                return kept, closed + fence.preview(code, is_last=True)
         elif self._was_cut:
-            return kept, _rest_of_line(line)
+            return kept, self._rest_of_line(line)
         # A link's definition must not be remembered while it is half written.
-        env = {"references": ChainMap({}, self._env["references"])}
-        is_fence = _HALF_FENCE.fullmatch(_without_markers(line))
+        env = {"references": dict(self._env["references"])}
+        is_fence = not is_last and _HALF_FENCE.fullmatch(_without_markers(line))
         leaves = self._parse(self._tail if is_fence else [*self._tail, line], env)
         # A short underline is more often the start of an item or an arrow.
         if line.strip("> \t") in ("-", "--", "=", "==") and leaves and leaves[-1].layout.level:
-            leaves = self._parse(self._tail, env)
+            as_text = [line.replace("-", "\\-").replace("=", "\\=")] if is_last else []
+            leaves = self._parse(self._tail + as_text, env)
         return kept, closed + self._paragraphs(leaves, env)
 
     def _code_in(self, line: str) -> str | None:
@@ -156,7 +162,11 @@ class BlockReader:
                 self._number = first.parents[1].meta.get("number")
 
     def _paragraphs(self, leaves: list[_Leaf], env: EnvType) -> list[Paragraph]:
-        return [each for leaf in leaves for each in _draw(leaf, self._drawn, env)]
+        self._inline.define(dict(env["references"]))
+        return [each for leaf in leaves for each in _draw(leaf, self._drawn, self._inline)]
+
+    def _rest_of_line(self, text: str) -> list[Paragraph]:
+        return [Paragraph(spans=self._inline.spans(text.strip()))] if text.strip() else []
 
     def _parse(self, lines: list[str], env: EnvType) -> list[_Leaf]:
         leaves: list[_Leaf] = []
@@ -211,7 +221,7 @@ def _is_too_long(lines: list[str]) -> bool:
     return len(lines) > _MOST_LINES or sum(map(len, lines)) > _LONGEST_BLOCK
 
 
-def _draw(leaf: _Leaf, drawn: int, env: EnvType) -> Iterator[Paragraph]:
+def _draw(leaf: _Leaf, drawn: int, inline: InlineReader) -> Iterator[Paragraph]:
     token, layout = leaf.tokens[0], leaf.layout
     text = "".join(each.content for each in leaf.tokens)
     if layout.kind == "table" and _end(token) > drawn:
@@ -220,24 +230,22 @@ def _draw(leaf: _Leaf, drawn: int, env: EnvType) -> Iterator[Paragraph]:
             if each.type == "tr_open":
                 rows.append([])
             elif each.type == "inline":
-                rows[-1].append(inline_spans(each.content, env))
+                rows[-1].append(inline.spans(each.content, is_cell=True))
         yield evolve(layout, cells=tuple(map(tuple, rows)))
     elif _start(token) < drawn:
         return
+    elif token.type == "fence":  # The message ended on the line that opens it.
+        yield evolve(layout, kind="text", spans=(Span(token.markup + token.info),))
     elif token.tag == "code":
         for line in text.removesuffix("\n").split("\n"):
             yield evolve(layout, kind="code", spans=(Span(line),))
             layout = evolve(layout, gap=False, marker="")
     elif token.type == "definition":  # Shown, since a link that is settled cannot use it.
-        yield evolve(layout, spans=inline_spans(_without_markers(text), {}))
+        yield evolve(layout, spans=inline.spans(_without_markers(text).replace("[", "\\[")))
     else:
         if layout.marker and text[:4] in _BOXES:
             layout, text = evolve(layout, marker=_BOXES[text[:4]]), text[4:]
-        yield evolve(layout, spans=inline_spans(text, env))
-
-
-def _rest_of_line(text: str) -> list[Paragraph]:
-    return [Paragraph(spans=inline_spans(text.strip(), {}))] if text.strip() else []
+        yield evolve(layout, spans=inline.spans(text))
 
 
 def _without_markers(line: str) -> str:

@@ -53,11 +53,12 @@ class Fence:
         # The line that began a string or comment which is still open. It is lexed before each.
         self._opener = ""
 
-    def header(self, *, is_closed: bool) -> Paragraph:
+    def header(self, *, is_closed: bool, last_line: str = "") -> Paragraph:
         """Copy comes at the end: a header that changed with each line would redraw them all."""
         spans = [Span(visible(self._language) or "code", ("dim",))]
         if is_closed:
-            action = Action("Copy", copies="".join(self._source).removesuffix("\n"))
+            code = "".join(self._source) + last_line
+            action = Action("Copy", copies=code.removesuffix("\n"))
             spans += [Span("  "), Span("Copy", ("link",), action)]
         return evolve(self._header, spans=tuple(spans))
 
@@ -66,9 +67,10 @@ class Fence:
         drawn, self._opener = self._draw(line)
         return drawn
 
-    def preview(self, line: str) -> list[Paragraph]:
+    def preview(self, line: str, *, is_last: bool) -> list[Paragraph]:
         """Nothing for what may become the closing fence."""
-        return [self._draw(line)[0]] if line.strip().strip(self._mark) else []
+        shown = line.strip() if is_last else line.strip().strip(self._mark)
+        return [self._draw(line)[0]] if shown else []
 
     def _draw(self, line: str) -> tuple[Paragraph, str]:
         line, opener = visible(line), self._opener

@@ -1,8 +1,12 @@
 """A message's text as paragraphs, as it streams."""
 
+from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
+from silo_state import Location
+from silo_state.chat._links import link
 from silo_state.chat._values import Paragraph, Span
 
 if TYPE_CHECKING:
@@ -13,17 +17,26 @@ _LONGEST_LINE = 8000
 
 
 class MarkdownStream:
-    def __init__(self) -> None:
+    """A click on a link to a file calls `on_location`. A relative path starts from `folder`."""
+
+    def __init__(
+        self, on_location: Callable[[Location], object] | None = None, folder: str | None = None
+    ) -> None:
         self._reader: _PlainReader | BlockReader = _PlainReader()
         if find_spec("markdown_it") and find_spec("pygments"):
             from silo_state.chat import _blocks
 
-            self._reader = _blocks.BlockReader()
+            self._reader = _blocks.BlockReader(
+                partial(link, on_location=on_location, folder=folder)
+            )
         self._open_line = ""
         self._settled_count = 0
 
-    def add(self, text: str) -> tuple[int, list[Paragraph]]:
-        """How many of the paragraphs so far stay as they are, and all that come after those."""
+    def add(self, text: str, *, is_last: bool = False) -> tuple[int, list[Paragraph]]:
+        """How many of the paragraphs so far stay as they are, and all that come after those.
+
+        With `is_last`, nothing is held back for text to come. More may be added all the same.
+        """
         reader, kept = self._reader, self._settled_count
         text, start = self._open_line + text.replace("\r", ""), 0
         while True:
@@ -36,7 +49,7 @@ class MarkdownStream:
             else:
                 break
         self._open_line = text[start:]
-        self._settled_count, unsettled = reader.preview(self._open_line)
+        self._settled_count, unsettled = reader.preview(self._open_line, is_last=is_last)
         kept = min(kept, self._settled_count)
         return kept, reader.settled[kept : self._settled_count] + unsettled
 
@@ -49,11 +62,11 @@ class _PlainReader:
         self._gap = True
 
     def read(self, line: str, *, is_cut: bool) -> int:
-        kept, drawn = self.preview(line)
+        kept, drawn = self.preview(line, is_last=False)
         self.settled += drawn
         self._gap = not drawn
         return kept
 
-    def preview(self, line: str) -> tuple[int, list[Paragraph]]:
+    def preview(self, line: str, *, is_last: bool) -> tuple[int, list[Paragraph]]:
         drawn = [Paragraph(spans=(Span(line),), gap=self._gap)] if line.strip() else []
         return len(self.settled), drawn
