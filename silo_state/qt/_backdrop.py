@@ -7,8 +7,10 @@ from silo_state.qt._look import Look
 from silo_state.qt._typesetter import CODE, JOINS, KIND, LEFT, PADDING, QUOTE, QUOTE_STEP
 
 
-def paint_backdrop(painter: QPainter, block: QTextBlock, bottom: int, look: Look) -> None:
-    """From `block` until the document's `bottom` is passed."""
+def paint_backdrop(
+    painter: QPainter, block: QTextBlock, bottom: int, overflow: int, look: Look
+) -> None:
+    """From `block` until the document's `bottom` is passed. Code is wider by `overflow`."""
     document = block.document()
     margins = document.rootFrame().frameFormat()
     edge, right = margins.leftMargin(), document.textWidth() - margins.rightMargin()
@@ -19,7 +21,7 @@ def paint_backdrop(painter: QPainter, block: QTextBlock, bottom: int, look: Look
         kind, quote = shape.stringProperty(KIND), shape.intProperty(QUOTE)
         line = document.documentLayout().blockBoundingRect(block)
         line.setLeft(edge + shape.intProperty(LEFT))
-        line.setRight(right)
+        line.setRight(right + overflow if kind in CODE else right)
         for depth in range(quote):
             top = above if depth < quoted else line.top()
             bar = QRectF(edge + depth * QUOTE_STEP, top, 3, line.bottom() - top)

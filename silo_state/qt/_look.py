@@ -1,6 +1,8 @@
 """The panel's colours and style sheet, made from a widget's palette and font."""
 
-from qtpy.QtGui import QColor, QFontInfo, QPalette
+from copy import copy
+
+from qtpy.QtGui import QColor, QFont, QFontDatabase, QFontInfo, QPalette
 from qtpy.QtWidgets import QWidget
 
 from silo_state._toolkits.colours import colours
@@ -24,6 +26,8 @@ QLineEdit {{ background: {background}; border: 1px solid {border}; border-radius
 QPushButton {{ background: {surface}; border: 1px solid {border}; border-radius: 6px;
     padding: 4px 12px; outline: none; }}
 QPushButton:hover {{ background: {border}; }}
+#jump {{ background: {background}; border-color: {dim}; border-radius: 14px; padding: 0; }}
+#jump:hover {{ background: {user}; }}
 #primary {{ background: {blue}; border-color: {blue}; color: {background}; }}
 #primary:disabled {{ background: {surface}; border-color: {surface}; color: {dim}; }}
 #flat, #toggle {{ background: transparent; border-color: transparent; color: {dim};
@@ -42,6 +46,8 @@ QRadioButton::indicator:checked, QCheckBox::indicator:checked {{ width: 6px; hei
 QScrollBar {{ background: transparent; width: 10px; height: 10px; }}
 QScrollBar::handle {{ background: {border}; border-radius: 3px; margin: 2px;
     min-height: 24px; min-width: 6px; }}
+QScrollBar::handle:horizontal {{ min-height: 6px; min-width: 24px; }}
+QAbstractScrollArea::corner {{ background: transparent; border: none; }}
 QScrollBar::handle:hover {{ background: {dim}; }}
 QScrollBar::handle:disabled {{ background: transparent; }}
 QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
@@ -60,10 +66,30 @@ class Look:
         )
         self.font, self.density = widget.font(), widget.devicePixelRatioF()
         self.size = QFontInfo(self.font).pixelSize()
-        self.small = round(self.size * 0.92)
         self.sheet = _SHEET.format(
             **self.names, family=self.font.family(), size=self.size, small=self.small
         ) + "".join(f'*[ink="{name}"] {{ color: {ink}; }}' for name, ink in self.names.items())
+
+    @property
+    def small(self) -> int:
+        return round(self.size * 0.92)
+
+    def zoomed(self, pixels: int) -> "Look":
+        """For a page whose text is larger by that much. The style sheet stays as it is."""
+        look = copy(self)
+        look.size += pixels
+        return look
+
+    def text_font(self, *, is_bold: bool = False) -> QFont:
+        font = QFont(self.font)
+        font.setPixelSize(self.size)
+        font.setBold(is_bold)
+        return font
+
+    def code_font(self) -> QFont:
+        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        font.setPixelSize(self.small)
+        return font
 
     def __getitem__(self, name: str) -> QColor:
         return QColor(self.names[name])

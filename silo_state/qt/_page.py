@@ -1,22 +1,30 @@
 """A read-only page of paragraphs, whose actions answer to the mouse and the keyboard."""
 
-from qtpy.QtCore import QByteArray, QPoint, Qt, QUrl
-from qtpy.QtGui import QContextMenuEvent, QCursor, QPainter, QPaintEvent, QResizeEvent
+from qtpy.QtCore import QByteArray, QMimeData, QPoint, Qt, QUrl
+from qtpy.QtGui import QContextMenuEvent, QCursor, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
 from qtpy.QtWidgets import QApplication, QMenu, QTextBrowser, QToolTip
 from typing_extensions import override
 
 from silo_state.chat import Action, Splice
 from silo_state.qt._backdrop import paint_backdrop
+from silo_state.qt._copying import address_of, copied
 from silo_state.qt._look import Look
-from silo_state.qt._plain import perform
+from silo_state.qt._plain import Button, perform
 from silo_state.qt._tooltips import plain_tooltip
 from silo_state.qt._typesetter import Typesetter
+
+_WHEEL_NOTCH = 120
+_SMALLEST_TEXT, _LARGEST_TEXT = 8, 40
+# Tables and images are fitted to the width in steps, since each step draws them again.
+_WIDTH_STEP = 20
 
 
 class Page(QTextBrowser):
     def __init__(self, look: Look, name: str, margins: tuple[int, int, int, int]) -> None:
         super().__init__()
-        self._look = look
+        self._look = self._unzoomed = look
+        self._zoom = 0.0  # In pixels; a touchpad adds fractions.
+        self._jump: Button | None = None
         self.setAccessibleName(name)
         self.setOpenLinks(False)
         self.setUndoRedoEnabled(False)
@@ -31,6 +39,9 @@ class Page(QTextBrowser):
         self._typesetter = Typesetter(self.document(), look)
         self.anchorClicked.connect(self._clicked)
         self.highlighted.connect(self._hint)
+        # Queued, since a page that follows its text is behind only for a moment.
+        for signal in self.verticalScrollBar().valueChanged, self.verticalScrollBar().rangeChanged:
+            signal.connect(self._offer_jump, Qt.ConnectionType.QueuedConnection)
 
     def apply(self, splices: tuple[Splice, ...]) -> None:
         for splice in splices:
@@ -38,10 +49,30 @@ class Page(QTextBrowser):
         self.viewport().update()  # A box reaches past the lines that changed.
 
     def restyle(self, look: Look) -> None:
-        self._look = look
-        self._typesetter.restyle(look)
+        self._unzoomed, self._look = look, look.zoomed(round(self._zoom))
+        self._typesetter.restyle(self._look)
         paragraphs = self._typesetter.paragraphs
         self.apply((Splice(0, len(paragraphs), paragraphs),))
+        self.setTabStopDistance(self._look.size * 2.2)
+
+    def scroll_to_end(self) -> None:
+        self.verticalScrollBar().setValue(self.verticalScrollBar().maximum())
+
+    @override
+    def createMimeDataFromSelection(self) -> QMimeData:
+        return copied(self.textCursor(), self._typesetter.actions)
+
+    @override
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            super().wheelEvent(event)
+            return
+        usual = self._unzoomed.size
+        wanted = usual + self._zoom + event.angleDelta().y() / _WHEEL_NOTCH
+        self._zoom = min(max(wanted, _SMALLEST_TEXT), max(usual, _LARGEST_TEXT)) - usual
+        if usual + round(self._zoom) != self._look.size:
+            self.restyle(self._unzoomed)
+        event.accept()
 
     @override
     def loadResource(self, type: int, name: QUrl | str) -> QByteArray:
@@ -62,18 +93,18 @@ class Page(QTextBrowser):
         first = self.cursorForPosition(QPoint(0, max(-top, -40))).block()
         with QPainter(self.viewport()) as painter:
             painter.translate(-self.horizontalScrollBar().value(), -top)
-            paint_backdrop(painter, first, top + self.viewport().height() + 40, self._look)
+            bottom = top + self.viewport().height() + 40
+            paint_backdrop(painter, first, bottom, self.horizontalScrollBar().maximum(), self._look)
         super().paintEvent(event)
 
     @override
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        # In steps, since each one decodes the images again.
-        width = max(120, (self.viewport().width() - 60) // 120 * 120)
-        if width != self._typesetter.image_width:
-            self._typesetter.image_width = width
-            paragraphs = enumerate(self._typesetter.paragraphs)
-            self.apply(tuple(Splice(at, 1, (each,)) for at, each in paragraphs if each.image))
+        margins = self.document().rootFrame().frameFormat()
+        width = self.viewport().width() - int(margins.leftMargin() + margins.rightMargin())
+        if splices := self._typesetter.resize(width - width % _WIDTH_STEP):
+            self.apply(splices)
+        self._offer_jump()
 
     @override
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
@@ -81,15 +112,41 @@ class Page(QTextBrowser):
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addAction("Copy", self.copy).setEnabled(self.textCursor().hasSelection())
-        action = self._typesetter.actions.get(self.anchorAt(event.pos()))
-        if action and "://" in (target := action.hint):
+        if target := address_of(self._typesetter.actions.get(self.anchorAt(event.pos()))):
             menu.addAction("Copy link", lambda: QApplication.clipboard().setText(target))
         menu.addAction("Select all", self.selectAll)
+        if self._scrolls():  # What awaits approval is never hidden off to the side.
+            wrap = menu.addAction("Wrap code", self._toggle_wrapping)
+            wrap.setCheckable(True)
+            wrap.setChecked(self._typesetter.wraps_code)
         menu.popup(event.globalPos())
+
+    def _scrolls(self) -> bool:
+        return self.verticalScrollBarPolicy() != Qt.ScrollBarPolicy.ScrollBarAlwaysOff
+
+    def _toggle_wrapping(self) -> None:
+        self._typesetter.wraps_code = not self._typesetter.wraps_code
+        self.restyle(self._unzoomed)
+
+    def _offer_jump(self) -> None:
+        bar = self.verticalScrollBar()
+        is_far = self._scrolls() and bar.maximum() - bar.value() > 2 * self._look.size
+        if is_far and not self._jump:
+            self._jump = Button("↓", self.scroll_to_end, "jump", "Jump to the end")
+            self._jump.setAccessibleName("Jump to the end")
+            self._jump.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # The End key does the same.
+            self._jump.setParent(self)
+            self._jump.setFixedSize(28, 28)
+        if self._jump:
+            self._jump.move(self.viewport().geometry().bottomRight() - QPoint(34, 36))
+            self._jump.setVisible(is_far)
 
     def _clicked(self, url: QUrl) -> None:
         if action := self._typesetter.actions.get(url.toString()):
             self._perform(action)
+        else:
+            splices = self._typesetter.toggle_image(url.toString())
+            self._perform(Action("Resize", lambda: self.apply(splices)))
 
     def _perform(self, action: Action) -> None:
         if action.copies is not None:

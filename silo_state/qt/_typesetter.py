@@ -1,40 +1,52 @@
 """Paragraphs written into a `QTextDocument`. Nothing here passes through HTML."""
 
+import re
+from collections.abc import Iterator
 from itertools import count
+from sys import maxsize
 from typing import NamedTuple
+from unicodedata import bidirectional
 
-from qtpy.QtCore import QBuffer, QSize, Qt, QUrl
+from attrs import Factory, define
+from qtpy.QtCore import QSize, Qt, QUrl
 from qtpy.QtGui import (
-    QFont,
-    QFontDatabase,
     QFontMetrics,
     QImage,
-    QImageReader,
     QTextBlockFormat,
     QTextCharFormat,
     QTextCursor,
     QTextDocument,
     QTextFormat,
-    QTextFrameFormat,
     QTextImageFormat,
     QTextOption,
-    QTextTableCellFormat,
-    QTextTableFormat,
 )
 
 from silo_state.chat import Action, Paragraph, Span, Splice
 from silo_state.qt._look import Look
+from silo_state.qt._pictures import decoded
+from silo_state.qt._tables import (
+    fits_as_grid,
+    grid,
+    measured_columns,
+    shares,
+    stacked,
+    table_format,
+)
 
 # What a block keeps of its paragraph, for painting behind it.
 KIND, JOINS, QUOTE, LEFT = (int(QTextFormat.Property.UserProperty) + n for n in range(4))
+# Whether a block is the rest of the one before it, and what is copied in place of some text.
+CONTINUES, COPIED_AS = LEFT + 1, LEFT + 2
 CODE = ("code_header", "code", "added", "removed")
 PADDING = dict.fromkeys(CODE, 6) | {"user": 8, "error": 8}
 INSET, QUOTE_STEP = 10, 14
 # `LineHeightTypes`, as the integers that every binding takes.
 _FIXED_HEIGHT, _BETWEEN_LINES = 2, 4
 _HEADINGS = {1: 1.35, 2: 1.2, 3: 1.08}
-# Not SVG, which can name files.
-_PICTURES = (b"png", b"jpeg", b"gif", b"webp", b"bmp")
+_THUMBNAIL = QSize(240, 140)
+# Qt's cost for a block grows as the square of its length.
+_LONGEST_BLOCK = 4000
+_PIECE = re.compile(rf".{{1,{_LONGEST_BLOCK - 1}}}(?:\s|\Z)|.{{1,{_LONGEST_BLOCK}}}", re.DOTALL)
 _IMAGE = QTextDocument.ResourceType.ImageResource
 # Qt would start a block or a frame at these.
 _BREAKS = str.maketrans(
@@ -42,9 +54,23 @@ _BREAKS = str.maketrans(
 )
 
 
-class _DrawnParagraph(NamedTuple):
+@define
+class _DrawnParagraph:
     paragraph: Paragraph
-    names: list[str]  # Of its actions and its image.
+    names: list[str] = Factory(list)  # Of its actions and its image.
+    full_width: int = 0  # On a narrower page, a table or an image is drawn to fit.
+
+
+class _Setting(NamedTuple):
+    """All that a block's format depends on."""
+
+    kind: str
+    follows: str
+    gap: bool
+    indent: int
+    quote: int
+    marker_length: int
+    is_right_to_left: bool
 
 
 class Typesetter:
@@ -52,7 +78,9 @@ class Typesetter:
 
     def __init__(self, document: QTextDocument, look: Look) -> None:
         self.actions: dict[str, Action] = {}
-        self.image_width = 240
+        self.wraps_code = True
+        self._width = 600
+        self._enlarged: set[int] = set()  # Hashes, so that no image is kept alive.
         self._document = document
         self._entries: list[_DrawnParagraph] = []
         self._sizes: list[int] = []
@@ -69,6 +97,25 @@ class Typesetter:
     def restyle(self, look: Look) -> None:
         self._look = look
         self._inks: dict[tuple[str, int, tuple[str, ...]], QTextCharFormat] = {}
+        self._blocks: dict[_Setting, QTextBlockFormat] = {}
+
+    def resize(self, width: int) -> tuple[Splice, ...]:
+        """Gives the splices that draw again what no longer suits that width."""
+        if width == self._width:
+            return ()
+        narrower, self._width = min(width, self._width), width
+        entries = enumerate(self._entries)
+        return tuple(
+            Splice(at, 1, (each.paragraph,)) for at, each in entries if each.full_width > narrower
+        )
+
+    def toggle_image(self, name: str) -> tuple[Splice, ...]:
+        """Gives the splice that enlarges the thumbnail of that name, or shrinks it again."""
+        for at, entry in enumerate(self._entries):
+            if name in entry.names:
+                self._enlarged ^= {hash(entry.paragraph.image)}
+                return (Splice(at, 1, (entry.paragraph,)),)
+        return ()
 
     def extent(self, splice: Splice) -> tuple[int, int]:
         """The positions that it replaces, counted from the end, where nearly all changes are."""
@@ -106,30 +153,47 @@ class Typesetter:
     def _write(
         self, cursor: QTextCursor, this: Paragraph, previous: Paragraph | None
     ) -> _DrawnParagraph:
-        entry = _DrawnParagraph(this, [])
+        entry = _DrawnParagraph(this)
         cursor.insertBlock(self._block(this, previous), self._ink(this, ()))
         if this.marker:
-            opens = this.spans[0].action if this.kind == "row" and this.spans else None
-            self._spans(cursor, entry, (Span(f"{this.marker}\t", ("dim",), opens),))
+            is_row = this.kind == "row"
+            opens = this.spans[0].action if is_row and this.spans else None
+            self._span(
+                cursor, entry, Span(f"{this.marker}\t", ("dim",), opens), is_copied=not is_row
+            )
         if this.cells:
             self._table(cursor, entry)
         elif not (this.image and self._image(cursor, entry)):
-            self._spans(cursor, entry, this.spans)
+            self._text(cursor, entry)
         return entry
 
     def _block(self, this: Paragraph, previous: Paragraph | None) -> QTextBlockFormat:
+        setting = _Setting(
+            this.kind,
+            previous.kind if previous else "",
+            this.gap,
+            this.indent,
+            this.quote,
+            len(this.marker),
+            this.kind in ("text", "heading") and _is_right_to_left(this.text),
+        )
+        if setting not in self._blocks:
+            self._blocks[setting] = self._new_block(setting)
+        return self._blocks[setting]
+
+    def _new_block(self, this: _Setting) -> QTextBlockFormat:
         block, size, kind = QTextBlockFormat(), self._look.size, this.kind
-        before = previous or Paragraph()
-        joins = kind in CODE[1:] and before.kind in CODE and not this.gap
-        left = round(this.indent * size * 1.5) + this.quote * QUOTE_STEP
+        joins = kind in CODE[1:] and this.follows in CODE and not this.gap
+        bars = this.quote * QUOTE_STEP
+        left = round(this.indent * size * 1.5) + bars
         space = size * (0.7 if this.gap else 0.25)
-        if kind == before.kind == "row":
+        if kind == this.follows == "row":
             space = size * 0.35
-        elif kind in ("heading", "user") or before.kind == "user":
+        elif kind in ("heading", "user") or this.follows == "user":
             space = size
-        space = (space if previous else 0) + PADDING.get(kind, 0) + PADDING.get(before.kind, 0)
+        space = (space if this.follows else 0) + PADDING.get(kind, 0) + PADDING.get(this.follows, 0)
         if joins:
-            space = 9 if before.kind == "code_header" else 0
+            space = 9 if this.follows == "code_header" else 0
         block.setTopMargin(round(space))
         block.setBottomMargin(0 if kind in CODE else PADDING.get(kind, 0))
         block.setLineHeight(2 if kind in CODE else 3, _BETWEEN_LINES)
@@ -138,25 +202,35 @@ class Typesetter:
         if kind in PADDING:
             left += INSET
             block.setRightMargin(INSET)
-        if this.marker:
-            wanted = QFontMetrics(self._look.font).horizontalAdvance(f"{this.marker} ")
+        if this.marker_length:
+            digits = "0" * (this.marker_length - 1)
+            wanted = QFontMetrics(self._look.text_font()).horizontalAdvance(f"{digits}) ")
             hang = max(round(size * 1.5), wanted + 1)
-            left = max(left, hang + this.quote * QUOTE_STEP)
-            block.setTextIndent(-hang)
-            block.setTabPositions([QTextOption.Tab(hang, QTextOption.TabType.LeftTab)])
+            left = max(left, hang + bars)
+            tab = QTextOption.TabType.LeftTab
+            if this.is_right_to_left:  # There, Qt would widen the page by a hanging marker.
+                left, tab = left - hang, QTextOption.TabType.RightTab
+            else:
+                block.setTextIndent(-hang)
+            block.setTabPositions([QTextOption.Tab(hang, tab)])
         elif kind == "row":
             left += round(size * 1.5)  # In line with the rows that open.
+        if this.is_right_to_left:  # Qt does not mirror the margins.
+            block.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+            block.setRightMargin(left - bars)
+            left = bars
+        elif this.marker_length or kind in CODE:
+            block.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
         block.setLeftMargin(left)
+        block.setNonBreakableLines(kind in CODE[1:] and not self.wraps_code)
         return block
 
     def _ink(self, paragraph: Paragraph, styles: tuple[str, ...]) -> QTextCharFormat:
         kind, look = paragraph.kind, self._look
         if (key := (kind, paragraph.level, styles)) in self._inks:
             return self._inks[key]
-        ink, font = QTextCharFormat(), QFont(look.font)
         is_code = kind in CODE[1:] or "code" in styles
-        if is_code:
-            font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+        ink, font = QTextCharFormat(), look.code_font() if is_code else look.text_font()
         size = look.small if is_code or kind in ("note", "code_header") else look.size
         font.setPixelSize(round(size * _HEADINGS.get(paragraph.level, 1)))
         font.setBold("bold" in styles or kind == "heading")
@@ -170,66 +244,104 @@ class Typesetter:
         self._inks[key] = ink
         return ink
 
-    def _spans(
-        self, cursor: QTextCursor, entry: _DrawnParagraph, spans: tuple[Span, ...], *more: str
+    def _text(self, cursor: QTextCursor, entry: _DrawnParagraph) -> None:
+        this, length = entry.paragraph, 0
+        has_button = this.kind == "code_header" and any(map(_is_copy_button, this.spans))
+        for span in _pieces(this.spans):
+            length += len(span.text)
+            if length > _LONGEST_BLOCK:
+                cursor.insertBlock(_continuation(cursor.blockFormat()))
+                length = len(span.text)
+            # Of a header with a Copy button, only a link to the file is worth copying.
+            is_label = has_button and (span.action is None or _is_copy_button(span))
+            self._span(cursor, entry, span, is_copied=not (is_label or _is_copy_button(span)))
+
+    def _span(
+        self, cursor: QTextCursor, entry: _DrawnParagraph, span: Span, *, is_copied: bool = True
     ) -> None:
-        for span in spans:
-            ink = self._ink(entry.paragraph, span.styles + more)
-            if span.action:
-                # Neighbours with one action are one stop for the Tab key.
-                if not entry.names or self.actions[entry.names[-1]] is not span.action:
-                    entry.names.append(next(self._names))
-                    self.actions[entry.names[-1]] = span.action
-                ink = QTextCharFormat(ink)
-                ink.setAnchor(True)
-                ink.setAnchorHref(entry.names[-1])
-            cursor.insertText(span.text.translate(_BREAKS), ink)
+        ink = self._ink(entry.paragraph, span.styles)
+        if span.action:
+            # Neighbours with one action are one stop for the Tab key.
+            if not entry.names or self.actions[entry.names[-1]] is not span.action:
+                entry.names.append(next(self._names))
+                self.actions[entry.names[-1]] = span.action
+            ink = QTextCharFormat(ink)
+            ink.setAnchor(True)
+            ink.setAnchorHref(entry.names[-1])
+        if not is_copied:
+            ink = QTextCharFormat(ink)
+            ink.setProperty(COPIED_AS, "")
+        cursor.insertText(span.text.translate(_BREAKS), ink)
 
     def _table(self, cursor: QTextCursor, entry: _DrawnParagraph) -> None:
-        rows, shape, edge = entry.paragraph.cells, QTextTableFormat(), QTextTableCellFormat()
-        shape.setBorder(0)
-        shape.setCellSpacing(0)
-        shape.setBorderCollapse(True)
-        shape.setLeftMargin(cursor.blockFormat().leftMargin())
-        shape.setBottomMargin(2)
-        edge.setPadding(4)
-        edge.setLeftPadding(INSET)
-        edge.setRightPadding(INSET)
-        edge.setBorder(1)
-        edge.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
-        edge.setBorderBrush(self._look["border"])
-        heading, spaced = QTextTableCellFormat(edge), QTextBlockFormat()
-        spaced.setLineHeight(2, _BETWEEN_LINES)
-        heading.setBackground(self._look["surface"])
+        rows, left = entry.paragraph.cells, round(cursor.blockFormat().leftMargin())
+        columns, room = measured_columns(rows, self._look), self._width - left
+        entry.full_width = left + sum(each.most for each in columns)
+        is_grid = fits_as_grid(rows, columns, room)
+        rows = grid(rows) if is_grid else stacked(rows)
+        shape = table_format(shares(columns, room) if is_grid else [100], left, self._look)
         table = cursor.insertTable(len(rows), max(1, *map(len, rows)), shape)
+        spaced = QTextBlockFormat()
+        spaced.setLineHeight(2, _BETWEEN_LINES)
         for y, cells in enumerate(rows):
-            styles = () if y else ("bold",)
             for x, spans in enumerate(cells):
                 cell = table.cellAt(y, x)
-                cell.setFormat(edge if y else heading)
+                if is_grid and y == 0:
+                    heading = cell.format()
+                    heading.setBackground(self._look["surface"])
+                    cell.setFormat(heading)
                 inside = cell.firstCursorPosition()
                 inside.setBlockFormat(spaced)
-                self._spans(inside, entry, spans, *styles)
+                for span in spans:
+                    self._span(inside, entry, span)
         cursor.setPosition(table.lastPosition() + 1)
         cursor.setBlockFormat(QTextBlockFormat())
 
     def _image(self, cursor: QTextCursor, entry: _DrawnParagraph) -> bool:
-        file = QBuffer()
-        file.setData(entry.paragraph.image)
-        reader = QImageReader(file)
-        if reader.format().data() not in _PICTURES or (image := reader.read()).isNull():
+        this, left = entry.paragraph, round(cursor.blockFormat().leftMargin())
+        limit = QSize(max(self._width - left - 2 * INSET, 60), 2000)
+        is_enlarged = hash(this.image) in self._enlarged
+        if not is_enlarged:
+            limit = limit.boundedTo(_THUMBNAIL)
+        if not (picture := decoded(this.image, limit, self._look.density)):
             return False
-        shown, shape = image.size(), QTextImageFormat()
-        limit = shown.boundedTo(QSize(self.image_width, 360))
-        shown.scale(limit, Qt.AspectRatioMode.KeepAspectRatio)
-        # Qt's own scaling, as it paints, is coarse.
-        width = round(shown.width() * self._look.density)
-        if 0 < width < image.width():
-            image = image.scaledToWidth(width, Qt.TransformationMode.SmoothTransformation)
+        image, shown = picture
+        entry.full_width = maxsize if is_enlarged else left + _THUMBNAIL.width() + 2 * INSET
         entry.names.append(name := next(self._names))
         self._document.addResource(_IMAGE, QUrl(name), image)
+        shape = QTextImageFormat()
         shape.setName(name)
         shape.setWidth(shown.width())
         shape.setHeight(shown.height())
+        shape.setAnchor(True)
+        shape.setAnchorHref(name)
+        shape.setProperty(COPIED_AS, this.text)
         cursor.insertImage(shape)
         return True
+
+
+def _is_right_to_left(text: str) -> bool:
+    """Its first letter decides."""
+    directions = map(bidirectional, text[:100])
+    return next((each for each in directions if each in ("L", "R", "AL")), "L") != "L"
+
+
+def _is_copy_button(span: Span) -> bool:
+    return span.action is not None and span.action.copies is not None
+
+
+def _pieces(spans: tuple[Span, ...]) -> Iterator[Span]:
+    """The spans, with any that is too long for a block cut, after a space if it has one."""
+    for span in spans:
+        if len(span.text) <= _LONGEST_BLOCK:
+            yield span
+        else:
+            yield from (Span(text, span.styles, span.action) for text in _PIECE.findall(span.text))
+
+
+def _continuation(block: QTextBlockFormat) -> QTextBlockFormat:
+    block.setTopMargin(0)
+    block.setTextIndent(0)
+    block.setProperty(JOINS, True)
+    block.setProperty(CONTINUES, True)
+    return block
