@@ -18,4 +18,6 @@ def _words(text: tkinter.Text, start: str, end: str) -> str:
                 pieces.append(value)
         elif value == "aside":
             is_aside = kind == "tagon"
+        elif (kind, value) == ("tagon", "joint") and pieces:
+            pieces[-1] = pieces[-1].removesuffix("\n")
     return "".join(pieces)

@@ -16,7 +16,7 @@ from silo_state.tk._theme import line_height, paint
 from silo_state.tk._widgets import Button, perform
 
 _ZOOMS = (0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0)
-_ADDRESS = re.compile(r"\w+://\S+")
+_ADDRESS = re.compile(r"(\w+://|mailto:)\S+")
 
 
 class Page(tkinter.Frame):

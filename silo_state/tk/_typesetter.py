@@ -1,4 +1,7 @@
-"""A paragraph as runs of tagged text. What is tagged `aside` is drawn, but never copied."""
+"""A paragraph as runs of tagged text.
+
+What is tagged `aside` is drawn, but never copied. `joint` says that a line goes on from the last.
+"""
 
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
@@ -11,6 +14,7 @@ from silo_state.tk._theme import showable
 _STYLES = {"heading": ("bold",), "note": ("dim",), "code_header": ("dim",), "error": ("red",)}
 _STYLES |= dict.fromkeys(CODE_KINDS, ("code",))
 _SCALES = {1: 1.4, 2: 1.2, 3: 1.1}
+_GOES_ON = Span("↪", ("yellow",))  # `in_pieces` begins each further piece with it.
 _DEEPEST = 8
 _LONGEST_LINE = 3000
 _LONGEST_MEASURED = 500
@@ -77,7 +81,11 @@ class Typesetter:
             aside = () if paragraph.marker and kind != "row" else ("aside",)
             runs.append(Run(marker + "\t", (*tags, tag(Letters(("dim",))), *aside)))
         scale = _SCALES.get(paragraph.level, 1) if kind == "heading" else 1
-        runs += self._spans(paragraph.spans, tags, styles, scale, has_ground=kind in GROUNDS)
+        spans = paragraph.spans
+        if spans[:1] == (_GOES_ON,):
+            runs += self._spans(spans[:1], (*tags, "aside", "joint"), styles)
+            spans = spans[1:]
+        runs += self._spans(spans, tags, styles, scale, has_ground=kind in GROUNDS)
         runs.append(Run("\n", (*tags, tag(Letters(styles, scale)))))
         padding = [Run("\n", (*tags, "gap", "aside"))] if kind in ("user", "error") else []
         return padding + runs + padding
@@ -145,9 +153,12 @@ def _marker(paragraph: Paragraph) -> str:
 
 def _is_aside(paragraph: Paragraph) -> bool:
     """A header over code or an offer to show more is the panel's own, unless it names a place."""
-    actions = [span.action for span in paragraph.spans if span.action]
-    is_furniture = paragraph.kind == "code_header" or (paragraph.kind == "note" and bool(actions))
-    return is_furniture and not any(each.hint and each.copies is None for each in actions)
+    if paragraph.kind not in ("code_header", "note"):
+        return False
+    actions = [span.action for span in paragraph.spans if span.text.strip()]
+    if any(each and each.hint and each.copies is None for each in actions):
+        return False
+    return paragraph.kind == "code_header" or all(actions)
 
 
 def _in_short_lines(runs: Iterable[Run]) -> Iterator[Run]:

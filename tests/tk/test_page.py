@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from silo_state.chat import Action, Paragraph, Span, Splice
+from silo_state.chat._legible import in_pieces
 
 tkinter = pytest.importorskip("tkinter")
 
@@ -71,6 +72,12 @@ def test_enormous_line_is_drawn_in_pieces_and_copied_whole(draw, words):
     _, window = draw(line(words))
     assert max(map(len, window.transcript.get("1.0", "end").splitlines())) <= 3000
     assert copied(window.transcript).strip() == words.strip()
+
+
+def test_command_that_came_in_pieces_is_copied_as_one_line(draw):
+    command = "a=b(c);" * 300
+    _, window = draw(*in_pieces([line(command, "code"), line("next", "code")]))
+    assert copied(window.transcript).rstrip() == f"{command}\nnext"
 
 
 def test_short_page_counts_the_paragraphs_out_of_view(draw):
