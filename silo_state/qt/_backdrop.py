@@ -3,8 +3,8 @@
 from qtpy.QtCore import QRectF
 from qtpy.QtGui import QPainter, QPainterPath, QTextBlock
 
+from silo_state.qt._formats import CODE, JOINS, KIND, LEFT, PADDING, QUOTE, QUOTE_STEP
 from silo_state.qt._look import Look
-from silo_state.qt._typesetter import CODE, JOINS, KIND, LEFT, PADDING, QUOTE, QUOTE_STEP
 
 
 def paint_backdrop(

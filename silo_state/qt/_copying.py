@@ -8,7 +8,7 @@ from qtpy.QtGui import QTextBlock, QTextCharFormat, QTextCursor, QTextDocument, 
 from qtpy.QtWidgets import QTextEdit
 
 from silo_state.chat import Action
-from silo_state.qt._typesetter import CONTINUES, COPIED_AS
+from silo_state.qt._formats import CONTINUES, COPIED_AS
 
 _KEEP = QTextCursor.MoveMode.KeepAnchor
 

@@ -4,24 +4,20 @@ import re
 from collections.abc import Iterator
 from itertools import count
 from sys import maxsize
-from typing import NamedTuple
-from unicodedata import bidirectional
 
 from attrs import Factory, define
-from qtpy.QtCore import QSize, Qt, QUrl
+from qtpy.QtCore import QSize, QUrl
 from qtpy.QtGui import (
-    QFontMetrics,
     QImage,
     QTextBlockFormat,
     QTextCharFormat,
     QTextCursor,
     QTextDocument,
-    QTextFormat,
     QTextImageFormat,
-    QTextOption,
 )
 
 from silo_state.chat import Action, Paragraph, Span, Splice
+from silo_state.qt._formats import CODE, COPIED_AS, INSET, KIND, Formats, continuation, line_height
 from silo_state.qt._look import Look
 from silo_state.qt._pictures import decoded
 from silo_state.qt._tables import (
@@ -33,16 +29,8 @@ from silo_state.qt._tables import (
     table_format,
 )
 
-# What a block keeps of its paragraph, for painting behind it.
-KIND, JOINS, QUOTE, LEFT = (int(QTextFormat.Property.UserProperty) + n for n in range(4))
-# Whether a block is the rest of the one before it, and what is copied in place of some text.
-CONTINUES, COPIED_AS = LEFT + 1, LEFT + 2
-CODE = ("code_header", "code", "added", "removed")
-PADDING = dict.fromkeys(CODE, 6) | {"user": 8, "error": 8}
-INSET, QUOTE_STEP = 10, 14
-# `LineHeightTypes`, as the integers that every binding takes.
-_FIXED_HEIGHT, _BETWEEN_LINES = 2, 4
-_HEADINGS = {1: 1.35, 2: 1.2, 3: 1.08}
+__all__ = ["CODE", "KIND", "Typesetter"]
+
 _THUMBNAIL = QSize(240, 140)
 # Qt's cost for a block grows as the square of its length.
 _LONGEST_BLOCK = 4000
@@ -61,18 +49,6 @@ class _DrawnParagraph:
     full_width: int = 0  # On a narrower page, a table or an image is drawn to fit.
 
 
-class _Setting(NamedTuple):
-    """All that a block's format depends on."""
-
-    kind: str
-    follows: str
-    gap: bool
-    indent: int
-    quote: int
-    marker_length: int
-    is_right_to_left: bool
-
-
 class Typesetter:
     """Each paragraph starts with the break before it, so the document's first block is empty."""
 
@@ -86,18 +62,14 @@ class Typesetter:
         self._sizes: list[int] = []
         self._names = (f"n{number}" for number in count())
         self.restyle(look)
-        top = QTextBlockFormat()
-        top.setLineHeight(0, _FIXED_HEIGHT)
-        QTextCursor(document).setBlockFormat(top)
+        QTextCursor(document).setBlockFormat(line_height(0, is_fixed=True))
 
     @property
     def paragraphs(self) -> tuple[Paragraph, ...]:
         return tuple(entry.paragraph for entry in self._entries)
 
     def restyle(self, look: Look) -> None:
-        self._look = look
-        self._inks: dict[tuple[str, int, tuple[str, ...]], QTextCharFormat] = {}
-        self._blocks: dict[_Setting, QTextBlockFormat] = {}
+        self._look, self._formats = look, Formats(look, wraps_code=self.wraps_code)
 
     def resize(self, width: int) -> tuple[Splice, ...]:
         """Gives the splices that draw again what no longer suits that width."""
@@ -146,7 +118,9 @@ class Typesetter:
             start, previous = cursor.position(), paragraph
         if replaced.stop < len(self._entries):
             cursor.setPosition(start + 1)
-            cursor.setBlockFormat(self._block(self._entries[replaced.stop].paragraph, previous))
+            cursor.setBlockFormat(
+                self._formats.block(self._entries[replaced.stop].paragraph, previous)
+            )
         self._entries[replaced], self._sizes[replaced] = entries, sizes
         cursor.endEditBlock()
 
@@ -154,7 +128,7 @@ class Typesetter:
         self, cursor: QTextCursor, this: Paragraph, previous: Paragraph | None
     ) -> _DrawnParagraph:
         entry = _DrawnParagraph(this)
-        cursor.insertBlock(self._block(this, previous), self._ink(this, ()))
+        cursor.insertBlock(self._formats.block(this, previous), self._formats.ink(this, ()))
         if this.marker:
             is_row = this.kind == "row"
             opens = this.spans[0].action if is_row and this.spans else None
@@ -167,90 +141,13 @@ class Typesetter:
             self._text(cursor, entry)
         return entry
 
-    def _block(self, this: Paragraph, previous: Paragraph | None) -> QTextBlockFormat:
-        setting = _Setting(
-            this.kind,
-            previous.kind if previous else "",
-            this.gap,
-            this.indent,
-            this.quote,
-            len(this.marker),
-            this.kind in ("text", "heading") and _is_right_to_left(this.text),
-        )
-        if setting not in self._blocks:
-            self._blocks[setting] = self._new_block(setting)
-        return self._blocks[setting]
-
-    def _new_block(self, this: _Setting) -> QTextBlockFormat:
-        block, size, kind = QTextBlockFormat(), self._look.size, this.kind
-        joins = kind in CODE[1:] and this.follows in CODE and not this.gap
-        bars = this.quote * QUOTE_STEP
-        left = round(this.indent * size * 1.5) + bars
-        space = size * (0.7 if this.gap else 0.25)
-        if kind == this.follows == "row":
-            space = size * 0.35
-        elif kind in ("heading", "user") or this.follows == "user":
-            space = size
-        space = (space if this.follows else 0) + PADDING.get(kind, 0) + PADDING.get(this.follows, 0)
-        if joins:
-            space = 9 if this.follows == "code_header" else 0
-        block.setTopMargin(round(space))
-        block.setBottomMargin(0 if kind in CODE else PADDING.get(kind, 0))
-        block.setLineHeight(2 if kind in CODE else 3, _BETWEEN_LINES)
-        for key, value in (KIND, kind), (JOINS, joins), (QUOTE, this.quote), (LEFT, left):
-            block.setProperty(key, value)
-        if kind in PADDING:
-            left += INSET
-            block.setRightMargin(INSET)
-        if this.marker_length:
-            digits = "0" * (this.marker_length - 1)
-            wanted = QFontMetrics(self._look.text_font()).horizontalAdvance(f"{digits}) ")
-            hang = max(round(size * 1.5), wanted + 1)
-            left = max(left, hang + bars)
-            tab = QTextOption.TabType.LeftTab
-            if this.is_right_to_left:  # There, Qt would widen the page by a hanging marker.
-                left, tab = left - hang, QTextOption.TabType.RightTab
-            else:
-                block.setTextIndent(-hang)
-            block.setTabPositions([QTextOption.Tab(hang, tab)])
-        elif kind == "row":
-            left += round(size * 1.5)  # In line with the rows that open.
-        if this.is_right_to_left:  # Qt does not mirror the margins.
-            block.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
-            block.setRightMargin(left - bars)
-            left = bars
-        elif this.marker_length or kind in CODE:
-            block.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
-        block.setLeftMargin(left)
-        block.setNonBreakableLines(kind in CODE[1:] and not self.wraps_code)
-        return block
-
-    def _ink(self, paragraph: Paragraph, styles: tuple[str, ...]) -> QTextCharFormat:
-        kind, look = paragraph.kind, self._look
-        if (key := (kind, paragraph.level, styles)) in self._inks:
-            return self._inks[key]
-        is_code = kind in CODE[1:] or "code" in styles
-        ink, font = QTextCharFormat(), look.code_font() if is_code else look.text_font()
-        size = look.small if is_code or kind in ("note", "code_header") else look.size
-        font.setPixelSize(round(size * _HEADINGS.get(paragraph.level, 1)))
-        font.setBold("bold" in styles or kind == "heading")
-        font.setItalic("italic" in styles)
-        font.setStrikeOut("strike" in styles)
-        ink.setFont(font)
-        named = [each for each in styles if each in look.names]
-        ink.setForeground(look[named[-1] if named else "red" if kind == "error" else "text"])
-        if "code" in styles and kind not in CODE:
-            ink.setBackground(look["surface"])
-        self._inks[key] = ink
-        return ink
-
     def _text(self, cursor: QTextCursor, entry: _DrawnParagraph) -> None:
         this, length = entry.paragraph, 0
         has_button = this.kind == "code_header" and any(map(_is_copy_button, this.spans))
         for span in _pieces(this.spans):
             length += len(span.text)
             if length > _LONGEST_BLOCK:
-                cursor.insertBlock(_continuation(cursor.blockFormat()))
+                cursor.insertBlock(continuation(cursor.blockFormat()))
                 length = len(span.text)
             # Of a header with a Copy button, only a link to the file is worth copying.
             is_label = has_button and (span.action is None or _is_copy_button(span))
@@ -259,7 +156,7 @@ class Typesetter:
     def _span(
         self, cursor: QTextCursor, entry: _DrawnParagraph, span: Span, *, is_copied: bool = True
     ) -> None:
-        ink = self._ink(entry.paragraph, span.styles)
+        ink = self._formats.ink(entry.paragraph, span.styles)
         if span.action:
             # Neighbours with one action are one stop for the Tab key.
             if not entry.names or self.actions[entry.names[-1]] is not span.action:
@@ -281,8 +178,7 @@ class Typesetter:
         rows = grid(rows) if is_grid else stacked(rows)
         shape = table_format(shares(columns, room) if is_grid else [100], left, self._look)
         table = cursor.insertTable(len(rows), max(1, *map(len, rows)), shape)
-        spaced = QTextBlockFormat()
-        spaced.setLineHeight(2, _BETWEEN_LINES)
+        spaced = line_height(2, is_fixed=False)
         for y, cells in enumerate(rows):
             for x, spans in enumerate(cells):
                 cell = table.cellAt(y, x)
@@ -320,12 +216,6 @@ class Typesetter:
         return True
 
 
-def _is_right_to_left(text: str) -> bool:
-    """Its first letter decides."""
-    directions = map(bidirectional, text[:100])
-    return next((each for each in directions if each in ("L", "R", "AL")), "L") != "L"
-
-
 def _is_copy_button(span: Span) -> bool:
     return span.action is not None and span.action.copies is not None
 
@@ -337,11 +227,3 @@ def _pieces(spans: tuple[Span, ...]) -> Iterator[Span]:
             yield span
         else:
             yield from (Span(text, span.styles, span.action) for text in _PIECE.findall(span.text))
-
-
-def _continuation(block: QTextBlockFormat) -> QTextBlockFormat:
-    block.setTopMargin(0)
-    block.setTextIndent(0)
-    block.setProperty(JOINS, True)
-    block.setProperty(CONTINUES, True)
-    return block

@@ -1,0 +1,146 @@
+"""How each kind of paragraph and each style of span looks, as Qt's text formats."""
+
+from typing import NamedTuple
+from unicodedata import bidirectional
+
+from qtpy.QtCore import Qt
+from qtpy.QtGui import (
+    QFontMetrics,
+    QTextBlockFormat,
+    QTextCharFormat,
+    QTextFormat,
+    QTextOption,
+)
+
+from silo_state.chat import Paragraph
+from silo_state.qt._look import Look
+
+# What a block keeps of its paragraph, for painting behind it.
+KIND, JOINS, QUOTE, LEFT = (int(QTextFormat.Property.UserProperty) + n for n in range(4))
+# Whether a block is the rest of the one before it, and what is copied in place of some text.
+CONTINUES, COPIED_AS = LEFT + 1, LEFT + 2
+CODE = ("code_header", "code", "added", "removed")
+PADDING = dict.fromkeys(CODE, 6) | {"user": 8, "error": 8}
+INSET, QUOTE_STEP = 10, 14
+# `LineHeightTypes`, as the integers that every binding takes.
+_FIXED_HEIGHT, _BETWEEN_LINES = 2, 4
+_HEADINGS = {1: 1.35, 2: 1.2, 3: 1.08}
+
+
+class _Setting(NamedTuple):
+    """All that a block's format depends on."""
+
+    kind: str
+    follows: str
+    gap: bool
+    indent: int
+    quote: int
+    marker_length: int
+    is_right_to_left: bool
+
+
+class Formats:
+    """Each is made once, and shared: copy one before changing it."""
+
+    def __init__(self, look: Look, *, wraps_code: bool) -> None:
+        self._look, self._wraps_code = look, wraps_code
+        self._inks: dict[tuple[str, int, tuple[str, ...]], QTextCharFormat] = {}
+        self._blocks: dict[_Setting, QTextBlockFormat] = {}
+
+    def block(self, this: Paragraph, previous: Paragraph | None) -> QTextBlockFormat:
+        setting = _Setting(
+            this.kind,
+            previous.kind if previous else "",
+            this.gap,
+            this.indent,
+            this.quote,
+            len(this.marker),
+            this.kind in ("text", "heading") and _is_right_to_left(this.text),
+        )
+        if setting not in self._blocks:
+            self._blocks[setting] = self._new_block(setting)
+        return self._blocks[setting]
+
+    def _new_block(self, this: _Setting) -> QTextBlockFormat:
+        block, size, kind = QTextBlockFormat(), self._look.size, this.kind
+        joins = kind in CODE[1:] and this.follows in CODE and not this.gap
+        bars = this.quote * QUOTE_STEP
+        left = round(this.indent * size * 1.5) + bars
+        space = size * (0.7 if this.gap else 0.25)
+        if kind == this.follows == "row":
+            space = size * 0.35
+        elif kind in ("heading", "user") or this.follows == "user":
+            space = size
+        space = (space if this.follows else 0) + PADDING.get(kind, 0) + PADDING.get(this.follows, 0)
+        if joins:
+            space = 9 if this.follows == "code_header" else 0
+        block.setTopMargin(round(space))
+        block.setBottomMargin(0 if kind in CODE else PADDING.get(kind, 0))
+        block.setLineHeight(2 if kind in CODE else 3, _BETWEEN_LINES)
+        for key, value in (KIND, kind), (JOINS, joins), (QUOTE, this.quote), (LEFT, left):
+            block.setProperty(key, value)
+        if kind in PADDING:
+            left += INSET
+            block.setRightMargin(INSET)
+        if this.marker_length:
+            digits = "0" * (this.marker_length - 1)
+            wanted = QFontMetrics(self._look.text_font()).horizontalAdvance(f"{digits}) ")
+            hang = max(round(size * 1.5), wanted + 1)
+            left = max(left, hang + bars)
+            tab = QTextOption.TabType.LeftTab
+            if this.is_right_to_left:  # There, Qt would widen the page by a hanging marker.
+                left, tab = left - hang, QTextOption.TabType.RightTab
+            else:
+                block.setTextIndent(-hang)
+            block.setTabPositions([QTextOption.Tab(hang, tab)])
+        elif kind == "row":
+            left += round(size * 1.5)  # In line with the rows that open.
+        if this.is_right_to_left:  # Qt does not mirror the margins.
+            block.setLayoutDirection(Qt.LayoutDirection.RightToLeft)
+            block.setRightMargin(left - bars)
+            left = bars
+        elif this.marker_length or kind in CODE:
+            block.setLayoutDirection(Qt.LayoutDirection.LeftToRight)
+        block.setLeftMargin(left)
+        block.setNonBreakableLines(kind in CODE[1:] and not self._wraps_code)
+        return block
+
+    def ink(self, paragraph: Paragraph, styles: tuple[str, ...]) -> QTextCharFormat:
+        kind, look = paragraph.kind, self._look
+        if (key := (kind, paragraph.level, styles)) in self._inks:
+            return self._inks[key]
+        is_code = kind in CODE[1:] or "code" in styles
+        ink, font = QTextCharFormat(), look.code_font() if is_code else look.text_font()
+        size = look.small if is_code or kind in ("note", "code_header") else look.size
+        font.setPixelSize(round(size * _HEADINGS.get(paragraph.level, 1)))
+        font.setBold("bold" in styles or kind == "heading")
+        font.setItalic("italic" in styles)
+        font.setStrikeOut("strike" in styles)
+        ink.setFont(font)
+        named = [each for each in styles if each in look.names]
+        ink.setForeground(look[named[-1] if named else "red" if kind == "error" else "text"])
+        if "code" in styles and kind not in CODE:
+            ink.setBackground(look["surface"])
+        self._inks[key] = ink
+        return ink
+
+
+def line_height(pixels: int, *, is_fixed: bool) -> QTextBlockFormat:
+    """A bare block, whose lines are that high if `is_fixed`, or else that far apart."""
+    block = QTextBlockFormat()
+    block.setLineHeight(pixels, _FIXED_HEIGHT if is_fixed else _BETWEEN_LINES)
+    return block
+
+
+def continuation(block: QTextBlockFormat) -> QTextBlockFormat:
+    block.setTopMargin(0)
+    block.setTextIndent(0)
+    block.setProperty(JOINS, True)
+    block.setProperty(CONTINUES, True)
+    return block
+
+
+def _is_right_to_left(text: str) -> bool:
+    """Its first letter decides."""
+    directions = map(bidirectional, text[:100])
+    return next((each for each in directions if each in ("L", "R", "AL")), "L") != "L"
