@@ -1,6 +1,7 @@
 """markdown-it's blocks as paragraphs. Only the tail that a later line may change is parsed."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 
 from attrs import evolve, frozen
@@ -19,9 +20,9 @@ _LONGEST_BLOCK = 8000
 _MOST_LINES = 120
 _MOST_TABLE_LINES = 42
 _MOST_COLUMNS = 30
+_LINES_PER_PARSE = 7
 
-_ITEM = re.compile(r"(?:[-+*]|\d{1,9}[.)])(?=\s|$)")
-_MARKERS = re.compile(rf"(?:[ \t>]|{_ITEM.pattern})*")
+_MARKERS = re.compile(r"(?:[ \t>]|(?:[-+*]|\d{1,9}[.)])(?=\s|$))*")
 _HALF_FENCE = re.compile(r"``?|~~?|```[^`]*|~~~.*")
 _BOXES = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
 _KINDS = {"heading_open": "heading", "table_open": "table", "hr": "rule", "fence": "code_header"}
@@ -56,13 +57,14 @@ class BlockReader:
     def __init__(self, link: Callable[[str], Action | None]) -> None:
         self._inline = InlineReader(link)
         self.settled: list[Paragraph] = []
-        # The lines of the last top-level block or item, but for the code in its fences.
-        # The first `_drawn` of them are settled, and stay only as the parser's context.
+        # The lines from the last leaf on, but for the code in its fences. The first `_drawn`
+        # of them are settled, and stay only as the parser's context.
         self._tail: list[str] = []
         self._drawn = 0
-        # If the tail is an item of a list: its number, and whether it has space above it.
-        self._number: int | None = None
-        self._gap = True
+        # What settled lines decided: the number of each open item, by its line and depth, and
+        # whether there is space above the leaf at `_first_line`.
+        self._numbers: dict[tuple[int, int], int] = {}
+        self._first_line, self._gap = 0, True
         self._env: EnvType = {"references": {}}
         self._fence: Fence | None = None
         self._was_cut = False
@@ -70,7 +72,7 @@ class BlockReader:
     def read(self, line: str, *, is_cut: bool) -> int:
         """Take a line, or a piece of one. Gives how many of `settled` stay as they were."""
         kept, fence = len(self.settled), self._fence
-        if fence and (code := self._code_in(line)) is not None:
+        if fence and (code := self._code_in(fence, line)) is not None:
             self.settled.append(fence.add(code, is_cut=is_cut))
         elif self._was_cut:
             self.settled += self._rest_of_line(line)
@@ -91,7 +93,7 @@ class BlockReader:
         """
         kept, fence, closed = len(self.settled), self._fence, []
         if fence:
-            code = self._code_in(line) if line.strip() else ""
+            code = self._code_in(fence, line) if line.strip() else ""
             if code is not None and not is_last:
                 return kept, fence.preview(code, is_last=False)
             kept = fence.start
@@ -110,56 +112,60 @@ class BlockReader:
             leaves = self._parse(self._tail + as_text, env)
         return kept, closed + self._paragraphs(leaves, env)
 
-    def _code_in(self, line: str) -> str | None:
+    def _code_in(self, fence: Fence, line: str) -> str | None:
         """None if `line` ends the fence."""
         if self._was_cut:
             return line
-        indent = self._tail[-1].partition("```")[0]
-        if not indent.strip(" ") and line.startswith(indent) and "```" not in line:
-            return line.removeprefix(indent)  # Or all of a long item would be parsed for each.
+        mark = fence.mark[:3]
+        indent = self._tail[-1].partition(mark)[0]
+        if not indent.strip(" ") and line.startswith(indent) and mark not in line:
+            return line.removeprefix(indent)  # Most lines need no parse.
         last = self._parse([*self._tail, line], {})[-1].tokens[0]
         is_code = last.type == "fence" and _start(last) < self._drawn and last.content
         return last.content[:-1] if is_code else None
 
     def _settle(self, *, is_cut: bool) -> None:
-        """Settle all before the last top-level block or item, and that too if it is too long."""
+        """Settle all before the last leaf, and that too if it is too long."""
         lines = self._tail
         leaves = self._parse(lines, self._env)
         if not leaves:
             self._settle_before(len(lines), leaves)
             return
         last, token = leaves[-1], leaves[-1].tokens[0]
-        outermost = next(each for each in (*last.parents, token) if each.tag not in ("ul", "ol"))
-        block = lines[_start(outermost) :]
-        is_table = outermost.tag == "table" and _end(token) == len(lines)
+        items = [each for each in last.parents if each.tag == "li"]
+        start = _start(items[-1] if last.layout.marker else token)
+        block = lines[start:]
+        is_table = token.tag == "table" and _end(token) == len(lines)
         if token.type == "fence" and _start(token) == len(lines) - 1:
             self.settled += self._paragraphs(leaves[:-1], self._env)
             self._drawn = len(lines)
-            self._settle_before(_start(outermost), leaves)
+            self._settle_before(start, leaves)
             self._fence = Fence(last.layout, len(self.settled), token.markup, token.info)
             self.settled.append(self._fence.header(is_closed=False))
         elif is_cut:
             self._settle_before(len(lines), leaves)
         elif is_table and (len(block) >= _MOST_TABLE_LINES or _is_too_long(block)):
+            self.settled += self._paragraphs(leaves, self._env)
+            # The next rows go under the same heading.
+            self._tail, self._drawn = lines[: _start(token) + 2], _start(token) + 2
+        elif _is_too_long(block):
             self._settle_before(len(lines), leaves)
-            self._tail, self._drawn = block[:2], 2  # The next rows go under the same heading.
-        elif not _is_too_long(block):
-            self._settle_before(_start(outermost), leaves)
-        elif _start(token) > max(_start(outermost), self._drawn):
-            self._settle_before(_start(token), leaves)
         else:
-            self._settle_before(len(lines), leaves)
+            self._settle_before(start, leaves)
 
     def _settle_before(self, line: int, leaves: list[_Leaf]) -> None:
+        """Each item that is still open there leaves one short line, to keep the rest inside it."""
         above = [leaf for leaf in leaves if _start(leaf.tokens[0]) < line]
         self.settled += self._paragraphs(above, self._env)
-        self._tail, self._drawn = self._tail[line:], max(0, self._drawn - line)
-        self._number, self._gap = None, True
-        if len(above) < len(leaves):
-            first = leaves[len(above)]
-            self._gap = first.layout.gap
-            if first.parents[1:] and _start(first.parents[1]) == line:
-                self._number = first.parents[1].meta.get("number")
+        first = leaves[len(above)] if len(above) < len(leaves) else None
+        items = [each for each in first.parents if each.tag == "li"] if first else []
+        begun = sorted({_start(each) for each in items if _start(each) < line})
+        self._tail = [_empty_item(self._tail[each]) for each in begun] + self._tail[line:]
+        self._drawn = len(begun) + max(0, self._drawn - line)
+        self._first_line, self._gap = len(begun), first.layout.gap if first else True
+        self._numbers = {
+            (bisect_left(begun, _start(each)), each.level): each.meta["number"] for each in items
+        }
 
     def _paragraphs(self, leaves: list[_Leaf], env: EnvType) -> list[Paragraph]:
         self._inline.define(dict(env["references"]))
@@ -173,20 +179,20 @@ class BlockReader:
         parents: list[Token] = []
         marker, gap = "", False
         tokens = _PARSER.parse("\n".join(lines) + "\n", env)
-        if self._number is not None and tokens[0].tag == "ol":
-            tokens[0].attrs["start"] = self._number
         for token in tokens:
             if token.level > len(parents) or (token.nesting < 0 and token.level == len(parents)):
                 leaves[-1].tokens.append(token)
                 continue
             if token.nesting >= 0:
                 line = _start(token)
-                gap |= not (parents and lines[line - 1].strip("> \t")) if line else self._gap
+                is_spaced = not (parents and lines[line - 1].strip("> \t"))
+                gap |= self._gap if line == self._first_line else is_spaced
             quote = min(sum(each.tag == "blockquote" for each in parents), _DEEPEST)
             indent = min(sum(each.tag == "li" for each in parents), _DEEPEST - quote)
             if token.nesting > 0 and token.tag in ("blockquote", "ul", "ol", "li"):
                 if token.tag == "li":
                     number = parents[-1].meta.get("next", parents[-1].attrs.get("start", 1))
+                    number = self._numbers.get((line, token.level), number)
                     token.meta["number"], parents[-1].meta["next"] = number, number + 1
                     marker = f"{number}{token.markup}" if token.info else "•◦"[indent % 2]
                 parents.append(token)
@@ -194,7 +200,9 @@ class BlockReader:
             # An empty item is drawn when it closes.
             if token.nesting >= 0 or (marker and token.tag == "li"):
                 kind = _KINDS.get(token.type, "text")
-                follows_other_kind = bool(leaves) and leaves[-1].layout.kind != kind
+                follows_other_kind = (
+                    line > self._first_line and bool(leaves) and leaves[-1].layout.kind != kind
+                )
                 gap |= kind != "text" or (follows_other_kind and not marker)
                 level = int(token.tag[1]) if kind == "heading" else 0
                 layout = Paragraph(kind, (), gap, indent, marker, quote, level)
@@ -211,10 +219,8 @@ class BlockReader:
 def _may_settle(tail: list[str]) -> bool:
     """Whether the last line is worth a parse. Only a fence must be noticed at once."""
     line = tail[-1]
-    follows_blank = len(tail) > 1 and not tail[-2].strip()
-    may_begin_block = _ITEM.match(line) or (follows_blank and line[:1].strip())
-    is_long = len(tail) == _MOST_TABLE_LINES or _is_too_long(tail)
-    return bool(may_begin_block) or is_long or "```" in line or "~~~" in line
+    is_due = len(tail) % _LINES_PER_PARSE == 0 or len(tail) == _MOST_TABLE_LINES
+    return is_due or _is_too_long(tail) or "```" in line or "~~~" in line
 
 
 def _is_too_long(lines: list[str]) -> bool:
@@ -246,6 +252,12 @@ def _draw(leaf: _Leaf, drawn: int, inline: InlineReader) -> Iterator[Paragraph]:
         if layout.marker and text[:4] in _BOXES:
             layout, text = evolve(layout, marker=_BOXES[text[:4]]), text[4:]
         yield evolve(layout, spans=inline.spans(text))
+
+
+def _empty_item(line: str) -> str:
+    """It holds an empty heading, since no later line can continue one."""
+    markers = line.removesuffix(_without_markers(line))
+    return f"{markers}#" if markers[-1:].isspace() else f"{markers} #"
 
 
 def _without_markers(line: str) -> str:

@@ -46,7 +46,7 @@ class Fence:
 
     def __init__(self, header: Paragraph, start: int, mark: str, info: str) -> None:
         self.start = start
-        self._header, self._mark = header, mark
+        self._header, self.mark = header, mark
         self._language = "".join(info.split()[:1])[:40]
         self._lexer = _lexer(_ALIASES.get(self._language.lower()))
         self._source: list[str] = []
@@ -69,7 +69,7 @@ class Fence:
 
     def preview(self, line: str, *, is_last: bool) -> list[Paragraph]:
         """Nothing for what may become the closing fence."""
-        shown = line.strip() if is_last else line.strip().strip(self._mark)
+        shown = line.strip() if is_last else line.strip().strip(self.mark)
         return [self._draw(line)[0]] if shown else []
 
     def _draw(self, line: str) -> tuple[Paragraph, str]:

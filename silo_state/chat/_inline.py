@@ -12,7 +12,7 @@ from silo_state.chat._values import Action, Span
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 _MARKS = re.compile(r"[\\`*_~\[<&]")
 # A piece has the first of these lengths that leaves no emphasis, code or link open.
-_PIECE_LENGTHS = (200, 400, 1600)
+_PIECE_LENGTHS = (200, 400, 1000)
 _BETWEEN_WORDS = re.compile(rf"(?<=\s)\S|(?<=[{CJK_PUNCTUATION}])[^\W_]")
 _UNPAIRED = re.compile(r"`|\*(?!\s)|~~|(?<!\w)_|\]\(")
 # Nobody writes more in one piece, and each is slow to parse.
@@ -26,7 +26,7 @@ class InlineReader:
     def __init__(self, link: Callable[[str], Action | None]) -> None:
         self._link = link
         self._references: Mapping[str, object] = {}
-        self._piece = lru_cache(maxsize=512)(self._read_piece)
+        self._piece = lru_cache(maxsize=1024)(self._read_piece)
 
     def define(self, references: Mapping[str, object]) -> None:
         """Say what `[name]` links to from now on."""

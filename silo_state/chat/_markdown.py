@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 _LONGEST_LINE = 8000
 
 
+def load_markdown() -> None:
+    """Pay for the imports and the commonest lexers now, and not in the midst of a reply."""
+    MarkdownStream().add("```python\n```\n```bash\n```\n")
+
+
 class MarkdownStream:
     """A click on a link to a file calls `on_location`. A relative path starts from `folder`."""
 

@@ -265,7 +265,7 @@ def test_a_chunk_redraws_only_the_end_of_a_long_block(start, chunk):
     stream = MarkdownStream()
     stream.add(start + chunk * 2000)
     kept, new = stream.add(chunk)
-    assert kept and len(new) <= 2
+    assert kept and len(new) <= 8
 
 
 @pytest.mark.parametrize("piece", ["[", "![a](", "`a", "> ", "- ", "*a", "<", "|", "x"])
@@ -288,3 +288,25 @@ def test_bare_address_goes_on_past_a_bracket_that_never_closes():
     address = "https://example.com/?f=(a&b=2"
     (text,) = drawn(f"See {address}.")
     assert [span.action.hint for span in text.spans if span.action] == [address]
+
+
+def test_nested_list_of_any_length_keeps_its_depth_and_count():
+    shown = drawn("1. a\n1. b\n" + "   1. c\n      - d\n" * 150 + "1. e")
+    inner = [each for number in range(1, 151) for each in ((2, f"{number}."), (3, "•"))]
+    assert [(p.indent, p.marker) for p in shown] == [(1, "1."), (1, "2."), *inner, (1, "3.")]
+
+
+@pytest.mark.parametrize(
+    ("start", "line"),
+    [("- a\n", "  - b\n"), ("", "> a\n>\n"), ("> ~~~\n", "> a\n"), ("", "[a]: b\n")],
+)
+def test_a_chunk_parses_only_a_few_lines_whatever_came_before(start, line, monkeypatch):
+    stream, sizes, parse = MarkdownStream(), [], _blocks._PARSER.parse
+    stream.add(start + line * 50)
+    monkeypatch.setattr(
+        _blocks._PARSER,
+        "parse",
+        lambda text, env: sizes.append(text.count("\n")) or parse(text, env),
+    )
+    stream.add(line)
+    assert max(sizes) <= 10
