@@ -398,6 +398,7 @@ class QuestionAsked(Event):
 @frozen(slots=False, eq=False)
 class RequestClosed(Event):
     key: str
+    option_id: str | None = None  # What the user chose, if it is a permission and they did.
 
 
 # Usage

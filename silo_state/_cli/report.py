@@ -19,9 +19,9 @@ _LEFT_OUT = {
     "PermissionOption": ("meta",),
     "PermissionRequest": ("meta",),
     "Question": ("elicitation_id",),
-    "Snapshot": ("turns", "extensions"),
+    "Snapshot": ("turns", "extensions", "cwd"),
     "Terminal": ("can_cancel",),
-    "ToolCall": ("can_cancel", "meta"),
+    "ToolCall": ("can_cancel", "meta", "refused"),
     "Turn": ("meta", "first_row", "end_row"),
 }
 

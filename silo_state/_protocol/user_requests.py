@@ -1,10 +1,11 @@
 """The agent's requests that only the user can answer: permissions and questions."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from silo_state._events import Event, PermissionAsked, QuestionAsked, ToolCallReported
 from silo_state._protocol import dialects
-from silo_state._protocol.fields import Fields, Object
+from silo_state._protocol.fields import Fields, Object, dig_text
+from silo_state._protocol.redaction import of_answer
 from silo_state._protocol.tools import tool_call
 from silo_state._state.config import ConfigChoice
 from silo_state._state.frozen import encodable
@@ -60,6 +61,18 @@ def cancelled(method: str) -> Object:
 
 def selected(option_id: str) -> Object:
     return {"outcome": {"outcome": "selected", "optionId": option_id}}
+
+
+def chosen(method: str, response: Object, options: Iterable[PermissionOption]) -> str | None:
+    """The id of the option that a response selects, as far as a journal can tell."""
+    if method == PERMISSION:
+        return dig_text(response, "result", "outcome", "optionId")
+    kept = of_answer(response).get("result")
+    for option in options:
+        result = worded_for(method, selected(option.option_id))
+        if kept and of_answer({"result": result})["result"] == kept:
+            return option.option_id
+    return None
 
 
 def accepted(question: Question, answers: Mapping[str, object]) -> Object:

@@ -64,8 +64,7 @@ def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapsh
 def opening(state: Snapshot, event: events.Opening) -> Snapshot:
     state = with_ledger(messages.end_message(state), opening=True, sign_in=None, echoes=())
     state = with_ledger(
-        state,
-        cwd=event.cwd or state._ledger.cwd,
+        patch(state, cwd=event.cwd or state.cwd),
         additional_directories=event.additional_directories,
         is_unused=event.way == "new" or state._ledger.is_unused,
     )

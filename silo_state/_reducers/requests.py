@@ -5,7 +5,7 @@ from typing import TypeVar
 from silo_state._events import PermissionAsked, QuestionAsked, RequestClosed, ToolCallReported
 from silo_state._reducers import workers
 from silo_state._reducers.bookkeeping import with_status
-from silo_state._reducers.rows import call_at
+from silo_state._reducers.rows import call_at, with_row
 from silo_state._reducers.tools import tool_call_reported
 from silo_state._state.content import TextBlock
 from silo_state._state.edits import patch, replace
@@ -41,6 +41,9 @@ def question_asked(state: Snapshot, event: QuestionAsked) -> Snapshot:
 
 def request_closed(state: Snapshot, event: RequestClosed) -> Snapshot:
     askers = [r.subagent_id for r in state.permissions + state.questions if r.key == event.key]
+    for request in state.permissions:
+        if request.key == event.key:
+            state = _note_choice(state, request, event.option_id)
     state = patch(
         state,
         permissions=tuple(each for each in state.permissions if each.key != event.key),
@@ -61,6 +64,22 @@ def adopt(state: Snapshot, session_id: str) -> Snapshot:
         )
 
     return patch(state, permissions=adopted(state.permissions), questions=adopted(state.questions))
+
+
+def _note_choice(state: Snapshot, request: PermissionRequest, option_id: str | None) -> Snapshot:
+    option = next((each for each in request.options if each.option_id == option_id), None)
+    if option is None or request.tool_call is None:
+        return state
+    # A worker's call may be in its own transcript, or in the session's.
+    for worker in (request.subagent_id, None):
+        index = rows_of(state, worker).find(request.tool_call.tool_call_id)
+        if (
+            index is not None
+            and (call := call_at(state, worker, index)).key == request.tool_call.key
+        ):
+            refused = option.kind.startswith("reject")
+            return with_row(state, worker, index, patch(call, refused=refused))
+    return state
 
 
 def _call_asked_about(

@@ -43,6 +43,7 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
     changes["running"] = not is_finished and _is_live(state, worker, position)
 
     if index is None:
+        changes["refused"] = _was_refused(state, worker, event.tool_call_id)
         call = ToolCall(key=next_key(state, worker), tool_call_id=event.tool_call_id, **changes)
         state = add_row(state, worker, call, event.tool_call_id)
     else:
@@ -96,6 +97,16 @@ def _complete_permissions(state: Snapshot, before: ToolCall, call: ToolCall) -> 
         return patch(request, title=title, tool_call=patch(shown, **details))
 
     return patch(state, permissions=tuple(map(completed, state.permissions)))
+
+
+def _was_refused(state: Snapshot, worker: WorkerId, tool_call_id: str) -> bool:
+    """An agent's replay leaves out the user's answers, so ask the row that it replaces."""
+    if not state._ledger.replaced:
+        return False
+    old: dict[str, Any] = dict(state._ledger.replaced)
+    rows = old["transcript"] if worker is None else old["worker_transcripts"].get(worker)
+    index = rows.find(tool_call_id) if rows else None
+    return index is not None and bool(rows[index].refused)
 
 
 def _has_diff(call: ToolCall) -> bool:

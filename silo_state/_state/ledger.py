@@ -116,7 +116,6 @@ class Ledger:
     phase: str = "open"  # Or `connecting`, `disconnected` or `closed`.
     opening: bool = False
     sign_in: Failure | None = None
-    cwd: str | None = None
     additional_directories: tuple[str, ...] = ()
     is_unused: bool = False  # Whether we made the session, and have not prompted it.
     expects_replay: bool = False

@@ -123,7 +123,7 @@ def terminal(state: Snapshot, worker: WorkerId, terminal_id: str) -> Terminal | 
 
 def last_folders(state: Snapshot) -> tuple[str | None, tuple[str, ...]]:
     """The working folder that the session was last opened in, and its additional ones."""
-    return state._ledger.cwd, state._ledger.additional_directories
+    return state.cwd, state._ledger.additional_directories
 
 
 def is_unused(state: Snapshot) -> bool:

@@ -113,6 +113,8 @@ class ToolCall(Value):
     """Whether `SessionStore.cancel_tool_call` can stop it now."""
     meta: Mapping[str, Json] = field(default=NO_JSON, eq=False, repr=False)
     """The `_meta` of all its reports, merged. It takes no part in equality."""
+    refused: bool = False
+    """Whether the user answered its last permission request with an option that rejects it."""
     _announced: bool = field(default=False, alias="_announced", eq=False, repr=False)
     _name_clue: NameClue | None = field(default=None, alias="_name_clue", eq=False, repr=False)
     _input_clue: InputClue | None = field(default=None, alias="_input_clue", eq=False, repr=False)

@@ -102,7 +102,9 @@ class Requests:
                 asked, redact = request.recorded
                 session.record("client", redact(request.answers[0]), asked, key=key)
             if key:
-                session.apply([RequestClosed(key)])
+                options = [o for p in session.state.permissions if p.key == key for o in p.options]
+                chosen = user_requests.chosen(request.method, request.answers[0], options)
+                session.apply([RequestClosed(key, chosen)])
 
     def answer_key(self, session: Session, key: str, result: Object) -> bool:
         request = next((each for each in self._open if each.keys.get(session) == key), None)
