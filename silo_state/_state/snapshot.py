@@ -107,8 +107,8 @@ class Snapshot(Value):
     """Every turn, oldest first."""
     extensions: Mapping[str, Any] = field(default=NO_JSON, converter=_extensions)
     """The state of each of the store's `extensions` by name, which is `None` at first."""
-    cwd: str | None = None
-    """The session's folder on the agent's machine, or `None` until it has been asked for."""
+    cwd: str | None = field(default=None, eq=False)
+    """The session's folder on the agent's machine, or `None`. It takes no part in equality."""
     _context_percent: float | None = field(default=None, alias="context_percent")
     _ledger: Ledger = field(default=Ledger(), alias="_ledger", eq=False, repr=False)
     _history: History = field(default=History(), alias="_history", eq=False, repr=False)
