@@ -56,7 +56,7 @@ def main():
         table(heading, "Result", "Bound", "")
         held += [judge(label, measure(), bound) for label, measure, bound in rows]
     table("The chat panels", "Result", "Bound", "")
-    held += [judge(label, *judged[:2]) for label, judged in panels.measure().items()]
+    held += [judge(label, *judged) for label, judged in panels.measure().items()]
 
     profiles = {"Synthetic, a pump after each": layers.of_synthetic(1)}
     profiles["After 100"] = layers.of_synthetic(100)

@@ -12,6 +12,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from benchmarks import stalls
 from benchmarks.timing import ratio
 from benchmarks.toolkits import flood_update
 from benchmarks.windows import READY, QtLoop, TkLoop, in_each_toolkit, stream
@@ -40,7 +41,7 @@ def area(width, height):
 
 
 def measure():
-    """By label: the result, what it must reach, and the aim."""
+    """By label: the result, and what it must reach."""
     return in_each_toolkit("benchmarks.panels")
 
 
@@ -176,12 +177,16 @@ def _median(measure, screen):
     return median(measure(screen) for _ in range(_REPEATS))
 
 
-# What is measured, how, what it must reach, and the aim.
+# What is measured, how, and what it must reach.
 TARGETS = [
-    ("a 1,000-chunk reply's last tenth against its first", partial(_median, reply_growth), 1.5, 1),
-    ("10,000 rows to the first paint, against replaying them", opening, 3, 3),
+    ("a 1,000-chunk reply's last tenth against its first", partial(_median, reply_growth), 1.5),
+    ("10,000 rows to the first paint, against replaying them", opening, 3),
     *(
-        (f"longest stall under 20,000 updates ({unit})", partial(_median, measure), None, 16)
+        (f"longest step on {name}, in Qt's 2 KB replies", partial(stalls.cost, shape), 15)
+        for name, shape in stalls.SHAPES.items()
+    ),
+    *(
+        (f"longest stall under 20,000 updates ({unit})", partial(_median, measure), None)
         for unit, measure in [
             ("ms of CPU", partial(stall, time.thread_time)),
             ("ms", partial(stall, time.perf_counter)),
@@ -194,9 +199,7 @@ TARGETS = [
 def _measure_here(toolkit):
     screen = {"Qt": _QtScreen, "Tk": _TkScreen}[toolkit]()
     print(READY, flush=True)
-    return {
-        f"{toolkit} panel: {label}": (how(screen), bound, aim) for label, how, bound, aim in TARGETS
-    }
+    return {f"{toolkit} panel: {label}": (how(screen), bound) for label, how, bound in TARGETS}
 
 
 if __name__ == "__main__":
@@ -204,7 +207,7 @@ if __name__ == "__main__":
         print(json.dumps(_measure_here(sys.argv[1])))
     else:
         lines = [
-            f"{result:8.2f}  {label} (bound {bound}, aim {aim})"
-            for label, (result, bound, aim) in measure().items()
+            f"{result:8.2f}  {label} (bound {bound})"
+            for label, (result, bound) in measure().items()
         ]
         print("\n".join(lines) or "No toolkit can open a window here; run under xvfb-run.")

@@ -1,11 +1,18 @@
-"""A transcript as a list of paragraphs, and the least splices that keep a view like it."""
+"""A transcript as a list of paragraphs, and the least splices that keep a view like it.
 
+A snapshot only marks rows as due. They are drawn when someone asks, all at once or a little at a
+time.
+"""
+
+import sys
+from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from attrs import define, field
 
 from silo_state import (
+    Block,
     Dispatch,
     Message,
     Reset,
@@ -18,11 +25,15 @@ from silo_state import (
     changes_between,
 )
 from silo_state.chat import _rows
+from silo_state.chat._feed import CallLater, Feed
 from silo_state.chat._markdown import MarkdownStream
+from silo_state.chat._splices import splices_between
 from silo_state.chat._values import Action, Paragraph, Span, Splice
 
 # Only the last rows are drawn at first, so that a long conversation opens at once.
 _PAGE = 60
+# How much is read in one turn of an event loop, in characters, and what a row counts as.
+_SLICE, _ROW = 600, 40
 
 
 @define
@@ -32,69 +43,98 @@ class _DrawnRow:
     paragraphs: list[Paragraph] = field(factory=list)
     notes: int = 0
     opened: frozenset[str] = frozenset()
-    # The text at the end of an agent's message, and the paragraph at which that begins.
+    is_stale: bool = True
+    # What is still to be read of an agent's message: its blocks by number, and text to add to one.
+    unread: deque[tuple[int, Block] | str] = field(factory=deque)
+    # The text that is being read, and the paragraphs that it has given so far.
     stream: MarkdownStream | None = None
     stream_start: int = 0
+    stream_end: int = 0
+    is_finished: bool = False
 
 
 class Document:
+    """The transcript of one worker, or with no `subagent_id` the session's own."""
+
     def __init__(
         self,
-        emit: Callable[[tuple[Splice, ...]], object],
+        subagent_id: str | None,
+        on_changed: Callable[[tuple[Splice, ...]], object],
         show_worker: Callable[[str], object],
         on_location: _rows.OnLocation | None,
     ) -> None:
-        self._emit = emit
+        self.feeds: list[Feed] = []
+        self._subagent_id = subagent_id
+        self._on_changed = on_changed
         self._show_worker = show_worker
         self._on_location = on_location
         self._snapshot = Snapshot()
-        self._subagent_id: str | None = None
-        # The first entry is the offer of earlier rows; then come the rows from `_first` on.
+        # The first entry is the offer of earlier rows; then come the rows from `_first_row` on.
         self._entries = [_DrawnRow()]
         self._first_row = self._length = 0
+        self._due_rows: set[int] = set()
         self._rows_of_worker: dict[str, set[int]] = {}
         self._splices: list[Splice] = []
 
     def paragraphs(self) -> tuple[Paragraph, ...]:
+        """As far as they are drawn."""
         return tuple(each for entry in self._entries for each in entry.paragraphs)
 
-    def show(self, snapshot: Snapshot, subagent_id: str | None) -> None:
+    def draw_all(self) -> None:
+        if self._due_rows:
+            self._draw_due(sys.maxsize)
+
+    def open_feed(self, draw: Callable[[tuple[Splice, ...]], object], later: CallLater) -> Feed:
+        feed = Feed(draw, later, partial(self._draw_due, _SLICE))
+        self.feeds.append(feed)
+        feed.add([Splice(0, 0, self.paragraphs())] if self._length else [])
+        feed.wake()
+        return feed
+
+    def close_feed(self, feed: Feed) -> None:
+        feed.stop()
+        self.feeds.remove(feed)
+
+    def show(self, snapshot: Snapshot) -> None:
         before, self._snapshot = self._snapshot, snapshot
-        has_switched, self._subagent_id = subagent_id != self._subagent_id, subagent_id
-        changes = () if has_switched else changes_between(before, snapshot, subagent_id)
-        if has_switched or len(changes) > _PAGE or (changes and isinstance(changes[0], Reset)):
+        # With no rows before, there is nothing to keep, however many there are now.
+        is_new = len(self._entries) == 1 and len(self._transcript()) > _PAGE
+        changes = () if is_new else changes_between(before, snapshot, self._subagent_id)
+        if is_new or len(changes) > _PAGE or (changes and isinstance(changes[0], Reset)):
             self._start_over()
         else:
+            last_row = self._first_row + len(self._entries) - 2
             for change in changes:
                 if isinstance(change, RowAdded):
                     self._entries.append(_DrawnRow())
-                    self._draw(change.index)
+                    self._mark_stale(change.index)
                 elif isinstance(change, TextAppended) and change.index >= self._first_row:
                     self._append(change.index, change.text)
                 elif not isinstance(change, Reset) and change.index >= self._first_row:
-                    self._draw(change.index)
+                    self._mark_stale(change.index)
+            self._follow_message_end(last_row)
             if snapshot.delegations is not before.delegations:
                 self._follow_workers(before)
             if snapshot.turns is not before.turns:
-                self._draw_turn_ends(len(self._rows()) - 1)
+                self._draw_turn_ends(len(self._transcript()) - 1)
         self._flush()
 
-    def _rows(self) -> Sequence[Row]:
+    def _transcript(self) -> Sequence[Row]:
         if self._subagent_id is None:
             return self._snapshot.transcript
         return self._snapshot.transcript_of(self._subagent_id)
 
     def _start_over(self) -> None:
         self._splices.append(Splice(0, self._length, ()))
-        self._entries, self._first_row, self._length = [_DrawnRow()], len(self._rows()), 0
+        self._entries, self._first_row, self._length = [_DrawnRow()], len(self._transcript()), 0
+        self._due_rows.clear()
         self._rows_of_worker.clear()
         self._add_page()
 
     def _add_page(self) -> None:
         end, self._first_row = self._first_row, max(0, self._first_row - _PAGE)
         self._entries[1:1] = [_DrawnRow() for _ in range(self._first_row, end)]
-        for index in range(self._first_row, end):
-            self._draw(index)
+        self._due_rows.update(range(self._first_row, end))
         self._draw_turn_ends(self._first_row)
         label = f"Show earlier ({self._first_row:,})"
         offer = Paragraph("note", (Span(label, ("link",), Action(label, self._show_earlier)),))
@@ -102,54 +142,122 @@ class Document:
 
     def _show_earlier(self) -> None:
         self._add_page()
-        self._flush()
+        self._draw_due(
+            _SLICE
+        )  # The first of them come as the offer goes, so a view keeps its place.
 
     def _toggle(self, index: int, key: str, part: str) -> None:
-        if self._first_row <= index < len(self._rows()) and self._rows()[index].key == key:
-            self._entries[index - self._first_row + 1].opened ^= {part}
-            self._draw(index)
+        if (
+            self._first_row <= index < len(self._transcript())
+            and self._transcript()[index].key == key
+        ):
+            self._entry(index).opened ^= {part}
+            self._mark_stale(index)
             self._flush()
 
-    def _draw(self, index: int) -> None:
-        row, position = self._rows()[index], index - self._first_row + 1
-        entry = self._entries[position]
-        toggle = partial(self._toggle, index, row.key)
-        drawing = _rows.Drawing(
-            self._snapshot, entry.opened, toggle, self._show_worker, self._on_location
-        )
-        drawn: list[Paragraph] = []
-        entry.stream = None
-        if isinstance(row, Message) and row.role == "agent":
-            for number, block in enumerate(row.blocks):
-                entry.stream, entry.stream_start = MarkdownStream(), len(drawn)
-                if isinstance(block, TextBlock):
-                    drawn += entry.stream.add(block.text)[1]
-                else:
-                    drawn += _rows.content(block, str(number), drawing)
-                    entry.stream_start = len(drawn)
-        else:
-            drawn = _rows.paragraphs(row, drawing)
-        if isinstance(row, Dispatch | ToolCall) and row.subagent_id is not None:
-            self._rows_of_worker.setdefault(row.subagent_id, set()).add(index)
-        self._replace(position, 0, len(entry.paragraphs) - entry.notes, drawn)
+    def _position(self, index: int) -> int:
+        return index - self._first_row + 1
+
+    def _entry(self, index: int) -> _DrawnRow:
+        return self._entries[self._position(index)]
+
+    def _mark_stale(self, index: int) -> None:
+        self._entry(index).is_stale = True
+        self._due_rows.add(index)
 
     def _append(self, index: int, text: str) -> None:
-        position = index - self._first_row + 1
-        entry = self._entries[position]
-        row = self._rows()[index]
-        if entry.stream:
-            kept, drawn = entry.stream.add(text)
-            end = len(entry.paragraphs) - entry.notes
-            self._replace(position, entry.stream_start + kept, end, drawn)
+        entry, row = self._entry(index), self._transcript()[index]
+        if entry.stream and not entry.is_stale:
+            if entry.unread and isinstance(last := entry.unread[-1], str):
+                entry.unread[-1] = last + text
+            else:
+                entry.unread.append(text)
+            self._due_rows.add(index)
         elif entry.opened or not (isinstance(row, Message) and row.role == "thought"):
-            self._draw(index)
+            self._mark_stale(index)
+
+    def _follow_message_end(self, index: int) -> None:
+        """A line that was held back, since it could become something else, shows at the end."""
+        entry = self._entry(index)
+        if entry.stream and entry.is_finished != self._is_finished(index):
+            self._append(index, "")
+
+    def _is_finished(self, index: int) -> bool:
+        snapshot = self._snapshot
+        if index < len(self._transcript()) - 1:
+            return True
+        if worker := snapshot.delegations.get(self._subagent_id or ""):
+            return worker.state != "started"
+        return not (snapshot.turn and snapshot.turn.open)
 
     def _follow_workers(self, before: Snapshot) -> None:
         workers = self._snapshot.delegations
-        for name, indexes in list(self._rows_of_worker.items()):
+        for name, indexes in self._rows_of_worker.items():
             if workers.get(name) is not before.delegations.get(name):
-                for index in sorted(indexes):
-                    self._draw(index)
+                for index in indexes:
+                    self._mark_stale(index)
+
+    def _draw_due(self, characters: int) -> bool:
+        """Draw about so many characters, from the top. Says whether any rows are still due."""
+        for index in sorted(self._due_rows):
+            entry = self._entry(index)
+            if entry.is_stale:
+                self._draw(index)
+                characters -= _ROW
+            while entry.unread and characters > 0:
+                characters -= self._read(index, characters)
+            if not entry.unread:
+                self._due_rows.remove(index)
+            if characters <= 0:
+                break
+        self._flush()
+        return bool(self._due_rows)
+
+    def _drawing(self, index: int) -> _rows.Drawing:
+        toggle = partial(self._toggle, index, self._transcript()[index].key)
+        opened = self._entry(index).opened
+        return _rows.Drawing(self._snapshot, opened, toggle, self._show_worker, self._on_location)
+
+    def _draw(self, index: int) -> None:
+        row, entry = self._transcript()[index], self._entry(index)
+        entry.is_stale, entry.stream, entry.stream_end = False, None, 0
+        entry.unread.clear()
+        if isinstance(row, Message) and row.role == "agent" and row.blocks:
+            entry.unread.extend(enumerate(row.blocks))
+            return
+        if isinstance(row, Dispatch | ToolCall) and row.subagent_id is not None:
+            self._rows_of_worker.setdefault(row.subagent_id, set()).add(index)
+        drawn = _rows.paragraphs(row, self._drawing(index))
+        self._replace(self._position(index), 0, len(entry.paragraphs) - entry.notes, drawn)
+
+    def _read(self, index: int, most: int) -> int:
+        """Draw the next piece of an agent's message, and say how many characters that was."""
+        entry = self._entry(index)
+        piece, size = entry.unread.popleft(), _ROW
+        if isinstance(piece, str):
+            assert entry.stream
+            size = len(piece) if len(piece) <= most else piece.rfind("\n", 0, most) + 1 or most
+            if rest := piece[size:]:
+                entry.unread.appendleft(rest)
+            entry.is_finished = self._is_finished(index)
+            is_last = isinstance(entry.unread[0], tuple) if entry.unread else entry.is_finished
+            kept, drawn = entry.stream.add(piece[:size], is_last=is_last)
+            start = entry.stream_start + kept
+        else:
+            number, block = piece
+            start, drawn = entry.stream_end, []
+            if isinstance(block, TextBlock):
+                entry.unread.appendleft(block.text)
+            else:
+                drawn = _rows.content(block, str(number), self._drawing(index))
+            entry.stream = MarkdownStream(self._on_location, self._snapshot.cwd)
+            entry.stream_start = start + len(drawn)
+        end = len(entry.paragraphs) - entry.notes
+        if entry.unread:  # If it is being read again, the rest of the old drawing stays meanwhile.
+            end = min(end, max(entry.stream_end, start + len(drawn)))
+        entry.stream_end = start + len(drawn)
+        self._replace(self._position(index), start, end, drawn)
+        return size
 
     def _draw_turn_ends(self, from_row: int) -> None:
         """Draw the ends of the turns that reach as far as `from_row`, or of the last few."""
@@ -170,20 +278,18 @@ class Document:
 
     def _replace(self, position: int, start: int, end: int, new: list[Paragraph]) -> None:
         old = self._entries[position].paragraphs
-        first, last = 0, len(new)
-        while start < end and first < last and old[start] == new[first]:
-            start, first = start + 1, first + 1
-        while start < end and first < last and old[end - 1] == new[last - 1]:
-            end, last = end - 1, last - 1
-        if start == end and first == last:
-            return
         # Counted from the end, where nearly all changes are.
         offset = self._length - sum(len(each.paragraphs) for each in self._entries[position:])
-        old[start:end] = added = new[first:last]
-        self._length += len(added) - (end - start)
-        self._splices.append(Splice(offset + start, end - start, tuple(added)))
+        for splice in splices_between(old[start:end], new):
+            first = start + splice.start
+            old[first : first + splice.removed] = splice.paragraphs
+            self._length += len(splice.paragraphs) - splice.removed
+            self._splices.append(Splice(offset + first, splice.removed, splice.paragraphs))
 
     def _flush(self) -> None:
-        splices, self._splices = self._splices, []
-        if splices:
-            self._emit(tuple(splices))
+        splices, self._splices = tuple(self._splices), []
+        for feed in self.feeds:
+            feed.add(splices)
+        self._on_changed(splices)
+        for feed in list(self.feeds):
+            feed.wake()

@@ -7,8 +7,8 @@ from operator import attrgetter
 from pathlib import Path
 
 from attrs import evolve
-from reactivex import Observable
-from reactivex.disposable import CompositeDisposable
+from reactivex import Observable, abc
+from reactivex.disposable import CompositeDisposable, Disposable
 
 from silo_state import (
     Block,
@@ -27,6 +27,7 @@ from silo_state.chat import _wording as wording
 from silo_state.chat._cards import PROBLEM, Cards
 from silo_state.chat._composer import Composer
 from silo_state.chat._document import Document
+from silo_state.chat._markdown import load_markdown
 from silo_state.chat._values import Action, Card, ChatState, Paragraph, Splice
 from silo_state.chat._visits import Visits
 
@@ -61,14 +62,17 @@ class ChatModel:
         # Rounds of its own, so that a view is drawn before the store's later subscribers run.
         self._rounds = Rounds(changed={}, rearm=lambda: None)
         # A view's fault goes to `on_subscriber_error`, which the store does not give out.
-        report = store._publisher.report  # noqa: SLF001
+        self._report = report = store._publisher.report  # noqa: SLF001
         self._states = Subscribers(lambda: self._state, self._rounds, report)
         self._splices = Subscribers[tuple[Splice, ...]](
-            lambda: (Splice(0, 0, self.paragraphs),), self._rounds, report
+            lambda: (Splice(0, 0, self.paragraphs),), self._rounds, report, self._note_subscribers
         )
-        self._document = Document(
-            self._splices.publish_in_next_round, self.show_worker, on_location
-        )
+        self._has_unpaced_view = False
+        self._on_location = on_location
+        # The session's is kept behind a worker's, so that Back finds the same rows open.
+        self._documents: dict[str | None, Document] = {}
+        self._paced_views = CompositeDisposable()
+        self._document_of(None)
         self._subscriptions = CompositeDisposable(
             store.on_snapshot_changed.subscribe(self._follow, on_completed=self._complete),
             store.select(_outside_the_transcript).subscribe(lambda _: self._refresh()),
@@ -97,7 +101,9 @@ class ChatModel:
     @property
     def paragraphs(self) -> tuple[Paragraph, ...]:
         """The transcript as it is shown now. A long one begins with an offer of earlier rows."""
-        return self._document.paragraphs()
+        document = self._document_of(self._worker)
+        document.draw_all()
+        return document.paragraphs()
 
     @property
     def on_state_changed(self) -> Observable[ChatState]:
@@ -110,6 +116,36 @@ class ChatModel:
         return self._splices.observable(
             lambda splices: splices, lambda observer, _, splices: observer.on_next(splices)
         )
+
+    def paced_paragraphs(
+        self, call_later: Callable[[Callable[[], None]], object], subagent_id: str | None = None
+    ) -> Observable[tuple[Splice, ...]]:
+        """The splices of one transcript, a worker's or the session's, a few at a time.
+
+        `call_later` must have the event loop call its argument on a later turn. The stream goes on
+        after the store closes, so that rows still open, and completes with `dispose`.
+        """
+
+        def subscribe(observer: abc.ObserverBase[tuple[Splice, ...]], _: object) -> Disposable:
+            def draw(splices: tuple[Splice, ...]) -> None:
+                try:
+                    observer.on_next(splices)
+                except Exception as error:
+                    self._report(error)
+
+            def end() -> None:
+                self._paced_views.remove(completion)
+                document.close_feed(feed)
+
+            self._rounds.check_thread()
+            load_markdown()
+            document = self._document_of(subagent_id)
+            feed = document.open_feed(draw, call_later)
+            completion = Disposable(observer.on_completed)
+            self._paced_views.add(completion)
+            return Disposable(end)
+
+        return Observable(subscribe)
 
     def send(self, text: str) -> bool:
         """Send or queue `text` with the attachments, and say whether that was done.
@@ -147,13 +183,19 @@ class ChatModel:
 
     def show_worker(self, subagent_id: str | None) -> None:
         """Show a worker's transcript, or with `None` the session's own again."""
+        if subagent_id != self._worker and self._has_unpaced_view:
+            removed, document = len(self.paragraphs), self._document_of(subagent_id)
+            document.draw_all()
+            self._worker = subagent_id
+            switch = Splice(0, removed, ()), Splice(0, 0, document.paragraphs())
+            self._splices.publish_in_next_round(switch)
         self._worker = subagent_id
-        self._document.show(self.store.snapshot, subagent_id)
         self._refresh()
 
     def dispose(self) -> None:
         """Stop following the store, which stays open."""
         self._subscriptions.dispose()
+        self._paced_views.dispose()
         self._complete()
 
     def _complete(self) -> None:
@@ -166,8 +208,30 @@ class ChatModel:
         worker = self._worker
         if worker and worker not in snapshot.delegations and not snapshot.transcript_of(worker):
             self.show_worker(None)  # A replay has replaced it.
-        else:
-            self._document.show(snapshot, worker)
+        for name, document in list(self._documents.items()):
+            if name in (None, self._worker) or document.feeds:
+                document.show(snapshot)
+            else:
+                del self._documents[name]
+
+    def _document_of(self, subagent_id: str | None) -> Document:
+        if subagent_id not in self._documents:
+            on_changed = partial(self._document_changed, subagent_id)
+            document = Document(subagent_id, on_changed, self.show_worker, self._on_location)
+            self._documents[subagent_id] = document
+            document.show(self.store.snapshot)
+        return self._documents[subagent_id]
+
+    def _document_changed(self, subagent_id: str | None, splices: tuple[Splice, ...]) -> None:
+        if self._has_unpaced_view and subagent_id == self._worker:
+            if splices:
+                self._splices.publish_in_next_round(splices)
+            self._document_of(self._worker).draw_all()
+
+    def _note_subscribers(self, topics: set[str | None]) -> None:
+        if topics:  # Before it counts, or a new subscriber would be told of these rows twice.
+            self._document_of(self._worker).draw_all()
+        self._has_unpaced_view = bool(topics)
 
     def _attach(self, name: str, make: Callable[[bool], Block]) -> None:
         agent = self.store.snapshot.agent
@@ -235,6 +299,7 @@ class ChatModel:
             queued=self._composer.queued_cards(snapshot),
             attachments=self._composer.attachment_cards(),
             draft=self.draft,
+            subagent_id=worker,
             placeholder=placeholder,
             can_send=snapshot.status not in _ENDED,
             can_stop=is_in_turn or snapshot.status == "waiting" or bool(snapshot.queued_prompts),

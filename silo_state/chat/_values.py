@@ -171,3 +171,5 @@ class ChatState:
     """Whether there is anything for `ChatModel.cancel` to stop."""
     draft: str = ""
     """The text in the prompt box; see `ChatModel.draft`."""
+    subagent_id: str | None = None
+    """The worker whose transcript is shown, or `None` for the session's own."""

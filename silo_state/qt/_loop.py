@@ -21,6 +21,15 @@ def attach(store: SessionStore | Connection) -> DisposableBase:
     return wakeups.attach(store, _Alarm)
 
 
+def call_later(owner: QtCore.QObject, callback: Callable[[], None]) -> None:
+    """On a later turn of the event loop, unless `owner` is destroyed first."""
+    timer = QtCore.QTimer(owner)
+    timer.setSingleShot(True)
+    timer.timeout.connect(timer.deleteLater)
+    timer.timeout.connect(callback)
+    timer.start(0)
+
+
 class _Alarm(QtCore.QObject):
     """A binding may delete it along with the application; using it then is a `RuntimeError`."""
 

@@ -12,11 +12,12 @@ from typing_extensions import override
 
 from silo_state._toolkits import labels
 from silo_state._toolkits.click_guard import ClickGuard
-from silo_state.chat import Card, Paragraph, Span, Splice
-from silo_state.chat._approval import body_of
+from silo_state.chat import Card, Span
+from silo_state.chat._card_body import feed_body
 from silo_state.qt._form import Form
 from silo_state.qt._layouts import CappedScrollArea, Flow, column, row
 from silo_state.qt._look import Look
+from silo_state.qt._loop import call_later
 from silo_state.qt._page import Page
 from silo_state.qt._plain import Button, Label, perform, wrapped
 from silo_state.qt._typesetter import CODE
@@ -35,7 +36,7 @@ class RequestCard(QFrame):
         self._heading, self._buttons = row(*signs, title, grows=title), QWidget()
         self._inside = QWidget()
         content, flow = column(self._inside), Flow(self._buttons)
-        self._page = DetailPage(look, said) if (said := body_of(card)) else None
+        self._page = DetailPage(look, card) if card.text or card.detail else None
         if self._page:
             content.addWidget(self._page)
         if card.fields:
@@ -84,12 +85,13 @@ class RequestCard(QFrame):
 class DetailPage(Page):
     """As tall as its text."""
 
-    def __init__(self, look: Look, paragraphs: tuple[Paragraph, ...]) -> None:
-        super().__init__(look, "Details", (0, 0, 0, 8 if paragraphs[-1].kind in CODE else 0))
+    def __init__(self, look: Look, card: Card) -> None:
+        ends_in_code = card.detail and card.detail[-1].kind in CODE
+        super().__init__(look, "Details", (0, 0, 0, 8 if ends_in_code else 0))
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setMinimumWidth(1)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
-        self.apply((Splice(0, 0, paragraphs),))
+        feed_body(card, self.apply, partial(call_later, self))
 
     def lines_outside(self, top: int, bottom: int) -> tuple[int, int]:
         """How many paragraphs begin above `top`, and how many end below `bottom`."""

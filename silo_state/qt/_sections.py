@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QWidget
 from silo_state import SessionStore
 from silo_state._toolkits import labels
 from silo_state.chat import Card, ChatModel, ChatState, Span
+from silo_state.chat._card_pages import CardPages
 from silo_state.qt._card_list import CardList
 from silo_state.qt._chat_widget import ChatWidget
 from silo_state.qt._layouts import CappedScrollArea, column, row
@@ -25,14 +26,13 @@ class _Section(QWidget):
         self._switch = Button(name, self._toggle, "toggle")
         lines = QWidget()
         self._area = CappedScrollArea(lines, 8, name, least=0)
-        self._card_list = CardList(
-            column(lines, spacing=3, margins=(9, 0, 4, 6)), _line, self._area
-        )
+        card_list = CardList(column(lines, spacing=3, margins=(9, 0, 4, 6)), _line, self._area)
+        self._pages = CardPages(card_list.draw)
         column(self, self._switch, self._area)
 
     def draw(self, cards: tuple[Card, ...]) -> None:
         self._title = labels.section_title(self._name, (card.status.text for card in cards))
-        self._card_list.draw(cards)
+        self._pages.show(cards)
         self._fold()
 
     def _toggle(self) -> None:

@@ -1,5 +1,7 @@
 """The transcript: a page that follows the stream, and keeps a reader's place and selection."""
 
+from functools import partial
+
 from qtpy.QtCore import QPoint, QSize, Qt
 from qtpy.QtGui import QTextCursor
 from qtpy.QtWidgets import QWidget
@@ -7,10 +9,12 @@ from typing_extensions import override
 
 from silo_state import SessionStore
 from silo_state.chat import Action, ChatModel, ChatState, Splice
+from silo_state.qt._card_list import discard
 from silo_state.qt._chat_widget import ChatWidget
 from silo_state.qt._layouts import column, row
 from silo_state.qt._lifetime import dispose_with
 from silo_state.qt._look import Look
+from silo_state.qt._loop import call_later
 from silo_state.qt._page import Page
 from silo_state.qt._plain import Button, perform
 from silo_state.qt._typesetter import KIND
@@ -24,15 +28,38 @@ class TranscriptView(ChatWidget):
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
-        self._page = _FollowingPage(self._look)
         self._back, rest = Button("", self._go_back, "flat"), QWidget()
         self._way_back = row(self._back, rest, grows=rest, margins=(6, 4, 6, 0))
-        column(self._body, self._way_back, self._page)
+        self._column = column(self._body, self._way_back)
+        # The session's page is only hidden behind a worker's, and so keeps the reader's place.
+        self._page = self._session_page = self._add_page(None)
+        self._subagent_id: str | None = None
         self.setFocusProxy(self._page)
-        dispose_with(self, self.model.on_paragraphs_changed.subscribe(self._page.apply))
         dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
 
+    def _add_page(self, subagent_id: str | None) -> "_FollowingPage":
+        page = _FollowingPage(self._look)
+        self._column.addWidget(page)
+        splices = self.model.paced_paragraphs(partial(call_later, page), subagent_id)
+        dispose_with(page, splices.subscribe(page.apply))
+        return page
+
+    def _turn_to(self, subagent_id: str | None) -> None:
+        old, self._subagent_id = self._page, subagent_id
+        had_focus = old.hasFocus()
+        self._page = self._session_page if subagent_id is None else self._add_page(subagent_id)
+        self.setFocusProxy(self._page)
+        if old is not self._session_page:
+            discard(old)
+        old.hide()
+        self._page.show()
+        QWidget.setTabOrder(self._back, self._page)
+        if had_focus:
+            self._page.setFocus()
+
     def _draw(self, state: ChatState) -> None:
+        if state.subagent_id != self._subagent_id:
+            self._turn_to(state.subagent_id)
         if state.back:
             self._back.relabel(f"← {state.back.label}")
             self._back.setAccessibleName(state.back.label)
@@ -44,18 +71,22 @@ class TranscriptView(ChatWidget):
 
     @override
     def _restyle(self) -> None:
-        self._page.restyle(self._look)
+        for page in {self._page, self._session_page}:
+            page.restyle(self._look)
 
 
 class _FollowingPage(Page):
     def __init__(self, look: Look) -> None:
         super().__init__(look, "Conversation", (12, 12, 2, 14))
         self._follows = True
+        # Until the reader scrolls, since earlier rows come in over many turns.
+        self._kept_place: QTextCursor | None = None
         # A bar that came and went would lay out the whole document each time.
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self._bar = self.verticalScrollBar()
         self._bar.setEnabled(False)
         self._bar.valueChanged.connect(self._scrolled)
+        self._bar.valueChanged.connect(self._forget_place)
         self._bar.rangeChanged.connect(self._grown)
 
     @override
@@ -65,7 +96,7 @@ class _FollowingPage(Page):
     @override
     def apply(self, splices: tuple[Splice, ...]) -> None:
         follows = self._follows
-        place = None if follows else self._place()
+        place = None if follows else self._kept_place or self._place()
         was_at = self._height_of(place) if place else 0
         position = place.position() if place else 0
         for splice in splices:
@@ -79,7 +110,7 @@ class _FollowingPage(Page):
             self._bar.setValue(self._bar.maximum())
         elif place:
             self._bar.setValue(self._bar.value() + self._height_of(place) - was_at)
-        self._follows = follows
+        self._follows, self._kept_place = follows, None if follows else place
 
     def _splice(self, splice: Splice, start: int, end: int) -> None:
         cursor = self.textCursor()
@@ -114,9 +145,13 @@ class _FollowingPage(Page):
 
     @override
     def _perform(self, action: Action) -> None:
+        self._forget_place()
         self._follows = False  # A row that opens stays under the pointer.
         super()._perform(action)
         self._scrolled()
+
+    def _forget_place(self) -> None:
+        self._kept_place = None
 
     def _scrolled(self) -> None:
         self._follows = self._bar.value() >= self._bar.maximum() - 4

@@ -9,6 +9,7 @@ from threading import RLock
 from typing import Any, cast
 
 from reactivex.abc import DisposableBase
+from reactivex.disposable import Disposable
 
 from silo_state import Connection, SessionStore
 from silo_state._toolkits import wakeups
@@ -26,6 +27,17 @@ def attach(store: SessionStore | Connection, widget: tkinter.Misc) -> Disposable
     attachment = wakeups.attach(store, partial(alarm, widget.nametowidget(".")))
     attachment.add(dispose_with(widget, attachment))  # However it ends, the widget lets go of it.
     return attachment
+
+
+def call_later(owner: tkinter.Misc, callback: Callable[[], None]) -> None:
+    """On a later turn of the event loop, unless `owner` is destroyed first."""
+
+    def call() -> None:
+        waiting.dispose()
+        callback()
+
+    timer = owner.after(1, call)  # With no delay, Tk would never be idle, and so never paint.
+    waiting = dispose_with(owner, Disposable(lambda: owner.after_cancel(timer)))
 
 
 class _Timer:

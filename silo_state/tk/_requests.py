@@ -1,6 +1,7 @@
 """`RequestArea`."""
 
 import tkinter
+from functools import partial
 from math import ceil
 
 from reactivex.disposable import Disposable
@@ -10,11 +11,12 @@ from silo_state import SessionStore
 from silo_state._toolkits import labels
 from silo_state._toolkits.click_guard import ClickGuard
 from silo_state.chat import Action, Card, ChatModel
-from silo_state.chat._approval import body_of
+from silo_state.chat._card_body import feed_body
 from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._events import listen
 from silo_state.tk._form import Form
 from silo_state.tk._lifetime import dispose_with
+from silo_state.tk._loop import call_later
 from silo_state.tk._page import Page
 from silo_state.tk._scrolling import Scroller
 from silo_state.tk._theme import colour_of, line_height, paint
@@ -120,9 +122,9 @@ class _CardView(tkinter.Frame):
         self._page: Page | None = None
         self._form = None
         self._notice = label(self, "", "yellow")
-        if said := body_of(card):
+        if card.text or card.detail:
             self._page = Page(self, most_lines=5 if card.fields else 11, margin=10)
-            self._page.show(said)
+            feed_body(card, self._page.apply, partial(call_later, self))
             self._add_scrolling(self._page, row=1)
         if card.fields:
             self._form = Form(self, card.fields)

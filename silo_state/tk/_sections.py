@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from silo_state import SessionStore
 from silo_state._toolkits import labels
 from silo_state.chat import Action, Card, ChatModel, Paragraph, Span
+from silo_state.chat._card_pages import CardPages
 from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._page import Page
 from silo_state.tk._theme import paint
@@ -26,6 +27,7 @@ class _Section(tkinter.Frame):
         self._header.grid(sticky="ew")
         self._page = Page(self, most_lines=6)
         self._page.grid(sticky="ew")
+        self._pages = CardPages(self._draw_page)
         self.grid(row=0, sticky="ew")
 
     def show(self, cards: tuple[Card, ...]) -> None:
@@ -33,9 +35,12 @@ class _Section(tkinter.Frame):
         title = labels.section_title(self._name, (card.status.text for card in cards))
         heading = f"{'▾' if self._is_open else '▸'}  {title}"
         self._header.show(Action(heading, self._toggle), "flat")
-        self._page.show([each for card in cards for each in lines_of(card)])
+        self._pages.show(cards)
         reveal(self._page, self._is_open)
         reveal(self, cards)
+
+    def _draw_page(self, cards: tuple[Card, ...]) -> None:
+        self._page.show([each for card in cards for each in lines_of(card)])
 
     def _toggle(self) -> None:
         self._is_open = not self._is_open

@@ -1,11 +1,13 @@
 """`TranscriptView`."""
 
 import tkinter
+from functools import partial
 
 from silo_state import SessionStore
 from silo_state.chat import Action, ChatModel
 from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._lifetime import dispose_with
+from silo_state.tk._loop import call_later
 from silo_state.tk._page import Page
 from silo_state.tk._widgets import Button, reveal
 
@@ -21,11 +23,27 @@ class TranscriptView(ChatWidget):
         super().__init__(master, source)
         self._back = Button(self, Action(""), "flat")
         self._back.grid(row=0, sticky="w", padx=6, pady=(4, 0))
-        page = Page(self)
-        page.grid(row=1, sticky="nsew")
+        # The session's page is only hidden behind a worker's, and so keeps the reader's place.
+        self._session_page = self._add_page(None)
+        self._worker_page: Page | None = None
         self.rowconfigure(1, weight=1)
         self._watch(self._draw_back, "back")
-        dispose_with(self, self.model.on_paragraphs_changed.subscribe(page.apply))
+        self._watch(self._turn_to, "subagent_id")
+
+    def _add_page(self, subagent_id: str | None) -> Page:
+        page = Page(self)
+        page.grid(row=1, sticky="nsew")
+        splices = self.model.paced_paragraphs(partial(call_later, page), subagent_id)
+        dispose_with(page, splices.subscribe(page.apply))
+        return page
+
+    def _turn_to(self, subagent_id: str | None) -> None:
+        if self._worker_page:
+            # A click in it may be what brought us here, and Tk has yet to finish with that.
+            self._worker_page.grid_remove()
+            call_later(self._worker_page, self._worker_page.destroy)
+        self._worker_page = None if subagent_id is None else self._add_page(subagent_id)
+        reveal(self._session_page, subagent_id is None)
 
     def _draw_back(self, back: Action | None) -> None:
         if back:

@@ -120,10 +120,11 @@ def test_earlier_rows_arrive_above_the_readers_place(show, fake_agent, silo_stor
         fake_agent.run_tool(f"Step {number}.")
     panel = show("ChatPanel", silo_store)
     bar = panel["Conversation"].verticalScrollBar()
-    panel.until(lambda: bar.value() > 0)
+    panel.until(lambda: "Step 99." in panel.text and bar.value() > 0)
     bar.setValue(0)
     place = panel.place_of("Step 41.")
     panel.click_text("Show earlier")
+    panel.until(lambda: "Step 39." in panel.text)
     assert "Step 0." in panel.text
     assert panel.place_of("Step 41.") == place
 
@@ -139,7 +140,7 @@ def test_selection_survives_streaming(panel, fake_agent, word):
 
 @pytest.mark.parametrize("variable", ["SILO_STATE_RECORDINGS", "SILO_STATE_MORE_RECORDINGS"])
 def test_every_recording_is_drawn(qt_user, variable):
-    from qtpy.QtCore import QEvent
+    from qtpy.QtCore import QEvent, QTimer
     from qtpy.QtWidgets import QApplication, QTextBrowser
 
     for path in sorted(required_folder(variable).rglob("*.jsonl")):
@@ -149,6 +150,9 @@ def test_every_recording_is_drawn(qt_user, variable):
             playback.play()
             panel.grab()
             page = panel.findChild(qt_user.shell.TranscriptView).findChild(QTextBrowser)
+            while page.findChild(QTimer):  # More is to be drawn.
+                QApplication.processEvents()
+                QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
             shown = set(page.toPlainText().split())
             for paragraph in panel.model.paragraphs:
                 assert paragraph.image or set(paragraph.text.split()) <= shown, path

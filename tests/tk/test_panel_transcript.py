@@ -147,6 +147,7 @@ def test_recording_is_drawn_as_the_model_has_it(open_window, path):
         paragraphs = window.view.model.paragraphs
         for row in [each for each in paragraphs if each.marker == "▸"]:
             row.spans[0].action.run()
+        window.wait_until(lambda: not window.top.tk.call("after", "info"))  # All is drawn.
         rest = window.transcript.get("1.0", "end")
         for span in (span for each in window.view.model.paragraphs for span in each.spans):
             assert span.text in rest or span.text == "Image"
