@@ -94,12 +94,10 @@ class BlockReader:
         kept, fence, closed = len(self.settled), self._fence, []
         if fence:
             code = self._code_in(fence, line) if line.strip() else ""
-            if code is not None and not is_last:
-                return kept, fence.preview(code, is_last=False)
-            kept = fence.start
-            closed = [fence.header(is_closed=True, last_line=code or ""), *self.settled[kept + 1 :]]
             if code is not None:
-                return kept, closed + fence.preview(code, is_last=True)
+                return kept, fence.preview(code, is_last=is_last)
+            kept = fence.start
+            closed = [fence.header(is_closed=True), *self.settled[kept + 1 :]]
         elif self._was_cut:
             return kept, self._rest_of_line(line)
         # A link's definition must not be remembered while it is half written.

@@ -53,12 +53,11 @@ class Fence:
         # The line that began a string or comment which is still open. It is lexed before each.
         self._opener = ""
 
-    def header(self, *, is_closed: bool, last_line: str = "") -> Paragraph:
+    def header(self, *, is_closed: bool) -> Paragraph:
         """Copy comes at the end: a header that changed with each line would redraw them all."""
         spans = [Span(visible(self._language) or "code", ("dim",))]
         if is_closed:
-            code = "".join(self._source) + last_line
-            action = Action("Copy", copies=code.removesuffix("\n"))
+            action = Action("Copy", copies="".join(self._source).removesuffix("\n"))
             spans += [Span("  "), Span("Copy", ("link",), action)]
         return evolve(self._header, spans=tuple(spans))
 

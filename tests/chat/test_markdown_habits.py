@@ -96,11 +96,11 @@ def test_finished_message_shows_its_last_line(start, last):
     assert MarkdownStream().add(start + last, is_last=True)[1][-1].text.endswith(last)
 
 
-def test_fence_that_never_closes_can_be_copied_and_can_go_on():
+def test_open_fence_is_not_redrawn_for_each_chunk_that_may_be_the_last():
     stream = MarkdownStream()
-    header, *_ = stream.add("```\na\nb", is_last=True)[1]
-    assert header.spans[-1].action.copies == "a\nb"
-    assert stream.add("c\n```") == MarkdownStream().add("```\na\nbc\n```")
+    stream.add("```\n" + "a\n" * 50, is_last=True)
+    kept, new = stream.add("b", is_last=True)
+    assert (kept, [each.text for each in new]) == (51, ["b"])
 
 
 @pytest.mark.parametrize("phrase", ["**a b c**", "`a b c`", "[a b c](http://a 'd e')", "_a b c_"])
