@@ -86,15 +86,12 @@ class Syncer:
         self._requests: SimpleQueue[bool] = SimpleQueue()
         self._start()
         # The thread ends with a store that is dropped; but at exit, the app may yet close it.
-        self._on_drop = weakref.finalize(self, self._requests.put, False)
-        self._on_drop.atexit = False
+        weakref.finalize(self, self._requests.put, False).atexit = False
 
     def request(self, *, is_last: bool = False) -> None:
         if not self._thread.is_alive():  # It could not start, or the process has forked.
             self._start()
         self._requests.put(not is_last)
-        if is_last:
-            self._on_drop.detach()  # Python swallows a Ctrl-C that falls in a finalizer.
 
     def wait(self, seconds: float) -> None:
         if self._thread.is_alive():

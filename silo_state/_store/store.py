@@ -702,6 +702,8 @@ class SessionStore:
         finally:
             if self._journal:
                 self._journal.close()
+                # Left to the collector, its finalizers could swallow a later Ctrl-C.
+                self._journal = None
         self._rounds.after(self._complete)
         self._rounds.run()
 
