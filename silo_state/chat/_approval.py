@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping
 from attrs import evolve
 
 from silo_state import PermissionRequest, QuestionField, Snapshot, TextBlock, ToolCall
+from silo_state.chat._call_detail import call_detail
+from silo_state.chat._drawing import Drawing
 from silo_state.chat._legible import in_pieces, legible, legible_text, literal_text
-from silo_state.chat._markdown import MarkdownStream
-from silo_state.chat._rows import Drawing, call_detail
 from silo_state.chat._values import Card, Paragraph, Span
 
 
@@ -19,10 +19,6 @@ def plan_of(request: PermissionRequest, snapshot: Snapshot) -> str:
         if plan and isinstance(plan, str):
             return plan
     return (request.description or "") if request.description == snapshot.plan_text else ""
-
-
-def as_markdown(text: str) -> list[Paragraph]:
-    return MarkdownStream().add(text + "\n")[1]
 
 
 def detail_of(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from attrs import evolve
 
@@ -11,6 +11,7 @@ from silo_state import (
     AuthMethod,
     ConfigOption,
     Delegation,
+    Message,
     PermissionRequest,
     Question,
     QuestionField,
@@ -22,18 +23,22 @@ from silo_state import (
 from silo_state._toolkits.answers import parse_answer
 from silo_state._toolkits.choices import UNWRITABLE, choices_of
 from silo_state._toolkits.labels import counted
-from silo_state.chat import _rows
 from silo_state.chat import _wording as wording
-from silo_state.chat._approval import as_markdown, description_of, detail_of, legible_field, plan_of
+from silo_state.chat._approval import description_of, detail_of, legible_field, plan_of
+from silo_state.chat._drawing import Drawing, OnLocation
 from silo_state.chat._legible import legible, legible_text, literal_line, literal_text
 from silo_state.chat._links import link
+from silo_state.chat._passages import as_markdown
 from silo_state.chat._values import Action, Card, Control, Paragraph, Span
 from silo_state.chat._visits import Visits
+from silo_state.chat._worker_cards import WorkerCards
 
+T = TypeVar("T")
 # Gives the store a command, and shows whatever goes wrong.
 Run: TypeAlias = Callable[..., bool]
 
-_ENDED_WORKERS_SHOWN = 12
+_DEEPEST_INDENT = 4
+_LASTING_PARTS = ("controls", "plan", "tasks")
 _LONGEST_LABEL = 100
 _NEEDS_YOU = Span("●", ("yellow",))
 PROBLEM = Span("✗", ("red",))
@@ -45,7 +50,7 @@ class Cards:
         store: SessionStore,
         run: Run,
         show_worker: Callable[[str], object],
-        on_location: _rows.OnLocation | None,
+        on_location: OnLocation | None,
         visits: Visits,
     ) -> None:
         self._store = store
@@ -53,21 +58,73 @@ class Cards:
         self._show_worker = show_worker
         self._on_location = on_location
         self._visits = visits
+        self._workers = WorkerCards(self._worker)
+        # What each part was last made from, and what came of it.
+        self._made: dict[str, tuple[tuple[object, ...], Any]] = {}
+        self._dismissed_turn = 0
 
     def controls(self, snapshot: Snapshot) -> tuple[Control, ...]:
-        is_writable = snapshot.status not in UNWRITABLE
-        return tuple(self._control(each, is_writable) for each in snapshot.config_options)
+        options, is_writable = snapshot.config_options, snapshot.status not in UNWRITABLE
+        return self._kept(
+            "controls",
+            (options, is_writable),
+            lambda: tuple(self._control(each, is_writable) for each in options),
+        )
 
     def requests(self, snapshot: Snapshot) -> tuple[Card, ...]:
-        cards = (
-            *self._obstacles(snapshot),
-            *(self._permission(snapshot, each) for each in snapshot.permissions),
-            *(self._question(snapshot, each) for each in snapshot.questions),
+        asked = snapshot.permissions + snapshot.questions
+        for name in self._made.keys() - {*_LASTING_PARTS, *(each.key for each in asked)}:
+            del self._made[name]
+        return (
+            *map(_with_legible_labels, self._obstacles(snapshot)),
+            *(self._request(snapshot, each) for each in asked),
             *(self._visit(snapshot, each) for each in self._visits.questions),
+            *self._retry(snapshot),
         )
-        return tuple(map(_with_legible_labels, cards))
 
     def plan(self, snapshot: Snapshot) -> tuple[Card, ...]:
+        sources = snapshot.plan, snapshot.plan_text, snapshot.permissions
+        return self._kept("plan", sources, partial(self._plan, snapshot))
+
+    def workers(self, snapshot: Snapshot) -> tuple[Card, ...]:
+        tasks = self._kept("tasks", (snapshot.background_tasks,), partial(self._tasks, snapshot))
+        return self._workers.of(snapshot) + tasks
+
+    def _kept(self, name: str, sources: tuple[object, ...], make: Callable[[], T]) -> T:
+        """The same object as last time, unless its sources have changed."""
+        if name not in self._made or self._made[name][0] != sources:
+            self._made[name] = sources, make()
+        made: T = self._made[name][1]
+        return made
+
+    def _request(self, snapshot: Snapshot, request: PermissionRequest | Question) -> Card:
+        if isinstance(request, Question):
+            sources: tuple[object, ...] = request, _questioner(snapshot, request)
+            make = partial(self._question, snapshot, request)
+        else:
+            sources = request, _asker(snapshot, request), plan_of(request, snapshot)
+            make = partial(self._permission, snapshot, request)
+        return self._kept(request.key, sources, lambda: _with_legible_labels(make()))
+
+    def _retry(self, snapshot: Snapshot) -> Iterator[Card]:
+        """The transcript has the reason."""
+        turn, number = snapshot.turn, len(snapshot.turns)
+        if not (turn and turn.error) or snapshot.status != "idle" or number == self._dismissed_turn:
+            return
+        rows = snapshot.transcript[turn.first_row : min(turn.first_row + 1, turn.end_row or 0)]
+        if rows and isinstance(prompt := rows[0], Message) and prompt.role == "user":
+            key = f"retry {number}"
+            retry = self._action("Retry", self._send_again, prompt, is_primary=True)
+            actions = retry, self._action("Dismiss", self._dismiss_turn, number)
+            yield Card(key=key, title="The turn failed", mark=PROBLEM, actions=actions)
+
+    def _send_again(self, prompt: Message) -> None:
+        self._store.prompt(prompt.blocks)
+
+    def _dismiss_turn(self, number: int) -> None:
+        self._dismissed_turn = number
+
+    def _plan(self, snapshot: Snapshot) -> tuple[Card, ...]:
         if not snapshot.plan and snapshot.plan_text:
             if any(plan_of(each, snapshot) == snapshot.plan_text for each in snapshot.permissions):
                 return ()  # The permission's card shows it.
@@ -78,12 +135,8 @@ class Cards:
             for number, (step, (sign, word)) in enumerate(zip(snapshot.plan, looks, strict=True))
         )
 
-    def workers(self, snapshot: Snapshot) -> tuple[Card, ...]:
-        """Any that ended long ago can still be opened from their rows."""
-        workers = list(snapshot.delegations.values())
-        old = {each.subagent_id for each in workers[:-_ENDED_WORKERS_SHOWN]}
-        shown = [w for w in workers if w.state == "started" or w.subagent_id not in old]
-        cards = [self._worker(snapshot, each) for each in shown]
+    def _tasks(self, snapshot: Snapshot) -> tuple[Card, ...]:
+        cards = []
         sign, word = wording.marked("running")
         for index, task in enumerate(snapshot.background_tasks):
             if task.state == "running":
@@ -171,7 +224,7 @@ class Cards:
         )
 
     def _permission(self, snapshot: Snapshot, request: PermissionRequest) -> Card:
-        drawing = _rows.Drawing(
+        drawing = Drawing(
             snapshot,
             show_worker=self._show_worker,
             on_location=self._on_location,
@@ -180,7 +233,8 @@ class Cards:
         detail = detail_of(request, drawing, as_markdown)
         said = dict.fromkeys([literal_text(request.title), description_of(request, snapshot)])
         # A title that is only the command need not be said twice.
-        shown = "".join(f"{each.text}\n" for each in detail).removeprefix("$ ")
+        most_lines = max(each.count("\n") for each in said) + 1
+        shown = "".join(f"{each.text}\n" for each in detail[:most_lines]).removeprefix("$ ")
         news = [each for each in said if each and not shown.startswith(f"{each}\n")]
         answer = partial(self._store.answer_permission, request.key)
         actions = [
@@ -235,9 +289,12 @@ class Cards:
             actions=(again, dismiss) if again else (dismiss,),
         )
 
-    def _worker(self, snapshot: Snapshot, worker: Delegation) -> Card:
+    def _worker(self, snapshot: Snapshot, worker: Delegation, depth: int) -> Card:
         name = worker.subagent_id
         sign, word = wording.marked(wording.worker_state(worker))
+        if depth:
+            indent = "\N{EM SPACE}" * min(depth, _DEEPEST_INDENT)
+            sign = evolve(sign, text=f"{indent}↳ {sign.text}")
         actions = [Action("Transcript", partial(self._show_worker, name))]
         if worker.can_cancel:
             actions.append(self._action("Cancel", self._store.cancel_delegation, name))

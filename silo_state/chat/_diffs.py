@@ -2,11 +2,16 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from itertools import groupby
+from weakref import WeakKeyDictionary
+
+from attrs import frozen
 
 from silo_state import Diff
+from silo_state._toolkits.labels import counted
 from silo_state.chat._output import visible
 from silo_state.chat._values import Paragraph, Span
 
@@ -21,63 +26,133 @@ _FILE_HEADERS = (
 )
 # A line of a patch that ends in a bare LF, and is not one that lacks its newline.
 _LF_LINE = re.compile(r"^[-+ ].*(?<!\r)\n(?!\\)", re.MULTILINE)
+# Removed lines and those that take their place, unless the last lacks its newline.
+_REPLACEMENT = re.compile(r"^((?:-.*\n)+)((?:\+.*\n(?!\\))*)", re.MULTILINE)
+# It keeps a header such as `--- a.py` from being taken for a change, and is not shown.
+_REMARK = "\n"
 
 # A line's index in the old text, and in the new.
 _Places = tuple[int, int]
 
 
-def diff_lines(diff: Diff) -> list[Paragraph]:
-    """Where every line ends in CRLF, the CR is left out. Elsewhere it may be what changes."""
-    if diff.patch and diff.old_text is None and diff.new_text is None:
-        lines = _split(diff.patch)
-        names = 0
-        while names < len(lines) and lines[names].startswith(_FILE_HEADERS):
-            names += 1
-        body = "".join(f"{each}\n" for each in lines[names:])
-        if not _LF_LINE.search(body):
-            body = re.sub(r"\r\n(?!\\)", "\n", body)
-        return [*map(_aside, lines[:names]), *map(_line, _split(body))]
-    old, new = diff.old_text or "", diff.new_text or ""
-    if all(text.count("\n") == text.count("\r\n") for text in (old, new)):
-        old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
-    marked = _compared(_split(old), _split(new))
+@frozen
+class Comparison:
+    """Each line begins with `+`, `-` or a space, as in a patch. Any other is a remark."""
+
+    lines: list[str]
+    added: int
+    removed: int
+
+
+# A row is drawn again whenever its call changes, and comparing is the costly part.
+_comparisons: WeakKeyDictionary[Diff, Comparison] = WeakKeyDictionary()
+
+
+def comparison(diff: Diff) -> Comparison:
+    if (found := _comparisons.get(diff)) is None:
+        if diff.patch and diff.old_text is None and diff.new_text is None:
+            lines = _of_patch(diff.patch)
+        else:
+            lines = _of_texts(diff.old_text or "", diff.new_text or "")
+        signs = Counter(line[:1] for line in lines)
+        found = _comparisons[diff] = Comparison(lines, signs["+"], signs["-"])
+    return found
+
+
+def diff_lines(lines: Iterable[str]) -> list[Paragraph]:
+    """The rest of a long line, behind `↪`, is of that line's kind."""
+    found, kind = [], None
+    for line in lines:
+        if not line.startswith("↪"):
+            kind = _KINDS.get(line[:1])
+        text = visible(line.removeprefix(_REMARK))
+        found.append(Paragraph(kind or "code", (Span(text, () if kind else ("dim",)),)))
+    return found
+
+
+def _of_patch(patch: str) -> list[str]:
+    """Where every line ends in CRLF, the CR is left out."""
+    lines = _split(patch)
+    names = 0
+    while names < len(lines) and lines[names].startswith(_FILE_HEADERS):
+        names += 1
+    found = [_REMARK + each for each in lines[:names]]
+    body = "".join(f"{each}\n" for each in lines[names:])
+    if not _LF_LINE.search(body):
+        body = re.sub(r"\r\n(?!\\)", "\n", body)
+    elif "\r\n" in body:
+        body = _REPLACEMENT.sub(_compared_again, body)
+    return found + _split(body)
+
+
+def _compared_again(replacement: re.Match[str]) -> str:
+    """A patch marks a line whose ending alone has changed."""
+    old, new = ("".join(f"{line[1:]}\n" for line in _split(side)) for side in replacement.groups())
+    if not new or "\r\n" not in replacement[0]:
+        return replacement[0]
+    return "".join(f"{line}\n" for line in _of_texts(old, new))
+
+
+def _of_texts(old: str, new: str) -> list[str]:
+    """A change of line endings is told once. A CR shows only in a text that has both endings."""
+    before, after = _split(old.replace("\r\n", "\n")), _split(new.replace("\r\n", "\n"))
+    unchanged = _most_unchanged(before, after)
+    was, now = _endings(old), _endings(new)
+    found = []
+    if {was, now} == {"CRLF", "LF"}:
+        found.append(f"\\ Line endings change from {was} to {now}")
+    elif "mixed" in (was, now):
+        raw_old, raw_new = _split(old), _split(new)
+        if count := sum(raw_old[i] != raw_new[j] for i, j in unchanged):
+            found.append(f"\\ Line endings change on {counted(count, 'unmarked line')}")
+        before = raw_old if was == "mixed" else before
+        after = raw_new if now == "mixed" else after
+    marked = _marked(before, after, unchanged)
     runs = [list(run) for _, run in groupby(marked, lambda line: line[0] == " ")]
-    found: list[Paragraph] = []
     for position, run in enumerate(runs):
         if run[0][0] == " ":
-            before = _CONTEXT if position > 0 else 0
-            after = _CONTEXT if position < len(runs) - 1 else 0
-            if (hidden := len(run) - before - after) > 1:
-                run[before : before + hidden] = [f"@@ {hidden:,} unchanged lines"]
-        found += map(_line, run)
+            above = _CONTEXT if position > 0 else 0
+            below = _CONTEXT if position < len(runs) - 1 else 0
+            if (hidden := len(run) - above - below) > 1:
+                run[above : above + hidden] = [f"@@ {hidden:,} unchanged lines"]
+        found += run
     if old and new and old.endswith("\n") != new.endswith("\n"):
         change = "removed" if old.endswith("\n") else "added"
-        found.append(_aside(f"\\ The last newline is {change}"))
+        found.append(f"\\ The last newline is {change}")
     return found
+
+
+def _endings(text: str) -> str:
+    lines, pairs = text.count("\n"), text.count("\r\n")
+    if not pairs:
+        return "LF" if lines else "none"
+    return "CRLF" if pairs == lines else "mixed"
 
 
 def _split(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def _line(marked: str) -> Paragraph:
-    kind = _KINDS.get(marked[:1])
-    return Paragraph(kind, (Span(visible(marked)),)) if kind else _aside(marked)
-
-
-def _aside(text: str) -> Paragraph:
-    return Paragraph("code", (Span(visible(text), ("dim",)),))
-
-
-def _compared(old: list[str], new: list[str]) -> Iterator[str]:
-    # Anchors mislead where one has moved past many repeated lines.
-    unchanged = max(_unchanged(old, new, _anchors(old, new)), _unchanged(old, new, []), key=len)
+def _marked(old: list[str], new: list[str], unchanged: list[_Places]) -> Iterator[str]:
     i = j = 0
     for next_i, next_j in [*unchanged, (len(old), len(new))]:
-        yield from (f"-{line}" for line in old[i:next_i])
-        yield from (f"+{line}" for line in new[j:next_j])
-        yield from (f" {line}" for line in old[next_i : next_i + 1])
+        if (i, j) != (next_i, next_j):
+            yield from (f"-{line}" for line in old[i:next_i])
+            yield from (f"+{line}" for line in new[j:next_j])
+        if next_i < len(old):
+            yield f" {old[next_i]}"
         i, j = next_i + 1, next_j + 1
+
+
+def _most_unchanged(old: list[str], new: list[str]) -> list[_Places]:
+    most_possible = (Counter(old) & Counter(new)).total()
+    if not most_possible:
+        return []
+    anchored = _unchanged(old, new, _anchors(old, new))
+    if len(anchored) == most_possible:
+        return anchored
+    # Anchors mislead where one has moved past many repeated lines.
+    return max(anchored, _unchanged(old, new, []), key=len)
 
 
 def _unchanged(old: list[str], new: list[str], anchors: list[_Places]) -> list[_Places]:
@@ -106,6 +181,8 @@ def _matches(old: list[str], new: list[str]) -> list[_Places]:
     """Lines that simply lie side by side, unless `difflib` finds more."""
     if old[0] == new[0]:
         return [(0, 0)]
+    if set(old).isdisjoint(new):
+        return []
     side_by_side = [(n, n) for n in range(min(len(old), len(new))) if old[n] == new[n]]
     blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
     searched = [(i + n, j + n) for i, j, size in blocks for n in range(size)]

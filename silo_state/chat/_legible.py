@@ -14,6 +14,7 @@ from silo_state.chat._values import Paragraph, Span
 # Deep indentation is no padding. A tab counts as four columns.
 _WIDEST_SPACE = 40
 _SPACE = re.compile(r"[ \t]{11,}")
+_PADDING = " " * (_WIDEST_SPACE + 1)
 _MOST_BLANK_LINES = 2
 # A toolkit takes a time to wrap a paragraph that is quadratic in its length.
 _LONGEST_PIECE = 500
@@ -69,6 +70,9 @@ def literal_line(text: str) -> str:
 def in_pieces(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:
     """A very long line goes on in further paragraphs, each of which begins with a sign."""
     for paragraph in paragraphs:
+        if len(paragraph.text) <= _LONGEST_PIECE:
+            yield paragraph
+            continue
         spans: list[Span] = []
         room = _LONGEST_PIECE
         for span in paragraph.spans:
@@ -86,6 +90,10 @@ def in_pieces(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:
 
 
 def _legible_paragraph(paragraph: Paragraph) -> Paragraph:
+    text = paragraph.text
+    if text.isascii() and text.isprintable() and _PADDING not in text and not paragraph.cells:
+        return paragraph  # As nearly every line of a large file is.
+
     def rewritten(spans: tuple[Span, ...], is_prose: bool) -> tuple[Span, ...]:
         return tuple(
             evolve(part, text=harmless(part.text))

@@ -1,6 +1,8 @@
 """What a terminal would show, a paragraph for each line."""
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 from itertools import groupby
 from operator import itemgetter
 
@@ -27,7 +29,7 @@ def visible(text: str) -> str:
     """With each character that would hide or reorder others written as its escape."""
     if not text.isprintable():
         text = "".join(c if c.isprintable() or c in "\t\n" else ascii(c)[1:-1] for c in text)
-    return _BLANK_LETTERS.sub(_escape, text)
+    return text if text.isascii() else _BLANK_LETTERS.sub(_escape, text)
 
 
 def harmless(text: str) -> str:
@@ -39,34 +41,45 @@ def _escape(found: re.Match[str]) -> str:
     return ascii(found[0])[1:-1]
 
 
-def terminal_lines(text: str) -> list[Paragraph]:
+def without_controls(text: str) -> str:
+    return "\n".join(_CONTROL.sub("", line) for line in text.split("\n"))
+
+
+def terminal_lines(lines: Iterable[str]) -> list[Paragraph]:
     found = []
     weight = colour = ""
-    for line in text.removesuffix("\n").split("\n") if text else ():
-        cells: list[tuple[tuple[str, str], str]] = []
-        column = 0
-        parts = _CONTROL.split(line)
-        for position, part in enumerate(parts):
-            if position % 2 == 0:
-                letters = part if len(parts) > 1 else [part]
-                cells[column : column + len(part)] = [((weight, colour), c) for c in letters]
-                column += len(part)
-            elif part in "\r\b":
-                column = max(0, column - 1) if part == "\b" else 0
-            elif part in ("\x1b[G", "\x1b[0G", "\x1b[1G"):
-                column = 0
-            elif part in ("\x1b[K", "\x1b[0K"):
-                del cells[column:]
-            elif part == "\x1b[2K":
-                cells, column = [], 0
-            elif part.startswith("\x1b[") and part.endswith("m"):
-                weight, colour = _restyled(part[2:-1], weight, colour)
-        spans = [
-            Span("".join(map(itemgetter(1), run)), tuple(filter(None, dict.fromkeys(look))))
-            for look, run in groupby(cells, itemgetter(0))
-        ]
-        found.append(Paragraph("code", tuple(spans)))
+    for line in lines:
+        drawn, weight, colour = _terminal_line(line, weight, colour)
+        found.append(drawn)
     return found
+
+
+@lru_cache(maxsize=512)  # Live output is drawn again each time that it grows.
+def _terminal_line(line: str, weight: str, colour: str) -> tuple[Paragraph, str, str]:
+    """The line, and the weight and colour that it leaves for the next."""
+    cells: list[tuple[tuple[str, str], str]] = []
+    column = 0
+    parts = _CONTROL.split(line)
+    for position, part in enumerate(parts):
+        if position % 2 == 0:
+            letters = part if len(parts) > 1 else [part]
+            cells[column : column + len(part)] = [((weight, colour), c) for c in letters]
+            column += len(part)
+        elif part in "\r\b":
+            column = max(0, column - 1) if part == "\b" else 0
+        elif part in ("\x1b[G", "\x1b[0G", "\x1b[1G"):
+            column = 0
+        elif part in ("\x1b[K", "\x1b[0K"):
+            del cells[column:]
+        elif part == "\x1b[2K":
+            cells, column = [], 0
+        elif part.startswith("\x1b[") and part.endswith("m"):
+            weight, colour = _restyled(part[2:-1], weight, colour)
+    spans = [
+        Span("".join(map(itemgetter(1), run)), tuple(filter(None, dict.fromkeys(look))))
+        for look, run in groupby(cells, itemgetter(0))
+    ]
+    return Paragraph("code", tuple(spans)), weight, colour
 
 
 def _restyled(parameters: str, weight: str, colour: str) -> tuple[str, str]:

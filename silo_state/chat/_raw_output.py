@@ -20,6 +20,8 @@ def texts_in(output: object, depth: int = 0) -> list[str]:
         parts = [texts_in(each, depth + 1) if _is_block(each) else [] for each in output]
         return [text for part in parts for text in part] if all(parts) else []
     fields = _fields(output)
+    if not fields:
+        return []
     for keys in (_STREAMS, *((key,) for key in _WHOLES)):
         if found := [text for key in keys for text in texts_in(fields.get(key), depth + 1)]:
             error = fields.get("error")

@@ -30,6 +30,7 @@ _LOOKS = {
     "needs you": ("●", "yellow"),
     "handed off": ("→", "blue"),
     "completed": ("✓", "green"),
+    "refused": ("⊘", "yellow"),
     "failed": ("✗", "red"),
 }
 
@@ -62,14 +63,15 @@ def badge(counts: DelegationCounts) -> str:
         return f"{counts.dispatched} dispatched" if counts.dispatched else ""
     by_state = {"running": counts.outstanding, "handed off": counts.handed_off}
     parts = [f"{count} {state}" for state, count in by_state.items() if count]
-    return ", ".join(parts) or "0 running"
+    return ", ".join(parts)
 
 
 def usage(snapshot: Snapshot) -> str:
     percent, used = snapshot.context_percent, snapshot.usage
-    parts = [] if percent is None else [f"{percent:.0f}% of context"]
+    parts = [] if percent is None else [f"{min(percent, 100):.0f}% of context"]
     if used and used.cost is not None:
-        parts.append(f"{used.cost:.2f} {used.currency or ''}".strip())
+        amount = "<0.01" if 0 < used.cost < 0.01 else f"{used.cost:.2f}"
+        parts.append(f"{amount} {used.currency or ''}".strip())
     return " · ".join(parts)
 
 
@@ -81,6 +83,8 @@ def ending(turn: Turn) -> str:
 
 
 def call_state(call: ToolCall, worker: Delegation | None) -> str:
+    if call.refused:
+        return "refused"
     if worker and call.status == "completed":  # The call says so whatever became of its worker.
         return worker_state(worker)
     if call.handed_off:

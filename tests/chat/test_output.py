@@ -5,16 +5,16 @@ import pytest
 
 from silo_state import Diff
 from silo_state.chat import _diffs
-from silo_state.chat._diffs import diff_lines
+from silo_state.chat._diffs import comparison, diff_lines
 from silo_state.chat._output import terminal_lines
 
 
 def changes(**fields):
-    return [(each.kind, each.text) for each in diff_lines(Diff(**fields))]
+    return [(each.kind, each.text) for each in diff_lines(comparison(Diff(**fields)).lines)]
 
 
 def test_colour_and_weight_last_across_lines_until_reset():
-    shown = terminal_lines("\x1b[1;31ma\nb\x1b[22mc\x1b[0md\x1b[38;2;1;31;1me\x1b[38;5;10mf")
+    shown = terminal_lines(["\x1b[1;31ma", "b\x1b[22mc\x1b[0md\x1b[38;2;1;31;1me\x1b[38;5;10mf"])
     assert [(span.text, *span.styles) for each in shown for span in each.spans] == [
         ("a", "bold", "red"),
         ("b", "bold", "red"),
@@ -27,14 +27,14 @@ def test_colour_and_weight_last_across_lines_until_reset():
 @pytest.mark.parametrize(
     ("output", "shown"),
     [
-        ("10% done\r99%\r\n", "99% done"),
+        ("10% done\r99%\r", "99% done"),
         ("waiting\r\x1b[Kok", "ok"),
         ("\bab\bc", "ac"),
         ("\x1b]8;;file:///a\x1b\\a\x1b]0;title\x07\x1b(B\x1b[?25l\x00\x07b\x1b[3", "ab"),
     ],
 )
 def test_terminal_overwrites_and_drops_other_controls(output, shown):
-    assert [each.text for each in terminal_lines(output)] == [shown]
+    assert [each.text for each in terminal_lines([output])] == [shown]
 
 
 def test_diff_of_a_huge_file_has_only_the_change_and_its_context():
@@ -106,10 +106,17 @@ def test_patch_is_coloured_but_for_its_file_names():
     ("diff", "shown"),
     [
         ({"old_text": "a\r\nb\r\n", "new_text": "a\r\nc\r\n"}, [" a", "-b", "+c"]),
-        ({"old_text": "a\n", "new_text": "a\r\n"}, ["-a", r"+a\r"]),
+        (
+            {"old_text": "a\n", "new_text": "a\r\n"},
+            [r"\ Line endings change from LF to CRLF", " a"],
+        ),
+        (
+            {"old_text": "a\nb\n", "new_text": "a\r\nb\nc\r\n"},
+            [r"\ Line endings change on 1 unmarked line", " a", " b", r"+c\r"],
+        ),
         ({"patch": "--- f\n-a\r\n+b\n\\ No newline\n"}, ["--- f", "-a", "+b", "\\ No newline"]),
-        ({"patch": "-a\r\n+a\n"}, [r"-a\r", "+a"]),
+        ({"patch": "-a\r\n+a\n"}, [r"\ Line endings change from CRLF to LF", " a"]),
     ],
 )
-def test_crlf_shows_only_where_line_endings_differ(diff, shown):
+def test_change_of_line_endings_gets_a_note_and_marks_no_line(diff, shown):
     assert [text for _, text in changes(**diff)] == shown

@@ -8,7 +8,8 @@ def opened_call(agent, model, raw_output, said=None, kind="execute"):
     call = {"title": "Call", "kind": kind, "rawInput": {"command": "echo hi"}, "content": content}
     agent.update("tool_call", toolCallId="a", status="completed", rawOutput=raw_output, **call)
     click(model, "Call")
-    return lines(model)[2:]
+    assert lines(model)[1:3] == ["$ echo hi", "Output"]
+    return lines(model)[3:]
 
 
 @pytest.mark.parametrize(

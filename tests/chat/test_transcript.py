@@ -97,7 +97,7 @@ def test_row_follows_a_worker_that_is_renamed_after_its_end(agent, model):
     agent.start_worker("w1")
     agent.finish_worker("w1")
     agent.update("subagent_update", sessionId="w1", title="Scout")
-    assert lines(model) == ["✓ Worker Scout  completed"]
+    assert lines(model) == ["✓ Worker Scout"]
 
 
 def test_worker_has_its_own_transcript_and_can_be_cancelled(agent, model):

@@ -1,0 +1,162 @@
+"""What an open tool call shows: its input, and then its output."""
+
+import json
+import shlex
+from collections.abc import Mapping, Sequence
+
+from silo_state import Diff, Location, Terminal, TextBlock, ToolCall
+from silo_state.chat._content import content, folded_diff, unfenced
+from silo_state.chat._diffs import comparison
+from silo_state.chat._drawing import Drawing, location_span, note, with_short_paths
+from silo_state.chat._folds import LAST_LINES, LINES, Fold, folded, folded_text
+from silo_state.chat._raw_output import exit_code_in, texts_in
+from silo_state.chat._values import Paragraph, Span
+
+_PLACES = Fold(12, 100, "places")
+_PARTS = Fold(8, 8, "parts")
+
+
+def call_detail(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
+    """Its commands, places and input, its content, and what its raw output adds."""
+    command, rest = _split_input(call.raw_input)
+    commands = [command, *(item.command for item in call.content if isinstance(item, Terminal))]
+    run = "\n".join(f"$ {each}" for each in dict.fromkeys(commands) if each)
+    diffs = [item for item in call.content if isinstance(item, Diff)]
+    given = folded_text(run, "command", drawing, is_literal=True) + _places(call, diffs, drawing)
+    if rest and drawing.is_for_approval:
+        given += _exact_input(rest, diffs, drawing)
+    elif rest and not (command or diffs):
+        given += _readable_input(rest, call, drawing)
+    produced = _contents(call, drawing) + _raw_output(call, command, drawing)
+    if given and produced and produced[0].kind != "code_header" and not drawing.is_for_approval:
+        given.append(_header("Output"))
+    return given + produced
+
+
+def _header(text: str) -> Paragraph:
+    return Paragraph("code_header", (Span(text, ("dim",)),))
+
+
+def _places(call: ToolCall, diffs: list[Diff], drawing: Drawing) -> list[Paragraph]:
+    def draw(places: Sequence[Location]) -> list[Paragraph]:
+        return [Paragraph("note", (location_span(each, drawing),)) for each in places]
+
+    known = {each.path for each in diffs}
+    if drawing.snapshot.cwd and not drawing.is_for_approval:
+        known.add(drawing.snapshot.cwd)
+    places = [each for each in call.locations if each.path not in known]
+    return folded(places, draw, "places", drawing, _PLACES)
+
+
+def _contents(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
+    items = call.content
+
+    def line_of(position: int) -> int | None:
+        """Several diffs of one file go with its locations in turn."""
+        if not isinstance(diff := items[position], Diff):
+            return None
+        lines = [each.line for each in call.locations if each.path == diff.path]
+        turn = sum(isinstance(each, Diff) and each.path == diff.path for each in items[:position])
+        return lines[turn] if turn < len(lines) else None
+
+    def draw(positions: Sequence[int]) -> list[Paragraph]:
+        return [p for at in positions for p in content(items[at], str(at), drawing, line_of(at))]
+
+    return folded(range(len(items)), draw, "content", drawing, _PARTS)
+
+
+def _readable_input(given: object, call: ToolCall, drawing: Drawing) -> list[Paragraph]:
+    """Text is not quoted, and a path that is among the call's places is not said again."""
+    given, patch = _split_patch(given)
+    if isinstance(given, Mapping):
+        paths = [each.path for each in call.locations]
+        text = "\n".join(
+            f"{name}: {with_short_paths(_as_text(value), drawing)}"
+            for name, value in given.items()
+            if value not in paths
+        )
+    else:
+        text = _as_text(given)
+    found = folded_text(text, "input", drawing, is_literal=True)
+    if patch:
+        found += folded_diff(patch, "patch", drawing)
+    return [_header("Input"), *found] if found else []
+
+
+def _exact_input(given: object, diffs: list[Diff], drawing: Drawing) -> list[Paragraph]:
+    """A patch is left out only if a diff has the same changes."""
+    given, patch = _split_patch(given)
+    found = folded_text(_input_text(given, diffs), "input", drawing, is_literal=True)
+    if patch and not (diffs and _changes([patch]) == _changes(diffs)):
+        found += folded_diff(patch, "patch", drawing)
+    return found
+
+
+def _split_patch(given: object) -> tuple[object, Diff | None]:
+    """The other arguments, and the one that is a patch."""
+    if isinstance(given, Mapping) and isinstance(text := given.get("diff"), str) and "\n@@" in text:
+        rest = {name: value for name, value in given.items() if name != "diff"}
+        return rest, Diff(patch=text.lstrip("\n"))
+    return given, None
+
+
+def _changes(diffs: list[Diff]) -> list[str]:
+    return [line for each in diffs for line in comparison(each).lines if line[:1] in ("+", "-")]
+
+
+def _raw_output(call: ToolCall, command: str, drawing: Drawing) -> list[Paragraph]:
+    """What only the raw output tells: as lines if it is text, and otherwise as JSON."""
+    texts, exit_code = texts_in(call.raw_output), exit_code_in(call.raw_output)
+    is_command = call.kind == "execute" or exit_code is not None
+    terminals = [item for item in call.content if isinstance(item, Terminal)]
+    if call.content:
+        is_result = is_command or call.kind == "read"
+        if not is_result or any(each.output for each in terminals):
+            texts = []
+        said = [unfenced(item.text) for item in call.content if isinstance(item, TextBlock)]
+        texts = [text for text in texts if not any(_repeats(text, s, command) for s in said)]
+    elif call.raw_output and not texts and exit_code is None:
+        return folded_text(_as_text(call.raw_output), "output", drawing)
+    text = "\n".join(each.rstrip("\n") for each in texts)
+    found = folded_text(text, "output", drawing, LAST_LINES if is_command else LINES)
+    is_news = exit_code or (exit_code == 0 and not found and not call.content)
+    if is_news and not any(each.exit_code or each.signal for each in terminals):
+        found.append(note(f"Ended with exit code {exit_code}."))
+    return found
+
+
+def _repeats(output: str, said: str, command: str) -> bool:
+    """Whether what was said holds the output, or is an excerpt of it, such as a preview."""
+    said = said.replace(command, "")  # A reason for asking may quote `echo done`.
+    first_lines = said.strip().splitlines()[: LINES.shown]
+    is_excerpt = bool(first_lines) and all(line in output for line in first_lines)
+    return is_excerpt or output.strip() in said
+
+
+def _split_input(given: object) -> tuple[str, object]:
+    """The command in a call's raw input, and the rest of that input."""
+    if isinstance(given, Mapping):
+        for key in ("command", "cmd", "command_line"):
+            if command := given.get(key):
+                if isinstance(command, tuple) and all(isinstance(each, str) for each in command):
+                    command = shlex.join(command)
+                return _as_text(command), {name: given[name] for name in given if name != key}
+    return "", given
+
+
+def _input_text(given: object, diffs: list[Diff]) -> str:
+    """An entry for each argument, but for those that only repeat a diff's path or texts."""
+    if not isinstance(given, Mapping):
+        return _as_text(given)
+    shown = [text for each in diffs for text in (each.path, each.old_text, each.new_text) if text]
+    entries = []
+    for name, value in given.items():
+        if value in shown:
+            shown.remove(value)  # A second argument with that value says something more.
+        else:
+            entries.append(f"{name}: {json.dumps(value, ensure_ascii=False)}")
+    return "\n".join(entries)
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)

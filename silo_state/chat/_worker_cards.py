@@ -1,0 +1,57 @@
+"""The workers' cards, each under its parent's. A change to one worker makes only its card anew."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
+from itertools import islice
+
+from silo_state import Delegation, Snapshot
+from silo_state._state.catalog import NO_KEYS, Catalog, to_catalog
+from silo_state.chat._values import Card
+
+# Workers before the latest so many lose their cards when they end. Their rows still open them.
+_LATEST = 12
+
+
+class WorkerCards:
+    def __init__(self, make: Callable[[Snapshot, Delegation, int], Card]) -> None:
+        """`make` is also given how many workers are above this one."""
+        self._make = make
+        self._clear()
+
+    def _clear(self) -> None:
+        self._workers: Catalog[Delegation] = NO_KEYS
+        self._names: list[str] = []
+        # A place is the numbers of a worker's ancestors and its own, so places sort as a tree.
+        self._places: dict[str, tuple[int, ...]] = {}
+        self._shown: list[tuple[int, ...]] = []
+        self._cards: list[Card] = []
+
+    def of(self, snapshot: Snapshot) -> tuple[Card, ...]:
+        workers = to_catalog(snapshot.delegations)
+        changed = workers.changed_since(self._workers)
+        if not all(name in workers for name in changed):  # A replay has replaced them.
+            self._clear()
+            changed = []
+        self._workers = workers
+        known = len(self._names)
+        for name in islice(workers, known, None) if len(workers) > known else ():
+            above = self._places.get(workers[name].parent_id or "", ())
+            self._places[name] = (*above, len(self._names))
+            self._names.append(name)
+        no_longer_latest = self._names[max(0, known - _LATEST) : -_LATEST]
+        for name in dict.fromkeys([*self._names[known:], *changed, *no_longer_latest]):
+            place = self._places[name]
+            for depth in range(len(place), 0, -1):  # A parent stays for as long as its children.
+                self._update(place[:depth], snapshot, workers)
+        return tuple(self._cards)
+
+    def _update(
+        self, place: tuple[int, ...], snapshot: Snapshot, workers: Mapping[str, Delegation]
+    ) -> None:
+        worker, at = workers[self._names[place[-1]]], bisect_left(self._shown, place)
+        if self._shown[at : at + 1] == [place]:
+            del self._shown[at], self._cards[at]
+        has_children = at < len(self._shown) and self._shown[at][: len(place)] == place
+        if worker.state == "started" or has_children or place[-1] >= len(self._names) - _LATEST:
+            self._shown.insert(at, place)
+            self._cards.insert(at, self._make(snapshot, worker, len(place) - 1))
