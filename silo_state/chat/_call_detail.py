@@ -18,7 +18,7 @@ _PARTS = Fold(8, 8, "parts")
 
 def call_detail(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
     """Its commands, places and input, its content, and what its raw output adds."""
-    command, rest = _split_input(call.raw_input)
+    command, rest = split_input(call.raw_input)
     commands = [command, *(item.command for item in call.content if isinstance(item, Terminal))]
     run = "\n".join(f"$ {each}" for each in dict.fromkeys(commands) if each)
     diffs = [item for item in call.content if isinstance(item, Diff)]
@@ -133,7 +133,7 @@ def _repeats(output: str, said: str, command: str) -> bool:
     return is_excerpt or output.strip() in said
 
 
-def _split_input(given: object) -> tuple[str, object]:
+def split_input(given: object) -> tuple[str, object]:
     """The command in a call's raw input, and the rest of that input."""
     if isinstance(given, Mapping):
         for key in ("command", "cmd", "command_line"):

@@ -4,6 +4,7 @@ import re
 
 from silo_state import Diff, ToolCall
 from silo_state.chat import _wording as wording
+from silo_state.chat._call_detail import split_input
 from silo_state.chat._diffs import comparison
 from silo_state.chat._drawing import Drawing, with_short_paths
 from silo_state.chat._values import Span
@@ -19,6 +20,8 @@ _KINDS = {
     "fetch": ("Fetch", "fetch|fetching|web|search|searching"),
 }
 _FILES_NAMED = 3
+# A title that has this much of a command names it, though it may cut the rest.
+_COMMAND_START = 20
 
 
 def whole_title(call: ToolCall, drawing: Drawing) -> str:
@@ -39,13 +42,23 @@ def title_spans(call: ToolCall, drawing: Drawing) -> list[Span]:
     elif word:
         spans.insert(0, Span(f" {word}", ("dim",)))
     diffs = [each for each in call.content if isinstance(each, Diff)]
-    paths = dict.fromkeys(each.path for each in diffs)
-    if paths and not any(re.split(r"[/\\]", path)[-1] in title for path in paths):
-        names = [with_short_paths(path, drawing) for path in list(paths)[:_FILES_NAMED]]
-        if len(paths) > _FILES_NAMED:
-            names.append("…")
-        spans.append(Span(f" · {wording.one_line(', '.join(names))}"))
+    if subject := _unnamed_subject(call, diffs, drawing):
+        spans.append(Span(f" · {wording.one_line(subject)}"))
     return spans + _line_counts(diffs)
+
+
+def _unnamed_subject(call: ToolCall, diffs: list[Diff], drawing: Drawing) -> str:
+    """The command or the files, under a title such as "Run a check" or "Editing files"."""
+    if call.kind == "execute":
+        command = split_input(call.raw_input)[0].strip()
+        is_named = wording.one_line(command)[:_COMMAND_START] in " ".join(call.title.split())
+        return "" if is_named else command
+    places = call.locations if call.kind in ("read", "edit", "delete") else ()
+    paths = dict.fromkeys([each.path for each in diffs] or [each.path for each in places])
+    if any(re.split(r"[/\\]", path)[-1] in call.title for path in paths):
+        return ""
+    names = [with_short_paths(path, drawing) for path in list(paths)[:_FILES_NAMED]]
+    return ", ".join([*names, "…"] if len(paths) > _FILES_NAMED else names)
 
 
 def _line_counts(diffs: list[Diff]) -> list[Span]:

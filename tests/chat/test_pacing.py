@@ -122,4 +122,4 @@ def test_line_that_was_held_back_shows_when_the_turn_ends(agent, model):
     agent.say("One\n\n~~")
     assert lines(model) == ["Go", "One"]
     agent.end_turn()
-    assert lines(model) == ["Go", "One", "~~"]
+    assert lines(model) == ["Go", "One", "~~", "Copy as Markdown"]

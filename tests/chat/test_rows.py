@@ -32,7 +32,8 @@ def copied(model):
     ("kind", "title", "shown"),
     [
         ("read", "a.py", "Read a.py"),
-        ("delete", "readme.md", "Delete readme.md"),
+        ("delete", "read/a.py", "Delete read/a.py"),
+        ("read", "read", "read · a.py"),
         ("read", "Read file '/project/src/a.py'", "Read file 'src/a.py'"),
         ("read", "project/a.py", "Read a.py"),
         ("read", "/project2/a.py", "Read /project2/a.py"),
@@ -43,6 +44,11 @@ def copied(model):
 def test_call_says_its_kind_once_and_a_short_path(agent, model, kind, title, shown):
     call(agent, kind=kind, title=title, locations=[{"path": "/project/a.py"}])
     assert lines(model) == [f"✓ {shown}"]
+
+
+def test_command_is_named_if_the_title_only_describes_it(agent, model):
+    call(agent, kind="execute", title="Run a check", rawInput={"command": "make test"})
+    assert lines(model) == ["✓ Run a check · make test"]
 
 
 def test_refused_call_does_not_say_failed(agent, model):
