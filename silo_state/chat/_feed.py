@@ -20,31 +20,39 @@ class Feed:
     ) -> None:
         self._draw, self._call_later, self._prepare = draw, call_later, prepare
         self._backlog = Backlog()
-        self._is_busy = self._is_stopped = False
+        self._is_busy = self._is_stopped = self._may_have_more = False
 
     def add(self, splices: Iterable[Splice]) -> None:
         for splice in splices:
             self._backlog.add(splice)
 
     def wake(self) -> None:
-        """Draw a portion now, unless one is already waiting for its turn."""
+        """Draw a portion now, unless others are waiting for their turns."""
+        self._may_have_more = True
         if not self._is_busy:
-            self._step()
+            self._run(self._read, self._draw_portion)
 
     def stop(self) -> None:
         self._is_stopped = True
 
-    def _step(self) -> None:
-        if self._is_stopped:
-            return
-        is_behind = self._is_busy and bool(self._backlog)
-        self._is_busy = has_more = True
+    def _take_turn(self) -> None:
+        if not self._is_stopped:
+            self._run(self._draw_portion if self._backlog else self._read)
+
+    def _run(self, *steps: Callable[[], None]) -> None:
+        self._is_busy = True
         try:
-            if not is_behind:
-                has_more = self._prepare()
-            if portion := self._backlog.take():
-                self._draw(portion)
+            for step in steps:
+                step()
         finally:
-            self._is_busy = has_more or bool(self._backlog)
+            self._is_busy = self._may_have_more or bool(self._backlog)
             if self._is_busy:
-                self._call_later(self._step)
+                self._call_later(self._take_turn)
+
+    def _read(self) -> None:
+        self._may_have_more = False  # Or a fault in reading would come again at every turn.
+        self._may_have_more = self._prepare()
+
+    def _draw_portion(self) -> None:
+        if portion := self._backlog.take():
+            self._draw(portion)

@@ -1,11 +1,10 @@
 """One request. Its body scrolls and gives up room, so that its buttons stay in sight."""
 
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from functools import partial
 from math import ceil
 
-from qtpy.QtCore import QPoint, QRectF, QSizeF, Qt
+from qtpy.QtCore import QPoint
 from qtpy.QtGui import QMouseEvent, QPainter, QPaintEvent
 from qtpy.QtWidgets import QFrame, QSizePolicy, QStyle, QStyleOptionButton, QWidget
 from typing_extensions import override
@@ -13,14 +12,11 @@ from typing_extensions import override
 from silo_state._toolkits import labels
 from silo_state._toolkits.click_guard import ClickGuard
 from silo_state.chat import Card, Span
-from silo_state.chat._card_body import feed_body
+from silo_state.qt._card_detail import CardDetail
 from silo_state.qt._form import Form
 from silo_state.qt._layouts import CappedScrollArea, Flow, column, row
 from silo_state.qt._look import Look
-from silo_state.qt._loop import call_later
-from silo_state.qt._page import Page
 from silo_state.qt._plain import Button, Label, perform, wrapped
-from silo_state.qt._typesetter import CODE
 
 _SIDE = 11
 _BUTTON_PADDING = 12
@@ -36,7 +32,8 @@ class RequestCard(QFrame):
         self._heading, self._buttons = row(*signs, title, grows=title), QWidget()
         self._inside = QWidget()
         content, flow = column(self._inside), Flow(self._buttons)
-        self._page = DetailPage(look, card) if card.text or card.detail else None
+        self._body = CappedScrollArea(self._inside, 20 if card.fields else 13, card.title, least=4)
+        self._page = CardDetail(look, card, self._body) if card.text or card.detail else None
         if self._page:
             content.addWidget(self._page)
         if card.fields:
@@ -47,7 +44,6 @@ class RequestCard(QFrame):
             flow.addWidget(
                 _AnswerButton(action.label, partial(perform, action), style, action.hint)
             )
-        self._body = CappedScrollArea(self._inside, 20 if card.fields else 13, card.title, least=4)
         self._notice = Label(style="small")
         parts = self._heading, self._body, self._notice, self._buttons
         self._layout = column(self, *parts, spacing=6, margins=(_SIDE, 9, _SIDE, 10))
@@ -80,33 +76,6 @@ class RequestCard(QFrame):
             below += ceil(max(0, self._inside.height() - max(bottom, form_top)) / line)
         self._notice.draw(Span(labels.out_of_view("line", above, below), ("yellow",)))
         self._notice.setVisible(bar.maximum() > 0)
-
-
-class DetailPage(Page):
-    """As tall as its text."""
-
-    def __init__(self, look: Look, card: Card) -> None:
-        ends_in_code = card.detail and card.detail[-1].kind in CODE
-        super().__init__(look, "Details", (0, 0, 0, 8 if ends_in_code else 0))
-        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setMinimumWidth(1)
-        self.document().documentLayout().documentSizeChanged.connect(self._fit)
-        feed_body(card, self.apply, partial(call_later, self))
-
-    def lines_outside(self, top: int, bottom: int) -> tuple[int, int]:
-        """How many paragraphs begin above `top`, and how many end below `bottom`."""
-        document = self.document()
-        numbers = range(1, document.blockCount())  # The first block is empty.
-
-        def area(number: int) -> QRectF:
-            return document.documentLayout().blockBoundingRect(document.findBlockByNumber(number))
-
-        above = bisect_left(numbers, float(top), key=lambda number: area(number).top())
-        ended = bisect_right(numbers, float(bottom), key=lambda number: area(number).bottom())
-        return above, len(numbers) - ended
-
-    def _fit(self, size: QSizeF) -> None:
-        self.setFixedHeight(ceil(size.height()))
 
 
 class _AnswerButton(Button):

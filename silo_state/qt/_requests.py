@@ -12,8 +12,9 @@ from silo_state.qt._card_list import CardList
 from silo_state.qt._chat_widget import ChatWidget
 from silo_state.qt._layouts import CappedScrollArea, column
 from silo_state.qt._lifetime import dispose_with
+from silo_state.qt._page import Page
 from silo_state.qt._plain import Label
-from silo_state.qt._request_card import DetailPage, RequestCard
+from silo_state.qt._request_card import RequestCard
 
 _MOST_LINES = 28
 _GAP = 6
@@ -35,7 +36,7 @@ class RequestArea(ChatWidget):
 
     @override
     def _restyle(self) -> None:
-        for page in self.findChildren(DetailPage):
+        for page in self.findChildren(Page):
             page.restyle(self._look)
 
 

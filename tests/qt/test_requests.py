@@ -16,6 +16,7 @@ def notices(panel):
 
 def expected_notices(page):
     view, document = page.viewport().visibleRegion().boundingRect(), page.document()
+    view.translate(0, page.verticalScrollBar().value())
     blocks = map(document.findBlockByNumber, range(1, document.blockCount()))
     areas = [document.documentLayout().blockBoundingRect(each) for each in blocks]
     above = sum(each.top() < view.top() for each in areas)
