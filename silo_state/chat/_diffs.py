@@ -145,6 +145,24 @@ def _marked(old: list[str], new: list[str], unchanged: list[_Places]) -> Iterato
 
 
 def _most_unchanged(old: list[str], new: list[str]) -> list[_Places]:
+    """Some agents send the whole file for a small edit, so only its middle is searched."""
+    head = _common_start(old, new)
+    tail = _common_start(old[head:][::-1], new[head:][::-1])
+    old_end, new_end = len(old) - tail, len(new) - tail
+    middle = _searched(old[head:old_end], new[head:new_end])
+    return [
+        *zip(range(head), range(head), strict=True),
+        *((head + i, head + j) for i, j in middle),
+        *zip(range(old_end, len(old)), range(new_end, len(new)), strict=True),
+    ]
+
+
+def _common_start(old: list[str], new: list[str]) -> int:
+    shortest = min(len(old), len(new))
+    return next((n for n in range(shortest) if old[n] != new[n]), shortest)
+
+
+def _searched(old: list[str], new: list[str]) -> list[_Places]:
     most_possible = (Counter(old) & Counter(new)).total()
     if not most_possible:
         return []
