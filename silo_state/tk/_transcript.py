@@ -38,12 +38,16 @@ class TranscriptView(ChatWidget):
         return page
 
     def _turn_to(self, subagent_id: str | None) -> None:
+        had_focus = str(self.tk.call("focus")).startswith(f"{self}.")
         if self._worker_page:
             # A click in it may be what brought us here, and Tk has yet to finish with that.
             self._worker_page.grid_remove()
             call_later(self._worker_page, self._worker_page.destroy)
         self._worker_page = None if subagent_id is None else self._add_page(subagent_id)
         reveal(self._session_page, subagent_id is None)
+        if had_focus:  # Or the keys would go on to a page that is hidden.
+            parts = (self._worker_page or self._session_page).winfo_children()
+            next(each for each in parts if isinstance(each, tkinter.Text)).focus_set()
 
     def _draw_back(self, back: Action | None) -> None:
         if back:
