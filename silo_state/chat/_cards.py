@@ -9,7 +9,6 @@ from attrs import evolve
 
 from silo_state import (
     AuthMethod,
-    ConfigOption,
     Delegation,
     Message,
     PermissionRequest,
@@ -21,7 +20,6 @@ from silo_state import (
     UsageError,
 )
 from silo_state._toolkits.answers import parse_answer
-from silo_state._toolkits.choices import UNWRITABLE, choices_of
 from silo_state._toolkits.labels import counted
 from silo_state.chat import _wording as wording
 from silo_state.chat._approval import description_of, detail_of, legible_field, plan_of
@@ -29,8 +27,9 @@ from silo_state.chat._drawing import Drawing, OnLocation
 from silo_state.chat._legible import legible, legible_text, literal_line, literal_text
 from silo_state.chat._links import link
 from silo_state.chat._passages import as_markdown
-from silo_state.chat._values import Action, Card, Control, Paragraph, Span
+from silo_state.chat._values import Action, Card, Paragraph, Span
 from silo_state.chat._visits import Visits
+from silo_state.chat._wording import PROBLEM
 from silo_state.chat._worker_cards import WorkerCards
 
 T = TypeVar("T")
@@ -38,10 +37,9 @@ T = TypeVar("T")
 Run: TypeAlias = Callable[..., bool]
 
 _DEEPEST_INDENT = 4
-_LASTING_PARTS = ("controls", "plan", "tasks")
+_LASTING_PARTS = ("plan", "tasks")
 _LONGEST_LABEL = 100
 _NEEDS_YOU = Span("●", ("yellow",))
-PROBLEM = Span("✗", ("red",))
 
 
 class Cards:
@@ -62,14 +60,6 @@ class Cards:
         # What each part was last made from, and what came of it.
         self._made: dict[str, tuple[tuple[object, ...], Any]] = {}
         self._dismissed_turn = 0
-
-    def controls(self, snapshot: Snapshot) -> tuple[Control, ...]:
-        options, is_writable = snapshot.config_options, snapshot.status not in UNWRITABLE
-        return self._kept(
-            "controls",
-            (options, is_writable),
-            lambda: tuple(self._control(each, is_writable) for each in options),
-        )
 
     def requests(self, snapshot: Snapshot) -> tuple[Card, ...]:
         asked = snapshot.permissions + snapshot.questions
@@ -157,23 +147,6 @@ class Cards:
         self, label: str, command: Callable[..., object], *given: object, is_primary: bool = False
     ) -> Action:
         return Action(label, partial(self._run, command, *given), is_primary=is_primary)
-
-    def _control(self, option: ConfigOption, is_writable: bool) -> Control:
-        entries, selected, is_enabled = choices_of(option, is_writable)
-        name, write = option.name or option.id, self._store.set_config_option
-        return Control(
-            key=option.id,
-            name=name,
-            hint=option.description or "",
-            choices=tuple(each.label for each in entries),
-            values=tuple(each.value for each in entries),
-            selected=selected,
-            is_switch=option.type == "boolean",
-            is_enabled=is_enabled,
-            pick=lambda index: self._run(
-                write, option.id, entries[index].value, failing=f"{name} was not changed"
-            ),
-        )
 
     def _obstacles(self, snapshot: Snapshot) -> Iterator[Card]:
         store, reason = self._store, str(snapshot.error or "")

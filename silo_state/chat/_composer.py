@@ -1,29 +1,55 @@
 """The prompt that is being written, and those that wait. One that is never sent comes back."""
 
+from base64 import b64decode
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import count
 from string import whitespace
 
-from silo_state import Block, Message, ResourceLink, SessionStore, Snapshot, TextBlock
+from silo_state import (
+    Block,
+    ImageBlock,
+    Message,
+    Reply,
+    ResourceLink,
+    SessionStore,
+    Snapshot,
+    TextBlock,
+    Turn,
+    UsageError,
+)
 from silo_state.chat import _wording as wording
-from silo_state.chat._values import Action, Card, Span
+from silo_state.chat._values import Action, Card, Paragraph, Span
 
 
 class Composer:
     """`run` carries out what the user asks for, and then has the panel drawn again."""
 
-    def __init__(self, store: SessionStore, run: Callable[..., bool]) -> None:
+    def __init__(
+        self, store: SessionStore, run: Callable[..., bool], complain: Callable[[str, str], None]
+    ) -> None:
         self.draft = ""
+        self.sent_count = 0
         self._store = store
         self._run = run
-        self._attached: dict[str, tuple[str, Block]] = {}
+        self._complain = complain
+        self._attached: dict[str, tuple[Card, Block]] = {}
+        self._edited_key: str | None = None  # The queued prompt that the draft will replace.
         self._numbers = count()
         self._queued: tuple[Message, ...] = ()
         self._sent_names: dict[Block, str] = {}  # An image's block does not hold its file's name.
 
-    def attach(self, name: str, block: Block) -> None:
-        self._attached[str(next(self._numbers))] = name, block
+    def attach(self, name: str, block: Block) -> str:
+        """It gives the key for `detach`."""
+        key = str(next(self._numbers))
+        remove = Action("Remove", partial(self._run, self.detach, key))
+        card = Card(key=key, title=name, detail=_thumbnail(block), actions=(remove,))
+        self._attached[key] = card, block
+        return key
+
+    def detach(self, key: str) -> bool:
+        return self._attached.pop(key, None) is not None
 
     def blocks(self, text: str) -> list[Block]:
         attached = [block for _, block in self._attached.values()]
@@ -34,9 +60,15 @@ class Composer:
     def send(self, text: str) -> None:
         if not self._queued:
             self._sent_names.clear()
-        self._sent_names |= {block: name for name, block in self._attached.values()}
-        # A failed turn shows its error in the transcript, so its reply is not watched.
-        self._store.prompt(self.blocks(text))
+        self._sent_names |= {block: card.title for card, block in self._attached.values()}
+        blocks, key = self.blocks(text), self._edited_key
+        if key and text == self.draft and self._store.replace_prompt(key, blocks):
+            self._end_edit()
+        else:
+            reply = self._store.prompt(blocks)
+            if self._store.snapshot.agent is None:
+                reply.add_done_callback(partial(self._answered, Message(blocks=blocks)))
+        self.sent_count += 1
         self._attached.clear()
         if text == self.draft:
             self.draft = ""
@@ -52,25 +84,36 @@ class Composer:
             self._take_back([each for each in before if each not in self._queued])
 
     def queued_cards(self, snapshot: Snapshot) -> tuple[Card, ...]:
-        return tuple(
-            Card(
-                key=each.key,
-                title=wording.one_line(each.text) or "Attachments",
-                status=Span("queued", ("dim",)),
-                actions=(Action("Withdraw", partial(self._run, self._withdraw_key, each.key)),),
-            )
-            for each in snapshot.queued_prompts
-        )
+        is_editing = any(each.key == self._edited_key for each in snapshot.queued_prompts)
+        return tuple(self._queued_card(each, is_editing) for each in snapshot.queued_prompts)
 
     def attachment_cards(self) -> tuple[Card, ...]:
-        return tuple(
-            Card(
-                key=key,
-                title=name,
-                actions=(Action("Remove", partial(self._run, self._attached.pop, key, None)),),
-            )
-            for key, (name, _) in self._attached.items()
-        )
+        return tuple(card for card, _ in self._attached.values())
+
+    def _answered(self, prompt: Message, reply: Reply[Turn]) -> None:
+        """The agent may turn out not to take an image. Other errors show in the transcript."""
+        error = reply.exception()
+        if isinstance(error, UsageError) and self._store.snapshot.status != "closed":
+            self._take_back([prompt])
+            self._complain("The prompt was not sent", str(error))
+
+    def _queued_card(self, prompt: Message, is_editing: bool) -> Card:
+        key, status = prompt.key, Span("queued", ("dim",))
+        actions = [Action("Withdraw", partial(self._run, self._withdraw_key, key))]
+        if key == self._edited_key:
+            status = Span("editing", ("blue",))
+            actions = [Action("Cancel edit", partial(self._run, self._end_edit))]
+        elif not is_editing:
+            actions.append(Action("Edit", partial(self._run, self._edit, key)))
+        title = wording.one_line(prompt.text) or "Attachments"
+        return Card(key=key, title=title, status=status, actions=tuple(actions))
+
+    def _edit(self, key: str) -> None:
+        self._take_back([each for each in self._store.snapshot.queued_prompts if each.key == key])
+        self._edited_key = key
+
+    def _end_edit(self) -> None:
+        self._edited_key = None
 
     def _withdraw_key(self, key: str) -> None:
         """By key, since a view keeps an equal card while the prompt behind it is replaced."""
@@ -81,6 +124,7 @@ class Composer:
 
     def _take_back(self, prompts: Sequence[Message]) -> None:
         """Their text goes before the draft, as it was written earlier."""
+        prompts = [each for each in prompts if each.key != self._edited_key]  # That one is here.
         texts = [*(each.text for each in prompts), self.draft]
         self.draft = "\n\n".join(text for text in texts if text)
         for prompt in prompts:
@@ -92,3 +136,10 @@ class Composer:
         """The app may have queued a block that was never attached here."""
         own_name = block.name if isinstance(block, ResourceLink) else ""
         return self._sent_names.get(block) or own_name or "Attachment"
+
+
+def _thumbnail(block: Block) -> tuple[Paragraph, ...]:
+    if isinstance(block, ImageBlock):
+        with suppress(ValueError):  # The app may have queued anything.
+            return (Paragraph("image", image=b64decode(block.data)),)
+    return ()

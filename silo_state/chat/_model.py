@@ -24,10 +24,12 @@ from silo_state._connection.rounds import Rounds
 from silo_state._store.subscribers import Subscribers, tell_if_different
 from silo_state.chat import _attachments
 from silo_state.chat import _wording as wording
-from silo_state.chat._cards import PROBLEM, Cards
+from silo_state.chat._cards import Cards
 from silo_state.chat._composer import Composer
+from silo_state.chat._controls import Controls
 from silo_state.chat._document import Document
 from silo_state.chat._markdown import load_markdown
+from silo_state.chat._recall import Recall
 from silo_state.chat._values import Action, Card, ChatState, Paragraph, Splice
 from silo_state.chat._visits import Visits
 
@@ -35,7 +37,7 @@ from silo_state.chat._visits import Visits
 _outside_the_transcript = attrgetter(
     *("title", "agent", "status", "error", "turn", "config_options", "permissions", "questions"),
     *("delegations", "delegation_counts", "background_tasks", "queued_prompts"),
-    *("plan", "plan_text", "commands", "usage", "context_percent"),
+    *("plan", "plan_text", "commands", "usage", "context_percent", "hidden_config_options"),
 )
 _ENDED = ("disconnected", "closed")
 
@@ -55,7 +57,11 @@ class ChatModel:
         """The store that it shows."""
         self._worker: str | None = None
         self._problem: Card | None = None
-        self._composer = Composer(store, self._run)
+        self._composer = Composer(store, self._run, self._complain)
+        self._recall = Recall()
+        # What was attached before the agent said whether it takes images, by key.
+        self._attached_early: dict[str, tuple[str, Callable[[bool], Block]]] = {}
+        self._controls = Controls(store, self._run, self._refresh)
         self._visits = Visits(store, self._refresh)
         self._cards = Cards(store, self._run, self.show_worker, on_location, self._visits)
         self._state = self._state_of(store.snapshot)
@@ -162,6 +168,16 @@ class ChatModel:
         """Cancel the turn and put the queued prompts back in the box, as Stop does."""
         self._run(self._composer.stop)
 
+    def recall(self, steps: int) -> bool:
+        """Put an earlier prompt in the `draft`, as Up does with 1 and Down with -1.
+
+        It says whether it did. A draft that the user has typed or changed is left alone.
+        """
+        text = self._recall.step(self.store.snapshot, self.draft, steps)
+        if text is not None:
+            self.draft = text
+        return text is not None
+
     def commands_for(self, text: str) -> tuple[Command, ...]:
         """The slash commands to offer while `text` is all that is typed; best first."""
         if not text.startswith("/") or any(map(str.isspace, text)):
@@ -205,6 +221,8 @@ class ChatModel:
 
     def _follow(self, snapshot: Snapshot) -> None:
         self._composer.follow(snapshot, has_ended=snapshot.status in _ENDED)
+        if snapshot.agent and self._attached_early:
+            self._attach_again(snapshot.agent.capabilities.image)
         worker = self._worker
         if worker and worker not in snapshot.delegations and not snapshot.transcript_of(worker):
             self.show_worker(None)  # A replay has replaced it.
@@ -237,10 +255,21 @@ class ChatModel:
         agent = self.store.snapshot.agent
 
         def add() -> None:
-            block = make(agent is not None and agent.capabilities.image)
-            self._composer.attach(name, block)
+            key = self._composer.attach(name, make(agent is None or agent.capabilities.image))
+            if agent is None:
+                self._attached_early[key] = name, make
 
         self._run(add, failing=f"{name} was not attached")
+
+    def _attach_again(self, takes_images: bool) -> None:
+        """For an agent that takes no images, a file becomes a link, and a pasted image goes."""
+        early, self._attached_early = self._attached_early, {}
+        for key, (name, make) in early.items():
+            if not takes_images and self._composer.detach(key):
+                try:
+                    self._composer.attach(name, make(takes_images))
+                except (SiloError, OSError) as error:
+                    self._complain(f"{name} was not attached", str(error))
 
     def _run(
         self, command: Callable[..., object], *given: object, failing: str = "That did not work"
@@ -267,7 +296,7 @@ class ChatModel:
     def _complain(self, title: str, text: str) -> None:
         dismiss = Action("Dismiss", partial(self._run, lambda: None))
         self._problem = Card(
-            key="problem", title=title, mark=PROBLEM, text=text, actions=(dismiss,)
+            key="problem", title=title, mark=wording.PROBLEM, text=text, actions=(dismiss,)
         )
         self._refresh()
 
@@ -283,6 +312,7 @@ class ChatModel:
     def _state_of(self, snapshot: Snapshot) -> ChatState:
         cards, worker = self._cards, self._worker
         is_in_turn = snapshot.turn is not None and snapshot.turn.open
+        problems = [self._problem] if self._problem else []
         placeholder = "Message the agent"
         if snapshot.commands:
             placeholder += ", or type / for commands"
@@ -290,16 +320,17 @@ class ChatModel:
             title=wording.worker_name(snapshot, worker) if worker else wording.title(snapshot),
             back=Action("Back", partial(self.show_worker, None)) if worker else None,
             status=wording.status(snapshot),
-            badge=wording.badge(snapshot.delegation_counts),
+            badge=wording.badge(snapshot),
             usage=wording.usage(snapshot),
-            controls=cards.controls(snapshot),
+            controls=self._controls.of(snapshot),
             plan=cards.plan(snapshot),
             workers=cards.workers(snapshot),
-            requests=cards.requests(snapshot) + ((self._problem,) if self._problem else ()),
+            requests=(*cards.requests(snapshot), *self._controls.refusals(snapshot), *problems),
             queued=self._composer.queued_cards(snapshot),
             attachments=self._composer.attachment_cards(),
             draft=self.draft,
             subagent_id=worker,
+            sent_count=self._composer.sent_count,
             placeholder=placeholder,
             can_send=snapshot.status not in _ENDED,
             can_stop=is_in_turn or snapshot.status == "waiting" or bool(snapshot.queued_prompts),

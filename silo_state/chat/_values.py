@@ -104,7 +104,8 @@ class Card:
     text: str = ""
     """What to put under the title."""
     detail: tuple[Paragraph, ...] = ()
-    """What the user should read before answering, such as a command or a diff."""
+    """What the user should read before answering, such as a command or a diff; or, for an
+    attached image, that image."""
     fields: tuple[QuestionField, ...] = ()
     """The inputs, if the card is a form."""
     submit: Callable[[Mapping[str, object]], object] = field(default=nothing, eq=False, repr=False)
@@ -173,3 +174,5 @@ class ChatState:
     """The text in the prompt box; see `ChatModel.draft`."""
     subagent_id: str | None = None
     """The worker whose transcript is shown, or `None` for the session's own."""
+    sent_count: int = 0
+    """How many times `ChatModel.send` has worked. A view scrolls to the end when it rises."""

@@ -3,10 +3,11 @@
 import shlex
 from collections.abc import Sequence
 
-from silo_state import AuthMethod, Delegation, DelegationCounts, Snapshot, ToolCall, Turn
+from silo_state import AuthMethod, Delegation, Snapshot, ToolCall, Turn
 from silo_state.chat._output import harmless, visible
 from silo_state.chat._values import Span
 
+PROBLEM = Span("✗", ("red",))
 _STATUSES = {
     "connecting": Span("Connecting…", ("dim",)),
     "needs_auth": Span("Sign-in needed", ("yellow",)),
@@ -58,9 +59,11 @@ def status(snapshot: Snapshot) -> Span:
     return _STATUSES.get(snapshot.status, Span(snapshot.status))
 
 
-def badge(counts: DelegationCounts) -> str:
+def badge(snapshot: Snapshot) -> str:
+    counts, turn = snapshot.delegation_counts, snapshot.turn
     if counts.outstanding is None:  # The agent does not say, which is not the same as none.
-        return f"{counts.dispatched} dispatched" if counts.dispatched else ""
+        may_run = counts.handed_off or (turn and turn.open and turn.dispatched)
+        return f"{counts.dispatched} dispatched" if may_run else ""
     by_state = {"running": counts.outstanding, "handed off": counts.handed_off}
     parts = [f"{count} {state}" for state, count in by_state.items() if count]
     return ", ".join(parts)

@@ -12,6 +12,11 @@ from silo_state._toolkits import labels
 from silo_state.chat import ChatModel
 
 _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+# How far back each arrow goes among earlier prompts, once the cursor can go no further that way.
+_ARROWS: dict[int, tuple[int, QTextCursor.MoveOperation]] = {
+    Qt.Key.Key_Up: (1, QTextCursor.MoveOperation.Up),
+    Qt.Key.Key_Down: (-1, QTextCursor.MoveOperation.Down),
+}
 
 
 class Editor(QTextEdit):
@@ -73,7 +78,9 @@ class Editor(QTextEdit):
             offers.setCurrentRow((offers.currentRow() + step) % offers.count())
         elif self._commands and key == Qt.Key.Key_Escape:
             self._offer(())
-        else:
+        elif key == Qt.Key.Key_Escape and self._model.state.can_stop and not self._composition:
+            self._model.cancel()
+        elif not self._recall(event):
             super().keyPressEvent(event)
 
     @override
@@ -114,6 +121,15 @@ class Editor(QTextEdit):
             QImage(source.imageData()).save(file, "PNG")  # type: ignore[call-overload]
             self._model.attach_image(bytes(file.data().data()))
         super().insertFromMimeData(source)  # A spreadsheet's cells come as an image and as text.
+
+    def _recall(self, event: QKeyEvent) -> bool:
+        if event.key() not in _ARROWS or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            return False
+        steps, move = _ARROWS[event.key()]
+        if self.textCursor().movePosition(move) or not self._model.recall(steps):
+            return False
+        self._offer(())  # Or a recalled command would take the arrows for its list.
+        return True
 
     def _report(self) -> None:
         """What is being composed is in view, and so is part of the draft."""

@@ -27,7 +27,8 @@ class ChatPanel(QWidget):
     """A whole chat with an agent, drawn from its `model`, a `ChatModel`.
 
     It attaches the store until it is destroyed, and never closes it. `on_location` is given each
-    file location that the user clicks. Escape goes back to the prompt box.
+    file location that the user clicks. Escape goes back to the prompt box, and there it stops the
+    agent.
     """
 
     def __init__(

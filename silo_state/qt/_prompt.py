@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from qtpy.QtCore import Qt
-from qtpy.QtGui import QPalette
-from qtpy.QtWidgets import QFileDialog, QFrame, QWidget
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtGui import QMouseEvent, QPalette, QPixmap
+from qtpy.QtWidgets import QFileDialog, QFrame, QLabel, QWidget
 from typing_extensions import override
 
 from silo_state import SessionStore
@@ -14,21 +14,26 @@ from silo_state.qt._chat_widget import ChatWidget
 from silo_state.qt._editor import Editor
 from silo_state.qt._layouts import CappedScrollArea, Flow, column, row
 from silo_state.qt._lifetime import dispose_with
+from silo_state.qt._pictures import decoded
 from silo_state.qt._plain import Button, Label, mark, perform
+
+_THUMBNAIL = QSize(64, 36)
 
 
 class PromptBox(ChatWidget):
     """Enter sends, Shift+Enter breaks the line, and `/` offers the agent's commands.
 
+    Escape stops the agent, and Up recalls earlier prompts.
     Files and images can be picked, pasted or dropped. Queued prompts are listed above it.
     """
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
-        box, queued, self._chips, gap = QFrame(), QWidget(), QWidget(), QWidget()
+        box, queued, self._chips, gap = _Box(), QWidget(), QWidget(), QWidget()
         box.setObjectName("box")
         self._queue = CappedScrollArea(queued, 6, "Queued prompts")
         self._editor = editor = Editor(self.model)
+        box.setFocusProxy(editor)
         editor.focused.connect(partial(mark, box, "focused"))
         attach = Button("+ Attach", self._choose_files, "flat", "Attach files or images")
         attach.setAccessibleName("Attach")
@@ -76,6 +81,25 @@ class PromptBox(ChatWidget):
             self.model.attach_file(path)
 
 
+class _Box(QFrame):
+    @override
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.setFocus()
+
+
+def _thumbnails(card: Card) -> list[QLabel]:
+    labels = []
+    for each in card.detail:
+        if picture := decoded(each.image, _THUMBNAIL, density=2):
+            label = QLabel()
+            label.setAccessibleName("Thumbnail")
+            label.setPixmap(QPixmap.fromImage(picture[0]))
+            label.setScaledContents(True)
+            label.setFixedSize(picture[1])
+            labels.append(label)
+    return labels
+
+
 def _chip(card: Card) -> QWidget:
     title = Label(Span(card.title), "small")
     status = [Label(card.status, "small")] if card.status.text else []
@@ -84,6 +108,6 @@ def _chip(card: Card) -> QWidget:
         button.setAccessibleDescription(card.title)
     for label in status:
         label.setMinimumWidth(label.sizeHint().width())
-    chip = row(*status, title, *buttons, grows=title, margins=(9, 2, 3, 2))
+    chip = row(*_thumbnails(card), *status, title, *buttons, grows=title, margins=(9, 2, 3, 2))
     chip.setObjectName("chip")
     return chip

@@ -34,6 +34,7 @@ class TranscriptView(ChatWidget):
         # The session's page is only hidden behind a worker's, and so keeps the reader's place.
         self._page = self._session_page = self._add_page(None)
         self._subagent_id: str | None = None
+        self._sent_count = 0
         self.setFocusProxy(self._page)
         dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
 
@@ -48,6 +49,7 @@ class TranscriptView(ChatWidget):
         old, self._subagent_id = self._page, subagent_id
         had_focus = old.hasFocus()
         self._page = self._session_page if subagent_id is None else self._add_page(subagent_id)
+        self._page.zoom = old.zoom
         self.setFocusProxy(self._page)
         if old is not self._session_page:
             discard(old)
@@ -60,6 +62,9 @@ class TranscriptView(ChatWidget):
     def _draw(self, state: ChatState) -> None:
         if state.subagent_id != self._subagent_id:
             self._turn_to(state.subagent_id)
+        if state.sent_count != self._sent_count:
+            self._sent_count = state.sent_count
+            self._session_page.scroll_to_end()
         if state.back:
             self._back.relabel(f"← {state.back.label}")
             self._back.setAccessibleName(state.back.label)
@@ -88,6 +93,16 @@ class _FollowingPage(Page):
         self._bar.valueChanged.connect(self._scrolled)
         self._bar.valueChanged.connect(self._forget_place)
         self._bar.rangeChanged.connect(self._grown)
+
+    @property
+    def zoom(self) -> float:
+        return self._zoom
+
+    @zoom.setter
+    def zoom(self, zoom: float) -> None:
+        if zoom != self._zoom:
+            self._zoom = zoom
+            self.restyle(self._unzoomed)
 
     @override
     def sizeHint(self) -> QSize:

@@ -11,25 +11,29 @@ from silo_state._toolkits import labels
 from silo_state.chat import Action, Card, ChatModel
 from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._page import Page
+from silo_state.tk._pictures import picture
 from silo_state.tk._sections import lines_of
 from silo_state.tk._theme import paint, showable
 from silo_state.tk._widgets import Button, Flow, button, label, reveal, traverse
 
 _MOST_LINES = 8
 _MOST_COMMANDS = 6
+_THUMBNAIL = 64, 36
 
 
 class PromptBox(ChatWidget):
     """Where the user writes, under the queued prompts and the attachments.
 
     Enter sends and Shift+Enter breaks the line. While commands are offered, Up and Down choose
-    one, Enter or Tab takes it, and Escape hides them.
+    one, Enter or Tab takes it, and Escape hides them. Otherwise Escape stops the agent, and Up
+    recalls earlier prompts.
     """
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
         self._draft = ""  # As the model and this box last agreed on it.
         self._offered: tuple[Command, ...] = ()
+        self._thumbnails: list[tkinter.PhotoImage] = []  # Tk drops a picture that nothing holds.
         self._queued = Page(self, most_lines=4, margin=10)
         self._queued.grid(row=0, sticky="ew")
         self._chips = Flow(self, gap=4)
@@ -51,7 +55,8 @@ class PromptBox(ChatWidget):
         text.grid(row=0, column=1, sticky="ew")
         self._placeholder = label(text, "", "dim")
         self._placeholder.configure(cursor="xterm", pady=0)
-        self._placeholder.bind("<Button-1>", lambda _: text.focus_set())
+        for each in (box, self._chips, self._placeholder):
+            each.bind("<Button-1>", lambda _: text.focus_set())
         self._stop = button(box, "Stop", self.model.cancel)
         self._stop.grid(row=0, column=2, sticky="s", padx=(0, 4))
         self._send = button(box, "Send", self._submit)
@@ -63,12 +68,15 @@ class PromptBox(ChatWidget):
         text.bind("<Configure>", self._fit)
         text.bind("<Return>", self._enter)
         text.bind("<KP_Enter>", self._enter)
-        text.bind("<Shift-Return>", lambda _: None)  # Which leaves it to the class's binding.
+        text.bind("<Shift-Return>", self._break_line)
+        text.bind("<Shift-KP_Enter>", self._break_line)
         text.bind("<Tab>", self._tab)
         text.bind("<Shift-Tab>", partial(traverse, text, False))
         text.bind("<Up>", partial(self._move, -1))
         text.bind("<Down>", partial(self._move, 1))
-        text.bind("<Escape>", lambda _: self._offer(()))
+        text.bind("<Escape>", self._escape)
+        for sequence in ("<Shift-Up>", "<Shift-Down>"):
+            text.bind(sequence, lambda _: None)  # Which leaves it to the class's binding.
         self._watch(self._draw_queue, "queued")
         self._watch(self._draw_chips, "attachments")
         self._watch(self._draw_box, "placeholder", "can_send", "can_stop", "attachments")
@@ -85,13 +93,19 @@ class PromptBox(ChatWidget):
     def _draw_queue(self, cards: tuple[Card, ...]) -> None:
         self._queued.show([each for card in cards for each in lines_of(card)])
         reveal(self._queued, cards)
+        if str(self.tk.call("focus")).startswith(f"{self._queued}."):  # After a click on Edit.
+            self._text.focus_set()
 
     def _draw_chips(self, cards: tuple[Card, ...]) -> None:
         for chip in self._chips.winfo_children():
             chip.destroy()
+        self._thumbnails.clear()
         for card in cards:
-            for action in card.actions:
-                Button(self._chips, Action(f"{card.title}  ✕", action.run, action.label))
+            (remove,) = card.actions
+            chip = Button(self._chips, Action(f"{card.title}  ✕", remove.run, remove.label))
+            if card.detail and (image := picture(self, card.detail[0].image, _THUMBNAIL)):
+                self._thumbnails.append(image)
+                chip.configure(image=image, compound="left")
         self._chips.arrange()
         reveal(self._chips, cards)
 
@@ -150,11 +164,37 @@ class PromptBox(ChatWidget):
 
     def _move(self, step: int, _: object) -> str | None:
         if not self._offered:
-            return None
+            return self._recall(-step)
         index = (self._chosen() + step) % len(self._offered)
         self._list.selection_clear(0, "end")
         self._list.selection_set(index)
         self._list.see(index)
+        return "break"
+
+    def _recall(self, steps: int) -> str | None:
+        """Only once the cursor can go no further that way."""
+        text = self._text
+        edge = "1.0" if steps > 0 else "end-1c"
+        if text.compare("insert display linestart", "!=", f"{edge} display linestart"):
+            return None
+        self._report()
+        if not self.model.recall(steps):
+            return None
+        text.edit_modified(False)  # Or a recalled command would take the arrows for its list.
+        self._fit()
+        return "break"
+
+    def _escape(self, _: object) -> str | None:
+        if self._offered:
+            self._offer(())
+        elif self.model.state.can_stop:
+            self.model.cancel()
+        else:
+            return None
+        return "break"
+
+    def _break_line(self, _: object) -> str:
+        self.tk.call("tk::TextInsert", self._text, "\n")
         return "break"
 
     def _complete(self, *_: object) -> str:

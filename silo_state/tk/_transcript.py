@@ -25,13 +25,14 @@ class TranscriptView(ChatWidget):
         self._back.grid(row=0, sticky="w", padx=6, pady=(4, 0))
         # The session's page is only hidden behind a worker's, and so keeps the reader's place.
         self._session_page = self._add_page(None)
-        self._worker_page: Page | None = None
+        self._worker_page: _ZoomedPage | None = None
         self.rowconfigure(1, weight=1)
         self._watch(self._draw_back, "back")
         self._watch(self._turn_to, "subagent_id")
+        self._watch(lambda _: self._session_page.scroll_to_end(), "sent_count")
 
-    def _add_page(self, subagent_id: str | None) -> Page:
-        page = Page(self)
+    def _add_page(self, subagent_id: str | None) -> "_ZoomedPage":
+        page = _ZoomedPage(self)
         page.grid(row=1, sticky="nsew")
         splices = self.model.paced_paragraphs(partial(call_later, page), subagent_id)
         dispose_with(page, splices.subscribe(page.apply))
@@ -39,17 +40,31 @@ class TranscriptView(ChatWidget):
 
     def _turn_to(self, subagent_id: str | None) -> None:
         had_focus = str(self.tk.call("focus")).startswith(f"{self}.")
+        zoom = (self._worker_page or self._session_page).zoom
         if self._worker_page:
             # A click in it may be what brought us here, and Tk has yet to finish with that.
             self._worker_page.grid_remove()
             call_later(self._worker_page, self._worker_page.destroy)
         self._worker_page = None if subagent_id is None else self._add_page(subagent_id)
         reveal(self._session_page, subagent_id is None)
+        page = self._worker_page or self._session_page
+        page.zoom = zoom
         if had_focus:  # Or the keys would go on to a page that is hidden.
-            parts = (self._worker_page or self._session_page).winfo_children()
+            parts = page.winfo_children()
             next(each for each in parts if isinstance(each, tkinter.Text)).focus_set()
 
     def _draw_back(self, back: Action | None) -> None:
         if back:
             self._back.show(Action(f"← {back.label}", back.run), "flat")
         reveal(self._back, back)
+
+
+class _ZoomedPage(Page):
+    @property
+    def zoom(self) -> float:
+        return self._looks.zoom
+
+    @zoom.setter
+    def zoom(self, zoom: float) -> None:
+        if zoom != self.zoom:
+            self._zoom_to(zoom)
