@@ -28,6 +28,7 @@ class Agent:
     def __init__(self, *, fast: bool) -> None:
         self._pace = 0 if fast else 1
         self._values: dict[str, Json] = {}
+        self._folders: dict[str, str] = {}
         self._turns: list[Turn] = []
         self._ids = count()
 
@@ -59,6 +60,7 @@ class Agent:
             case "session/new" | "session/resume":
                 defaults = {"mode": "ask", "model": "large", "effort": "medium", "fast": False}
                 self._values[session] = defaults
+                self._folders[session] = params.get("cwd", "")
                 write(id=request_id, result={"sessionId": session} | self._options(session))
                 update(session, "available_commands_update", availableCommands=_COMMANDS)
             case "session/set_config_option":
@@ -66,7 +68,8 @@ class Agent:
                 write(id=request_id, result=self._options(session))
             case "session/prompt":
                 prompt = " ".join(block.get("text", "") for block in params["prompt"])
-                self._turns.append(Turn(session, request_id, prompt))
+                folder = self._folders.get(session, "")
+                self._turns.append(Turn(session, request_id, prompt, folder))
             case "session/cancel":
                 self._cancel(session)
             case _ if request_id is not None:

@@ -1,7 +1,12 @@
-"""What the agent does in a turn."""
+"""What the agent does in a turn. It touches no file.
+
+Its traffic is as untidy as real agents': calls are named late, some paths are absolute, a read
+fails, and chunks end in the middle of words and of Markdown's marks.
+"""
 
 import time
 from collections.abc import Generator
+from pathlib import PurePath
 from typing import Any, TypeAlias
 
 from silo_state.demo_agent._output import Json, text_block, update
@@ -17,13 +22,16 @@ _WORKERS = {
 _BEFORE = 'def greet(name):\n    return "Hello " + name\n'
 _AFTER = 'def greet(name):\n    return f"Hello, {name}!"\n'
 _DIFF = {"type": "diff", "path": "greet.py", "oldText": _BEFORE, "newText": _AFTER}
+_CHUNK = 7
+_THOUGHT = "**Finding the greeting**\n\nIt is probably in `greet.py`, but I should *search* first."
+_NUMBERED = "".join(f"{n}\t{line}\n" for n, line in enumerate(_BEFORE.splitlines(), 1))
 _TEST_OUTPUT = [
     "test_plain_name \x1b[32mPASSED\x1b[0m\n",
     "test_empty_name \x1b[32mPASSED\x1b[0m\n",
     "\x1b[1;32m2 passed\x1b[0m in 0.02s\n",
 ]
 _SUMMARY = f"""\
-**The greeting is fixed.** `greet` now:
+**The greeting is fixed.** `greet`, in [greet.py](greet.py:2), now:
 
 - puts a comma before the name
 - ends with an exclamation mark
@@ -41,13 +49,14 @@ _SUMMARY = f"""\
 class Turn:
     """The job, as a script that the agent advances."""
 
-    def __init__(self, session: str, request_id: object, prompt: str) -> None:
+    def __init__(self, session: str, request_id: object, prompt: str, folder: str) -> None:
         self.session = session
         self.request_id = request_id
         self.workers: list[str] = []
         self.script = self._work(prompt)
         self.due = 0.0
         self.awaited: int | None = None
+        self._folder = PurePath(folder)
         self._tag = f"{time.time_ns():x}"
 
     def end_worker(self, worker: str, reason: str) -> None:
@@ -59,13 +68,11 @@ class Turn:
         if "question" in prompt.lower():
             yield from self._ask()
         self._plan(0)
-        yield from self._say("The greeting is in greet.py, so I will start there.", "thought")
+        yield from self._say(_THOUGHT, "thought")
         yield from self._say("I will read the code, fix the greeting, and have it reviewed.")
-        read = {"toolCallId": f"read-{self._tag}"}
-        self._tell("tool_call", **read, title="Read greet.py", kind="read", status="in_progress")
-        yield 0.4
-        source = {"type": "content", "content": text_block(f"```python\n{_BEFORE}```")}
-        self._tell("tool_call_update", **read, status="completed", content=[source])
+        yield from self._search()
+        yield from self._read("greet.py", "completed", _NUMBERED)
+        yield from self._read("STYLE.md", "failed", "File does not exist.\n")
         self._plan(1)
         is_edited = yield from self._edit()
         if is_edited:
@@ -89,9 +96,28 @@ class Turn:
         style = answer.get("content", {}).get("style")
         yield from self._say(f"A {style} greeting it is. " if style else "Then I will choose. ")
 
+    def _search(self) -> _Script:
+        call = {"toolCallId": f"search-{self._tag}"}
+        given = {"pattern": "def greet", "path": str(self._folder), "glob": ["*.py"]}
+        self._tell("tool_call", **call, title='"def greet"', kind="search", rawInput=given)
+        yield 0.2
+        found = {"output": "greet.py:1:def greet(name):\n", "metadata": {"matches": 1}}
+        self._tell("tool_call_update", **call, status="completed", rawOutput=found)
+
+    def _read(self, name: str, status: str, output: str) -> _Script:
+        call, path = {"toolCallId": f"read-{name}-{self._tag}"}, str(self._folder / name)
+        self._tell("tool_call", **call, title="Read File", kind="read", rawInput={})
+        yield 0.1
+        about = {"title": path, "rawInput": {"file_path": path}, "locations": [{"path": path}]}
+        self._tell("tool_call_update", **call, **about, status="in_progress")
+        yield 0.2
+        content = [{"type": "content", "content": text_block(f"```\n{output}```")}]
+        self._tell("tool_call_update", **call, status=status, content=content, rawOutput=output)
+
     def _edit(self) -> Generator[float | Json, Any, bool]:
         call = {"toolCallId": f"edit-{self._tag}", "title": "Edit greet.py", "kind": "edit"}
-        self._tell("tool_call", **call, status="pending", content=[_DIFF])
+        given = {"file_path": "greet.py", "old_string": _BEFORE, "new_string": _AFTER}
+        self._tell("tool_call", **call, status="pending", rawInput=given, content=[_DIFF])
         options = [
             {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
             {"optionId": "reject", "name": "Reject", "kind": "reject_once"},
@@ -134,8 +160,8 @@ class Turn:
         yield 0.3
 
     def _say(self, text: str, role: str = "message") -> _Script:
-        for position, word in enumerate(text.split(" ")):
-            self._tell(f"agent_{role}_chunk", content=text_block(f" {word}" if position else word))
+        for start in range(0, len(text), _CHUNK):
+            self._tell(f"agent_{role}_chunk", content=text_block(text[start : start + _CHUNK]))
             yield 0.04
 
     def _plan(self, done: int) -> None:
