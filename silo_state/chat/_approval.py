@@ -1,11 +1,11 @@
 """What a permission or a question puts before the user, in a panel or at a terminal."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from attrs import evolve
 
-from silo_state import PermissionRequest, QuestionField, Snapshot, TextBlock, ToolCall
-from silo_state.chat._call_detail import call_detail
+from silo_state import PermissionRequest, QuestionField, Snapshot
+from silo_state.chat._call_detail import call_detail, plan_in, without_plan
 from silo_state.chat._drawing import Drawing
 from silo_state.chat._legible import in_pieces, legible, legible_text, literal_text
 from silo_state.chat._values import Card, Paragraph, Span
@@ -13,11 +13,8 @@ from silo_state.chat._values import Card, Paragraph, Span
 
 def plan_of(request: PermissionRequest, snapshot: Snapshot) -> str:
     """The Markdown of the plan that it asks about, if it asks about one."""
-    call = request.tool_call
-    if call and call.kind == "switch_mode" and isinstance(call.raw_input, Mapping):
-        plan = call.raw_input.get("plan")
-        if plan and isinstance(plan, str):
-            return plan
+    if request.tool_call and (plan := plan_in(request.tool_call)):
+        return plan
     return (request.description or "") if request.description == snapshot.plan_text else ""
 
 
@@ -27,7 +24,7 @@ def detail_of(
     plan, call = plan_of(request, drawing.snapshot), request.tool_call
     if not plan:
         return legible(call_detail(call, drawing)) if call else []
-    rest = call_detail(_without(plan, call), drawing) if call else []
+    rest = call_detail(without_plan(plan, call), drawing) if call else []
     return legible([*draw_plan(plan), *rest])
 
 
@@ -60,15 +57,3 @@ def body_of(card: Card) -> tuple[Paragraph, ...]:
     said = [Paragraph(spans=(Span(line),)) for line in card.text.splitlines()]
     first = [evolve(each, gap=bool(said)) for each in card.detail[:1]]
     return tuple(in_pieces([*said, *first, *card.detail[1:]]))
-
-
-def _without(plan: str, call: ToolCall) -> ToolCall:
-    given = call.raw_input
-    if isinstance(given, Mapping):
-        given = {name: value for name, value in given.items() if (name, value) != ("plan", plan)}
-    content = tuple(
-        each
-        for each in call.content
-        if not (isinstance(each, TextBlock) and each.text.strip() == plan.strip())
-    )
-    return evolve(call, raw_input=given, content=content)

@@ -2,7 +2,9 @@
 
 import json
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+
+from attrs import evolve
 
 from silo_state import Diff, Location, Terminal, TextBlock, ToolCall
 from silo_state.chat._content import content, folded_diff, unfenced
@@ -22,7 +24,10 @@ def call_detail(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
     commands = [command, *(item.command for item in call.content if isinstance(item, Terminal))]
     run = "\n".join(f"$ {each}" for each in dict.fromkeys(commands) if each)
     diffs = [item for item in call.content if isinstance(item, Diff)]
-    given = folded_text(run, "command", drawing, is_literal=True) + _places(call, diffs, drawing)
+    given = folded_text(run, "command", drawing, is_literal=True)
+    places = _places(call, diffs, drawing)
+    # What is approved comes first. Afterwards, nothing stands between a command and its output.
+    given = given + places if drawing.is_for_approval else places + given
     if rest and drawing.is_for_approval:
         given += _exact_input(rest, diffs, drawing)
     elif rest and not (command or diffs):
@@ -31,6 +36,28 @@ def call_detail(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
     if given and produced and produced[0].kind != "code_header" and not drawing.is_for_approval:
         given.append(_header("Output"))
     return given + produced
+
+
+def plan_in(call: ToolCall) -> str:
+    """The Markdown of the plan with which it leaves plan mode, if it does."""
+    if call.kind == "switch_mode" and isinstance(call.raw_input, Mapping):
+        plan = call.raw_input.get("plan")
+        return plan if isinstance(plan, str) else ""
+    return ""
+
+
+def without_plan(plan: str, call: ToolCall) -> ToolCall:
+    given = call.raw_input
+    if isinstance(given, Mapping):
+        given = {name: value for name, value in given.items() if (name, value) != ("plan", plan)}
+    content = tuple(
+        each
+        for each in call.content
+        if not (isinstance(each, TextBlock) and each.text.strip() == plan.strip())
+    )
+    # Raw output that the content stood in for would only tell the plan again.
+    raw_output = None if call.content else call.raw_output
+    return evolve(call, raw_input=given, content=content, raw_output=raw_output)
 
 
 def _header(text: str) -> Paragraph:
@@ -70,17 +97,32 @@ def _readable_input(given: object, call: ToolCall, drawing: Drawing) -> list[Par
     given, patch = _split_patch(given)
     if isinstance(given, Mapping):
         paths = [each.path for each in call.locations]
-        text = "\n".join(
-            f"{name}: {with_short_paths(_as_text(value), drawing)}"
-            for name, value in given.items()
-            if value not in paths
-        )
+        news = {name: value for name, value in given.items() if value not in paths}
+        text = with_short_paths("\n".join(_outline(news)), drawing) if news else ""
     else:
         text = _as_text(given)
     found = folded_text(text, "input", drawing, is_literal=True)
     if patch:
         found += folded_diff(patch, "patch", drawing)
     return [_header("Input"), *found] if found else []
+
+
+def _outline(value: object) -> Iterator[str]:
+    """Nested arguments as indented lines, without JSON's brackets and quotes."""
+    if value and isinstance(value, Mapping):
+        for name, inner in value.items():
+            if inner and isinstance(inner, Mapping | tuple):
+                yield f"{name}:"
+                for line in _outline(inner):
+                    yield f"  {line}"
+            else:
+                yield f"{name}: {_as_text(inner)}"
+    elif value and isinstance(value, tuple):
+        for item in value:
+            for number, line in enumerate(_outline(item)):
+                yield f"  {line}" if number else f"- {line}"
+    else:
+        yield _as_text(value)
 
 
 def _exact_input(given: object, diffs: list[Diff], drawing: Drawing) -> list[Paragraph]:

@@ -19,6 +19,10 @@ _KINDS = {
     "execute": ("Run", r"run|running|terminal|shell|\$"),
     "fetch": ("Fetch", "fetch|fetching|web|search|searching"),
 }
+# Titles that begin with a tool's own name, where the kind's word reads better.
+_TOOL_NAME = re.compile(r"(?:readfile|writefile|terminal|shell):|read$|edit$", re.IGNORECASE)
+# The end of a path that the agent has cut short.
+_CUT_PATH = re.compile(r"(?<!\S)(?:\.\.\.|…)(\S*[/\\]\S+)")
 _FILES_NAMED = 3
 # A title that has this much of a command names it, though it may cut the rest.
 _COMMAND_START = 20
@@ -30,6 +34,9 @@ def whole_title(call: ToolCall, drawing: Drawing) -> str:
         return title
     if call.locations and call.locations[0].path == f"/{title}":  # Relative to the root.
         title = call.locations[0].path
+    if call.locations and (cut := _CUT_PATH.search(title)):
+        path = call.locations[0].path
+        title = title.replace(cut[0], path) if path.endswith(cut[1]) else title
     return with_short_paths(title, drawing)
 
 
@@ -38,12 +45,14 @@ def title_spans(call: ToolCall, drawing: Drawing) -> list[Span]:
     word, synonyms = _KINDS.get(call.kind or "", ("", ""))
     spans = [Span(f" {title}")]
     if word and (said := re.match(rf"(?:{synonyms})(?::|(?= )|$)", title, re.IGNORECASE)):
-        spans = [Span(f" {said[0]}", ("dim",)), Span(title[said.end() :])]
+        verb = word if _TOOL_NAME.fullmatch(said[0]) else said[0]
+        spans = [Span(f" {verb}", ("dim",)), Span(title[said.end() :])]
     elif word:
         spans.insert(0, Span(f" {word}", ("dim",)))
     diffs = [each for each in call.content if isinstance(each, Diff)]
     if subject := _unnamed_subject(call, diffs, drawing):
-        spans.append(Span(f" · {wording.one_line(subject)}"))
+        joint = " · " if spans[-1].text else " "
+        spans.append(Span(joint + wording.one_line(subject)))
     return spans + _line_counts(diffs)
 
 
@@ -66,4 +75,7 @@ def _line_counts(diffs: list[Diff]) -> list[Span]:
     removed = sum(comparison(each).removed for each in diffs)
     if not (added or removed):
         return []
-    return [Span(f"  +{added:,}", ("green",)), Span(f" \N{MINUS SIGN}{removed:,}", ("red",))]
+    return [
+        Span(f"  +{added:,}", ("green" if added else "dim",)),
+        Span(f" \N{MINUS SIGN}{removed:,}", ("red" if removed else "dim",)),
+    ]

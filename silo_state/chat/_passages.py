@@ -1,4 +1,4 @@
-"""A prompt or a thought, cut into passages so that a long one can be folded."""
+"""A prompt, a thought or a plan, cut into passages so that a long one can be folded."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -6,18 +6,19 @@ from functools import lru_cache, partial
 
 from attrs import define, evolve
 
-from silo_state.chat._drawing import Drawing
+from silo_state.chat._drawing import Drawing, OnLocation
 from silo_state.chat._folds import Fold, folded
 from silo_state.chat._markdown import MarkdownStream
 from silo_state.chat._values import Paragraph, Span
 
 _PROMPT = Fold(shown=2, page=3)
-_THOUGHT = Fold(shown=4, page=4)
+_PROSE = Fold(shown=4, page=4)
 # A passage ends at a blank line once it is half this long, and anywhere once it is this long.
 _PASSAGE = 1000
 # What a line counts as, beyond its characters.
 _LINE = 40
 _LINES = re.compile(r".{0,1000}\n|.{1,1000}\Z|.{1,1000} |.{1000}")
+_MAY_LINK_TO_FILE = re.compile(r"\][(:]|file:", re.IGNORECASE)
 _FENCE = re.compile(r"[ \t]*(`{3,}(?!.*`)|~{3,})")
 
 
@@ -28,8 +29,10 @@ class _Passage:
     text: str = ""
 
 
-def as_markdown(text: str) -> list[Paragraph]:
-    return MarkdownStream().add(text + "\n", is_last=True)[1]
+def as_markdown(
+    text: str, on_location: OnLocation | None = None, folder: str | None = None
+) -> list[Paragraph]:
+    return MarkdownStream(on_location, folder).add(text + "\n", is_last=True)[1]
 
 
 def prompt_paragraphs(text: str, drawing: Drawing) -> list[Paragraph]:
@@ -38,8 +41,16 @@ def prompt_paragraphs(text: str, drawing: Drawing) -> list[Paragraph]:
 
 
 def thought_paragraphs(text: str, drawing: Drawing) -> list[Paragraph]:
-    draw = partial(_each_apart, _dim_markdown)
-    return folded(_passages(text), draw, "text", drawing, _THOUGHT, lambda: text)
+    return [_dimmed(each) for each in markdown_paragraphs(text, "text", drawing)]
+
+
+def markdown_paragraphs(text: str, part: str, drawing: Drawing) -> list[Paragraph]:
+    def read(passage: str) -> Sequence[Paragraph]:
+        if _MAY_LINK_TO_FILE.search(passage):
+            return as_markdown(passage, drawing.on_location, drawing.snapshot.cwd)
+        return _cached_markdown(passage)
+
+    return folded(_passages(text), partial(_each_apart, read), part, drawing, _PROSE, lambda: text)
 
 
 def _passages(text: str) -> list[_Passage]:
@@ -81,15 +92,19 @@ def _each_apart(
     return [paragraph for text in texts for paragraph in draw(text)]
 
 
-@lru_cache(maxsize=32)  # An open thought is drawn again for each chunk.
-def _dim_markdown(text: str) -> tuple[Paragraph, ...]:
+@lru_cache(maxsize=32)
+def _cached_markdown(text: str) -> tuple[Paragraph, ...]:
+    """An open thought is drawn again for each chunk. No file's link is kept: it holds the app."""
+    return tuple(as_markdown(text))
+
+
+def _dimmed(paragraph: Paragraph) -> Paragraph:
     def dim(span: Span) -> Span:
         return span if span.action else evolve(span, styles=(*span.styles, "dim"))
 
-    return tuple(
-        evolve(each, spans=tuple(map(dim, each.spans))) if each.kind == "text" else each
-        for each in as_markdown(text)
-    )
+    if paragraph.kind != "text":
+        return paragraph
+    return evolve(paragraph, spans=tuple(map(dim, paragraph.spans)))
 
 
 def _draw_prompt(passages: Sequence[_Passage]) -> list[Paragraph]:

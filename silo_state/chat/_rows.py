@@ -6,13 +6,13 @@ from attrs import evolve
 
 from silo_state import Dispatch, Message, Notice, Row, TextBlock, ToolCall, Turn, WorkerLink
 from silo_state.chat import _wording as wording
-from silo_state.chat._call_detail import call_detail
+from silo_state.chat._call_detail import call_detail, plan_in, without_plan
 from silo_state.chat._call_title import title_spans, whole_title
 from silo_state.chat._content import content
-from silo_state.chat._drawing import Drawing, OnLocation, button, note, worker_link
+from silo_state.chat._drawing import Drawing, OnLocation, note, worker_link
 from silo_state.chat._folds import folded_text
 from silo_state.chat._legible import in_pieces
-from silo_state.chat._passages import prompt_paragraphs, thought_paragraphs
+from silo_state.chat._passages import markdown_paragraphs, prompt_paragraphs, thought_paragraphs
 from silo_state.chat._values import Action, Paragraph, Span
 
 __all__ = ["Drawing", "OnLocation", "content", "paragraphs", "turn_end"]
@@ -37,12 +37,13 @@ def paragraphs(row: Row, drawing: Drawing) -> list[Paragraph]:
 
 def turn_end(turn: Turn) -> list[Paragraph]:
     found = []
-    if answer := turn.text:
-        found.append(Paragraph("note", (button(Action("Copy as Markdown", copies=answer)),)))
     if turn.error:
         found.append(Paragraph("error", (Span(str(turn.error)),), gap=True))
     elif said := wording.ending(turn):
         found.append(note(said, gap=True))
+    if answer := turn.text:  # It follows every answer, so it is quieter than a link.
+        copy = Action("Copy as Markdown", copies=answer)
+        found.append(Paragraph("note", (Span(copy.label, ("dim",), copy),), gap=True))
     return found
 
 
@@ -74,7 +75,12 @@ def _call(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
 
 
 def _opened_call(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
-    detail, whole = call_detail(call, drawing), whole_title(call, drawing)
+    if plan := plan_in(call):
+        rest = call_detail(without_plan(plan, call), drawing)
+        detail = markdown_paragraphs(plan, "plan", drawing) + rest
+    else:
+        detail = call_detail(call, drawing)
+    whole = whole_title(call, drawing)
     if wording.one_line(whole) != whole:
         is_short = len(whole) <= _LONGEST_NOTE
         detail[:0] = (

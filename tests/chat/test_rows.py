@@ -33,7 +33,10 @@ def copied(model):
     [
         ("read", "a.py", "Read a.py"),
         ("delete", "read/a.py", "Delete read/a.py"),
-        ("read", "read", "read · a.py"),
+        ("read", "read", "Read a.py"),
+        ("read", "ReadFile: a.py", "Read a.py"),
+        ("read", "Reading ...ject/a.py", "Reading a.py"),
+        ("read", "Reading ...other/a.py", "Reading ...other/a.py"),
         ("read", "Read file '/project/src/a.py'", "Read file 'src/a.py'"),
         ("read", "project/a.py", "Read a.py"),
         ("read", "/project2/a.py", "Read /project2/a.py"),
@@ -120,6 +123,44 @@ def test_attached_file_can_be_clicked(model, clicked):
     model.store.prompt(["See", ResourceLink(uri="file:///project/a%20b.py", name="a b.py")])
     click(model, "a b.py")
     assert clicked == [Location(path="/project/a b.py")]
+
+
+def test_link_to_a_file_in_a_thought_can_be_clicked(agent, model, clicked):
+    agent.update("agent_thought_chunk", content={"type": "text", "text": "See [it](a.py:3)"})
+    click(model, "Thinking")
+    click(model, "it")
+    assert clicked == [Location(path="/project/a.py", line=3)]
+
+
+def test_plan_in_an_opened_call_is_markdown_and_is_told_once(agent, model, clicked):
+    plan = "# Steps\n\nMend [it](a.py)"
+    content = [{"type": "content", "content": {"type": "text", "text": plan}}]
+    given = {"rawInput": {"plan": plan}, "content": content, "rawOutput": f"Approved: {plan}"}
+    call(agent, title="Ready", kind="switch_mode", **given)
+    click(model, "✓")
+    assert lines(model) == ["✓ Ready", "Steps", "Mend it"]
+    click(model, "it")
+    assert clicked == [Location(path="/project/a.py")]
+
+
+def test_nested_input_is_an_outline(agent, model):
+    call(agent, title="Todos", rawInput={"todos": [{"do": "Read", "tags": []}, "Rest"], "n": 2})
+    click(model, "✓")
+    assert lines(model)[2:] == ["todos:", "  - do: Read", "    tags: []", "  - Rest", "n: 2"]
+
+
+def test_input_that_is_only_a_known_path_is_left_out(agent, model):
+    given = {"rawInput": {"file": "/project/a"}, "locations": [{"path": "/project/a"}]}
+    call(agent, title="a", kind="read", **given)
+    click(model, "✓")
+    assert lines(model) == ["✓ Read a", "a"]
+
+
+def test_nothing_stands_between_a_command_and_its_output(agent, model):
+    given = {"rawInput": {"command": "wc a"}, "locations": [{"path": "/project/a"}]}
+    call(agent, title="wc a", kind="execute", rawOutput="3", **given)
+    click(model, "✓")
+    assert lines(model)[1:] == ["a", "$ wc a", "Output", "3"]
 
 
 def test_answer_can_be_copied_as_markdown(agent, model):
