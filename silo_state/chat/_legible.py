@@ -18,7 +18,7 @@ _PADDING = " " * (_WIDEST_SPACE + 1)
 _MOST_BLANK_LINES = 2
 # A toolkit takes a time to wrap a paragraph that is quadratic in its length.
 _LONGEST_PIECE = 500
-_GOES_ON = Span("↪", ("yellow",))
+GOES_ON = Span("↪", ("yellow",))
 _LEFT_TO_RIGHT_MARK = "\u200e"
 _PROSE = ("text", "heading")
 
@@ -81,7 +81,7 @@ def in_pieces(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:
                 spans.append(evolve(span, text=span.text[start : start + room]))
                 yield evolve(paragraph, spans=tuple(spans))
                 paragraph = evolve(paragraph, gap=False, marker="")
-                spans, start, room = [_GOES_ON], start + room, _LONGEST_PIECE
+                spans, start, room = [GOES_ON], start + room, _LONGEST_PIECE
                 if _LEFT_TO_RIGHT_MARK in span.text[start : start + room]:
                     spans.append(Span(_LEFT_TO_RIGHT_MARK))  # The cut may be inside a fence.
             spans.append(evolve(span, text=span.text[start:]))

@@ -6,10 +6,20 @@ from itertools import islice
 
 from silo_state import Delegation, Snapshot
 from silo_state._state.catalog import NO_KEYS, Catalog, to_catalog
-from silo_state.chat._values import Card
+from silo_state.chat._values import Card, Span
 
 # Workers before the latest so many lose their cards when they end. Their rows still open them.
 _LATEST = 12
+
+
+def status_beside(card: Card) -> Span:
+    """A tick needs no word. The card keeps its status, for the counts and for screen readers."""
+    return Span("") if card.status.text == "completed" else card.status
+
+
+def indent_of(card: Card) -> str:
+    """The space before its mark, a character for each worker above it."""
+    return card.mark.text.removesuffix(card.mark.text.lstrip())
 
 
 class WorkerCards:

@@ -11,10 +11,10 @@ from typing_extensions import override
 
 from silo_state.chat import Card
 from silo_state.chat._card_body import feed_body
+from silo_state.qt._formats import CODE
 from silo_state.qt._look import Look
 from silo_state.qt._loop import call_later
 from silo_state.qt._page import Page
-from silo_state.qt._typesetter import CODE
 
 _QUEUED = Qt.ConnectionType.QueuedConnection
 

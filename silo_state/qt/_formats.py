@@ -93,6 +93,10 @@ class Formats:
             else:
                 block.setTextIndent(-hang)
             block.setTabPositions([QTextOption.Tab(hang, tab)])
+        elif kind in CODE[1:]:  # What is wrapped must not read as a line of its own.
+            hang = round(size * 1.5)
+            left += hang
+            block.setTextIndent(-hang)
         elif kind == "row":
             left += round(size * 1.5)  # In line with the rows that open.
         if this.is_right_to_left:  # Qt does not mirror the margins.

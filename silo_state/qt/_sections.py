@@ -10,6 +10,7 @@ from silo_state import SessionStore
 from silo_state._toolkits import labels
 from silo_state.chat import Card, ChatModel, ChatState, Span
 from silo_state.chat._card_pages import CardPages
+from silo_state.chat._worker_cards import indent_of, status_beside
 from silo_state.qt._card_list import CardList
 from silo_state.qt._chat_widget import ChatWidget
 from silo_state.qt._layouts import CappedScrollArea, column, row
@@ -47,10 +48,12 @@ class _Section(QWidget):
 
 def _line(card: Card) -> QWidget:
     sign = Label(card.mark)
-    sign.setFixedWidth(sign.fontMetrics().height())
+    metrics = sign.fontMetrics()
+    sign.setFixedWidth(max(metrics.height(), sign.sizeHint().width()))
+    indent = metrics.horizontalAdvance(indent_of(card))
     title = Label(Span(card.title), wraps=not card.actions)
     # Beside buttons there is room for one line; a step's mark says enough of its status.
-    status = Label(card.status if card.actions else Span(""), "small")
+    status = Label(status_beside(card) if card.actions else Span(""), "small")
     title.setAccessibleDescription(card.status.text)
     buttons = [Button(each.label, partial(perform, each), "flat") for each in card.actions]
     for button in buttons:
@@ -58,6 +61,7 @@ def _line(card: Card) -> QWidget:
     status.setMinimumWidth(status.sizeHint().width())
     whole = QWidget()
     layout = column(whole, row(sign, title, status, *buttons, grows=status if buttons else title))
+    layout.setContentsMargins(indent, 0, 0, 0)
     if card.text:
         text = Label(Span(card.text, ("dim",)), "small", wraps=True)
         layout.addWidget(row(text, grows=text, margins=(sign.width() + 6, 0, 0, 0)))

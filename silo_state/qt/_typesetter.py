@@ -17,7 +17,7 @@ from qtpy.QtGui import (
 )
 
 from silo_state.chat import Action, Paragraph, Span, Splice
-from silo_state.qt._formats import CODE, COPIED_AS, INSET, KIND, Formats, continuation, line_height
+from silo_state.qt._formats import COPIED_AS, INSET, KIND, Formats, continuation, line_height
 from silo_state.qt._look import Look
 from silo_state.qt._pictures import decoded
 from silo_state.qt._tables import (
@@ -29,7 +29,7 @@ from silo_state.qt._tables import (
     table_format,
 )
 
-__all__ = ["CODE", "KIND", "Typesetter"]
+__all__ = ["KIND", "Typesetter"]
 
 _THUMBNAIL = QSize(240, 140)
 # Qt's cost for a block grows as the square of its length.

@@ -16,6 +16,8 @@ from silo_state.tk._theme import line_height, paint
 from silo_state.tk._widgets import Button, perform
 
 _ZOOMS = (0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0)
+# A Tcl variable, by name: a `BooleanVar` would call Tk from whichever thread collected it.
+_WRAPS = "silo_state_wraps_code"
 _ADDRESS = re.compile(r"(\w+://|mailto:)\S+")
 
 
@@ -36,7 +38,7 @@ class Page(tkinter.Frame):
         text.place(x=7, width=-14, relwidth=1, relheight=1)
         self._thumb = Thumb(self, text.yview_moveto)
         text.configure(xscrollcommand=Thumb(self, text.xview_moveto, is_sideways=True).set)
-        self._jump = Button(self, Action("↓ Latest", self.scroll_to_end))
+        self._jump = Button(self, Action("↓", self.scroll_to_end, hint="Jump to the end"))
         self._looks = Looks(text)
         self._contents = Contents(text, self._looks, self._edit)
         self._menu: tkinter.Menu | None = None
@@ -158,18 +160,19 @@ class Page(tkinter.Frame):
             self._menu.destroy()
         self._menu = menu = tkinter.Menu(self, tearoff=False, font="TkDefaultFont", relief="flat")
         paint(menu, background="surface", foreground="text", disabledforeground="dim")
-        paint(menu, activebackground="link", activeforeground="background")
+        paint(menu, activebackground="link", activeforeground="background", selectcolor="text")
         menu.add_command(label="Copy", command=partial(copy_selection, text))
         if not text.tag_ranges("sel"):
             menu.entryconfigure("Copy", state="disabled")
         action = self._contents.action_at(f"@{event.x},{event.y}")
         if action and _ADDRESS.fullmatch(action.hint):
-            copy = Action("Copy link address", copies=action.hint)
+            copy = Action("Copy link", copies=action.hint)
             menu.add_command(label=copy.label, command=partial(perform, text, copy))
         menu.add_command(label="Select all", command=partial(text.tag_add, "sel", "1.0", "end-1c"))
         menu.add_separator()
-        wrapping = "Unwrap code" if self._looks.wraps_code else "Wrap code"
-        menu.add_command(label=wrapping, command=self._toggle_wrapping)
+        menu.add_checkbutton(label="Wrap code", command=self._toggle_wrapping)
+        menu.entryconfigure("Wrap code", variable=_WRAPS)
+        menu.setvar(_WRAPS, "1" if self._looks.wraps_code else "0")
         menu.add_command(label="Larger text", command=partial(self._zoom_by, 1))
         menu.add_command(label="Smaller text", command=partial(self._zoom_by, -1))
         menu.add_command(label="Normal text size", command=partial(self._zoom_to, 1))

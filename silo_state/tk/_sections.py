@@ -7,6 +7,7 @@ from silo_state import SessionStore
 from silo_state._toolkits import labels
 from silo_state.chat import Action, Card, ChatModel, Paragraph, Span
 from silo_state.chat._card_pages import CardPages
+from silo_state.chat._worker_cards import indent_of, status_beside
 from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._page import Page
 from silo_state.tk._theme import paint
@@ -48,13 +49,14 @@ class _Section(tkinter.Frame):
 
 
 def lines_of(card: Card) -> Iterator[Paragraph]:
-    spans = [Span(f"{card.mark.text}  " if card.mark.text else "", card.mark.styles)]
-    spans += [Span(f"{card.title}  "), card.status]
+    mark, depth = card.mark.text.lstrip(), len(indent_of(card))
+    spans = [Span(f"{mark}  " if mark else "", card.mark.styles)]
+    spans += [Span(f"{card.title}  "), status_beside(card)]
     for action in card.actions:
         spans += [Span("   "), Span(action.label, ("link",), action)]
-    yield Paragraph(spans=tuple(spans))
+    yield Paragraph(spans=tuple(spans), indent=depth)
     if card.text:
-        yield Paragraph("note", (Span(card.text),), indent=1)
+        yield Paragraph("note", (Span(card.text),), indent=1 + depth)
 
 
 class WorkerList(ChatWidget):

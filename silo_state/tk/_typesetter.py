@@ -8,13 +8,13 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from silo_state.chat import Action, Paragraph, Span
+from silo_state.chat._legible import GOES_ON
 from silo_state.tk._looks import CODE_KINDS, GROUNDS, Block, Columns, Letters, Looks
 from silo_state.tk._theme import showable
 
 _STYLES = {"heading": ("bold",), "note": ("dim",), "code_header": ("dim",), "error": ("red",)}
 _STYLES |= dict.fromkeys(CODE_KINDS, ("code",))
 _SCALES = {1: 1.4, 2: 1.2, 3: 1.1}
-_GOES_ON = Span("↪", ("yellow",))  # `in_pieces` begins each further piece with it.
 _DEEPEST = 8
 _LONGEST_LINE = 3000
 _LONGEST_MEASURED = 500
@@ -82,7 +82,7 @@ class Typesetter:
             runs.append(Run(marker + "\t", (*tags, tag(Letters(("dim",))), *aside)))
         scale = _SCALES.get(paragraph.level, 1) if kind == "heading" else 1
         spans = paragraph.spans
-        if spans[:1] == (_GOES_ON,):
+        if spans[:1] == (GOES_ON,):
             runs += self._spans(spans[:1], (*tags, "aside", "joint"), styles)
             spans = spans[1:]
         runs += self._spans(spans, tags, styles, scale, has_ground=kind in GROUNDS)

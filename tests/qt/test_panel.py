@@ -188,7 +188,7 @@ def test_worker_is_listed_opened_and_followed_to_its_end(panel, fake_agent):
     panel.click_text("<b>Scan")
     assert "Found it." in panel.text
     fake_agent.finish_worker("scan")
-    assert "completed" in panel.labels
+    assert "✓" in panel.labels
 
 
 def test_crash_is_explained_and_reconnect_is_offered(panel, fake_agent, silo_store, monkeypatch):

@@ -125,7 +125,7 @@ def test_picture_is_a_thumbnail_until_it_is_clicked(draw, tk_user):
 
 def test_menu_copies_a_link_and_a_selection(window, fake_agent, choose):
     fake_agent.say("See [the guide](https://example.com/guide).")
-    choose("Copy link address", over="guide")
+    choose("Copy link", over="guide")
     assert window.top.clipboard_get() == "https://example.com/guide"
     choose("Select all", over="See")
     choose("Copy", over="See")
@@ -137,7 +137,7 @@ def test_unwrapped_code_scrolls_sideways_and_stays_there(window, fake_agent, cho
     window.sees("start")
     text = window.transcript
     wrapped = height_of(text, "start")
-    choose("Unwrap code", over="start")
+    choose("Wrap code", over="start")
     assert height_of(text, "start") < wrapped
     text.xview_moveto(0.3)
     fake_agent.say("More")
@@ -159,11 +159,11 @@ def test_control_and_the_wheel_change_the_size(window, fake_agent, choose):
 
 def test_button_jumps_to_the_end_and_then_goes(draw):
     page, window = draw(*(line(f"Line {number}") for number in range(100)))
-    assert "Latest" not in window.read()
+    assert "↓" not in window.read()
     window.transcript.yview_moveto(0)
-    window.press("Latest")
+    window.press("↓")
     page.apply([Splice(100, 0, (line("More"),) * 5)])
-    assert "Latest" not in window.read()
+    assert "↓" not in window.read()
     assert window.transcript.dlineinfo("end-2c")
 
 
