@@ -18,6 +18,8 @@ from silo_state.chat._values import Action, Paragraph, Span
 __all__ = ["Drawing", "OnLocation", "content", "paragraphs", "turn_end"]
 
 _LONGEST_NOTE = 500
+# A longer notice would outweigh the answer around it, so it folds unless it is an error.
+_LONGEST_OPEN_NOTICE = 200
 
 
 def paragraphs(row: Row, drawing: Drawing) -> list[Paragraph]:
@@ -116,7 +118,10 @@ def _notice(row: Notice, drawing: Drawing) -> list[Paragraph]:
         if row.severity == "error":
             return [Paragraph("error", (Span(text),), gap=True)]
         colour = "yellow" if row.severity == "warning" else "dim"
-        return [Paragraph("note", (Span(text, (colour,)),), gap=True)]
+        if len(text) <= _LONGEST_OPEN_NOTICE:
+            return [Paragraph("note", (Span(text, (colour,)),), gap=True)]
+        line = _row_heading(drawing, Span(wording.one_line(text), (colour,)))
+        return [line, *_indented([note(text)])] if "" in drawing.opened else [line]
     sign, word = wording.marked((row.status or "").replace("_", " "))
     line = _row_heading(drawing, sign, Span(f" {row.title}"), *_unless_ticked(word))
     detail = note(row.error or row.description or "No details.")

@@ -216,3 +216,12 @@ def test_cards_are_not_made_again_when_something_else_changes(agent, model):
     agent.start_worker("b")
     assert model.state.requests[0] is before.requests[0]
     assert model.state.workers[0] is before.workers[0]
+
+
+@pytest.mark.parametrize(("severity", "is_folded"), [("warning", True), ("error", False)])
+def test_long_notice_is_folded_unless_it_is_an_error(agent, model, severity, is_folded):
+    agent.update("notice", severity=severity, title="Billing", description="word " * 60 + "end")
+    assert lines(model)[-1].endswith("…") == is_folded
+    if is_folded:
+        click(model, lines(model)[0])
+    assert lines(model)[-1].endswith("end")
