@@ -203,7 +203,8 @@ class Cards:
             on_location=self._on_location,
             is_for_approval=True,
         )
-        detail = detail_of(request, drawing, as_markdown)
+        draw_plan = partial(as_markdown, on_location=self._on_location, folder=snapshot.cwd)
+        detail = detail_of(request, drawing, draw_plan)
         said = dict.fromkeys([literal_text(request.title), description_of(request, snapshot)])
         # A title that is only the command need not be said twice.
         most_lines = max(each.count("\n") for each in said) + 1

@@ -71,7 +71,10 @@ def badge(snapshot: Snapshot) -> str:
 
 def usage(snapshot: Snapshot) -> str:
     percent, used = snapshot.context_percent, snapshot.usage
-    parts = [] if percent is None else [f"{min(percent, 100):.0f}% of context"]
+    parts = []
+    if percent is not None:
+        share = "<1" if 0 < percent < 1 else f"{min(percent, 100):.0f}"
+        parts.append(f"{share}% of context")
     if used and used.cost is not None:
         amount = "<0.01" if 0 < used.cost < 0.01 else f"{used.cost:.2f}"
         parts.append(f"{amount} {used.currency or ''}".strip())

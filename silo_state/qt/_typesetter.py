@@ -17,7 +17,7 @@ from qtpy.QtGui import (
 )
 
 from silo_state.chat import Action, Paragraph, Span, Splice
-from silo_state.qt._formats import COPIED_AS, INSET, KIND, Formats, continuation, line_height
+from silo_state.qt._formats import COPIED_AS, INSET, Formats, continuation, line_height
 from silo_state.qt._look import Look
 from silo_state.qt._pictures import decoded
 from silo_state.qt._tables import (
@@ -28,8 +28,6 @@ from silo_state.qt._tables import (
     stacked,
     table_format,
 )
-
-__all__ = ["KIND", "Typesetter"]
 
 _THUMBNAIL = QSize(240, 140)
 # Qt's cost for a block grows as the square of its length.

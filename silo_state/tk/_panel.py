@@ -18,6 +18,8 @@ from silo_state.tk._theme import colour_of, font, paint, showable
 from silo_state.tk._transcript import TranscriptView
 from silo_state.tk._widgets import label, reveal
 
+_WIDEST = 84  # In digits. Longer lines are hard to read.
+
 
 class ChatPanel(ChatWidget):
     """A whole chat on `store`, which it attaches and never closes. It draws its `model`.
@@ -69,12 +71,17 @@ class ChatPanel(ChatWidget):
         for part in (requests, workers, plan):
             part.pack(side="bottom", fill="x")
         transcript.pack(fill="both", expand=True)
+        self.bind("<Configure>", self._centre, add=True)
         self._watch(self._draw, "title", "badge", "status", "usage")
 
     @override
     def focus_set(self) -> None:
         """Put the cursor in the prompt box."""
         self._prompt.focus_set()
+
+    def _centre(self, _: object) -> None:
+        widest = _WIDEST * int(self.tk.call("font", "measure", self._title["font"], "0"))
+        self.configure(padx=max(0, self.winfo_width() - widest) // 2)
 
     def _draw(self, _: object) -> None:
         state = self.model.state

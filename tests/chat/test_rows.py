@@ -163,6 +163,18 @@ def test_nothing_stands_between_a_command_and_its_output(agent, model):
     assert lines(model)[1:] == ["a", "$ wc a", "Output", "3"]
 
 
+def test_link_to_a_file_in_a_plan_to_approve_can_be_clicked(agent, model, clicked):
+    about = {"toolCallId": "c", "kind": "switch_mode", "rawInput": {"plan": "[Mend](a.py:3)"}}
+    agent.request("session/request_permission", toolCall=about, options=OPTIONS)
+    model.state.requests[0].detail[0].spans[0].action.run()
+    assert clicked == [Location(path="/project/a.py", line=3)]
+
+
+def test_a_little_context_is_not_shown_as_none(agent, model):
+    agent.update("usage_update", used=100, size=200_000)
+    assert model.state.usage == "<1% of context"
+
+
 def test_answer_can_be_copied_as_markdown(agent, model):
     model.send("Hi")
     agent.say("**Hello**")
