@@ -11,6 +11,7 @@ from silo_state._errors import (
     SiloError,
     UsageError,
 )
+from silo_state._files.changes import FileChange, changed_files
 from silo_state._limits import Limits
 from silo_state._recording.replay import replay
 from silo_state._state.agent import AgentInfo, AuthMethod, Capabilities, SessionInfo
@@ -70,6 +71,7 @@ __all__ = [
     "DisconnectedError",
     "Dispatch",
     "Failure",
+    "FileChange",
     "HttpMcpServer",
     "ImageBlock",
     "Json",
@@ -112,6 +114,7 @@ __all__ = [
     "UsageError",
     "WireMessage",
     "WorkerLink",
+    "changed_files",
     "changes_between",
     "replay",
     "wait",

@@ -1,0 +1,1 @@
+"""What the agent changed in files, as pure functions of a snapshot."""

@@ -1,0 +1,39 @@
+"""Telling that `changed_files` need not be called again, at a cost that does not grow."""
+
+from silo_state._files.call_diffs import diffs_of
+from silo_state._state.catalog import to_catalog
+from silo_state._state.rows import Dispatch, Row, ToolCall
+from silo_state._state.series import Series, to_series
+from silo_state._state.snapshot import Snapshot, rows_of
+
+
+def files_may_differ(before: Snapshot, after: Snapshot) -> bool:
+    """If not, both have the same `changed_files`, for the session and for each turn."""
+    if before.cwd != after.cwd or _progress(before) != _progress(after):
+        return True
+    old, new = to_catalog(before.worker_transcripts), to_catalog(after.worker_transcripts)
+    return any(
+        _edits_differ(rows_of(before, worker), rows_of(after, worker))
+        for worker in (None, *new.changed_since(old))
+    ) or _turns_differ(before, after)
+
+
+def _progress(snapshot: Snapshot) -> tuple[int, list[str]]:
+    return len(snapshot.turns), [each.key for each in snapshot.permissions]
+
+
+def _turns_differ(before: Snapshot, after: Snapshot) -> bool:
+    return bool(to_series(after.turns).changed_since(to_series(before.turns)))
+
+
+def _edits_differ(before: Series[Row], after: Series[Row]) -> bool:
+    if len(after) < len(before) or after.origin != before.origin:
+        return True
+    return any(_matters(old) or _matters(new) for _, old, new in after.changed_since(before))
+
+
+def _matters(row: Row | None) -> bool:
+    if isinstance(row, ToolCall):
+        is_under_way = row.running and row.status != "completed"
+        return not is_under_way and bool(diffs_of(row))
+    return isinstance(row, Dispatch)
