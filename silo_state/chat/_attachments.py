@@ -1,11 +1,11 @@
-"""The files and images that the user adds to a prompt."""
+"""The files, images and selections that the user adds to a prompt."""
 
 import mimetypes
 import re
 from base64 import b64encode
 from pathlib import Path
 
-from silo_state import Block, ImageBlock, ResourceLink, UsageError
+from silo_state import Block, ImageBlock, Resource, ResourceLink, TextBlock, UsageError
 
 # The types that models take, by how each begins, and about as much as they do.
 _IMAGE_TYPES = {
@@ -27,6 +27,24 @@ def of_file(path: Path, takes_images: bool) -> Block:
         return of_image(path.read_bytes(), image_type, takes_images)
     mime_type = image_type or _other_type(path.name)
     return ResourceLink(uri=path.absolute().as_uri(), name=path.name, mime_type=mime_type)
+
+
+def of_mention(path: Path, takes_images: bool) -> Block:
+    """The app vouches for the path, which may be a folder, or be only on the agent's machine."""
+    if path.is_file():
+        return of_file(path, takes_images)
+    return ResourceLink(uri=path.as_uri(), name=path.name)
+
+
+def of_selection(path: Path, text: str, line: int | None, takes_resources: bool) -> Block:
+    if takes_resources:
+        uri = path.as_uri() if line is None else f"{path.as_uri()}#L{line}"
+        return Resource(uri=uri, text=text, mime_type=_other_type(path.name))
+    place = path if line is None else f"{path}:{line}"
+    fence = "`" + max(["``", *re.findall("`+", text)], key=len)
+    lines = text.removesuffix("\n")
+    # An agent may join a prompt's text blocks with nothing between them.
+    return TextBlock(text=f"\n\n{place}\n{fence}\n{lines}\n{fence}")
 
 
 def of_image(data: bytes, mime_type: str, takes_images: bool) -> Block:

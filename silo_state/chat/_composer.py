@@ -125,12 +125,17 @@ class Composer:
     def _take_back(self, prompts: Sequence[Message]) -> None:
         """Their text goes before the draft, as it was written earlier."""
         prompts = [each for each in prompts if each.key != self._edited_key]  # That one is here.
-        texts = [*(each.text for each in prompts), self.draft]
+        texts = [*map(self._typed_text, prompts), self.draft]
         self.draft = "\n\n".join(text for text in texts if text)
         for prompt in prompts:
             for block in prompt.blocks:
-                if not isinstance(block, TextBlock):
+                if not isinstance(block, TextBlock) or block in self._sent_names:
                     self.attach(self._name_of(block), block)
+
+    def _typed_text(self, prompt: Message) -> str:
+        """A selection that went as text was attached, and not typed."""
+        texts = (each for each in prompt.blocks if isinstance(each, TextBlock))
+        return "".join(each.text for each in texts if each not in self._sent_names)
 
     def _name_of(self, block: Block) -> str:
         """The app may have queued a block that was never attached here."""

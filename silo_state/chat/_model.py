@@ -1,7 +1,7 @@
 """`ChatModel`: a store, as a panel shows it and as its user acts on it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -11,7 +11,6 @@ from reactivex import Observable, abc
 from reactivex.disposable import CompositeDisposable, Disposable
 
 from silo_state import (
-    Block,
     Command,
     Diagnostic,
     Location,
@@ -22,8 +21,10 @@ from silo_state import (
 )
 from silo_state._connection.rounds import Rounds
 from silo_state._store.subscribers import Subscribers, tell_if_different
-from silo_state.chat import _attachments
+from silo_state.chat import _attachments, _mentions
 from silo_state.chat import _wording as wording
+from silo_state.chat._attacher import Attacher
+from silo_state.chat._attention import Attention
 from silo_state.chat._cards import Cards
 from silo_state.chat._composer import Composer
 from silo_state.chat._controls import Controls
@@ -45,13 +46,20 @@ _ENDED = ("disconnected", "closed")
 class ChatModel:
     """A chat panel with no drawing. It runs on the store's thread, and does not pump the store.
 
-    `on_location` is given each file location that the user clicks. No method raises for what the
-    user or the agent does: that becomes a card in `state.requests`. Its observables keep the
-    store's rules for subscribers, and complete when the store closes or the model is disposed of.
+    `on_location` is given each file location that the user clicks. `mentions` is given what follows
+    an `@` in the prompt box, and gives the paths to offer, best first.
+
+    No method raises for what the user or the agent does: that becomes a card in `state.requests`.
+    Its observables keep the store's rules for subscribers, and complete when the store closes or
+    the model is disposed of.
     """
 
     def __init__(
-        self, store: SessionStore, *, on_location: Callable[[Location], object] | None = None
+        self,
+        store: SessionStore,
+        *,
+        on_location: Callable[[Location], object] | None = None,
+        mentions: Callable[[str], Iterable[str | os.PathLike[str]]] | None = None,
     ) -> None:
         self.store: SessionStore = store
         """The store that it shows."""
@@ -59,8 +67,9 @@ class ChatModel:
         self._problem: Card | None = None
         self._composer = Composer(store, self._run, self._complain)
         self._recall = Recall()
-        # What was attached before the agent said whether it takes images, by key.
-        self._attached_early: dict[str, tuple[str, Callable[[bool], Block]]] = {}
+        self._attacher = Attacher(store, self._composer, self._run, self._complain)
+        self._find_paths = mentions
+        self._attention = Attention(store.snapshot)
         self._controls = Controls(store, self._run, self._refresh)
         self._visits = Visits(store, self._refresh)
         self._cards = Cards(store, self._run, self.show_worker, on_location, self._visits)
@@ -186,16 +195,48 @@ class ChatModel:
         found = [each for each in self.store.snapshot.commands if typed in each.name.lower()]
         return tuple(sorted(found, key=lambda each: not each.name.lower().startswith(typed)))
 
+    def mentions_for(self, text: str) -> tuple[str, ...]:
+        """The paths to offer, 50 at most, while `text` is what is typed before the cursor."""
+        try:
+            return _mentions.paths_for(text, self._find_paths)
+        except Exception as error:
+            self._report(error)
+            return ()
+
+    def attach_mention(self, text: str, path: str) -> str:
+        """Attach a path that `mentions_for(text)` offered, and give `text` with it written out."""
+        whole = self._in_session_folder(path)
+        self._attacher.attach(whole.name, "image", partial(_attachments.of_mention, whole))
+        return _mentions.completed(text, path)
+
+    def attach_selection(
+        self, path: str | os.PathLike[str], text: str, line: int | None = None
+    ) -> None:
+        """Add `text`, which begins at `line` of a file, to the next prompt. Lines count from 1.
+
+        The file is not read. A relative `path` starts from the session's folder.
+        """
+        whole = self._in_session_folder(path)
+        name = whole.name if line is None else f"{whole.name}:{line}"
+        make = partial(_attachments.of_selection, whole, text, line)
+        self._attacher.attach(name, "embedded_context", make)
+
     def attach_file(self, path: str | os.PathLike[str]) -> None:
         """Add a file to the next prompt: an image whole, and any other as a link."""
-        self._attach(Path(path).name, partial(_attachments.of_file, Path(path)))
+        self._attacher.attach(Path(path).name, "image", partial(_attachments.of_file, Path(path)))
 
     def attach_image(self, data: bytes, mime_type: str = "image/png") -> None:
         """Add an image, such as a pasted one, to the next prompt.
 
         `mime_type` counts only if the bytes are not those of a PNG, JPEG, GIF or WebP.
         """
-        self._attach("Image", partial(_attachments.of_image, data, mime_type))
+        self._attacher.attach("Image", "image", partial(_attachments.of_image, data, mime_type))
+
+    def acknowledge(self) -> None:
+        """Say that the user has seen the chat, which clears `state.needs_attention`."""
+        if self._attention.is_needed:
+            self._attention.is_needed = False
+            self._publish(evolve(self._state, needs_attention=False))
 
     def show_worker(self, subagent_id: str | None) -> None:
         """Show a worker's transcript, or with `None` the session's own again."""
@@ -221,8 +262,9 @@ class ChatModel:
 
     def _follow(self, snapshot: Snapshot) -> None:
         self._composer.follow(snapshot, has_ended=snapshot.status in _ENDED)
-        if snapshot.agent and self._attached_early:
-            self._attach_again(snapshot.agent.capabilities.image)
+        self._attention.follow(snapshot)
+        if snapshot.agent:
+            self._attacher.correct(snapshot.agent.capabilities)
         worker = self._worker
         if worker and worker not in snapshot.delegations and not snapshot.transcript_of(worker):
             self.show_worker(None)  # A replay has replaced it.
@@ -231,6 +273,9 @@ class ChatModel:
                 document.show(snapshot)
             else:
                 del self._documents[name]
+        shown = self._state.needs_attention, self._state.working_since
+        if shown != (self._attention.is_needed, self._attention.working_since):
+            self._refresh()
 
     def _document_of(self, subagent_id: str | None) -> Document:
         if subagent_id not in self._documents:
@@ -251,25 +296,8 @@ class ChatModel:
             self._document_of(self._worker).draw_all()
         self._has_unpaced_view = bool(topics)
 
-    def _attach(self, name: str, make: Callable[[bool], Block]) -> None:
-        agent = self.store.snapshot.agent
-
-        def add() -> None:
-            key = self._composer.attach(name, make(agent is None or agent.capabilities.image))
-            if agent is None:
-                self._attached_early[key] = name, make
-
-        self._run(add, failing=f"{name} was not attached")
-
-    def _attach_again(self, takes_images: bool) -> None:
-        """For an agent that takes no images, a file becomes a link, and a pasted image goes."""
-        early, self._attached_early = self._attached_early, {}
-        for key, (name, make) in early.items():
-            if not takes_images and self._composer.detach(key):
-                try:
-                    self._composer.attach(name, make(takes_images))
-                except (SiloError, OSError) as error:
-                    self._complain(f"{name} was not attached", str(error))
+    def _in_session_folder(self, path: str | os.PathLike[str]) -> Path:
+        return Path(self.store.snapshot.cwd or "", path).absolute()
 
     def _run(
         self, command: Callable[..., object], *given: object, failing: str = "That did not work"
@@ -331,6 +359,8 @@ class ChatModel:
             draft=self.draft,
             subagent_id=worker,
             sent_count=self._composer.sent_count,
+            needs_attention=self._attention.is_needed,
+            working_since=self._attention.working_since,
             placeholder=placeholder,
             can_send=snapshot.status not in _ENDED,
             can_stop=is_in_turn or snapshot.status == "waiting" or bool(snapshot.queued_prompts),

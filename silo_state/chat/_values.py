@@ -176,3 +176,7 @@ class ChatState:
     """The worker whose transcript is shown, or `None` for the session's own."""
     sent_count: int = 0
     """How many times `ChatModel.send` has worked. A view scrolls to the end when it rises."""
+    needs_attention: bool = False
+    """Whether a turn has ended, or the agent has asked something, since `ChatModel.acknowledge`."""
+    working_since: float | None = None
+    """When the model first saw the open turn, by `time.time()`. It is `None` between turns."""

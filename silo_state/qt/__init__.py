@@ -15,6 +15,7 @@ from silo_state.qt._panel import ChatPanel
 from silo_state.qt._prompt import PromptBox
 from silo_state.qt._requests import RequestArea
 from silo_state.qt._sections import PlanList, WorkerList
+from silo_state.qt._status import StatusLine, TitleBar
 from silo_state.qt._transcript import TranscriptView
 
 __all__ = [
@@ -23,6 +24,8 @@ __all__ = [
     "PlanList",
     "PromptBox",
     "RequestArea",
+    "StatusLine",
+    "TitleBar",
     "TranscriptModel",
     "TranscriptView",
     "WorkerList",

@@ -1,4 +1,4 @@
-"""The text of a prompt: its keys, its slash commands, and what is pasted or dropped on it."""
+"""The text of a prompt: its keys, its completions, and what is pasted or dropped on it."""
 
 from math import ceil
 
@@ -7,9 +7,8 @@ from qtpy.QtGui import QFocusEvent, QImage, QInputMethodEvent, QKeyEvent, QTextC
 from qtpy.QtWidgets import QApplication, QListWidget, QTextEdit
 from typing_extensions import override
 
-from silo_state import Command
-from silo_state._toolkits import labels
 from silo_state.chat import ChatModel
+from silo_state.chat._offers import Offer, offers_for
 
 _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 # How far back each arrow goes among earlier prompts, once the cursor can go no further that way.
@@ -20,7 +19,7 @@ _ARROWS: dict[int, tuple[int, QTextCursor.MoveOperation]] = {
 
 
 class Editor(QTextEdit):
-    """Its owner places `offers`, the list of commands, which never has the focus."""
+    """Its owner places `offers`, the list of commands or paths, which never has the focus."""
 
     focused = Signal(bool)
 
@@ -29,7 +28,8 @@ class Editor(QTextEdit):
         self._model = model
         self._draft = ""  # As the model and this box last agreed on it.
         self._composition = ""
-        self._commands: tuple[Command, ...] = ()
+        self._offered: tuple[Offer, ...] = ()
+        self._offered_for = ""  # What was before the cursor then.
         self.setAccessibleName("Prompt")
         self.setAcceptRichText(False)
         self.setTabChangesFocus(True)
@@ -40,6 +40,7 @@ class Editor(QTextEdit):
         self.offers.hide()
         self.offers.clicked.connect(self._complete)
         self.textChanged.connect(self._report)
+        self.cursorPositionChanged.connect(self._drop_stale_offers)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self._fit()
 
@@ -60,6 +61,7 @@ class Editor(QTextEdit):
             cursor.select(QTextCursor.SelectionType.Document)
             cursor.insertText(new)
             self.setTextCursor(cursor)
+            self._report()  # What is offered depends on the cursor.
 
     @override
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -69,14 +71,14 @@ class Editor(QTextEdit):
         if key in _ENTER and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self.insertPlainText("\n")
             self.ensureCursorVisible()
-        elif key in _ENTER and self._commands and self._draft != self._offered():
+        elif key in _ENTER and self._offered and not self._chosen().is_typed_out:
             self._complete()
         elif key in _ENTER:
             self.send()
-        elif self._commands and key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
+        elif self._offered and key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
             step = 1 if key == Qt.Key.Key_Down else -1
             offers.setCurrentRow((offers.currentRow() + step) % offers.count())
-        elif self._commands and key == Qt.Key.Key_Escape:
+        elif self._offered and key == Qt.Key.Key_Escape:
             self._offer(())
         elif key == Qt.Key.Key_Escape and self._model.state.can_stop and not self._composition:
             self._model.cancel()
@@ -85,7 +87,7 @@ class Editor(QTextEdit):
 
     @override
     def focusNextPrevChild(self, forward: bool) -> bool:
-        if forward and self._commands:
+        if forward and self._offered:
             self._complete()
             return True
         return super().focusNextPrevChild(forward)
@@ -135,12 +137,24 @@ class Editor(QTextEdit):
         """What is being composed is in view, and so is part of the draft."""
         text = self.document().toRawText()  # `toPlainText` would change a no-break space.
         if self._composition:
-            before = self.textCursor()
-            before.movePosition(QTextCursor.MoveOperation.Start, QTextCursor.MoveMode.KeepAnchor)
-            at = len(before.selectedText())  # Qt's own position counts an emoji as two.
+            at = len(self._before_cursor().selectedText())  # Qt counts an emoji as two.
             text = text[:at] + self._composition + text[at:]
         self._draft = self._model.draft = text.replace("\N{PARAGRAPH SEPARATOR}", "\n")
-        self._offer(self._model.commands_for(self._draft))
+        self._offered_for = self._typed_before_cursor()
+        self._offer(offers_for(self._model, self._offered_for))
+
+    def _before_cursor(self) -> QTextCursor:
+        before = self.textCursor()
+        before.clearSelection()
+        before.movePosition(QTextCursor.MoveOperation.Start, QTextCursor.MoveMode.KeepAnchor)
+        return before
+
+    def _typed_before_cursor(self) -> str:
+        return self._before_cursor().selectedText().replace("\N{PARAGRAPH SEPARATOR}", "\n")
+
+    def _drop_stale_offers(self) -> None:
+        if self._offered and self._typed_before_cursor() != self._offered_for:
+            self._offer(())
 
     def _finish_composing(self) -> None:
         if self._composition and self.hasFocus():
@@ -157,16 +171,20 @@ class Editor(QTextEdit):
         line = self.fontMetrics().lineSpacing()
         self.setFixedHeight(min(max(ceil(self.document().size().height()), line + 8), 10 * line))
 
-    def _offer(self, commands: tuple[Command, ...]) -> None:
-        self._commands, offers = commands, self.offers
+    def _offer(self, offered: tuple[Offer, ...]) -> None:
+        self._offered, offers = offered, self.offers
         offers.clear()
-        offers.addItems([labels.command_offer(each) for each in commands])
+        offers.addItems([each.label for each in offered])
         offers.setCurrentRow(0)
-        offers.setFixedHeight(min(len(commands), 6) * max(0, offers.sizeHintForRow(0)) + 2)
-        offers.setVisible(bool(commands))
+        offers.setFixedHeight(min(len(offered), 6) * max(0, offers.sizeHintForRow(0)) + 2)
+        offers.setVisible(bool(offered))
 
-    def _offered(self) -> str:
-        return f"/{self._commands[self.offers.currentRow()].name}"
+    def _chosen(self) -> Offer:
+        return self._offered[self.offers.currentRow()]
 
     def _complete(self) -> None:
-        self._model.draft = f"{self._offered()} "
+        text = self._chosen().take()
+        cursor = self._before_cursor()
+        cursor.insertText(text)
+        self.setTextCursor(cursor)
+        self._offer(())

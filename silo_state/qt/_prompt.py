@@ -23,7 +23,7 @@ _THUMBNAIL = QSize(64, 36)
 class PromptBox(ChatWidget):
     """Enter sends, Shift+Enter breaks the line, and `/` offers the agent's commands.
 
-    Escape stops the agent, and Up recalls earlier prompts.
+    `@` offers the model's `mentions`. Escape stops the agent, and Up recalls earlier prompts.
     Files and images can be picked, pasted or dropped. Queued prompts are listed above it.
     """
 

@@ -8,6 +8,7 @@ from silo_state.tk._panel import ChatPanel
 from silo_state.tk._prompt import PromptBox
 from silo_state.tk._requests import RequestArea
 from silo_state.tk._sections import PlanList, WorkerList
+from silo_state.tk._status import StatusLine, TitleBar
 from silo_state.tk._transcript import TranscriptView
 
 __all__ = [
@@ -16,6 +17,8 @@ __all__ = [
     "PlanList",
     "PromptBox",
     "RequestArea",
+    "StatusLine",
+    "TitleBar",
     "TranscriptView",
     "WorkerList",
     "attach",

@@ -8,46 +8,43 @@ from typing_extensions import override
 
 from silo_state import Location, SessionStore
 from silo_state.chat import ChatModel
+from silo_state.chat._panel_model import panel_model
 from silo_state.tk._chat_widget import ChatWidget
+from silo_state.tk._events import listen
 from silo_state.tk._lifetime import dispose_with
 from silo_state.tk._options import OptionBar
 from silo_state.tk._prompt import PromptBox
 from silo_state.tk._requests import RequestArea
 from silo_state.tk._sections import PlanList, WorkerList
-from silo_state.tk._theme import colour_of, font, paint, showable
+from silo_state.tk._status import StatusLine, TitleBar
+from silo_state.tk._theme import font, paint
 from silo_state.tk._transcript import TranscriptView
-from silo_state.tk._widgets import label, reveal
 
 _WIDEST = 84  # In digits. Longer lines are hard to read.
 
 
 class ChatPanel(ChatWidget):
-    """A whole chat on `store`, which it attaches and never closes. It draws its `model`.
+    """A whole chat on a store, which it attaches and never closes, or on a `ChatModel`.
 
-    `on_location` is given each file location that the user clicks.
+    `on_location` is given each file location that the user clicks. While the panel shows in the
+    window that has the focus, it calls `model.acknowledge`.
     """
 
     def __init__(
         self,
         master: tkinter.Misc,
-        store: SessionStore,
+        store: ChatModel | SessionStore,
         *,
         on_location: Callable[[Location], object] | None = None,
     ) -> None:
-        super().__init__(master, ChatModel(store, on_location=on_location))
+        super().__init__(master, panel_model(store, on_location))
         model = self.model
-        dispose_with(self, Disposable(model.dispose))
+        if model is not store:
+            dispose_with(self, Disposable(model.dispose))
         self.configure(width=640, height=720)
         self.pack_propagate(False)  # Or the window would change size with every card.
 
-        header = paint(tkinter.Frame(self, padx=12))
-        header.columnconfigure(0, weight=1)
-        self._title = label(header, "", "text", "bold")
-        self._title.configure(width=1)
-        self._title.grid(row=0, column=0, sticky="ew", pady=8)
-        self._badge = paint(label(header, "", "link"), background="user")
-        self._badge.configure(padx=8, pady=2)
-        self._badge.grid(row=0, column=1, padx=(8, 0))
+        header = TitleBar(self, model)
         transcript = TranscriptView(self, model)
         plan, workers, requests = (
             PlanList(self, model),
@@ -55,12 +52,7 @@ class ChatPanel(ChatWidget):
             RequestArea(self, model),
         )
         self._prompt, options = PromptBox(self, model), OptionBar(self, model)
-        footer = paint(tkinter.Frame(self, padx=12))
-        self._status, self._usage = label(footer), label(footer, "", "dim")
-        self._status.pack(side="left")
-        self._usage.pack(side="right")
-        for each in (self._status, self._usage, self._badge):
-            each.configure(font=font(self, scale=0.9))
+        footer = StatusLine(self, model)
 
         # In a short window, what is packed last gives way first.
         header.pack(fill="x")
@@ -72,7 +64,9 @@ class ChatPanel(ChatWidget):
             part.pack(side="bottom", fill="x")
         transcript.pack(fill="both", expand=True)
         self.bind("<Configure>", self._centre, add=True)
-        self._watch(self._draw, "title", "badge", "status", "usage")
+        self._watch(self._acknowledge_if_seen, "needs_attention")
+        dispose_with(self, listen(self, "<Visibility>", self._acknowledge_if_seen))
+        dispose_with(self, listen(self.winfo_toplevel(), "<FocusIn>", self._acknowledge_if_seen))
 
     @override
     def focus_set(self) -> None:
@@ -80,14 +74,11 @@ class ChatPanel(ChatWidget):
         self._prompt.focus_set()
 
     def _centre(self, _: object) -> None:
-        widest = _WIDEST * int(self.tk.call("font", "measure", self._title["font"], "0"))
+        widest = _WIDEST * int(self.tk.call("font", "measure", font(self, "bold"), "0"))
         self.configure(padx=max(0, self.winfo_width() - widest) // 2)
 
-    def _draw(self, _: object) -> None:
-        state = self.model.state
-        self._title.configure(text=showable(state.title))
-        self._badge.configure(text=state.badge)
-        reveal(self._badge, state.badge)
-        self._status.configure(text=showable(state.status.text))
-        paint(self._status, foreground=colour_of(state.status.styles))
-        self._usage.configure(text=showable(state.usage))
+    def _acknowledge_if_seen(self, *_: object) -> None:
+        focus = str(self.tk.call("focus"))  # `focus_get` raises for a widget that Tk made itself.
+        window = str(self.tk.call("winfo", "toplevel", focus)) if focus else None
+        if window == str(self.winfo_toplevel()) and self.winfo_viewable():
+            self.model.acknowledge()

@@ -6,9 +6,9 @@ from tkinter import filedialog
 
 from typing_extensions import override
 
-from silo_state import Command, SessionStore
-from silo_state._toolkits import labels
+from silo_state import SessionStore
 from silo_state.chat import Action, Card, ChatModel
+from silo_state.chat._offers import Offer, offers_for
 from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._page import Page
 from silo_state.tk._pictures import picture
@@ -17,22 +17,23 @@ from silo_state.tk._theme import paint, showable
 from silo_state.tk._widgets import Button, Flow, button, label, reveal, traverse
 
 _MOST_LINES = 8
-_MOST_COMMANDS = 6
+_MOST_OFFERS = 6
 _THUMBNAIL = 64, 36
 
 
 class PromptBox(ChatWidget):
     """Where the user writes, under the queued prompts and the attachments.
 
-    Enter sends and Shift+Enter breaks the line. While commands are offered, Up and Down choose
-    one, Enter or Tab takes it, and Escape hides them. Otherwise Escape stops the agent, and Up
-    recalls earlier prompts.
+    Enter sends and Shift+Enter breaks the line. While commands or paths are offered, Up and Down
+    choose one, Enter or Tab takes it, and Escape hides them. Otherwise Escape stops the agent, and
+    Up recalls earlier prompts.
     """
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
         self._draft = ""  # As the model and this box last agreed on it.
-        self._offered: tuple[Command, ...] = ()
+        self._offered: tuple[Offer, ...] = ()
+        self._offered_for = ""  # What was before the cursor then.
         self._thumbnails: list[tkinter.PhotoImage] = []  # Tk drops a picture that nothing holds.
         self._queued = Page(self, most_lines=4, margin=10)
         self._queued.grid(row=0, sticky="ew")
@@ -65,6 +66,8 @@ class PromptBox(ChatWidget):
         attach.grid(row=0, column=0, sticky="s")
 
         text.bind("<<Modified>>", self._edited)
+        text.bind("<KeyRelease>", self._drop_stale_offers)
+        text.bind("<ButtonRelease>", self._drop_stale_offers)
         text.bind("<Configure>", self._fit)
         text.bind("<Return>", self._enter)
         text.bind("<KP_Enter>", self._enter)
@@ -133,7 +136,8 @@ class PromptBox(ChatWidget):
         if self._text.edit_modified():
             self._text.edit_modified(False)
             self._report()
-            self._offer(self.model.commands_for(self._draft))
+            self._offered_for = self._text.get("1.0", "insert")
+            self._offer(offers_for(self.model, self._offered_for))
             self._fit()
 
     def _fit(self, *_: object) -> None:
@@ -150,14 +154,18 @@ class PromptBox(ChatWidget):
         lines = int(text.tk.call(text, "count", "-update", "-displaylines", "1.0", "end"))
         text.configure(height=min(lines, _MOST_LINES))
 
-    def _offer(self, commands: tuple[Command, ...]) -> None:
-        self._offered = commands
+    def _offer(self, offers: tuple[Offer, ...]) -> None:
+        self._offered = offers
         self._list.delete(0, "end")
-        for each in commands:
-            self._list.insert("end", showable(f"  {labels.command_offer(each)}"))
-        self._list.configure(height=min(len(commands), _MOST_COMMANDS))
+        for each in offers:
+            self._list.insert("end", showable(f"  {each.label}"))
+        self._list.configure(height=min(len(offers), _MOST_OFFERS))
         self._list.selection_set(0)
-        reveal(self._list, commands)
+        reveal(self._list, offers)
+
+    def _drop_stale_offers(self, *_: object) -> None:
+        if self._offered and self._text.get("1.0", "insert") != self._offered_for:
+            self._offer(())
 
     def _chosen(self) -> int:
         return next((n for n in range(len(self._offered)) if self._list.selection_includes(n)), 0)
@@ -198,8 +206,9 @@ class PromptBox(ChatWidget):
         return "break"
 
     def _complete(self, *_: object) -> str:
+        self._drop_stale_offers()
         if self._offered:
-            self._text.replace("1.0", "end", showable(f"/{self._offered[self._chosen()].name} "))
+            self._text.replace("1.0", "insert", showable(self._offered[self._chosen()].take()))
             self._offer(())
             self._text.focus_set()
         return "break"
@@ -208,7 +217,7 @@ class PromptBox(ChatWidget):
         return self._complete() if self._offered else traverse(self._text, True)
 
     def _enter(self, _: object) -> str:
-        if not self._offered or self._typed() == f"/{self._offered[self._chosen()].name}":
+        if not self._offered or self._offered[self._chosen()].is_typed_out:
             self._submit()
             return "break"
         return self._complete()

@@ -1,0 +1,16 @@
+"""The model of a whole panel, which may be given a model or a store."""
+
+from collections.abc import Callable
+
+from silo_state import Location, SessionStore, UsageError
+from silo_state.chat._model import ChatModel
+
+
+def panel_model(
+    source: ChatModel | SessionStore, on_location: Callable[[Location], object] | None
+) -> ChatModel:
+    if not isinstance(source, ChatModel):
+        return ChatModel(source, on_location=on_location)
+    if on_location is not None:
+        raise UsageError("Give on_location to the ChatModel, and not to a panel that draws it.")
+    return source
