@@ -11,6 +11,8 @@ from silo_state import (
     ConfigOption,
     Connection,
     Diff,
+    Location,
+    PermissionOption,
     PlanEntry,
     Receiver,
     SessionStore,
@@ -141,9 +143,14 @@ class FakeAgent(Peer):
         output: str | None = None,
         diff: Diff | None = None,
         terminal: Terminal | None = None,
+        locations: Iterable[Location] = (),
+        raw_input: object = None,
         worker: str | None = None,
     ) -> str:
-        """Announce a tool call that shows any of `output`, `diff` and `terminal`. Gives its id."""
+        """Announce a tool call that shows any of `output`, `diff` and `terminal`. Gives its id.
+
+        `locations` and `raw_input` become the `ToolCall`'s fields of those names.
+        """
         call_id, version = f"call-{next(self._numbers)}", self._responder.version
         content = [] if output is None else [{"type": "content", "content": text_block(output)}]
         fields: dict[str, Any] = {
@@ -151,6 +158,7 @@ class FakeAgent(Peer):
             "title": title,
             "kind": kind,
             "status": status,
+            **shapes.tool_input(raw_input, locations),
         }
         if diff:
             content.append(shapes.diff(diff, version))
@@ -188,9 +196,23 @@ class FakeAgent(Peer):
 
     # Asking the client
 
-    def ask_permission(self, title: str, *, worker: str | None = None) -> int:
-        """Ask with the options `allow` and `reject`. Gives the id for `answer_to`."""
-        params = shapes.permission(f"call-{next(self._numbers)}", title, self._responder.version)
+    def ask_permission(
+        self,
+        title: str,
+        *,
+        diff: Diff | None = None,
+        raw_input: object = None,
+        options: Iterable[PermissionOption] | None = None,
+        worker: str | None = None,
+    ) -> int:
+        """Ask about a call with any of `diff` and `raw_input`. Gives the id for `answer_to`.
+
+        By default, the `options` have the ids `allow` and `reject`.
+        """
+        version = self._responder.version
+        call = {"toolCallId": f"call-{next(self._numbers)}", "title": title}
+        edit = {"kind": "edit", "content": [shapes.diff(diff, version)]} if diff else {}
+        params = shapes.permission(call | edit | shapes.tool_input(raw_input), options, version)
         return self.request("session/request_permission", worker=worker, **params)
 
     def ask_question(

@@ -2,12 +2,12 @@
 
 import json
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from difflib import unified_diff
 from itertools import groupby
 from typing import Any
 
-from silo_state import ConfigOption, Diff, Terminal, UsageError
+from silo_state import ConfigOption, Diff, Location, PermissionOption, Terminal, UsageError
 
 INTERNAL_ERROR = -32603
 
@@ -26,9 +26,9 @@ _CAPABILITIES_2: dict[str, object] = {
         "delete": {},
     }
 }
-_PERMISSION_OPTIONS = [
-    {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
-    {"optionId": "reject", "name": "Reject", "kind": "reject_once"},
+_ALLOW_OR_REJECT = [
+    PermissionOption(option_id="allow", name="Allow", kind="allow_once"),
+    PermissionOption(option_id="reject", name="Reject", kind="reject_once"),
 ]
 
 
@@ -88,10 +88,29 @@ def option(value: ConfigOption, version: int) -> dict[str, Any]:
     } | ({} if kind == "boolean" else {"options": entries})
 
 
-def permission(call_id: str, title: str, version: int) -> dict[str, Any]:
-    about = {"toolCall": {"toolCallId": call_id, "title": title}}
-    params = about if version == 1 else {"title": title, "subject": {"type": "tool_call", **about}}
-    return {**params, "options": _PERMISSION_OPTIONS}
+def tool_input(raw_input: object, locations: Iterable[Location] = ()) -> dict[str, Any]:
+    fields = {} if raw_input is None else {"rawInput": raw_input}
+    if places := [{"path": each.path, "line": each.line} for each in locations]:
+        fields["locations"] = places
+    return fields
+
+
+def permission(
+    call: Mapping[str, object], options: Iterable[PermissionOption] | None, version: int
+) -> dict[str, Any]:
+    offered = [
+        _permission_option(each) for each in (_ALLOW_OR_REJECT if options is None else options)
+    ]
+    if version == 1:
+        return {"toolCall": call, "options": offered}
+    subject = {"type": "tool_call", "toolCall": call}
+    return {"title": call["title"], "subject": subject, "options": offered}
+
+
+def _permission_option(value: PermissionOption) -> object:
+    meta = {"_meta": value.meta} if value.meta else {}
+    name = value.name or value.option_id
+    return {"optionId": value.option_id, "name": name, "kind": value.kind, **meta}
 
 
 def worker_ending(state: str, error: str | None = None) -> object:
