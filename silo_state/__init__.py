@@ -14,6 +14,8 @@ if typing.TYPE_CHECKING:
     from silo_state._json import from_json as from_json
     from silo_state._json import to_json as to_json
     from silo_state._recording.compaction import compact as compact
+    from silo_state._recording.listing import JournalSummary as JournalSummary
+    from silo_state._recording.listing import list_journals as list_journals
     from silo_state._transports.sign_in import SignInCommand as SignInCommand
     from silo_state._transports.stdio import StdioTransport as StdioTransport
     from silo_state._transports.websocket import WebSocketTransport as WebSocketTransport
@@ -25,6 +27,8 @@ else:
         "InstalledAgent": "silo_state._finding.agents",
         "find_agents": "silo_state._finding.agents",
         "compact": "silo_state._recording.compaction",
+        "JournalSummary": "silo_state._recording.listing",
+        "list_journals": "silo_state._recording.listing",
         "from_json": "silo_state._json",
         "to_json": "silo_state._json",
     }

@@ -9,8 +9,8 @@ from contextlib import suppress
 from silo_state._errors import RecordingError
 from silo_state._limits import DEEPEST_NESTING, Limits
 from silo_state._protocol.fields import Object
-from silo_state._recording.files import open_locked, open_private, sync
-from silo_state._recording.folding import RULES, Rule
+from silo_state._recording.files import DRAFT_SUFFIX, open_locked, open_private, sync
+from silo_state._recording.folding import RULES, Rule, across_summaries
 from silo_state._recording.lines import GAP, Lines, empty_file
 from silo_state._recording.playthrough import Playthrough
 
@@ -41,7 +41,7 @@ def compact(path: str | os.PathLike[str]) -> int:
 def _apply(rule: Rule, name: str) -> int:
     target = os.path.realpath(name)
     # Always the same name, so that the next compaction clears away what a killed one left.
-    draft = target + ".compacting"
+    draft = target + DRAFT_SUFFIX
     with open_locked(target, "r+") as old:
         before = os.fstat(old.fileno())
         try:
@@ -64,7 +64,7 @@ def _apply(rule: Rule, name: str) -> int:
 def _write_draft(rule: Rule, old: int, name: str, draft: str) -> bool:
     """Return whether there is now a draft that is smaller and means the same."""
     original = _playthrough(old, name)
-    edits = dict(rule(original.steps))
+    edits = across_summaries(rule, original.steps)
     if not edits:
         return False
     _remove(draft)

@@ -20,6 +20,7 @@ else:
     import fcntl
 
 OWNER_ONLY = 0o600
+DRAFT_SUFFIX = ".compacting"
 
 _log = logging.getLogger("silo_state")
 

@@ -9,6 +9,7 @@ from silo_state._protocol import rewriting
 from silo_state._protocol.fields import Object, dig
 from silo_state._protocol.rewriting import META, TEXT
 from silo_state._recording.playthrough import Step
+from silo_state._recording.summary import is_summary
 from silo_state._reducers import takes_text_whole
 from silo_state._state import queries
 from silo_state._state.snapshot import rows_of
@@ -101,6 +102,21 @@ def drop_replaced_replays(steps: Iterable[Step]) -> Iterator[Edit]:
 
 
 RULES: list[Rule] = [join_text, drop_replaced_fields, drop_replaced_reports, drop_replaced_replays]
+
+
+def across_summaries(rule: Rule, steps: Iterable[Step]) -> dict[int, bytes]:
+    """A rule's edits, as if there were no summaries. Only the last of those stays."""
+    summaries = []
+
+    def others() -> Iterator[Step]:
+        for step in steps:
+            if is_summary(step.line):
+                summaries.append(step.number)
+            else:
+                yield step
+
+    edits = dict(rule(others()))
+    return edits | dict.fromkeys(summaries[:-1], _DROPPED)
 
 
 def _is_boundary(step: Step) -> bool:

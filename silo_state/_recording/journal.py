@@ -16,6 +16,7 @@ from silo_state._protocol.secrets import Secrets
 from silo_state._recording.files import OWNER_ONLY, Syncer, open_locked
 from silo_state._recording.lines import HEADER, Lines
 from silo_state._recording.player import Player
+from silo_state._recording.summary import SUMMARY_EVERY_BYTES, summary_of
 from silo_state._state.queries import count_ended_turns
 from silo_state._wire.session import Session
 
@@ -51,6 +52,9 @@ class Journal:
         self.damage: str | None = None
         self._backlog = _Backlog()
         self._is_failing = False
+        # Where the last summary of this run was written, and what it was made from.
+        self._summary_position = 0
+        self._summarised: object = None
         self._started = monotonic()
         try:
             self._file = open_locked(self._name, "a+")
@@ -149,7 +153,22 @@ class Journal:
                 line = self._secrets.hide_in_prose(line)
             pieces.append(serialise({"t": seconds} | line) + b"\n")
         start = backlog.start if backlog.encoded else self._size()
-        self._backlog = _Backlog(b"".join(pieces), start)
+        encoded = b"".join(pieces)
+        encoded += self._summary_if_due(start + len(encoded), seconds)
+        self._backlog = _Backlog(encoded, start)
+
+    def _summary_if_due(self, position: int, seconds: float) -> bytes:
+        """A short journal needs none, since a listing reads all of it."""
+        state = self._session.state
+        facts = state.session_id, state.title, state.agent, state.cwd
+        is_outdated = self._summarised is not None and facts != self._summarised
+        if not is_outdated and position - self._summary_position <= SUMMARY_EVERY_BYTES:
+            return b""
+        self._summary_position, self._summarised = position, facts
+        summary = summary_of(state)
+        for name in summary.keys() - {"session_id", "cwd"}:
+            summary[name] = self._secrets.hide_in_excerpt(summary[name])
+        return serialise({"t": seconds, "from": "local", "event": "summary"} | summary) + b"\n"
 
     def _write(self) -> None:
         data, start = self._backlog.encoded, self._backlog.start
