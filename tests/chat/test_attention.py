@@ -82,3 +82,17 @@ def test_each_turn_is_timed_from_its_own_start(agent, model, monkeypatch):
     assert model.state.working_since == 165
     agent.end_turn()
     assert model.state.working_since is None
+
+
+def test_turn_that_version_2_replays_is_no_news():
+    agent = FakeAgent(protocol_version=2)
+    with agent.connect() as store:
+        model = ChatModel(store)
+        agent.hold("session/resume")
+        store.load_session()
+        agent.update("state_update", state="running")
+        agent.say("Done")
+        agent.update("state_update", state="idle", stopReason="end_turn")
+        agent.answer("session/resume", {})
+        assert len(store.snapshot.turns) == 1
+        assert not model.state.needs_attention
