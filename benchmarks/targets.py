@@ -6,7 +6,7 @@ from functools import partial
 from statistics import median
 from time import process_time
 
-from benchmarks import growth, real_traffic, start_up, workloads
+from benchmarks import growth, listing, real_traffic, start_up, workloads
 from benchmarks.rig import feed, feeding, open_store
 from benchmarks.timing import REPEATS, parsing, ratio
 
@@ -90,5 +90,7 @@ def tables(has_recordings, has_qt):
             ("Memory after 100,000 updates, against their bytes", memory, 1),
             ("KB for each of 10,000 snapshots kept", kilobytes_a_snapshot, 2),
             ("50 idle `select` subscribers against none", idle_selects, 1.2),
+            ("Listing 20 journals of 6 MB, against `json.loads` of one", listing.cost, 1),
+            ("The same, as release 2 wrote them", partial(listing.cost, has_summaries=False), 1),
         ],
     }
