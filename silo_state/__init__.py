@@ -9,6 +9,7 @@ import typing
 
 if typing.TYPE_CHECKING:
     from silo_state._api import *  # noqa: F403
+    from silo_state._export.document import to_markdown as to_markdown
     from silo_state._finding.agents import InstalledAgent as InstalledAgent
     from silo_state._finding.agents import find_agents as find_agents
     from silo_state._json import from_json as from_json
@@ -29,6 +30,7 @@ else:
         "compact": "silo_state._recording.compaction",
         "JournalSummary": "silo_state._recording.listing",
         "list_journals": "silo_state._recording.listing",
+        "to_markdown": "silo_state._export.document",
         "from_json": "silo_state._json",
         "to_json": "silo_state._json",
     }
