@@ -2,6 +2,7 @@
 
 from silo_state._files.call_diffs import diffs_of
 from silo_state._state.catalog import to_catalog
+from silo_state._state.progress import Turn
 from silo_state._state.rows import Dispatch, Row, ToolCall
 from silo_state._state.series import Series, to_series
 from silo_state._state.snapshot import Snapshot, rows_of
@@ -9,21 +10,25 @@ from silo_state._state.snapshot import Snapshot, rows_of
 
 def files_may_differ(before: Snapshot, after: Snapshot) -> bool:
     """If not, both have the same `changed_files`, for the session and for each turn."""
-    if before.cwd != after.cwd or _progress(before) != _progress(after):
+    if before.cwd != after.cwd or before.permissions is not after.permissions:
+        return True
+    if _turns_differ(to_series(before.turns), to_series(after.turns)):
         return True
     old, new = to_catalog(before.worker_transcripts), to_catalog(after.worker_transcripts)
     return any(
         _edits_differ(rows_of(before, worker), rows_of(after, worker))
         for worker in (None, *new.changed_since(old))
-    ) or _turns_differ(before, after)
+    )
 
 
-def _progress(snapshot: Snapshot) -> tuple[int, list[str]]:
-    return len(snapshot.turns), [each.key for each in snapshot.permissions]
+def _turns_differ(before: Series[Turn], after: Series[Turn]) -> bool:
+    return len(after) != len(before) or any(
+        old is None or _outline(old) != _outline(new) for _, old, new in after.changed_since(before)
+    )
 
 
-def _turns_differ(before: Snapshot, after: Snapshot) -> bool:
-    return bool(to_series(after.turns).changed_since(to_series(before.turns)))
+def _outline(turn: Turn) -> tuple[object, ...]:
+    return turn.first_row, turn.end_row, turn.stop_reason, turn.cancel_requested
 
 
 def _edits_differ(before: Series[Row], after: Series[Row]) -> bool:

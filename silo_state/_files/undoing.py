@@ -17,6 +17,8 @@ def text_before(diff: Diff, text: str) -> str | None:
     # With no new text, nothing marks the place, and a hunk would not tell of a last newline.
     if old is None or not new:
         return None
+    if "\n" in old and "\r" not in old and "\n" not in text and not old.endswith("\n"):
+        return None  # A hunk has LF whatever the file had, and no line is left to tell by.
     return old if text == new else _put_back(old, new, text)
 
 
@@ -43,10 +45,10 @@ def _put_lines_back(old: str, new: str, text: str) -> str | None:
     if reaches_the_end and not text.endswith(new):
         return None
     # A newline in front makes the hunk match only from the start of a line.
-    newline = "\r\n" if _is_all_crlf(text) and "\r" in new else "\n"
-    first = "\r\n" if _is_all_crlf(text) else "\n"
-    before = _put_back(newline + old, newline + new, first + text)
-    return before and before.removeprefix(first)
+    newline = "\r\n" if _is_all_crlf(text) else "\n"
+    start = newline if "\r" in old + new else "\n"
+    before = _put_back(start + old, start + new, newline + text)
+    return None if before is None else before.removeprefix(newline)
 
 
 def _put_back(old: str, new: str, text: str) -> str | None:

@@ -151,6 +151,8 @@ def _diffs(diff: Fields) -> list[ToolContent]:
     if changes is None:
         old, new = diff.text("oldText"), diff.text("newText")
         operation = "add" if old is None else "modify"
+        if not new and diff.meta().get("kind") == "delete":
+            operation = "delete"
         return [Diff(path=diff.text("path") or "", old_text=old, new_text=new, operation=operation)]
     patch = diff.child("patch").text("text")
     # One patch covers all of the changes, so the first carries it.

@@ -1,8 +1,8 @@
 """What an editing tool's own arguments and result say, for a call whose diff does not."""
 
 import re
-from collections.abc import Mapping
 
+from silo_state._protocol.fields import dig, dig_text
 from silo_state._state.content import Diff
 from silo_state._state.frozen import Json
 from silo_state._state.rows import ToolCall
@@ -33,12 +33,10 @@ def file_existed(call: ToolCall) -> bool | None:
         if _CREATED.match(result):
             return False
         return True if _OVERWRITTEN.match(result) else None
-    metadata = result.get("metadata") if isinstance(result, Mapping) else None
-    exists = metadata.get("exists") if isinstance(metadata, Mapping) else None
+    exists = dig(result, "metadata", "exists")
     return exists if isinstance(exists, bool) else None
 
 
 def _text(arguments: Json, spellings: tuple[str, ...]) -> str | None:
-    if not isinstance(arguments, Mapping):
-        return None
-    return next((text for key in spellings if isinstance(text := arguments.get(key), str)), None)
+    texts = (dig_text(arguments, key) for key in spellings)
+    return next((text for text in texts if text is not None), None)

@@ -84,7 +84,10 @@ class Resource(Value):
 
 @frozen(kw_only=True, slots=False)
 class Diff(Value):
-    """A tool call changes one file. The agent gives either the texts or a patch."""
+    """A tool call changes one file. The agent gives either the texts or a patch.
+
+    The texts may be the whole file or only a part of it, and nothing says which.
+    """
 
     type: ClassVar[Literal["diff"]] = "diff"
     """It is always `diff`."""
