@@ -53,7 +53,9 @@ def title_spans(call: ToolCall, drawing: Drawing) -> list[Span]:
     if subject := _unnamed_subject(call, diffs, drawing):
         joint = " · " if spans[-1].text else " "
         spans.append(Span(joint + wording.one_line(subject)))
-    return spans + _line_counts(diffs)
+    added = sum(comparison(each).added for each in diffs)
+    removed = sum(comparison(each).removed for each in diffs)
+    return spans + line_counts(added, removed)
 
 
 def _unnamed_subject(call: ToolCall, diffs: list[Diff], drawing: Drawing) -> str:
@@ -70,9 +72,7 @@ def _unnamed_subject(call: ToolCall, diffs: list[Diff], drawing: Drawing) -> str
     return ", ".join([*names, "…"] if len(paths) > _FILES_NAMED else names)
 
 
-def _line_counts(diffs: list[Diff]) -> list[Span]:
-    added = sum(comparison(each).added for each in diffs)
-    removed = sum(comparison(each).removed for each in diffs)
+def line_counts(added: int, removed: int) -> list[Span]:
     if not (added or removed):
         return []
     return [

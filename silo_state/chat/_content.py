@@ -66,7 +66,7 @@ def folded_diff(diff: Diff, part: str, drawing: Drawing) -> list[Paragraph]:
     def whole() -> str:
         return diff.patch or "\n".join(lines)
 
-    return folded(short_lines(lines), diff_lines, part, drawing, LINES, whole)
+    return folded(short_lines(lines), diff_lines, part, drawing, LINES, whole, "\n".join)
 
 
 def unfenced(text: str) -> str:

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from attrs import define, field
+from attrs import define, evolve, field
 
 from silo_state import (
     Block,
@@ -25,22 +25,28 @@ from silo_state import (
     changes_between,
 )
 from silo_state.chat import _rows
+from silo_state.chat._additions import Additions
+from silo_state.chat._drawing import rows_of
 from silo_state.chat._feed import CallLater, Feed
 from silo_state.chat._markdown import MarkdownStream
+from silo_state.chat._marks import Mark
 from silo_state.chat._splices import splices_between
 from silo_state.chat._values import Action, Paragraph, Span, Splice
 
 # Only the last rows are drawn at first, so that a long conversation opens at once.
 _PAGE = 60
+# A match far above those is shown with so many rows on each side, and none of the rest between.
+_AROUND_A_MATCH = 4
 # How much is read in one turn of an event loop, in characters, and what a row counts as.
 _SLICE, _ROW = 600, 40
 
 
 @define
 class _DrawnRow:
-    """One row's paragraphs, of which the last `notes` tell how turns ended there."""
+    """One row's paragraphs, which end with `offers` of actions and `notes` on how turns ended."""
 
     paragraphs: list[Paragraph] = field(factory=list)
+    offers: int = 0
     notes: int = 0
     opened: frozenset[str] = frozenset()
     is_stale: bool = True
@@ -52,6 +58,10 @@ class _DrawnRow:
     stream_end: int = 0
     is_finished: bool = False
 
+    @property
+    def body_end(self) -> int:
+        return len(self.paragraphs) - self.offers - self.notes
+
 
 class Document:
     """The transcript of one worker, or with no `subagent_id` the session's own."""
@@ -62,14 +72,18 @@ class Document:
         on_changed: Callable[[tuple[Splice, ...]], object],
         show_worker: Callable[[str], object],
         on_location: _rows.OnLocation | None,
+        additions: Additions,
     ) -> None:
         self.feeds: list[Feed] = []
+        self._additions = additions
         self._subagent_id = subagent_id
         self._on_changed = on_changed
         self._show_worker = show_worker
         self._on_location = on_location
         self._snapshot = Snapshot()
-        # The first entry is the offer of earlier rows; then come the rows from `_first_row` on.
+        # The rows of `_excerpt`, the offer of earlier rows, and the rows from `_first_row` on.
+        self._excerpt = range(0)
+        self._mark: Mark | None = None
         self._entries = [_DrawnRow()]
         self._first_row = self._length = 0
         self._due_rows: set[int] = set()
@@ -103,14 +117,14 @@ class Document:
         if is_new or len(changes) > _PAGE or (changes and isinstance(changes[0], Reset)):
             self._start_over()
         else:
-            last_row = self._first_row + len(self._entries) - 2
+            last_row = self._first_row + len(self._entries) - len(self._excerpt) - 2
             for change in changes:
                 if isinstance(change, RowAdded):
                     self._entries.append(_DrawnRow())
                     self._mark_stale(change.index)
-                elif isinstance(change, TextAppended) and change.index >= self._first_row:
+                elif isinstance(change, TextAppended) and self._has(change.index):
                     self._append(change.index, change.text)
-                elif not isinstance(change, Reset) and change.index >= self._first_row:
+                elif not isinstance(change, Reset) and self._has(change.index):
                     self._mark_stale(change.index)
             self._follow_message_end(last_row)
             if snapshot.delegations is not before.delegations:
@@ -119,26 +133,70 @@ class Document:
                 self._draw_turn_ends(len(self._transcript()) - 1)
         self._flush()
 
+    def mark(self, mark: Mark | None) -> None:
+        """Open its row, and take away the mark before it."""
+        old, self._mark = self._mark, mark
+        if old and self._has(old.row):
+            self._apply(old.row, old.erase(self._entry(old.row).paragraphs))
+        if mark:
+            self._reach(mark.row)
+            entry = self._entry(mark.row)
+            if mark.opened != entry.opened or not entry.stream:  # A long message is not read again.
+                entry.opened, entry.is_stale = mark.opened, True
+            self._due_rows.add(mark.row)
+        self._flush()
+
+    def _has(self, index: int) -> bool:
+        return index >= self._first_row or index in self._excerpt
+
+    def _reach(self, index: int) -> None:
+        if self._has(index):
+            return
+        if index >= self._first_row - _PAGE:
+            self._add_page()
+        else:
+            self._show_excerpt(range(max(0, index - _AROUND_A_MATCH), index + _AROUND_A_MATCH + 1))
+
+    def _show_excerpt(self, rows: range) -> None:
+        old = self._excerpt
+        for position in range(len(old)):
+            self._replace(position, 0, len(self._entries[position].paragraphs), [])
+        self._due_rows.difference_update(old)
+        for indexes in self._rows_of_worker.values():
+            indexes.difference_update(old)
+        self._entries[: len(old)] = [_DrawnRow() for _ in rows]
+        self._excerpt = rows
+        self._due_rows.update(rows)
+        self._offer_earlier()
+
     def _transcript(self) -> Sequence[Row]:
-        if self._subagent_id is None:
-            return self._snapshot.transcript
-        return self._snapshot.transcript_of(self._subagent_id)
+        return rows_of(self._snapshot, self._subagent_id)
 
     def _start_over(self) -> None:
         self._splices.append(Splice(0, self._length, ()))
         self._entries, self._first_row, self._length = [_DrawnRow()], len(self._transcript()), 0
+        self._excerpt, self._mark = range(0), None
         self._due_rows.clear()
         self._rows_of_worker.clear()
         self._add_page()
 
     def _add_page(self) -> None:
+        if self._excerpt and self._excerpt.stop > self._first_row - _PAGE:
+            self._show_excerpt(range(0))
         end, self._first_row = self._first_row, max(0, self._first_row - _PAGE)
-        self._entries[1:1] = [_DrawnRow() for _ in range(self._first_row, end)]
+        top = self._position(self._first_row)
+        self._entries[top:top] = [_DrawnRow() for _ in range(self._first_row, end)]
         self._due_rows.update(range(self._first_row, end))
         self._draw_turn_ends(self._first_row)
-        label = f"Show earlier ({self._first_row:,})"
+        self._offer_earlier()
+
+    def _offer_earlier(self) -> None:
+        label = f"Show earlier ({self._first_row - len(self._excerpt):,})"
         offer = Paragraph("note", (Span(label, ("link",), Action(label, self._show_earlier)),))
-        self._replace(0, 0, len(self._entries[0].paragraphs), [offer] if self._first_row else [])
+        drawn = [offer] if self._first_row else []
+        if position := len(self._excerpt):
+            drawn = [Paragraph("rule", gap=True), offer, Paragraph("rule")]
+        self._replace(position, 0, len(self._entries[position].paragraphs), drawn)
 
     def _show_earlier(self) -> None:
         self._add_page()
@@ -147,16 +205,18 @@ class Document:
         )  # The first of them come as the offer goes, so a view keeps its place.
 
     def _toggle(self, index: int, key: str, part: str) -> None:
-        if (
-            self._first_row <= index < len(self._transcript())
-            and self._transcript()[index].key == key
-        ):
+        rows = self._transcript()
+        if self._has(index) and index < len(rows) and rows[index].key == key:
+            if self._mark and self._mark.row == index:
+                self._mark = None  # It is counted from what was open.
             self._entry(index).opened ^= {part}
             self._mark_stale(index)
             self._flush()
 
     def _position(self, index: int) -> int:
-        return index - self._first_row + 1
+        if index in self._excerpt:
+            return index - self._excerpt.start
+        return len(self._excerpt) + 1 + index - self._first_row
 
     def _entry(self, index: int) -> _DrawnRow:
         return self._entries[self._position(index)]
@@ -167,17 +227,20 @@ class Document:
 
     def _append(self, index: int, text: str) -> None:
         entry, row = self._entry(index), self._transcript()[index]
+        is_thought = isinstance(row, Message) and row.role == "thought"
         if entry.stream and not entry.is_stale:
             if entry.unread and isinstance(last := entry.unread[-1], str):
                 entry.unread[-1] = last + text
             else:
                 entry.unread.append(text)
             self._due_rows.add(index)
-        elif entry.opened or not (isinstance(row, Message) and row.role == "thought"):
+        elif entry.opened or not is_thought or self._additions.row_actions:
             self._mark_stale(index)
 
     def _follow_message_end(self, index: int) -> None:
         """A line that was held back, since it could become something else, shows at the end."""
+        if index < self._first_row:
+            return
         entry = self._entry(index)
         if entry.stream and entry.is_finished != self._is_finished(index):
             self._append(index, "")
@@ -208,6 +271,9 @@ class Document:
                 characters -= self._read(index, characters)
             if not entry.unread:
                 self._due_rows.remove(index)
+                self._offer_actions(index)
+                if self._mark and self._mark.row == index:
+                    self._apply(index, self._mark.draw(entry.paragraphs, entry.body_end))
             if characters <= 0:
                 break
         self._flush()
@@ -227,8 +293,28 @@ class Document:
             return
         if isinstance(row, Dispatch | ToolCall) and row.subagent_id is not None:
             self._rows_of_worker.setdefault(row.subagent_id, set()).add(index)
-        drawn = _rows.paragraphs(row, self._drawing(index))
-        self._replace(self._position(index), 0, len(entry.paragraphs) - entry.notes, drawn)
+        drawn = self._additions.paragraphs(row)
+        if drawn is None:
+            drawn = _rows.paragraphs(row, self._drawing(index))
+        else:  # Paragraphs that look the same may have actions that hold the call as it was.
+            self._replace(self._position(index), 0, entry.body_end, [])
+        self._replace(self._position(index), 0, entry.body_end, drawn)
+
+    def _offer_actions(self, index: int) -> None:
+        """They go on a row's one line, and under anything else."""
+        entry, position = self._entry(index), self._position(index)
+        if not self._additions.row_actions:
+            return
+        buttons, offers = self._additions.buttons(self._transcript()[index]), []
+        if buttons and entry.body_end and (line := entry.paragraphs[0]).kind == "row":
+            self._replace(position, 0, 1, [evolve(line, spans=line.spans + buttons)])
+        elif buttons:
+            offers = [Paragraph("note", buttons[1:])]
+        # Equal actions are taken for the same, but these hold the row as it is now.
+        start = entry.body_end
+        self._replace(position, start, start + entry.offers, [])
+        self._replace(position, start, start, offers)
+        entry.offers = len(offers)
 
     def _read(self, index: int, most: int) -> int:
         """Draw the next piece of an agent's message, and say how many characters that was."""
@@ -252,7 +338,7 @@ class Document:
                 drawn = _rows.content(block, str(number), self._drawing(index))
             entry.stream = MarkdownStream(self._on_location, self._snapshot.cwd)
             entry.stream_start = start + len(drawn)
-        end = len(entry.paragraphs) - entry.notes
+        end = entry.body_end
         if entry.unread:  # If it is being read again, the rest of the old drawing stays meanwhile.
             end = min(end, max(entry.stream_end, start + len(drawn)))
         entry.stream_end = start + len(drawn)
@@ -270,11 +356,15 @@ class Document:
                 break
             notes[turn.end_row] = _rows.turn_end(turn) + notes.get(turn.end_row, [])
         for end_row, drawn in notes.items():
-            if (position := end_row - self._first_row) < len(self._entries):
+            if (position := self._position(end_row - 1)) < len(self._entries):
                 entry = self._entries[position]
                 end = len(entry.paragraphs)
                 self._replace(position, end - entry.notes, end, drawn)
                 entry.notes = len(drawn)
+
+    def _apply(self, index: int, changed: dict[int, Paragraph]) -> None:
+        for at, paragraph in changed.items():
+            self._replace(self._position(index), at, at + 1, [paragraph])
 
     def _replace(self, position: int, start: int, end: int, new: list[Paragraph]) -> None:
         old = self._entries[position].paragraphs

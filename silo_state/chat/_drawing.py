@@ -1,13 +1,13 @@
 """What a row is drawn with, and the small pieces that every kind of row uses."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeAlias
 
 from attrs import frozen
 
-from silo_state import Location, Snapshot
+from silo_state import Location, Row, Snapshot
 from silo_state.chat import _wording as wording
 from silo_state.chat._output import visible
 from silo_state.chat._values import Action, Paragraph, Span, nothing
@@ -20,6 +20,7 @@ class Drawing:
     """A row's surroundings. Its parts are open if they are in `opened`; the row itself is `""`.
 
     In what `is_for_approval`, nothing is folded or left out, and control characters show.
+    Where it `outlines` a part that folds, that part gives only its words, for a search.
     """
 
     snapshot: Snapshot
@@ -28,6 +29,11 @@ class Drawing:
     show_worker: Callable[[str], object] = nothing
     on_location: OnLocation | None = None
     is_for_approval: bool = False
+    outlines: Callable[[str], bool] = lambda part: False
+
+
+def rows_of(snapshot: Snapshot, worker: str | None) -> Sequence[Row]:
+    return snapshot.transcript if worker is None else snapshot.transcript_of(worker)
 
 
 def note(text: str, *, gap: bool = False) -> Paragraph:
@@ -36,6 +42,12 @@ def note(text: str, *, gap: bool = False) -> Paragraph:
 
 def button(action: Action) -> Span:
     return Span(action.label, ("link",), action)
+
+
+def spans_of(paragraph: Paragraph) -> list[Span]:
+    """Its own, or those of a table's cells."""
+    in_cells = [span for row in paragraph.cells for cell in row for span in cell]
+    return in_cells or list(paragraph.spans)
 
 
 def with_short_paths(text: str, drawing: Drawing) -> str:

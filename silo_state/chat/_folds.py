@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
 from typing import TypeVar
 
-from attrs import frozen
+from attrs import evolve, frozen
 
-from silo_state.chat._drawing import Drawing, button
+from silo_state.chat._drawing import Drawing, button, spans_of
 from silo_state.chat._output import terminal_lines, visible, without_controls
 from silo_state.chat._values import Action, Paragraph, Span
 
@@ -26,6 +26,21 @@ class Fold:
     shows_end: bool = False
 
 
+@frozen
+class Outline(Paragraph):
+    """Stands for a page of `part`, or for one paragraph. It shows once `opened` are open."""
+
+    words: str = ""
+    opened: frozenset[str] = frozenset()
+    part: str | None = None
+
+
+def as_outline(paragraph: Paragraph) -> Outline:
+    if isinstance(paragraph, Outline):
+        return paragraph
+    return Outline(words="".join(span.text for span in spans_of(paragraph)))
+
+
 LINES = Fold(12, 100, "lines")
 LAST_LINES = Fold(12, 100, "lines", shows_end=True)
 
@@ -37,12 +52,30 @@ def folded(
     drawing: Drawing,
     fold: Fold = LINES,
     whole: Callable[[], str] | None = None,
+    words: Callable[[Sequence[T]], str] | None = None,
 ) -> list[Paragraph]:
-    """`whole` gives the text to copy, where there is too much to select on one page."""
-    if len(items) <= fold.shown or drawing.is_for_approval:
-        return draw(items)
+    """`whole` gives the text to copy, where there is too much to select on one page.
+
+    `words` gives the text that `draw` would show, at far less cost.
+    """
     # The last page takes what is left over, so pages stay put while the end grows.
     pages = max(1, len(items) // fold.page)
+
+    def items_on(page: int) -> Sequence[T]:
+        return items[page * fold.page : None if page == pages - 1 else (page + 1) * fold.page]
+
+    if drawing.outlines(part):
+        outlines: list[Paragraph] = []
+        for page in range(pages if items else 0):
+            opened = frozenset({part, f"{part} page {page}"} if pages > 1 else {part})
+            if words:
+                outlines.append(Outline(words=words(items_on(page)), opened=opened, part=part))
+            else:
+                inner = map(as_outline, draw(items_on(page)))
+                outlines += [evolve(each, opened=each.opened | opened) for each in inner]
+        return outlines
+    if len(items) <= fold.shown or drawing.is_for_approval:
+        return draw(items)
     copy = [Action("Copy all", copies=whole())] if whole and pages > 1 else []
     toggle = partial(drawing.toggle, part)
     if part not in drawing.opened:
@@ -57,10 +90,9 @@ def folded(
     if pages == 1:
         return [*draw(items), _bar("", [less])]
     page, turns = _page_and_turns(pages, part, drawing, fold)
-    end = len(items) if page == pages - 1 else (page + 1) * fold.page
     return [
         _bar(f"Page {page + 1:,} of {pages:,}", turns),
-        *draw(items[page * fold.page : end]),
+        *draw(items_on(page)),
         _bar("", [*turns, *copy, less]),
     ]
 
@@ -73,9 +105,12 @@ def folded_text(
     if drawing.is_for_approval:
         return _literal_lines(lines)
     if is_literal:
-        return folded(short_lines(lines), _literal_lines, part, drawing, fold, lambda: text)
+        return folded(
+            short_lines(lines), _literal_lines, part, drawing, fold, lambda: text, "\n".join
+        )
     shown = short_lines(lines, _last_written)
-    return folded(shown, terminal_lines, part, drawing, fold, partial(_plain_text, lines))
+    whole = partial(_plain_text, lines)
+    return folded(shown, terminal_lines, part, drawing, fold, whole, _terminal_words)
 
 
 def short_lines(lines: list[str], simplify: Callable[[str], str] = str) -> list[str]:
@@ -130,6 +165,10 @@ def _literal_lines(lines: Sequence[str]) -> list[Paragraph]:
 def _last_written(line: str) -> str:
     """A progress bar writes over its line again and again."""
     return without_controls(line.rstrip("\r").rpartition("\r")[2])
+
+
+def _terminal_words(lines: Sequence[str]) -> str:
+    return "\n".join(line if line.isprintable() else _last_written(line) for line in lines)
 
 
 def _plain_text(lines: list[str]) -> str:

@@ -1,5 +1,6 @@
 """A message's text as paragraphs, as it streams."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
@@ -14,6 +15,25 @@ if TYPE_CHECKING:
 
 # A longer line is taken in pieces, so that no chunk costs more than this much text.
 _LONGEST_LINE = 8000
+# Each group is what is left of one kind of markup.
+_MARKUP = re.compile(
+    r"```.*\n((?s:.*?))(?:^[ \t]*```|\Z)"
+    r"|`([^`\n]+)`"
+    r"|\[([^][\n]+)\]\([^()\s]*\)"
+    r"|\*\*(?=\S)([^*\n]+)\*\*"
+    r"|\*(?<!\w\*)(?=\S)([^*\n]+)\*",
+    re.MULTILINE,
+)
+
+
+def without_markup(text: str) -> str:
+    """Nearly the words that its paragraphs show. Parsing a whole conversation would take long."""
+
+    def inside(found: re.Match[str]) -> str:
+        fenced, code, *styled = found.groups("")
+        return fenced + code + "".join(styled).replace("`", "")
+
+    return _MARKUP.sub(inside, text)
 
 
 def load_markdown() -> None:

@@ -15,22 +15,28 @@ from silo_state import (
     Diagnostic,
     Location,
     Reply,
+    Row,
     SessionStore,
     SiloError,
     Snapshot,
+    ToolCall,
 )
 from silo_state._connection.rounds import Rounds
 from silo_state._store.subscribers import Subscribers, tell_if_different
 from silo_state.chat import _attachments, _mentions
 from silo_state.chat import _wording as wording
+from silo_state.chat._additions import Additions
 from silo_state.chat._attacher import Attacher
 from silo_state.chat._attention import Attention
 from silo_state.chat._cards import Cards
+from silo_state.chat._change_list import Changes
 from silo_state.chat._composer import Composer
 from silo_state.chat._controls import Controls
 from silo_state.chat._document import Document
+from silo_state.chat._feed import CallLater
 from silo_state.chat._markdown import load_markdown
 from silo_state.chat._recall import Recall
+from silo_state.chat._search import Search
 from silo_state.chat._values import Action, Card, ChatState, Paragraph, Splice
 from silo_state.chat._visits import Visits
 
@@ -47,7 +53,9 @@ class ChatModel:
     """A chat panel with no drawing. It runs on the store's thread, and does not pump the store.
 
     `on_location` is given each file location that the user clicks. `mentions` is given what follows
-    an `@` in the prompt box, and gives the paths to offer, best first.
+    an `@` in the prompt box, and gives the paths to offer, best first. `draw_tool` gives the
+    paragraphs for a call's row, or `None` for ours, and `row_actions` the actions to offer beside a
+    row. What these raise goes to the store's `on_subscriber_error`.
 
     No method raises for what the user or the agent does: that becomes a card in `state.requests`.
     Its observables keep the store's rules for subscribers, and complete when the store closes or
@@ -60,6 +68,8 @@ class ChatModel:
         *,
         on_location: Callable[[Location], object] | None = None,
         mentions: Callable[[str], Iterable[str | os.PathLike[str]]] | None = None,
+        draw_tool: Callable[[ToolCall], Iterable[Paragraph] | None] | None = None,
+        row_actions: Callable[[Row], Iterable[Action] | None] | None = None,
     ) -> None:
         self.store: SessionStore = store
         """The store that it shows."""
@@ -73,11 +83,14 @@ class ChatModel:
         self._controls = Controls(store, self._run, self._refresh)
         self._visits = Visits(store, self._refresh)
         self._cards = Cards(store, self._run, self.show_worker, on_location, self._visits)
+        # A view's fault goes to `on_subscriber_error`, which the store does not give out.
+        self._report = report = store._publisher.report  # noqa: SLF001
+        self._additions = Additions(draw_tool, row_actions, report)
+        self._search = Search(self._additions)
+        self._changes = Changes(store.snapshot, on_location)
         self._state = self._state_of(store.snapshot)
         # Rounds of its own, so that a view is drawn before the store's later subscribers run.
         self._rounds = Rounds(changed={}, rearm=lambda: None)
-        # A view's fault goes to `on_subscriber_error`, which the store does not give out.
-        self._report = report = store._publisher.report  # noqa: SLF001
         self._states = Subscribers(lambda: self._state, self._rounds, report)
         self._splices = Subscribers[tuple[Splice, ...]](
             lambda: (Splice(0, 0, self.paragraphs),), self._rounds, report, self._note_subscribers
@@ -140,27 +153,39 @@ class ChatModel:
         `call_later` must have the event loop call its argument on a later turn. The stream goes on
         after the store closes, so that rows still open, and completes with `dispose`.
         """
+        return self._paced(partial(self._document_of, subagent_id), call_later)
 
-        def subscribe(observer: abc.ObserverBase[tuple[Splice, ...]], _: object) -> Disposable:
-            def draw(splices: tuple[Splice, ...]) -> None:
-                try:
-                    observer.on_next(splices)
-                except Exception as error:
-                    self._report(error)
+    def paced_changes(
+        self, call_later: Callable[[Callable[[], None]], object]
+    ) -> Observable[tuple[Splice, ...]]:
+        """As `paced_paragraphs`, for the diffs of the files that `state.changes` sums up."""
+        return self._paced(lambda: self._changes, call_later)
 
-            def end() -> None:
-                self._paced_views.remove(completion)
-                document.close_feed(feed)
+    def find(self, text: str, *, backwards: bool = False) -> int:
+        """Count the matches of `text` in the transcript, in any letter case, and show one.
 
-            self._rounds.check_thread()
-            load_markdown()
-            document = self._document_of(subagent_id)
-            feed = document.open_feed(draw, call_later)
-            completion = Disposable(observer.on_completed)
-            self._paced_views.add(completion)
-            return Disposable(end)
+        Folded and earlier rows count too. Each call with the same text shows the next match, or
+        `backwards` the one before. An empty text takes the mark away.
+        """
+        search = self._search
+        mark = search.step(self.store.snapshot, self._worker, text, backwards=backwards)
+        self._document_of(self._worker).mark(mark)
+        self._publish(evolve(self._state, matches=search.summary))
+        return search.count
 
-        return Observable(subscribe)
+    def paced_find(
+        self,
+        text: str,
+        call_later: Callable[[Callable[[], None]], object],
+        *,
+        backwards: bool = False,
+    ) -> None:
+        """As `find`, but a long transcript is first read over several turns of the event loop."""
+        find = partial(self.find, text, backwards=backwards)
+        if text:
+            self._search.read_ahead(self.store.snapshot, self._worker, call_later, then=find)
+        else:
+            find()
 
     def send(self, text: str) -> bool:
         """Send or queue `text` with the attachments, and say whether that was done.
@@ -240,6 +265,8 @@ class ChatModel:
 
     def show_worker(self, subagent_id: str | None) -> None:
         """Show a worker's transcript, or with `None` the session's own again."""
+        if subagent_id != self._worker and self._state.matches:
+            self.find("")
         if subagent_id != self._worker and self._has_unpaced_view:
             removed, document = len(self.paragraphs), self._document_of(subagent_id)
             document.draw_all()
@@ -255,6 +282,30 @@ class ChatModel:
         self._paced_views.dispose()
         self._complete()
 
+    def _paced(
+        self, source: Callable[[], Document | Changes], call_later: CallLater
+    ) -> Observable[tuple[Splice, ...]]:
+        def subscribe(observer: abc.ObserverBase[tuple[Splice, ...]], _: object) -> Disposable:
+            def draw(splices: tuple[Splice, ...]) -> None:
+                try:
+                    observer.on_next(splices)
+                except Exception as error:
+                    self._report(error)
+
+            def end() -> None:
+                self._paced_views.remove(completion)
+                document.close_feed(feed)
+
+            self._rounds.check_thread()
+            load_markdown()
+            document = source()
+            feed = document.open_feed(draw, call_later)
+            completion = Disposable(observer.on_completed)
+            self._paced_views.add(completion)
+            return Disposable(end)
+
+        return Observable(subscribe)
+
     def _complete(self) -> None:
         self._rounds.after(self._splices.complete)
         self._rounds.after(self._states.complete)
@@ -263,6 +314,7 @@ class ChatModel:
     def _follow(self, snapshot: Snapshot) -> None:
         self._composer.follow(snapshot, has_ended=snapshot.status in _ENDED)
         self._attention.follow(snapshot)
+        self._changes.follow(snapshot)
         if snapshot.agent:
             self._attacher.correct(snapshot.agent.capabilities)
         worker = self._worker
@@ -276,11 +328,15 @@ class ChatModel:
         shown = self._state.needs_attention, self._state.working_since
         if shown != (self._attention.is_needed, self._attention.working_since):
             self._refresh()
+        if self._state.changes != self._changes.summary:
+            self._publish(evolve(self._state, changes=self._changes.summary))
 
     def _document_of(self, subagent_id: str | None) -> Document:
         if subagent_id not in self._documents:
             on_changed = partial(self._document_changed, subagent_id)
-            document = Document(subagent_id, on_changed, self.show_worker, self._on_location)
+            document = Document(
+                subagent_id, on_changed, self.show_worker, self._on_location, self._additions
+            )
             self._documents[subagent_id] = document
             document.show(self.store.snapshot)
         return self._documents[subagent_id]
@@ -361,6 +417,8 @@ class ChatModel:
             sent_count=self._composer.sent_count,
             needs_attention=self._attention.is_needed,
             working_since=self._attention.working_since,
+            changes=self._changes.summary,
+            matches=self._search.summary,
             placeholder=placeholder,
             can_send=snapshot.status not in _ENDED,
             can_stop=is_in_turn or snapshot.status == "waiting" or bool(snapshot.queued_prompts),

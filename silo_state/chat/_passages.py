@@ -8,7 +8,7 @@ from attrs import define, evolve
 
 from silo_state.chat._drawing import Drawing, OnLocation
 from silo_state.chat._folds import Fold, folded
-from silo_state.chat._markdown import MarkdownStream
+from silo_state.chat._markdown import MarkdownStream, without_markup
 from silo_state.chat._values import Paragraph, Span
 
 _PROMPT = Fold(shown=2, page=3)
@@ -37,7 +37,7 @@ def as_markdown(
 
 def prompt_paragraphs(text: str, drawing: Drawing) -> list[Paragraph]:
     """Only its fences are Markdown. The rest stays as the user typed it."""
-    return folded(_passages(text), _draw_prompt, "text", drawing, _PROMPT, lambda: text)
+    return folded(_passages(text), _draw_prompt, "text", drawing, _PROMPT, lambda: text, _joined)
 
 
 def thought_paragraphs(text: str, drawing: Drawing) -> list[Paragraph]:
@@ -50,7 +50,15 @@ def markdown_paragraphs(text: str, part: str, drawing: Drawing) -> list[Paragrap
             return as_markdown(passage, drawing.on_location, drawing.snapshot.cwd)
         return _cached_markdown(passage)
 
-    return folded(_passages(text), partial(_each_apart, read), part, drawing, _PROSE, lambda: text)
+    def words(passages: Sequence[_Passage]) -> str:
+        return without_markup(passages[0].opener + _joined(passages))
+
+    draw = partial(_each_apart, read)
+    return folded(_passages(text), draw, part, drawing, _PROSE, lambda: text, words)
+
+
+def _joined(passages: Sequence[_Passage]) -> str:
+    return "".join(each.text for each in passages)
 
 
 def _passages(text: str) -> list[_Passage]:
@@ -108,7 +116,7 @@ def _dimmed(paragraph: Paragraph) -> Paragraph:
 
 
 def _draw_prompt(passages: Sequence[_Passage]) -> list[Paragraph]:
-    text = passages[0].opener + "".join(each.text for each in passages)
+    text = passages[0].opener + _joined(passages)
     found: list[Paragraph] = []
     run = opener = ""
     for line in text.splitlines(keepends=True):

@@ -35,7 +35,7 @@ class Span:
     """The text, which may hold line breaks."""
     styles: tuple[str, ...] = ()
     """Any of `bold`, `italic`, `strike`, `code`, `link` and `dim`, and the colours `red`, `green`,
-    `yellow`, `blue`, `magenta` and `cyan`."""
+    `yellow`, `blue`, `magenta` and `cyan`. The match that `ChatModel.find` shows is `found`."""
     action: Action | None = None
     """What a click on it does, if anything."""
 
@@ -70,6 +70,9 @@ class Paragraph:
     """A table's rows of cells of spans. The first row is its heading."""
     image: bytes = field(default=b"", repr=False)
     """An image file's bytes."""
+    found: int = 0
+    """Above 0 if it has the match that `ChatModel.find` shows. It rises with each one, and a view
+    scrolls to the paragraph that brings a new number."""
 
     @property
     def text(self) -> str:
@@ -180,3 +183,7 @@ class ChatState:
     """Whether a turn has ended, or the agent has asked something, since `ChatModel.acknowledge`."""
     working_since: float | None = None
     """When the model first saw the open turn, by `time.time()`. It is `None` between turns."""
+    changes: str = ""
+    """The changed files in sum, such as "2 files changed"; see `ChatModel.paced_changes`."""
+    matches: str = ""
+    """Which match `ChatModel.find` has shown, in words, such as "2 of 7"."""

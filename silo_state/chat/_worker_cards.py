@@ -5,11 +5,16 @@ from collections.abc import Callable, Mapping
 from itertools import islice
 
 from silo_state import Delegation, Snapshot
-from silo_state._state.catalog import NO_KEYS, Catalog, to_catalog
+from silo_state._state.catalog import NO_KEYS, to_catalog
 from silo_state.chat._values import Card, Span
 
 # Workers before the latest so many lose their cards when they end. Their rows still open them.
 _LATEST = 12
+
+
+def changed_workers(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
+    """Those that have come, gone or changed, at a cost that does not grow with the others."""
+    return to_catalog(new).changed_since(to_catalog(old))
 
 
 def status_beside(card: Card) -> Span:
@@ -29,7 +34,7 @@ class WorkerCards:
         self._clear()
 
     def _clear(self) -> None:
-        self._workers: Catalog[Delegation] = NO_KEYS
+        self._workers: Mapping[str, Delegation] = NO_KEYS
         self._names: list[str] = []
         # A place is the numbers of a worker's ancestors and its own, so places sort as a tree.
         self._places: dict[str, tuple[int, ...]] = {}
@@ -37,8 +42,8 @@ class WorkerCards:
         self._cards: list[Card] = []
 
     def of(self, snapshot: Snapshot) -> tuple[Card, ...]:
-        workers = to_catalog(snapshot.delegations)
-        changed = workers.changed_since(self._workers)
+        workers = snapshot.delegations
+        changed = changed_workers(self._workers, workers)
         if not all(name in workers for name in changed):  # A replay has replaced them.
             self._clear()
             changed = []

@@ -6,6 +6,7 @@ except ImportError as error:
     error.add_note("Install 'silo-state[qt]' and a binding, such as PySide6.")
     raise
 
+from silo_state.qt._change_list import ChangeList
 from silo_state.qt._combo import bind_option
 from silo_state.qt._lifetime import dispose_with
 from silo_state.qt._loop import attach
@@ -19,6 +20,7 @@ from silo_state.qt._status import StatusLine, TitleBar
 from silo_state.qt._transcript import TranscriptView
 
 __all__ = [
+    "ChangeList",
     "ChatPanel",
     "OptionBar",
     "PlanList",

@@ -125,6 +125,9 @@ class Formats:
         ink.setForeground(look[named[-1] if named else "red" if kind == "error" else "text"])
         if "code" in styles and kind not in CODE:
             ink.setBackground(look["surface"])
+        if "found" in styles:
+            ink.setForeground(look["text"])
+            ink.setBackground(look["found"])
         self._inks[key] = ink
         return ink
 

@@ -106,7 +106,7 @@ class _ChoiceBox(QComboBox):
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if self.hasFocus() or self.underMouse():
-                painter.setPen(look["blue" if self.hasFocus() else "surface"])
+                painter.setPen(look["accent" if self.hasFocus() else "surface"])
                 painter.setBrush(look["surface"])
                 painter.drawRoundedRect(self.rect().adjusted(1, 1, -1, -1), 5, 5)
             value = self.currentText(), "text" if self.isEnabled() else "dim"

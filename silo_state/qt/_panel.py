@@ -11,6 +11,8 @@ from typing_extensions import override
 from silo_state import Location, SessionStore
 from silo_state.chat import ChatModel
 from silo_state.chat._panel_model import panel_model
+from silo_state.qt._change_list import ChangeList
+from silo_state.qt._find_bar import FindBar
 from silo_state.qt._layouts import column
 from silo_state.qt._lifetime import dispose_with
 from silo_state.qt._options import OptionBar
@@ -47,13 +49,14 @@ class ChatPanel(QWidget):
         self.setAccessibleName("Chat")
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setAutoFillBackground(True)
+        above = TitleBar(model), FindBar(model, self)
         transcript, prompt, below = TranscriptView(model), PromptBox(model), QWidget()
-        lists = PlanList(model), WorkerList(model), RequestArea(model)
+        lists = PlanList(model), WorkerList(model), ChangeList(model), RequestArea(model)
         options, status = OptionBar(model), StatusLine(model)
         transcript.setMinimumHeight(1)  # A request needs the room more.
         options.setContentsMargins(1, 4, 0, 0)
         column(below, *lists, prompt, options, status, margins=(12, 4, 12, 6))
-        column(self, TitleBar(model), transcript, below).setStretchFactor(transcript, 1)
+        column(self, *above, transcript, below).setStretchFactor(transcript, 1)
         self.setFocusProxy(prompt)
         if parent is None:
             self.resize(self.sizeHint())  # Or Qt would open it only as tall as its parts ask.

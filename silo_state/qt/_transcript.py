@@ -84,6 +84,7 @@ class _FollowingPage(Page):
     def __init__(self, look: Look) -> None:
         super().__init__(look, "Conversation", (12, 12, 2, 14))
         self._follows = True
+        self._last_found = 0
         # Until the reader scrolls, since earlier rows come in over many turns.
         self._kept_place: QTextCursor | None = None
         # A bar that came and went would lay out the whole document each time.
@@ -126,6 +127,23 @@ class _FollowingPage(Page):
         elif place:
             self._bar.setValue(self._bar.value() + self._height_of(place) - was_at)
         self._follows, self._kept_place = follows, None if follows else place
+        found = max((each.found for splice in splices for each in splice.paragraphs), default=0)
+        if found > self._last_found:
+            self._last_found = found
+            self._show_match()
+
+    def _show_match(self) -> None:
+        if (position := self._typesetter.match_position()) is None:
+            return
+        cursor = QTextCursor(self.document())
+        cursor.setPosition(position)
+        self._height_of(cursor)  # Lays the document out that far.
+        line, view = self.cursorRect(cursor), self.viewport().rect()
+        if not view.contains(line):
+            self._bar.setValue(self._bar.value() + line.top() - view.height() // 3)
+            sideways = self.horizontalScrollBar()
+            sideways.setValue(sideways.value() + line.left() - view.width() // 2)
+        self._follows = False
 
     def _splice(self, splice: Splice, start: int, end: int) -> None:
         cursor = self.textCursor()

@@ -93,6 +93,20 @@ class Typesetter:
         start = self._document.characterCount() - 1 - sum(after)
         return start, start + sum(after[: splice.removed])
 
+    def match_position(self) -> int | None:
+        """Where the marked match begins."""
+        at = next((at for at, each in enumerate(self._entries) if each.paragraph.found), None)
+        if at is None:
+            return None
+        start, end = self.extent(Splice(at, 1, ()))
+        block = self._document.findBlock(start + 1)
+        while block.isValid() and block.position() <= end:
+            for run in block.textFormats():
+                if run.format.background().color() == self._look["found"]:
+                    return block.position() + run.start
+            block = block.next()
+        return start + 1
+
     def apply(self, splice: Splice) -> None:
         start, end = self.extent(splice)
         replaced = slice(splice.start, splice.start + splice.removed)

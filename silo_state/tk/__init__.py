@@ -1,5 +1,6 @@
 """A store in a tkinter application."""
 
+from silo_state.tk._change_list import ChangeList
 from silo_state.tk._combo import bind_option
 from silo_state.tk._lifetime import dispose_with
 from silo_state.tk._loop import attach
@@ -12,6 +13,7 @@ from silo_state.tk._status import StatusLine, TitleBar
 from silo_state.tk._transcript import TranscriptView
 
 __all__ = [
+    "ChangeList",
     "ChatPanel",
     "OptionBar",
     "PlanList",

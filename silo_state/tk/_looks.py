@@ -78,6 +78,14 @@ class Looks:
             self._text.tag_lower(name)
         return name
 
+    def match_index(self) -> str | None:
+        """Where the marked match begins."""
+        for look, name in self._tags.items():
+            is_match = isinstance(look, Letters) and "found" in look.styles
+            if is_match and (extent := self._text.tag_nextrange(name, "1.0")):
+                return str(extent[0])
+        return None
+
     def drop_if_unused(self, look: Columns) -> None:
         if look in self._tags and not self._text.tag_nextrange(self._tags[look], "1.0"):
             self._text.tag_delete(self._tags.pop(look))
@@ -93,10 +101,11 @@ class Looks:
     def _options(self, look: Look) -> dict[str, Any]:
         match look:
             case Letters(styles, scale, is_boxed):
+                ground = self._colours["surface"] if is_boxed else ""
                 return {
                     "font": font(self._text, *styles, scale=scale * self.zoom),
                     "foreground": self._colours[colour_of(styles)],
-                    "background": self._colours["surface"] if is_boxed else "",
+                    "background": self._colours["found"] if "found" in styles else ground,
                     "overstrike": "strike" in styles,
                 }
             case Columns(starts, hanging):

@@ -55,7 +55,7 @@ class Page(tkinter.Frame):
         if list(paragraphs) != self._contents.paragraphs():
             self.apply([Splice(0, len(self._contents), tuple(paragraphs))])
 
-    def apply(self, splices: Iterable[Splice]) -> None:
+    def apply(self, splices: Sequence[Splice]) -> None:
         self._note_following()
         self._edit(splices)
 

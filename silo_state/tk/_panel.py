@@ -9,8 +9,10 @@ from typing_extensions import override
 from silo_state import Location, SessionStore
 from silo_state.chat import ChatModel
 from silo_state.chat._panel_model import panel_model
+from silo_state.tk._change_list import ChangeList
 from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._events import listen
+from silo_state.tk._find_bar import FindBar
 from silo_state.tk._lifetime import dispose_with
 from silo_state.tk._options import OptionBar
 from silo_state.tk._prompt import PromptBox
@@ -45,10 +47,12 @@ class ChatPanel(ChatWidget):
         self.pack_propagate(False)  # Or the window would change size with every card.
 
         header = TitleBar(self, model)
+        find_bar = FindBar(self, model)
         transcript = TranscriptView(self, model)
-        plan, workers, requests = (
+        plan, workers, changes, requests = (
             PlanList(self, model),
             WorkerList(self, model),
+            ChangeList(self, model),
             RequestArea(self, model),
         )
         self._prompt, options = PromptBox(self, model), OptionBar(self, model)
@@ -60,8 +64,9 @@ class ChatPanel(ChatWidget):
         footer.pack(side="bottom", fill="x", pady=(2, 8))
         options.pack(side="bottom", fill="x", padx=6)
         self._prompt.pack(side="bottom", fill="x", padx=12, pady=(8, 4))
-        for part in (requests, workers, plan):
+        for part in (requests, changes, workers, plan):
             part.pack(side="bottom", fill="x")
+        find_bar.pack(fill="x")
         transcript.pack(fill="both", expand=True)
         self.bind("<Configure>", self._centre, add=True)
         self._watch(self._acknowledge_if_seen, "needs_attention")

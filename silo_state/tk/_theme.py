@@ -36,7 +36,13 @@ def palette(widget: tkinter.Misc) -> dict[str, str]:
         ground = paper
     if is_light(text) == is_light(ground):
         text = (0, 0, 0) if is_light(ground) else (230, 230, 230)
-    return colours(ground, text)
+    # Tk has no colour for links. That of a selection serves, unless it is only a grey.
+    selections = (
+        root.option_get("selectBackground", "SelectBackground"),
+        style.lookup(".", "selectbackground"),
+    )
+    accents = [each for each in map(rgb, filter(None, selections)) if max(each) - min(each) > 40]
+    return colours(ground, text, accents, accents)
 
 
 def font(widget: tkinter.Misc, *styles: str, scale: float = 1) -> tuple[str, int, str]:
@@ -70,6 +76,8 @@ def paint(widget: W, **roles: str) -> W:
 
 
 def colour_of(styles: tuple[str, ...], otherwise: str = "text") -> str:
+    if "found" in styles:
+        return "text"
     hues = ("link", "red", "green", "yellow", "blue", "magenta", "cyan", "dim")
     return next((each for each in hues if each in styles), otherwise)
 

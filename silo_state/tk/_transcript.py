@@ -1,10 +1,13 @@
 """`TranscriptView`."""
 
 import tkinter
+from collections.abc import Sequence
 from functools import partial
 
+from typing_extensions import override
+
 from silo_state import SessionStore
-from silo_state.chat import Action, ChatModel
+from silo_state.chat import Action, ChatModel, Splice
 from silo_state.tk._chat_widget import ChatWidget
 from silo_state.tk._lifetime import dispose_with
 from silo_state.tk._loop import call_later
@@ -60,6 +63,17 @@ class TranscriptView(ChatWidget):
 
 
 class _ZoomedPage(Page):
+    _last_found = 0
+
+    @override
+    def apply(self, splices: Sequence[Splice]) -> None:
+        super().apply(splices)
+        found = max((each.found for splice in splices for each in splice.paragraphs), default=0)
+        if found > self._last_found and (index := self._looks.match_index()):
+            self._last_found = found
+            self._follow(False)
+            self._text.see(index)
+
     @property
     def zoom(self) -> float:
         return self._looks.zoom

@@ -10,7 +10,7 @@ from silo_state.tk._theme import font, paint, showable
 # A button's text, its ground, its ground under the pointer, and its outline.
 _LOOKS = {
     "plain": ("text", "background", "border", "border"),
-    "primary": ("background", "link", "blue", "link"),
+    "primary": ("background", "accent", "accent", "accent"),
     "flat": ("dim", "background", "surface", "background"),
     "choice": ("text", "background", "surface", "background"),
     "disabled": ("dim", "surface", "surface", "surface"),

@@ -1,0 +1,138 @@
+"""Finding text in a transcript, by an outline of each row that costs far less than drawing it."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from silo_state import Message, Row, Snapshot, TextBlock
+from silo_state.chat import _rows
+from silo_state.chat._additions import Additions
+from silo_state.chat._drawing import Drawing, rows_of
+from silo_state.chat._feed import CallLater
+from silo_state.chat._folds import Outline, as_outline
+from silo_state.chat._markdown import without_markup
+from silo_state.chat._marks import Mark
+from silo_state.chat._values import Paragraph
+
+_OPEN_ROW = frozenset({""})
+# How much is read in one turn of an event loop, in characters, and what a row counts as.
+_SLICE, _ROW = 50_000, 1000
+
+
+class _ReadRow(NamedTuple):
+    row: Row
+    words: str
+
+
+class Search:
+    """`worker` is the one whose transcript is searched, or `None` for the session's own."""
+
+    def __init__(self, additions: Additions) -> None:
+        self.count = self._number = self._serial = 0
+        self._additions = additions
+        self._read: dict[int, _ReadRow] = {}
+        self._reading: Iterator[int] | None = None
+        self._sought = ""
+
+    @property
+    def summary(self) -> str:
+        if not self._sought:
+            return ""
+        return f"{self._number + 1:,} of {self.count:,}" if self.count else "No matches"
+
+    def read_ahead(
+        self, snapshot: Snapshot, worker: str | None, later: CallLater, then: Callable[[], object]
+    ) -> None:
+        """Read the rows a slice at a time. A later search takes the place of this one."""
+        self._reading = reading = self._read_rows(snapshot, worker)
+
+        def read_slice() -> None:
+            if self._reading is not reading:
+                return
+            if any(size > _SLICE for size in accumulate(reading)):
+                later(read_slice)
+            else:
+                then()
+
+        read_slice()
+
+    def step(
+        self, snapshot: Snapshot, worker: str | None, text: str, *, backwards: bool
+    ) -> Mark | None:
+        self._reading = None
+        sought, counts = text.casefold(), []
+        if sought:
+            for _ in self._read_rows(snapshot, worker):
+                pass
+            indexes = range(len(rows_of(snapshot, worker)))
+            counts = [self._read[index].words.count(sought) for index in indexes]
+        if sought == self._sought and self.count:
+            self._number += -1 if backwards else 1
+        else:
+            self._number = -1 if backwards else 0
+        self._sought, self.count = sought, sum(counts)
+        if not self.count:
+            return None
+        self._number %= self.count
+        return self._mark(snapshot, *_locate(self._number, counts))
+
+    def _read_rows(self, snapshot: Snapshot, worker: str | None) -> Iterator[int]:
+        """Note the words of each row that has changed, and give what that cost, in characters."""
+        for index, row in enumerate(rows_of(snapshot, worker)):
+            if index not in self._read or self._read[index].row is not row:
+                words = "\0".join(each.words for each in self._outline(row, snapshot))
+                self._read[index] = _ReadRow(row, words.casefold())
+                yield _ROW + len(words)
+
+    def _mark(self, snapshot: Snapshot, index: int, number: int) -> Mark:
+        self._serial += 1
+        row = self._read[index].row
+        outline = self._outline(row, snapshot)
+        counts = [each.words.casefold().count(self._sought) for each in outline]
+        if _streams(row) or number >= sum(counts):
+            return Mark(index, self._sought, 0, number, self._serial)
+        at, skipped = _locate(number, counts)
+        target = outline[at]
+        # The row as it will be drawn, but for the part with the match, shows where that begins.
+        opened = _OPEN_ROW | target.opened
+        drawn = self._draw(row, Drawing(snapshot, opened, outlines=lambda it: it == target.part))
+        starts = [n for n, each in enumerate(drawn) if _is_like(as_outline(each), target)] or [0]
+        if target.part is None:
+            earlier = sum(_is_like(each, target) for each in outline[:at])
+            start = starts[min(earlier, len(starts) - 1)]
+        else:
+            has_page_bar = len(starts) > 1
+            start = starts[0] + has_page_bar
+        return Mark(index, self._sought, start, skipped, self._serial, opened)
+
+    def _outline(self, row: Row, snapshot: Snapshot) -> list[Outline]:
+        drawing = Drawing(snapshot, _OPEN_ROW, outlines=lambda part: True)
+        if not (isinstance(row, Message) and _streams(row)):
+            return [as_outline(each) for each in self._draw(row, drawing)]
+        outline = []
+        for number, block in enumerate(row.blocks):
+            if isinstance(block, TextBlock):
+                outline.append(Outline(words=without_markup(block.text)))
+            else:
+                outline += map(as_outline, _rows.content(block, str(number), drawing))
+        return outline
+
+    def _draw(self, row: Row, drawing: Drawing) -> list[Paragraph]:
+        drawn = self._additions.paragraphs(row)
+        return _rows.paragraphs(row, drawing) if drawn is None else drawn
+
+
+def _streams(row: Row) -> bool:
+    return isinstance(row, Message) and row.role == "agent"
+
+
+def _is_like(one: Outline, other: Outline) -> bool:
+    return one.part == other.part and (one.part is not None or one.words == other.words)
+
+
+def _locate(number: int, counts: list[int]) -> tuple[int, int]:
+    """Which of the counts holds the match of that number, and how many of its own come before."""
+    totals = list(accumulate(counts, initial=0))
+    at = bisect_right(totals, number) - 1
+    return at, number - totals[at]
