@@ -44,12 +44,14 @@ class WorkerCards:
     def of(self, snapshot: Snapshot) -> tuple[Card, ...]:
         workers = snapshot.delegations
         changed = changed_workers(self._workers, workers)
-        if not all(name in workers for name in changed):  # A replay has replaced them.
-            self._clear()
-            changed = []
-        self._workers = workers
         known = len(self._names)
-        for name in islice(workers, known, None) if len(workers) > known else ():
+        new = list(islice(workers, known, None)) if len(workers) > known else []
+        is_reordered = any(name in self._places for name in new)
+        if is_reordered or not all(name in workers for name in changed):  # As after a replay.
+            self._clear()
+            changed, known, new = [], 0, list(workers)
+        self._workers = workers
+        for name in new:
             above = self._places.get(workers[name].parent_id or "", ())
             self._places[name] = (*above, len(self._names))
             self._names.append(name)
