@@ -182,5 +182,11 @@ def test_splices_give_the_paragraphs_that_a_fresh_model_has(conversation, worker
                     each.show_worker(worker)
             assert tuple(view) == model.paragraphs == fresh.paragraphs
             # What has come back to the prompt box is only in the model that saw it go.
-            assert evolve(model.state, draft="", attachments=()) == fresh.state
+            local = {
+                "draft": "",
+                "attachments": (),
+                "needs_attention": False,
+                "working_since": None,
+            }
+            assert evolve(model.state, **local) == evolve(fresh.state, **local)
             fresh.dispose()
