@@ -5,9 +5,11 @@ from functools import partial
 
 from silo_state import (
     Diff,
+    Dispatch,
     FileChange,
     Location,
     Reset,
+    Row,
     RowAdded,
     RowChanged,
     Snapshot,
@@ -39,7 +41,11 @@ class Changes:
     def follow(self, snapshot: Snapshot) -> None:
         """`changed_files` reads every row, so it is asked only when its answer may differ."""
         before, self._snapshot = self._snapshot, snapshot
-        if snapshot.turns is not before.turns or _edits_differ(before, snapshot):
+        if (
+            snapshot.turns is not before.turns
+            or snapshot.permissions is not before.permissions
+            or _edits_differ(before, snapshot)
+        ):
             self._count()
 
     def open_feed(self, draw: Callable[[tuple[Splice, ...]], object], later: CallLater) -> Feed:
@@ -75,24 +81,26 @@ class Changes:
 
 
 def _edits_differ(before: Snapshot, after: Snapshot) -> bool:
+    turn = after.turn
+    first_open_row = turn.first_row if turn and turn.open else len(after.transcript)
     for worker in (None, *changed_workers(before.worker_transcripts, after.worker_transcripts)):
         old = rows_of(before, worker)
         for change in changes_between(before, after, worker, terminal_output=True):
-            match change:
-                case Reset():
+            if isinstance(change, Reset):
+                return True
+            if isinstance(change, RowAdded | RowChanged):
+                is_past = worker is None and change.index < first_open_row
+                versions = [change.row, *old[change.index : change.index + 1]]
+                if any(_may_count(row, is_past=is_past) for row in versions):
                     return True
-                case RowAdded(row=row) if _may_count(row, after):
-                    return True
-                case RowChanged(index=index, row=row):
-                    if _may_count(row, after) or _may_count(old[index], before):
-                        return True
     return False
 
 
-def _may_count(row: object, snapshot: Snapshot) -> bool:
+def _may_count(row: Row, *, is_past: bool) -> bool:
+    """A dispatch brings in its worker's edits. A call that was left open may count once past."""
     if not isinstance(row, ToolCall):
-        return False
-    if row.status in ("pending", "in_progress") and snapshot.turn and snapshot.turn.open:
+        return isinstance(row, Dispatch)
+    if row.status in ("pending", "in_progress") and not is_past:
         return False
     return row.kind in ("edit", "delete") or any(isinstance(each, Diff) for each in row.content)
 
