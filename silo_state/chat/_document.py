@@ -293,6 +293,8 @@ class Document:
             return
         if isinstance(row, Dispatch | ToolCall) and row.subagent_id is not None:
             self._rows_of_worker.setdefault(row.subagent_id, set()).add(index)
+        if isinstance(row, ToolCall) and row.parent_tool_call_id:  # It may turn out a worker.
+            self._rows_of_worker.setdefault(row.parent_tool_call_id, set()).add(index)
         drawn = self._additions.paragraphs(row)
         if drawn is None:
             drawn = _rows.paragraphs(row, self._drawing(index))
