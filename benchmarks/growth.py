@@ -4,7 +4,8 @@ from functools import partial
 
 from benchmarks.timing import ratio
 from benchmarks.workloads import text
-from silo_state import Connection, SessionStore
+from silo_state import Connection, Diff, SessionStore
+from silo_state.chat import ChatModel
 from silo_state.testing import FakeAgent
 
 _LINE = "x" * 79 + "\n"
@@ -74,6 +75,17 @@ def _summary(size):
     return [partial(_in_turn()[0].update, "compaction_summary_chunk", **more)] * size
 
 
+def _chunks_after_edits(size):
+    agent, store = _in_turn()
+    for number in range(size):
+        diff = Diff(path=f"/project/{number}.py", old_text="a\n", new_text="b\n")
+        agent.run_tool("Edit", kind="edit", diff=diff)
+    agent.model = ChatModel(store)
+    agent.model.on_state_changed.subscribe()
+    agent.model.on_paragraphs_changed.subscribe()
+    return [partial(agent.say, _LINE + "\n")] * size
+
+
 def _message_kind(size):
     agent, _ = _in_turn(has_model=True)
     model = agent.model
@@ -115,6 +127,7 @@ SHAPES = [
     ("Images in one message", _images, 2_000),
     ("A worker's streamed task", _worker_task, 2_000),
     ("A compaction's summary", _summary, 2_000),
+    ("Chunks after as many edits, with a `ChatModel`", _chunks_after_edits, 200),
 ]
 QT_SHAPES = [
     ("Workers, with the Qt model attached", partial(_workers, has_model=True), 200),
