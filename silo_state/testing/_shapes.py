@@ -4,6 +4,7 @@ import json
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from difflib import unified_diff
+from io import StringIO
 from itertools import groupby
 from typing import Any
 
@@ -131,8 +132,11 @@ def diff(value: Diff, version: int) -> dict[str, Any]:
     change = {"path": path, "operation": "add" if is_new else value.operation}
     moved = {"oldPath": value.old_path} if value.old_path else {}
     before = "/dev/null" if old is None else value.old_path or path
-    lines = unified_diff((old or "").splitlines(), new.splitlines(), before, path, lineterm="")
-    text = value.patch or "".join(f"{line}\n" for line in lines)
+    # As in git, only LF ends a line, and a CR before it is part of the line.
+    lines = unified_diff(list(StringIO(old)), list(StringIO(new)), before, path)
+    text = value.patch or "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n" for line in lines
+    )
     patch = {"format": "git_patch", "text": text} if text else None
     return {"type": "diff", "changes": [change | moved], "patch": patch}
 
