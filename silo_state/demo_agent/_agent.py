@@ -29,6 +29,7 @@ class Agent:
         self._pace = 0 if fast else 1
         self._values: dict[str, Json] = {}
         self._folders: dict[str, str] = {}
+        self._has_files = False
         self._turns: list[Turn] = []
         self._ids = count()
 
@@ -50,12 +51,14 @@ class Agent:
                 self._called(message.get("id"), message["method"], message.get("params", {}))
             else:
                 asker = next((t for t in self._turns if t.awaited == message["id"]), None)
-                self._advance(asker, message.get("result", {}))
+                self._advance(asker, message)
 
     def _called(self, request_id: object, method: str, params: Json) -> None:
         session = params.get("sessionId") or f"demo-{time.time_ns():x}"
         match method:
             case "initialize":
+                offered = params.get("clientCapabilities", {}).get("fs", {})
+                self._has_files = bool(offered.get("readTextFile") and offered.get("writeTextFile"))
                 write(id=request_id, result=_HELLO)
             case "session/new" | "session/resume":
                 defaults = {"mode": "ask", "model": "large", "effort": "medium", "fast": False}
@@ -69,7 +72,7 @@ class Agent:
             case "session/prompt":
                 prompt = " ".join(block.get("text", "") for block in params["prompt"])
                 folder = self._folders.get(session, "")
-                self._turns.append(Turn(session, request_id, prompt, folder))
+                self._turns.append(Turn(session, request_id, prompt, folder, self._has_files))
             case "session/cancel":
                 self._cancel(session)
             case _ if request_id is not None:

@@ -1,4 +1,4 @@
-"""What the agent does in a turn. It touches no file.
+"""What the agent does in a turn. It touches no file itself, but may ask the app to.
 
 Its traffic is as untidy as real agents': calls are named late, some paths are absolute, a read
 fails, and chunks end in the middle of words and of Markdown's marks.
@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from silo_state.demo_agent._output import Json, text_block, update
 
-# A script yields seconds to pause, or a request whose result it is sent.
+# A script yields seconds to pause, or a request whose response it is sent.
 _Script: TypeAlias = Generator[float | Json, Any, None]
 
 _STEPS = ["Read the code", "Fix the greeting", "Review the change"]
@@ -49,7 +49,9 @@ _SUMMARY = f"""\
 class Turn:
     """The job, as a script that the agent advances."""
 
-    def __init__(self, session: str, request_id: object, prompt: str, folder: str) -> None:
+    def __init__(
+        self, session: str, request_id: object, prompt: str, folder: str, has_files: bool
+    ) -> None:
         self.session = session
         self.request_id = request_id
         self.workers: list[str] = []
@@ -57,6 +59,7 @@ class Turn:
         self.due = 0.0
         self.awaited: int | None = None
         self._folder = PurePath(folder)
+        self._has_files = has_files
         self._tag = f"{time.time_ns():x}"
 
     def end_worker(self, worker: str, reason: str) -> None:
@@ -93,7 +96,7 @@ class Turn:
         schema = {"type": "object", "properties": fields, "required": ["style"]}
         params = {"mode": "form", "message": "How should it greet?", "requestedSchema": schema}
         answer = yield {"method": "elicitation/create", "params": params}
-        style = answer.get("content", {}).get("style")
+        style = answer.get("result", {}).get("content", {}).get("style")
         yield from self._say(f"A {style} greeting it is. " if style else "Then I will choose. ")
 
     def _search(self) -> _Script:
@@ -124,10 +127,24 @@ class Turn:
         ]
         params = {"toolCall": call, "options": options}
         answer = yield {"method": "session/request_permission", "params": params}
-        is_allowed: bool = answer.get("outcome", {}).get("optionId") == "allow"
-        self._tell("tool_call_update", **call, status="completed" if is_allowed else "failed")
-        yield from self._say("The edit is made." if is_allowed else "I left the file alone.")
-        return is_allowed
+        is_made: bool = answer.get("result", {}).get("outcome", {}).get("optionId") == "allow"
+        if is_made and self._has_files:
+            is_made = yield from self._edit_through_the_app()
+        self._tell("tool_call_update", **call, status="completed" if is_made else "failed")
+        yield from self._say("The edit is made." if is_made else "I left the file alone.")
+        return is_made
+
+    def _edit_through_the_app(self) -> Generator[Json, Any, bool]:
+        file = {"path": str(self._folder / "greet.py")}
+        read = yield {"method": "fs/read_text_file", "params": file}
+        if "error" in read:
+            return True  # With no such file, the edit is make-believe, like the rest of the job.
+        text = read["result"]["content"]
+        if text.count(_BEFORE) != 1:
+            return False
+        edited = file | {"content": text.replace(_BEFORE, _AFTER)}
+        written = yield {"method": "fs/write_text_file", "params": edited}
+        return "error" not in written
 
     def _test(self) -> _Script:
         call, terminal = {"toolCallId": f"test-{self._tag}"}, {"terminal_id": f"tty-{self._tag}"}

@@ -1,8 +1,22 @@
 """The demo agent on a thread, as a frozen app runs it."""
 
-from silo_state import SessionStore, demo_agent
+import pytest
+
+from silo_state import SessionStore, changed_files, demo_agent, hosts
 from tests.transports.leftovers import nothing_left_behind
 from tests.transports.waiting import PATIENCE, failure_to_open, pump_until
+
+OLD = '# Mine\ndef greet(name):\n    return "Hello " + name\n'
+NEW = '# Mine\ndef greet(name):\n    return f"Hello, {name}!"\n'
+
+
+def reports_an_edit(folder, handlers, answer="allow"):
+    with SessionStore(demo_agent.transport(fast=True), cwd=folder, handlers=handlers) as store:
+        turn = store.prompt("Go")
+        (request,) = pump_until(store, lambda snapshot: snapshot.permissions)
+        store.answer_permission(request.key, answer)
+        assert turn.result(PATIENCE).stop_reason == "end_turn"
+        return bool(changed_files(store.snapshot))
 
 
 def test_two_agents_each_finish_their_own_turn_and_leave_nothing():
@@ -23,3 +37,32 @@ def test_second_use_is_refused(store_on):
     store_on(transport)
 
     assert "used once" in failure_to_open(store_on(transport))
+
+
+@pytest.mark.parametrize(
+    ("before", "answer", "after"),
+    [(OLD, "allow", NEW), (OLD, "reject", OLD), ("# Mine\n", "allow", "# Mine\n")],
+)
+def test_app_writes_only_an_edit_that_is_allowed_and_fits(tmp_path, before, answer, after):
+    (tmp_path / "greet.py").write_bytes(before.encode())
+
+    assert reports_an_edit(tmp_path, hosts.files(tmp_path), answer) == (after != before)
+    assert (tmp_path / "greet.py").read_text() == after
+
+
+def test_edit_fails_if_the_app_will_not_write_it(tmp_path):
+    (tmp_path / "greet.py").write_bytes(OLD.encode())
+
+    assert not reports_an_edit(tmp_path, hosts.files(tmp_path, max_bytes=len(OLD)))
+
+
+def test_edit_is_make_believe_if_the_app_serves_no_files(tmp_path):
+    (tmp_path / "greet.py").write_bytes(OLD.encode())
+
+    assert reports_an_edit(tmp_path, {})
+    assert (tmp_path / "greet.py").read_text() == OLD
+
+
+def test_edit_makes_no_file(tmp_path):
+    assert reports_an_edit(tmp_path, hosts.files(tmp_path))
+    assert list(tmp_path.iterdir()) == []
