@@ -10,6 +10,7 @@ from attrs import frozen
 
 from silo_state._files.matching import Places, most_unchanged
 from silo_state._files.patches import file_patches
+from silo_state._phrases import ENGLISH, Translator
 from silo_state._state.content import Diff
 
 _CONTEXT = 3
@@ -36,21 +37,24 @@ class Comparison:
 
 
 # A row is drawn again whenever its call changes, and comparing is the costly part.
-_comparisons: WeakKeyDictionary[Diff, Comparison] = WeakKeyDictionary()
+_comparisons: WeakKeyDictionary[Translator, WeakKeyDictionary[Diff, Comparison]] = (
+    WeakKeyDictionary()
+)
 
 
-def comparison(diff: Diff) -> Comparison:
-    if (found := _comparisons.get(diff)) is None:
+def comparison(diff: Diff, say: Translator = ENGLISH) -> Comparison:
+    known = _comparisons.setdefault(say, WeakKeyDictionary())
+    if (found := known.get(diff)) is None:
         if diff.patch and diff.old_text is None and diff.new_text is None:
-            lines = [line for part in file_patches(diff.patch) for line in _of_patch(part)]
+            lines = [line for part in file_patches(diff.patch) for line in _of_patch(part, say)]
         else:
-            lines = _of_texts(diff.old_text or "", diff.new_text or "")
+            lines = _of_texts(diff.old_text or "", diff.new_text or "", say)
         signs = Counter(line[:1] for line in lines)
-        found = _comparisons[diff] = Comparison(lines, signs["+"], signs["-"])
+        found = known[diff] = Comparison(lines, signs["+"], signs["-"])
     return found
 
 
-def _of_patch(patch: str) -> list[str]:
+def _of_patch(patch: str, say: Translator) -> list[str]:
     """Where every line ends in CRLF, the CR is left out."""
     lines = _split(patch)
     names = 0
@@ -61,31 +65,35 @@ def _of_patch(patch: str) -> list[str]:
     if not _LF_LINE.search(body):
         body = re.sub(r"\r\n(?!\\)", "\n", body)
     elif "\r\n" in body:
-        body = _REPLACEMENT.sub(_compared_again, body)
+        body = _REPLACEMENT.sub(lambda found: _compared_again(found, say), body)
     return found + _split(body)
 
 
-def _compared_again(replacement: re.Match[str]) -> str:
+def _compared_again(replacement: re.Match[str], say: Translator) -> str:
     """A patch marks a line whose ending alone has changed."""
     old, new = ("".join(f"{line[1:]}\n" for line in _split(side)) for side in replacement.groups())
     if not new or "\r\n" not in replacement[0]:
         return replacement[0]
-    return "".join(f"{line}\n" for line in _of_texts(old, new))
+    return "".join(f"{line}\n" for line in _of_texts(old, new, say))
 
 
-def _of_texts(old: str, new: str) -> list[str]:
+def _of_texts(old: str, new: str, say: Translator) -> list[str]:
     """A change of line endings is told once. A CR shows only in a text that has both endings."""
     before, after = _split(old.replace("\r\n", "\n")), _split(new.replace("\r\n", "\n"))
     unchanged = most_unchanged(before, after)
     was, now = _endings(old), _endings(new)
     found = []
     if {was, now} == {"CRLF", "LF"}:
-        found.append(f"\\ Line endings change from {was} to {now}")
+        found.append("\\ " + say("Line endings change from {old} to {new}", old=was, new=now))
     elif "mixed" in (was, now):
         raw_old, raw_new = _split(old), _split(new)
         if count := sum(raw_old[i] != raw_new[j] for i, j in unchanged):
-            lines = "1 unmarked line" if count == 1 else f"{count:,} unmarked lines"
-            found.append(f"\\ Line endings change on {lines}")
+            remark = (
+                say("Line endings change on 1 unmarked line")
+                if count == 1
+                else say("Line endings change on {count} unmarked lines", count=count)
+            )
+            found.append(f"\\ {remark}")
         before = raw_old if was == "mixed" else before
         after = raw_new if now == "mixed" else after
     marked = _marked(before, after, unchanged)
@@ -95,11 +103,15 @@ def _of_texts(old: str, new: str) -> list[str]:
             above = _CONTEXT if position > 0 else 0
             below = _CONTEXT if position < len(runs) - 1 else 0
             if (hidden := len(run) - above - below) > 1:
-                run[above : above + hidden] = [f"@@ {hidden:,} unchanged lines"]
+                run[above : above + hidden] = ["@@ " + say("{count} unchanged lines", count=hidden)]
         found += run
     if old and new and old.endswith("\n") != new.endswith("\n"):
-        change = "removed" if old.endswith("\n") else "added"
-        found.append(f"\\ The last newline is {change}")
+        remark = (
+            say("The last newline is removed")
+            if old.endswith("\n")
+            else say("The last newline is added")
+        )
+        found.append(f"\\ {remark}")
     return found
 
 

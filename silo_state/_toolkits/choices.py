@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from silo_state import ConfigOption, ConfigOptionError, Reply, SessionStore, SiloError, Snapshot
+from silo_state._phrases import ENGLISH, Translator
 
 
 class Choice(NamedTuple):
@@ -18,7 +19,6 @@ class Choices(NamedTuple):
     is_enabled: bool = False
 
 
-_SWITCH = (Choice(False, "Off"), Choice(True, "On"))
 UNWRITABLE = ("connecting", "disconnected", "closed")
 
 
@@ -83,8 +83,10 @@ class OptionBinding:
             self._is_drawing = False
 
 
-def choices_of(option: ConfigOption, is_writable: bool) -> Choices:
-    entries = list(_SWITCH) if option.type == "boolean" else []
+def choices_of(option: ConfigOption, is_writable: bool, say: Translator = ENGLISH) -> Choices:
+    entries = (
+        [Choice(False, say("Off")), Choice(True, say("On"))] if option.type == "boolean" else []
+    )
     for choice in option.options:
         name = choice.name or choice.value
         label = f"{choice.group}: {name}" if choice.group else name

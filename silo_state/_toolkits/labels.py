@@ -4,20 +4,48 @@ from collections import Counter
 from collections.abc import Iterable
 
 from silo_state import Command, QuestionField
+from silo_state._phrases import Translator
 
 
 def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def out_of_view(noun: str, above: int, below: int) -> str:
-    sides = {"above": above, "below": below}
-    return ", ".join(f"{counted(n, f'more {noun}')} {side}" for side, n in sides.items() if n)
+def lines_out_of_view(above: int, below: int, say: Translator) -> str:
+    parts = []
+    if above:
+        parts.append(
+            say("1 more line above") if above == 1 else say("{count} more lines above", count=above)
+        )
+    if below:
+        parts.append(
+            say("1 more line below") if below == 1 else say("{count} more lines below", count=below)
+        )
+    return ", ".join(parts)
 
 
-def section_title(name: str, statuses: Iterable[str]) -> str:
+def requests_out_of_view(above: int, below: int, say: Translator) -> str:
+    parts = []
+    if above:
+        parts.append(
+            say("1 more request above")
+            if above == 1
+            else say("{count} more requests above", count=above)
+        )
+    if below:
+        parts.append(
+            say("1 more request below")
+            if below == 1
+            else say("{count} more requests below", count=below)
+        )
+    return ", ".join(parts)
+
+
+def section_title(name: str, statuses: Iterable[str], say: Translator) -> str:
     counts = Counter(filter(None, statuses))
-    summary = ", ".join(f"{count} {status}" for status, count in counts.items())
+    summary = ", ".join(
+        say("{count} {status}", count=count, status=status) for status, count in counts.items()
+    )
     return f"{name} · {summary}" if summary else name
 
 

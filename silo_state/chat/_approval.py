@@ -5,6 +5,7 @@ from collections.abc import Callable
 from attrs import evolve
 
 from silo_state import PermissionRequest, QuestionField, Snapshot
+from silo_state._phrases import ENGLISH, Translator
 from silo_state.chat._call_detail import call_detail, plan_in, without_plan
 from silo_state.chat._drawing import Drawing
 from silo_state.chat._legible import in_pieces, legible, legible_text, literal_text
@@ -23,31 +24,33 @@ def detail_of(
 ) -> list[Paragraph]:
     plan, call = plan_of(request, drawing.snapshot), request.tool_call
     if not plan:
-        return legible(call_detail(call, drawing)) if call else []
+        return legible(call_detail(call, drawing), drawing.say) if call else []
     rest = call_detail(without_plan(plan, call), drawing) if call else []
-    return legible([*draw_plan(plan), *rest])
+    return legible([*draw_plan(plan), *rest], drawing.say)
 
 
-def description_of(request: PermissionRequest, snapshot: Snapshot) -> str:
+def description_of(
+    request: PermissionRequest, snapshot: Snapshot, say: Translator = ENGLISH
+) -> str:
     """Nothing if it is the plan, which is among the details."""
     description = request.description or ""
-    return "" if description == plan_of(request, snapshot) else literal_text(description)
+    return "" if description == plan_of(request, snapshot) else literal_text(description, say)
 
 
-def legible_field(field: QuestionField) -> QuestionField:
+def legible_field(field: QuestionField, say: Translator) -> QuestionField:
     """Only what is shown changes. Names and values go back to the agent as they came."""
     options = tuple(
         evolve(
             each,
-            name=legible_text(each.name or each.value),
-            description=each.description and legible_text(each.description),
+            name=legible_text(each.name or each.value, say),
+            description=each.description and legible_text(each.description, say),
         )
         for each in field.options
     )
     return evolve(
         field,
-        title=legible_text(field.title or field.name),
-        description=field.description and legible_text(field.description),
+        title=legible_text(field.title or field.name, say),
+        description=field.description and legible_text(field.description, say),
         options=options,
     )
 

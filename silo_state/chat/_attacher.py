@@ -5,6 +5,7 @@ from functools import partial
 from typing import Literal, TypeAlias
 
 from silo_state import Block, Capabilities, SessionStore, SiloError
+from silo_state._phrases import Translator
 from silo_state.chat._composer import Composer
 
 _Ability: TypeAlias = Literal["image", "embedded_context"]
@@ -21,7 +22,9 @@ class Attacher:
         composer: Composer,
         run: Callable[..., bool],
         complain: Callable[[str, str], None],
+        say: Translator,
     ) -> None:
+        self._say = say
         self._store = store
         self._composer = composer
         self._run = run
@@ -30,7 +33,10 @@ class Attacher:
 
     def attach(self, name: str, ability: _Ability, make: _Make) -> None:
         """`make` is told whether the agent has `ability`."""
-        self._run(partial(self._add, name, ability, make), failing=f"{name} was not attached")
+        self._run(
+            partial(self._add, name, ability, make),
+            failing=self._say("{name} was not attached", name=name),
+        )
 
     def correct(self, capabilities: Capabilities) -> None:
         """Make afresh whatever was attached on a wrong assumption."""
@@ -41,7 +47,7 @@ class Attacher:
                 try:
                     self._composer.attach(name, make(is_able))
                 except (SiloError, OSError) as error:
-                    self._complain(f"{name} was not attached", str(error))
+                    self._complain(self._say("{name} was not attached", name=name), str(error))
 
     def _add(self, name: str, ability: _Ability, make: _Make) -> None:
         agent = self._store.snapshot.agent

@@ -6,6 +6,7 @@ from base64 import b64encode
 from pathlib import Path
 
 from silo_state import Block, ImageBlock, Resource, ResourceLink, TextBlock, UsageError
+from silo_state._phrases import Translator
 
 # The types that models take, by how each begins, and about as much as they do.
 _IMAGE_TYPES = {
@@ -17,22 +18,22 @@ _IMAGE_TYPES = {
 _LARGEST_IMAGE = 10 * 2**20
 
 
-def of_file(path: Path, takes_images: bool) -> Block:
+def of_file(path: Path, takes_images: bool, *, say: Translator) -> Block:
     """An image goes whole. Any other file goes as a link, for the agent to read."""
     if not path.is_file():
-        raise UsageError(f"There is no file {path}.")
+        raise UsageError(say("There is no file {path}.", path=str(path)))
     with path.open("rb") as file:
         image_type = _image_type(file.read(12))
     if takes_images and image_type and path.stat().st_size <= _LARGEST_IMAGE:
-        return of_image(path.read_bytes(), image_type, takes_images)
+        return of_image(path.read_bytes(), image_type, takes_images, say=say)
     mime_type = image_type or _other_type(path.name)
     return ResourceLink(uri=path.absolute().as_uri(), name=path.name, mime_type=mime_type)
 
 
-def of_mention(path: Path, takes_images: bool) -> Block:
+def of_mention(path: Path, takes_images: bool, *, say: Translator) -> Block:
     """The app vouches for the path, which may be a folder, or be only on the agent's machine."""
     if path.is_file():
-        return of_file(path, takes_images)
+        return of_file(path, takes_images, say=say)
     return ResourceLink(uri=path.as_uri(), name=path.name)
 
 
@@ -47,11 +48,11 @@ def of_selection(path: Path, text: str, line: int | None, takes_resources: bool)
     return TextBlock(text=f"\n\n{place}\n{fence}\n{lines}\n{fence}")
 
 
-def of_image(data: bytes, mime_type: str, takes_images: bool) -> Block:
+def of_image(data: bytes, mime_type: str, takes_images: bool, *, say: Translator) -> Block:
     if not takes_images:
-        raise UsageError("This agent does not take images.")
+        raise UsageError(say("This agent does not take images."))
     if len(data) > _LARGEST_IMAGE:
-        raise UsageError(f"An image may be {_LARGEST_IMAGE // 2**20} MiB at most.")
+        raise UsageError(say("An image may be {size} MiB at most.", size=_LARGEST_IMAGE // 2**20))
     return ImageBlock(data=b64encode(data).decode(), mime_type=_image_type(data) or mime_type)
 
 

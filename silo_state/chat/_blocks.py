@@ -9,6 +9,7 @@ from markdown_it.rules_block import StateBlock, paragraph, table
 from markdown_it.token import Token
 from markdown_it.utils import EnvType
 
+from silo_state._phrases import Translator
 from silo_state.chat._fences import Fence
 from silo_state.chat._inline import InlineReader
 from silo_state.chat._inline_syntax import new_parser
@@ -54,7 +55,8 @@ class _Leaf:
 
 
 class BlockReader:
-    def __init__(self, link: Callable[[str], Action | None]) -> None:
+    def __init__(self, link: Callable[[str], Action | None], say: Translator) -> None:
+        self._say = say
         self._inline = InlineReader(link)
         self.settled: list[Paragraph] = []
         # The lines from the last leaf on, but for the code in its fences. The first `_drawn`
@@ -138,7 +140,7 @@ class BlockReader:
             self.settled += self._paragraphs(leaves[:-1], self._env)
             self._drawn = len(lines)
             self._settle_before(start, leaves)
-            self._fence = Fence(last.layout, len(self.settled), token.markup, token.info)
+            self._fence = Fence(last.layout, len(self.settled), token.markup, token.info, self._say)
             self.settled.append(self._fence.header(is_closed=False))
         elif is_cut:
             self._settle_before(len(lines), leaves)

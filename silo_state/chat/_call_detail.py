@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from attrs import evolve
 
 from silo_state import Diff, Location, Terminal, TextBlock, ToolCall
+from silo_state._phrases import phrase
 from silo_state.chat._content import content, folded_diff, unfenced
 from silo_state.chat._diffs import comparison
 from silo_state.chat._drawing import Drawing, location_span, note, with_short_paths
@@ -14,8 +15,12 @@ from silo_state.chat._folds import LAST_LINES, LINES, Fold, folded, folded_text
 from silo_state.chat._raw_output import exit_code_in, texts_in
 from silo_state.chat._values import Paragraph, Span
 
-_PLACES = Fold(12, 100, "places")
-_PARTS = Fold(8, 8, "parts")
+_PLACES = Fold(
+    12, 100, phrase("Show all {count} places"), phrase("Show all {count} places, a page at a time")
+)
+_PARTS = Fold(
+    8, 8, phrase("Show all {count} parts"), phrase("Show all {count} parts, a page at a time")
+)
 
 
 def call_detail(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
@@ -34,7 +39,7 @@ def call_detail(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
         given += _readable_input(rest, call, drawing)
     produced = _contents(call, drawing) + _raw_output(call, command, drawing)
     if given and produced and produced[0].kind != "code_header" and not drawing.is_for_approval:
-        given.append(_header("Output"))
+        given.append(_header(drawing.say("Output")))
     return given + produced
 
 
@@ -104,7 +109,7 @@ def _readable_input(given: object, call: ToolCall, drawing: Drawing) -> list[Par
     found = folded_text(text, "input", drawing, is_literal=True)
     if patch:
         found += folded_diff(patch, "patch", drawing)
-    return [_header("Input"), *found] if found else []
+    return [_header(drawing.say("Input")), *found] if found else []
 
 
 def _outline(value: object) -> Iterator[str]:
@@ -163,7 +168,7 @@ def _raw_output(call: ToolCall, command: str, drawing: Drawing) -> list[Paragrap
     found = folded_text(text, "output", drawing, LAST_LINES if is_command else LINES)
     is_news = exit_code or (exit_code == 0 and not found and not call.content)
     if is_news and not any(each.exit_code or each.signal for each in terminals):
-        found.append(note(f"Ended with exit code {exit_code}."))
+        found.append(note(drawing.say("Ended with exit code {code}.", code=str(exit_code))))
     return found
 
 

@@ -3,6 +3,7 @@
 import re
 
 from silo_state import Diff, ToolCall
+from silo_state._phrases import phrase
 from silo_state.chat import _wording as wording
 from silo_state.chat._call_detail import split_input
 from silo_state.chat._diffs import comparison
@@ -11,13 +12,16 @@ from silo_state.chat._values import Span
 
 # Each kind's word, and the words with which a title may say as much by itself.
 _KINDS = {
-    "read": ("Read", "read|reading|readfile|view|viewing|list|listing"),
-    "edit": ("Edit", "edit|editing|write|writing|writefile|create|creating|patch|update|updating"),
-    "delete": ("Delete", "delete|deleting|remove|removing"),
-    "move": ("Move", "move|moving|rename|renaming"),
-    "search": ("Search", "search|searching|find|finding|grep|glob|list|listing"),
-    "execute": ("Run", r"run|running|terminal|shell|\$"),
-    "fetch": ("Fetch", "fetch|fetching|web|search|searching"),
+    "read": (phrase("Read"), "read|reading|readfile|view|viewing|list|listing"),
+    "edit": (
+        phrase("Edit"),
+        "edit|editing|write|writing|writefile|create|creating|patch|update|updating",
+    ),
+    "delete": (phrase("Delete"), "delete|deleting|remove|removing"),
+    "move": (phrase("Move"), "move|moving|rename|renaming"),
+    "search": (phrase("Search"), "search|searching|find|finding|grep|glob|list|listing"),
+    "execute": (phrase("Run"), r"run|running|terminal|shell|\$"),
+    "fetch": (phrase("Fetch"), "fetch|fetching|web|search|searching"),
 }
 # Titles that begin with a tool's own name, where the kind's word reads better.
 _TOOL_NAME = re.compile(r"(?:readfile|writefile|terminal|shell):|read$|edit$", re.IGNORECASE)
@@ -43,6 +47,7 @@ def whole_title(call: ToolCall, drawing: Drawing) -> str:
 def title_spans(call: ToolCall, drawing: Drawing) -> list[Span]:
     title = wording.one_line(whole_title(call, drawing))
     word, synonyms = _KINDS.get(call.kind or "", ("", ""))
+    word = word and drawing.say(word)
     spans = [Span(f" {title}")]
     if word and (said := re.match(rf"(?:{synonyms})(?::|(?= )|$)", title, re.IGNORECASE)):
         verb = word if _TOOL_NAME.fullmatch(said[0]) else said[0]

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
+from silo_state._phrases import Translator
 from silo_state.chat._values import Action, Card
 
 _PAGE = 20
 
 
 class CardPages:
-    def __init__(self, draw: Callable[[tuple[Card, ...]], object]) -> None:
+    def __init__(self, draw: Callable[[tuple[Card, ...]], object], say: Translator) -> None:
+        self._say = say
         self._draw = draw
         self._cards: tuple[Card, ...] = ()
         self._first = 0
@@ -24,9 +26,14 @@ class CardPages:
         if total > _PAGE:
             turns = tuple(
                 Action(label, partial(self._turn_to, start))
-                for label, start in (("Previous", first - _PAGE), ("Next", first + _PAGE))
+                for label, start in (
+                    (self._say("Previous"), first - _PAGE),
+                    (self._say("Next"), first + _PAGE),
+                )
                 if 0 <= start < total
             )
-            title = f"{first + 1:,} to {first + len(page):,} of {total:,}"
+            title = self._say(
+                "{first} to {last} of {total}", first=first + 1, last=first + len(page), total=total
+            )
             page = (Card(key="pages", title=title, actions=turns), *page)
         self._draw(page)

@@ -19,8 +19,8 @@ from silo_state import (
     Snapshot,
     UsageError,
 )
+from silo_state._phrases import Translator
 from silo_state._toolkits.answers import parse_answer
-from silo_state._toolkits.labels import counted
 from silo_state.chat import _wording as wording
 from silo_state.chat._approval import description_of, detail_of, legible_field, plan_of
 from silo_state.chat._drawing import Drawing, OnLocation
@@ -50,7 +50,9 @@ class Cards:
         show_worker: Callable[[str], object],
         on_location: OnLocation | None,
         visits: Visits,
+        say: Translator,
     ) -> None:
+        self._say = say
         self._store = store
         self._run = run
         self._show_worker = show_worker
@@ -66,7 +68,7 @@ class Cards:
         for name in self._made.keys() - {*_LASTING_PARTS, *(each.key for each in asked)}:
             del self._made[name]
         return (
-            *map(_with_legible_labels, self._obstacles(snapshot)),
+            *(_with_legible_labels(each, self._say) for each in self._obstacles(snapshot)),
             *(self._request(snapshot, each) for each in asked),
             *(self._visit(snapshot, each) for each in self._visits.questions),
             *self._retry(snapshot),
@@ -94,7 +96,7 @@ class Cards:
         else:
             sources = request, _asker(snapshot, request), plan_of(request, snapshot)
             make = partial(self._permission, snapshot, request)
-        return self._kept(request.key, sources, lambda: _with_legible_labels(make()))
+        return self._kept(request.key, sources, lambda: _with_legible_labels(make(), self._say))
 
     def _retry(self, snapshot: Snapshot) -> Iterator[Card]:
         """The transcript has the reason."""
@@ -104,9 +106,9 @@ class Cards:
         rows = snapshot.transcript[turn.first_row : min(turn.first_row + 1, turn.end_row or 0)]
         if rows and isinstance(prompt := rows[0], Message) and prompt.role == "user":
             key = f"retry {number}"
-            retry = self._action("Retry", self._send_again, prompt, is_primary=True)
-            actions = retry, self._action("Dismiss", self._dismiss_turn, number)
-            yield Card(key=key, title="The turn failed", mark=PROBLEM, actions=actions)
+            retry = self._action(self._say("Retry"), self._send_again, prompt, is_primary=True)
+            actions = retry, self._action(self._say("Dismiss"), self._dismiss_turn, number)
+            yield Card(key=key, title=self._say("The turn failed"), mark=PROBLEM, actions=actions)
 
     def _send_again(self, prompt: Message) -> None:
         self._store.prompt(prompt.blocks)
@@ -118,8 +120,8 @@ class Cards:
         if not snapshot.plan and snapshot.plan_text:
             if any(plan_of(each, snapshot) == snapshot.plan_text for each in snapshot.permissions):
                 return ()  # The permission's card shows it.
-            return (Card(key="text", title="Plan", text=snapshot.plan_text),)
-        looks = [wording.marked(step.status.replace("_", " ")) for step in snapshot.plan]
+            return (Card(key="text", title=self._say("Plan"), text=snapshot.plan_text),)
+        looks = [wording.marked(step.status.replace("_", " "), self._say) for step in snapshot.plan]
         return tuple(
             Card(key=str(number), title=step.content, mark=sign, status=word)
             for number, (step, (sign, word)) in enumerate(zip(snapshot.plan, looks, strict=True))
@@ -127,17 +129,17 @@ class Cards:
 
     def _tasks(self, snapshot: Snapshot) -> tuple[Card, ...]:
         cards = []
-        sign, word = wording.marked("running")
+        sign, word = wording.marked("running", self._say)
         for index, task in enumerate(snapshot.background_tasks):
             if task.state == "running":
-                stop = self._action("Cancel", self._store.stop_background_task, task)
+                stop = self._action(self._say("Cancel"), self._store.stop_background_task, task)
                 cards.append(
                     Card(
                         key=f"task {index} {task.task_id}",
                         title=wording.one_line(task.name or task.task_id),
                         mark=sign,
                         status=word,
-                        text="Background command",
+                        text=self._say("Background command"),
                         actions=(stop,) if task.can_stop else (),
                     )
                 )
@@ -150,7 +152,7 @@ class Cards:
 
     def _obstacles(self, snapshot: Snapshot) -> Iterator[Card]:
         store, reason = self._store, str(snapshot.error or "")
-        reconnect = self._action("Reconnect", store.reconnect)
+        reconnect = self._action(self._say("Reconnect"), store.reconnect)
         if snapshot.status == "needs_auth":
             methods = snapshot.agent.auth_methods if snapshot.agent else ()
             plain = [each for each in methods if not _needs_a_card(each)]
@@ -158,21 +160,27 @@ class Cards:
             # Reconnecting is for one who has signed in with the agent's own program.
             actions = (*ways, reconnect)
             described = [f"{m.name or m.id}: {m.description}" for m in plain if m.description]
-            text = legible_text("\n".join([reason, *described]))
-            yield Card(key="sign in", title="Sign in", mark=_NEEDS_YOU, text=text, actions=actions)
+            text = legible_text("\n".join([reason, *described]), self._say)
+            yield Card(
+                key="sign in",
+                title=self._say("Sign in"),
+                mark=_NEEDS_YOU,
+                text=text,
+                actions=actions,
+            )
             yield from (self._sign_in(each) for each in methods if each not in plain)
         elif snapshot.status == "disconnected":
-            title, actions = "The agent is gone", (reconnect,)
+            title, actions = self._say("The agent is gone"), (reconnect,)
             if store.connection.agent:
-                title = "The session could not be opened"
-                actions = (self._action("New session", store.new_session), reconnect)
+                title = self._say("The session could not be opened")
+                actions = (self._action(self._say("New session"), store.new_session), reconnect)
             yield Card(key="lost", title=title, mark=PROBLEM, text=reason, actions=actions)
 
     def _sign_in(self, method: AuthMethod) -> Card:
         key, title, text = (
             f"sign in {method.id}",
             wording.one_line(method.name or method.id),
-            legible_text(method.description or ""),
+            legible_text(method.description or "", self._say),
         )
         authenticate = partial(self._store.authenticate, method.id)
         if method.takes_key:
@@ -180,7 +188,9 @@ class Cards:
                 key=key,
                 title=title,
                 text=text,
-                fields=(QuestionField(name="key", title="Key", required=True, secret=True),),
+                fields=(
+                    QuestionField(name="key", title=self._say("Key"), required=True, secret=True),
+                ),
                 submit=lambda entries: self._run(partial(authenticate, key=str(entries["key"]))),
             )
         try:
@@ -191,9 +201,12 @@ class Cards:
         return Card(
             key=key,
             title=title,
-            text=f"{text}\nRun this in a terminal:".strip(),
-            detail=_code(line),
-            actions=(Action("Copy", copies=line), self._action("I have signed in", authenticate)),
+            text="\n".join([text, self._say("Run this in a terminal:")]).strip(),
+            detail=_code(line, self._say),
+            actions=(
+                Action(self._say("Copy"), copies=line),
+                self._action(self._say("I have signed in"), authenticate),
+            ),
         )
 
     def _permission(self, snapshot: Snapshot, request: PermissionRequest) -> Card:
@@ -202,10 +215,15 @@ class Cards:
             show_worker=self._show_worker,
             on_location=self._on_location,
             is_for_approval=True,
+            say=self._say,
         )
-        draw_plan = partial(as_markdown, on_location=self._on_location, folder=snapshot.cwd)
+        draw_plan = partial(
+            as_markdown, on_location=self._on_location, folder=snapshot.cwd, say=self._say
+        )
         detail = detail_of(request, drawing, draw_plan)
-        said = dict.fromkeys([literal_text(request.title), description_of(request, snapshot)])
+        said = dict.fromkeys(
+            [literal_text(request.title, self._say), description_of(request, snapshot, self._say)]
+        )
         # A title that is only the command need not be said twice.
         most_lines = max(each.count("\n") for each in said) + 1
         shown = "".join(f"{each.text}\n" for each in detail[:most_lines]).removeprefix("$ ")
@@ -221,10 +239,18 @@ class Cards:
             for each in request.options
         ]
         if not any(each.kind.startswith("reject") for each in request.options):
-            actions.append(self._action("Dismiss", self._store.dismiss_permission, request.key))
+            actions.append(
+                self._action(self._say("Dismiss"), self._store.dismiss_permission, request.key)
+            )
+        name = _asker(snapshot, request)
+        title = (
+            self._say("{name} asks for permission", name=name)
+            if request.subagent_id
+            else self._say("The agent asks for permission")
+        )
         return Card(
             key=request.key,
-            title=f"{_asker(snapshot, request)} asks for permission",
+            title=title,
             mark=_NEEDS_YOU,
             text="\n".join(news),
             detail=tuple(detail),
@@ -234,44 +260,53 @@ class Cards:
     def _question(self, snapshot: Snapshot, question: Question) -> Card:
         answer = partial(self._store.answer_question, question.key)
         actions = []
-        if page := link(question.url or "", "Open in browser"):
+        if page := link(question.url or "", self._say("Open in browser")):
             visit = partial(self._run, self._visits.begin, question, page.run)
             actions.append(evolve(page, run=visit))
         if not question.fields:
-            actions.append(self._action("Done" if question.url else "Accept", answer, {}))
-        actions.append(self._action("Decline", answer, None))
-        actions.append(self._action("Cancel", self._store.dismiss_question, question.key))
+            actions.append(
+                self._action(self._say("Done") if question.url else self._say("Accept"), answer, {})
+            )
+        actions.append(self._action(self._say("Decline"), answer, None))
+        actions.append(
+            self._action(self._say("Cancel"), self._store.dismiss_question, question.key)
+        )
+        name = _questioner(snapshot, question)
         return Card(
             key=question.key,
-            title=f"{_questioner(snapshot, question)} asks",
+            title=self._say("{name} asks", name=name) if name else self._say("The agent asks"),
             mark=_NEEDS_YOU,
-            text=legible_text(question.message),
-            detail=_code(question.url),
-            fields=tuple(map(legible_field, question.fields)),
+            text=legible_text(question.message, self._say),
+            detail=_code(question.url, self._say),
+            fields=tuple(legible_field(each, self._say) for each in question.fields),
             submit=lambda entries: self._run(answer, _answers(question, entries)),
             actions=tuple(actions),
         )
 
     def _visit(self, snapshot: Snapshot, question: Question) -> Card:
-        again = link(question.url or "", "Open again")
-        dismiss = self._action("Dismiss", self._visits.end, question)
+        again = link(question.url or "", self._say("Open again"))
+        dismiss = self._action(self._say("Dismiss"), self._visits.end, question)
+        if name := _questioner(snapshot, question):
+            title = self._say("{name} waits for you to finish in the browser", name=name)
+        else:
+            title = self._say("The agent waits for you to finish in the browser")
         return Card(
             key=f"visit {question.key}",
-            title=f"{_questioner(snapshot, question)} waits for you to finish in the browser",
-            text=legible_text(question.message),
-            detail=_code(question.url),
+            title=title,
+            text=legible_text(question.message, self._say),
+            detail=_code(question.url, self._say),
             actions=(again, dismiss) if again else (dismiss,),
         )
 
     def _worker(self, snapshot: Snapshot, worker: Delegation, depth: int) -> Card:
         name = worker.subagent_id
-        sign, word = wording.marked(wording.worker_state(worker))
+        sign, word = wording.marked(wording.worker_state(worker), self._say)
         if depth:
             indent = "\N{EM SPACE}" * min(depth, _DEEPEST_INDENT)
             sign = evolve(sign, text=f"{indent}↳ {sign.text}")
-        actions = [Action("Transcript", partial(self._show_worker, name))]
+        actions = [Action(self._say("Transcript"), partial(self._show_worker, name))]
         if worker.can_cancel:
-            actions.append(self._action("Cancel", self._store.cancel_delegation, name))
+            actions.append(self._action(self._say("Cancel"), self._store.cancel_delegation, name))
         lines = [wording.one_line(worker.task or "", 160), str(worker.error or "")]
         return Card(
             key=f"worker {name}",
@@ -288,34 +323,35 @@ def _needs_a_card(method: AuthMethod) -> bool:
 
 
 def _asker(snapshot: Snapshot, request: PermissionRequest) -> str:
-    return (
-        wording.worker_name(snapshot, request.subagent_id) if request.subagent_id else "The agent"
-    )
+    return wording.worker_name(snapshot, request.subagent_id) if request.subagent_id else ""
 
 
 def _questioner(snapshot: Snapshot, question: Question) -> str:
     """The user must know who gets their answers."""
     agent = wording.agent_name(snapshot)
     if not question.subagent_id:
-        return agent or "The agent"
+        return agent
     worker = wording.worker_name(snapshot, question.subagent_id)
     return f"{worker} ({agent})" if agent else worker
 
 
-def _code(text: str | None) -> tuple[Paragraph, ...]:
+def _code(text: str | None, say: Translator) -> tuple[Paragraph, ...]:
     lines = text.split("\n") if text else []
-    return tuple(legible(Paragraph("code", (Span(each),)) for each in lines))
+    return tuple(legible([Paragraph("code", (Span(each),)) for each in lines], say))
 
 
-def _with_legible_labels(card: Card) -> Card:
+def _with_legible_labels(card: Card, say: Translator) -> Card:
     """A label that would fill the card is cut short on its button, and is whole in the detail."""
     actions, detail = [], list(card.detail)
     for action in card.actions:
-        label = literal_line(action.label)
+        label = literal_line(action.label, say)
         if len(label) > _LONGEST_LABEL:
             detail.append(Paragraph("note", (Span(label),), gap=True))
-            rest = counted(len(label) - _LONGEST_LABEL, "more character")
-            label = f"{label[:_LONGEST_LABEL]}… ({rest} above)"
+            start, rest = label[:_LONGEST_LABEL], len(label) - _LONGEST_LABEL
+            if rest == 1:
+                label = say("{start}… (1 more character above)", start=start)
+            else:
+                label = say("{start}… ({count} more characters above)", start=start, count=rest)
         actions.append(evolve(action, label=label))
     return evolve(card, actions=tuple(actions), detail=tuple(detail))
 

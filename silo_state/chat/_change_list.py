@@ -4,34 +4,35 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from silo_state import (
-    Diff,
-    Dispatch,
     FileChange,
     Location,
-    Reset,
-    Row,
-    RowAdded,
-    RowChanged,
     Snapshot,
-    ToolCall,
     changed_files,
-    changes_between,
 )
+from silo_state._files.staleness import files_may_differ
+from silo_state._phrases import Translator, phrase
 from silo_state.chat._call_title import line_counts
 from silo_state.chat._diffs import comparison, diff_lines
-from silo_state.chat._drawing import Drawing, OnLocation, location_span, note, rows_of
+from silo_state.chat._drawing import Drawing, OnLocation, location_span, note
 from silo_state.chat._feed import CallLater, Feed
 from silo_state.chat._folds import Fold, folded, short_lines
 from silo_state.chat._splices import splices_between
 from silo_state.chat._values import Paragraph, Span, Splice
-from silo_state.chat._worker_cards import changed_workers
 
-_FILES = Fold(10, 10, "files")
-_OPERATIONS = {"add": "new", "delete": "deleted", "move": "moved", "copy": "copied"}
+_FILES = Fold(
+    10, 10, phrase("Show all {count} files"), phrase("Show all {count} files, a page at a time")
+)
+_OPERATIONS = {
+    "add": phrase("new"),
+    "delete": phrase("deleted"),
+    "move": phrase("moved"),
+    "copy": phrase("copied"),
+}
 
 
 class Changes:
-    def __init__(self, snapshot: Snapshot, on_location: OnLocation | None) -> None:
+    def __init__(self, snapshot: Snapshot, on_location: OnLocation | None, say: Translator) -> None:
+        self._say = say
         self._snapshot, self._on_location = snapshot, on_location
         self._opened: frozenset[str] = frozenset()
         self._feeds: list[Feed] = []
@@ -41,11 +42,7 @@ class Changes:
     def follow(self, snapshot: Snapshot) -> None:
         """`changed_files` reads every row, so it is asked only when its answer may differ."""
         before, self._snapshot = self._snapshot, snapshot
-        if (
-            snapshot.turns is not before.turns
-            or snapshot.permissions is not before.permissions
-            or _edits_differ(before, snapshot)
-        ):
+        if files_may_differ(before, snapshot):
             self._count()
 
     def open_feed(self, draw: Callable[[tuple[Splice, ...]], object], later: CallLater) -> Feed:
@@ -61,7 +58,7 @@ class Changes:
 
     def _count(self) -> None:
         self._files = changed_files(self._snapshot)
-        self.summary = _summary(self._files)
+        self.summary = _summary(self._files, self._say)
         self._draw()
 
     def _toggle(self, part: str) -> None:
@@ -71,7 +68,9 @@ class Changes:
     def _draw(self) -> None:
         if not self._feeds:
             return
-        drawing = Drawing(self._snapshot, self._opened, self._toggle, on_location=self._on_location)
+        drawing = Drawing(
+            self._snapshot, self._opened, self._toggle, on_location=self._on_location, say=self._say
+        )
         drawn = folded(self._files, partial(_draw_files, drawing), "files", drawing, _FILES)
         splices, self._drawn = list(splices_between(self._drawn, drawn)), drawn
         for feed in self._feeds:
@@ -80,40 +79,20 @@ class Changes:
             feed.wake()
 
 
-def _edits_differ(before: Snapshot, after: Snapshot) -> bool:
-    turn = after.turn
-    first_open_row = turn.first_row if turn and turn.open else len(after.transcript)
-    for worker in (None, *changed_workers(before.worker_transcripts, after.worker_transcripts)):
-        old = rows_of(before, worker)
-        for change in changes_between(before, after, worker, terminal_output=True):
-            if isinstance(change, Reset):
-                return True
-            if isinstance(change, RowAdded | RowChanged):
-                is_past = worker is None and change.index < first_open_row
-                versions = [change.row, *old[change.index : change.index + 1]]
-                if any(_may_count(row, is_past=is_past) for row in versions):
-                    return True
-    return False
-
-
-def _may_count(row: Row, *, is_past: bool) -> bool:
-    """A dispatch brings in its worker's edits. A call that was left open may count once past."""
-    if not isinstance(row, ToolCall):
-        return isinstance(row, Dispatch)
-    if row.status in ("pending", "in_progress") and not is_past:
-        return False
-    return row.kind in ("edit", "delete") or any(isinstance(each, Diff) for each in row.content)
-
-
-def _summary(files: Sequence[FileChange]) -> str:
+def _summary(files: Sequence[FileChange], say: Translator) -> str:
     if not files:
         return ""
     added, removed = sum(each.added for each in files), sum(each.removed for each in files)
     if not (added or removed):  # The agent may have named the files and no more.
-        return "1 file changed" if len(files) == 1 else f"{len(files):,} files changed"
+        return (
+            say("1 file changed")
+            if len(files) == 1
+            else say("{count} files changed", count=len(files))
+        )
+    lines = f"+{added:,} \N{MINUS SIGN}{removed:,}"
     if len(files) == 1:
-        return f"1 file changed, +{added:,} \N{MINUS SIGN}{removed:,}"
-    return f"{len(files):,} files changed, +{added:,} \N{MINUS SIGN}{removed:,}"
+        return say("1 file changed, {lines}", lines=lines)
+    return say("{count} files changed, {lines}", count=len(files), lines=lines)
 
 
 def _draw_files(drawing: Drawing, files: Sequence[FileChange]) -> list[Paragraph]:
@@ -121,16 +100,18 @@ def _draw_files(drawing: Drawing, files: Sequence[FileChange]) -> list[Paragraph
     for file in files:
         spans = [location_span(Location(path=file.path), drawing)]
         if word := _OPERATIONS.get(file.operation):
-            spans.append(Span(f"  {word}", ("dim",)))
+            spans.append(Span(f"  {drawing.say(word)}", ("dim",)))
         spans += line_counts(file.added, file.removed)
         found.append(Paragraph("code_header", tuple(spans), gap=True))
-        lines = short_lines(list(_lines_of(file)))
-        found += folded(lines, diff_lines, f"file {file.path}", drawing) or [note("No details.")]
+        lines = short_lines(list(_lines_of(file, drawing.say)))
+        found += folded(lines, diff_lines, f"file {file.path}", drawing) or [
+            note(drawing.say("No details."))
+        ]
     return found
 
 
-def _lines_of(file: FileChange) -> Iterator[str]:
+def _lines_of(file: FileChange, say: Translator) -> Iterator[str]:
     for number, diff in enumerate(file.diffs, 1):
         if len(file.diffs) > 1:
-            yield f"@@ Edit {number:,} of {len(file.diffs):,}"
-        yield from comparison(diff).lines
+            yield "@@ " + say("Edit {number} of {total}", number=number, total=len(file.diffs))
+        yield from comparison(diff, say).lines

@@ -19,6 +19,7 @@ from silo_state import (
     Turn,
     UsageError,
 )
+from silo_state._phrases import Translator
 from silo_state.chat import _wording as wording
 from silo_state.chat._values import Action, Card, Paragraph, Span
 
@@ -27,8 +28,13 @@ class Composer:
     """`run` carries out what the user asks for, and then has the panel drawn again."""
 
     def __init__(
-        self, store: SessionStore, run: Callable[..., bool], complain: Callable[[str, str], None]
+        self,
+        store: SessionStore,
+        run: Callable[..., bool],
+        complain: Callable[[str, str], None],
+        say: Translator,
     ) -> None:
+        self._say = say
         self.draft = ""
         self.sent_count = 0
         self._store = store
@@ -43,7 +49,7 @@ class Composer:
     def attach(self, name: str, block: Block) -> str:
         """It gives the key for `detach`."""
         key = str(next(self._numbers))
-        remove = Action("Remove", partial(self._run, self.detach, key))
+        remove = Action(self._say("Remove"), partial(self._run, self.detach, key))
         card = Card(key=key, title=name, detail=_thumbnail(block), actions=(remove,))
         self._attached[key] = card, block
         return key
@@ -95,17 +101,17 @@ class Composer:
         error = reply.exception()
         if isinstance(error, UsageError) and self._store.snapshot.status != "closed":
             self._take_back([prompt])
-            self._complain("The prompt was not sent", str(error))
+            self._complain(self._say("The prompt was not sent"), str(error))
 
     def _queued_card(self, prompt: Message, is_editing: bool) -> Card:
-        key, status = prompt.key, Span("queued", ("dim",))
-        actions = [Action("Withdraw", partial(self._run, self._withdraw_key, key))]
+        key, status = prompt.key, Span(self._say("queued"), ("dim",))
+        actions = [Action(self._say("Withdraw"), partial(self._run, self._withdraw_key, key))]
         if key == self._edited_key:
-            status = Span("editing", ("blue",))
-            actions = [Action("Cancel edit", partial(self._run, self._end_edit))]
+            status = Span(self._say("editing"), ("blue",))
+            actions = [Action(self._say("Cancel edit"), partial(self._run, self._end_edit))]
         elif not is_editing:
-            actions.append(Action("Edit", partial(self._run, self._edit, key)))
-        title = wording.one_line(prompt.text) or "Attachments"
+            actions.append(Action(self._say("Edit"), partial(self._run, self._edit, key)))
+        title = wording.one_line(prompt.text) or self._say("Attachments")
         return Card(key=key, title=title, status=status, actions=tuple(actions))
 
     def _edit(self, key: str) -> None:
@@ -140,7 +146,7 @@ class Composer:
     def _name_of(self, block: Block) -> str:
         """The app may have queued a block that was never attached here."""
         own_name = block.name if isinstance(block, ResourceLink) else ""
-        return self._sent_names.get(block) or own_name or "Attachment"
+        return self._sent_names.get(block) or own_name or self._say("Attachment")
 
 
 def _thumbnail(block: Block) -> tuple[Paragraph, ...]:

@@ -14,6 +14,7 @@ from silo_state import (
     ToolContent,
     WorkerLink,
 )
+from silo_state._phrases import Translator, phrase
 from silo_state.chat._diffs import comparison, diff_lines
 from silo_state.chat._drawing import Drawing, location_span, note, with_short_paths, worker_link
 from silo_state.chat._folds import LAST_LINES, LINES, folded, folded_text, short_lines
@@ -21,6 +22,7 @@ from silo_state.chat._links import link
 from silo_state.chat._output import visible
 from silo_state.chat._values import Paragraph, Span
 
+_OPERATIONS = {"delete": phrase("delete"), "move": phrase("move"), "copy": phrase("copy")}
 _FENCED = re.compile(r"(`{3,})[\w+#.-]*\r?\n(.*?)^\1`*", re.DOTALL | re.MULTILINE)
 
 
@@ -32,34 +34,36 @@ def content(
         case TextBlock():
             return folded_text(unfenced(item.text), part, drawing)
         case Terminal():
-            ending = item.signal or (item.exit_code and f"exit code {item.exit_code}")
             lines = folded_text(item.output, part, drawing, LAST_LINES)
-            return [*lines, note(f"Ended with {ending}.")] if ending else lines
+            if item.signal:
+                lines = [*lines, note(drawing.say("Ended with {signal}.", signal=item.signal))]
+            elif code := item.exit_code:
+                lines = [*lines, note(drawing.say("Ended with exit code {code}.", code=str(code)))]
+            return lines
         case Diff():
             place = location_span(Location(path=item.path, line=line), drawing)
             drawn = [Paragraph("code_header", (place,)), *folded_diff(item, part, drawing)]
             if item.operation in ("modify", "add"):
                 return drawn
-            was = f" from {with_short_paths(item.old_path, drawing)}" if item.old_path else ""
-            return [note(visible(item.operation + was)), *drawn]
+            return [note(visible(_operation(item, drawing))), *drawn]
         case ImageBlock():
             if item.uri and not item.data:
                 return [_address(item.uri, item.uri, drawing)]
-            return [_image(item.data)]
+            return [_image(item.data, drawing.say)]
         case ResourceLink():
             return [_address(item.uri, item.title or item.name or item.uri, drawing)]
         case Resource():
             address = _address(item.uri, item.uri, drawing)
             if item.blob and (item.mime_type or "").startswith("image/"):
-                return [address, _image(item.blob)]
+                return [address, _image(item.blob, drawing.say)]
             return [address, *folded_text(item.text or "", part, drawing)]
         case WorkerLink():
             return [Paragraph("note", (worker_link(item.subagent_id, drawing),))]
-    return [note(f"Content of type {item.type}.")]
+    return [note(drawing.say("Content of type {type}.", type=item.type))]
 
 
 def folded_diff(diff: Diff, part: str, drawing: Drawing) -> list[Paragraph]:
-    lines = comparison(diff).lines
+    lines = comparison(diff, drawing.say).lines
     if drawing.is_for_approval:
         return diff_lines(lines)
 
@@ -76,11 +80,21 @@ def unfenced(text: str) -> str:
     return fenced[2] if fenced and fenced.end() == len(whole) else text
 
 
-def _image(data: str) -> Paragraph:
+def _operation(diff: Diff, drawing: Drawing) -> str:
+    known = _OPERATIONS.get(diff.operation)
+    word = drawing.say(known) if known else diff.operation
+    if not diff.old_path:
+        return word
+    return drawing.say(
+        "{operation} from {path}", operation=word, path=with_short_paths(diff.old_path, drawing)
+    )
+
+
+def _image(data: str, say: Translator) -> Paragraph:
     try:
-        return Paragraph("image", (Span("Image"),), gap=True, image=b64decode(data))
+        return Paragraph("image", (Span(say("Image")),), gap=True, image=b64decode(data))
     except ValueError:
-        return note("An image that cannot be read.")
+        return note(say("An image that cannot be read."))
 
 
 def _address(uri: str, name: str, drawing: Drawing) -> Paragraph:

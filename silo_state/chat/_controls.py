@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from silo_state import ConfigOption, Reply, SessionStore, Snapshot
+from silo_state._phrases import Translator
 from silo_state._toolkits.choices import UNWRITABLE, choices_of
 from silo_state.chat._values import Action, Card, Control
 from silo_state.chat._wording import PROBLEM
@@ -13,8 +14,13 @@ class Controls:
     """A refusal's card stays until it is answered, since it is the only way back to its control."""
 
     def __init__(
-        self, store: SessionStore, run: Callable[..., bool], refresh: Callable[[], None]
+        self,
+        store: SessionStore,
+        run: Callable[..., bool],
+        refresh: Callable[[], None],
+        say: Translator,
     ) -> None:
+        self._say = say
         self._store = store
         self._run = run
         self._refresh = refresh
@@ -34,20 +40,24 @@ class Controls:
     def refusals(self, snapshot: Snapshot) -> Iterator[Card]:
         for option_id, reason in self._reasons.items():
             option = snapshot.config_option(option_id)
-            actions = [Action("Dismiss", partial(self._run, self._reasons.pop, option_id, None))]
+            actions = [
+                Action(self._say("Dismiss"), partial(self._run, self._reasons.pop, option_id, None))
+            ]
             if option in snapshot.hidden_config_options:
                 bring_back = partial(self._run, self._bring_back, option_id)
-                actions.append(Action("Bring the control back", bring_back))
+                actions.append(Action(self._say("Bring the control back"), bring_back))
             yield Card(
                 key=f"refusal {option_id}",
-                title=f"{(option and option.name) or option_id} was not changed",
+                title=self._say(
+                    "{name} was not changed", name=(option and option.name) or option_id
+                ),
                 mark=PROBLEM,
                 text=reason,
                 actions=tuple(actions),
             )
 
     def _control(self, option: ConfigOption, is_writable: bool) -> Control:
-        entries, selected, is_enabled = choices_of(option, is_writable)
+        entries, selected, is_enabled = choices_of(option, is_writable, self._say)
         name = option.name or option.id
         return Control(
             key=option.id,
@@ -59,7 +69,10 @@ class Controls:
             is_switch=option.type == "boolean",
             is_enabled=is_enabled,
             pick=lambda index: self._run(
-                self._write, option.id, entries[index].value, failing=f"{name} was not changed"
+                self._write,
+                option.id,
+                entries[index].value,
+                failing=self._say("{name} was not changed", name=name),
             ),
         )
 

@@ -24,6 +24,7 @@ from silo_state import (
     ToolCall,
     changes_between,
 )
+from silo_state._phrases import Translator
 from silo_state.chat import _rows
 from silo_state.chat._additions import Additions
 from silo_state.chat._drawing import rows_of
@@ -73,7 +74,9 @@ class Document:
         show_worker: Callable[[str], object],
         on_location: _rows.OnLocation | None,
         additions: Additions,
+        say: Translator,
     ) -> None:
+        self._say = say
         self.feeds: list[Feed] = []
         self._additions = additions
         self._subagent_id = subagent_id
@@ -191,7 +194,7 @@ class Document:
         self._offer_earlier()
 
     def _offer_earlier(self) -> None:
-        label = f"Show earlier ({self._first_row - len(self._excerpt):,})"
+        label = self._say("Show earlier ({count})", count=self._first_row - len(self._excerpt))
         offer = Paragraph("note", (Span(label, ("link",), Action(label, self._show_earlier)),))
         drawn = [offer] if self._first_row else []
         if position := len(self._excerpt):
@@ -282,7 +285,9 @@ class Document:
     def _drawing(self, index: int) -> _rows.Drawing:
         toggle = partial(self._toggle, index, self._transcript()[index].key)
         opened = self._entry(index).opened
-        return _rows.Drawing(self._snapshot, opened, toggle, self._show_worker, self._on_location)
+        return _rows.Drawing(
+            self._snapshot, opened, toggle, self._show_worker, self._on_location, say=self._say
+        )
 
     def _draw(self, index: int) -> None:
         row, entry = self._transcript()[index], self._entry(index)
@@ -338,7 +343,7 @@ class Document:
                 entry.unread.appendleft(block.text)
             else:
                 drawn = _rows.content(block, str(number), self._drawing(index))
-            entry.stream = MarkdownStream(self._on_location, self._snapshot.cwd)
+            entry.stream = MarkdownStream(self._on_location, self._snapshot.cwd, self._say)
             entry.stream_start = start + len(drawn)
         end = entry.body_end
         if entry.unread:  # If it is being read again, the rest of the old drawing stays meanwhile.
@@ -356,7 +361,7 @@ class Document:
                 continue
             if turn.end_row <= self._first_row or (turn.end_row <= from_row and age > 3):
                 break
-            notes[turn.end_row] = _rows.turn_end(turn) + notes.get(turn.end_row, [])
+            notes[turn.end_row] = _rows.turn_end(turn, self._say) + notes.get(turn.end_row, [])
         for end_row, drawn in notes.items():
             if (position := self._position(end_row - 1)) < len(self._entries):
                 entry = self._entries[position]

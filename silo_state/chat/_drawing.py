@@ -8,6 +8,7 @@ from typing import TypeAlias
 from attrs import frozen
 
 from silo_state import Location, Row, Snapshot
+from silo_state._phrases import ENGLISH, Translator
 from silo_state.chat import _wording as wording
 from silo_state.chat._output import visible
 from silo_state.chat._values import Action, Paragraph, Span, nothing
@@ -30,6 +31,7 @@ class Drawing:
     on_location: OnLocation | None = None
     is_for_approval: bool = False
     outlines: Callable[[str], bool] = lambda part: False
+    say: Translator = ENGLISH
 
 
 def rows_of(snapshot: Snapshot, worker: str | None) -> Sequence[Row]:
@@ -69,4 +71,4 @@ def location_span(place: Location, drawing: Drawing) -> Span:
 def worker_link(subagent_id: str, drawing: Drawing) -> Span:
     name = wording.worker_name(drawing.snapshot, subagent_id)
     show = partial(drawing.show_worker, subagent_id)
-    return button(Action(name, show, hint="Show its transcript"))
+    return button(Action(name, show, hint=drawing.say("Show its transcript")))

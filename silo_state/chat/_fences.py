@@ -9,6 +9,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Token
 
+from silo_state._phrases import Translator
 from silo_state.chat._output import visible
 from silo_state.chat._values import Action, Paragraph, Span
 
@@ -44,7 +45,10 @@ _COLOURS = {
 class Fence:
     """An open fence, whose header is the paragraph at `start`."""
 
-    def __init__(self, header: Paragraph, start: int, mark: str, info: str) -> None:
+    def __init__(
+        self, header: Paragraph, start: int, mark: str, info: str, say: Translator
+    ) -> None:
+        self._say = say
         self.start = start
         self._header, self.mark = header, mark
         self._language = "".join(info.split()[:1])[:40]
@@ -55,10 +59,10 @@ class Fence:
 
     def header(self, *, is_closed: bool) -> Paragraph:
         """Copy comes at the end: a header that changed with each line would redraw them all."""
-        spans = [Span(visible(self._language) or "code", ("dim",))]
+        spans = [Span(visible(self._language) or self._say("code"), ("dim",))]
         if is_closed:
-            action = Action("Copy", copies="".join(self._source).removesuffix("\n"))
-            spans += [Span("  "), Span("Copy", ("link",), action)]
+            action = Action(self._say("Copy"), copies="".join(self._source).removesuffix("\n"))
+            spans += [Span("  "), Span(action.label, ("link",), action)]
         return evolve(self._header, spans=tuple(spans))
 
     def add(self, line: str, *, is_cut: bool) -> Paragraph:

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from attrs import evolve, frozen
 
+from silo_state._phrases import phrase
 from silo_state.chat._drawing import Drawing, button, spans_of
 from silo_state.chat._output import terminal_lines, visible, without_controls
 from silo_state.chat._values import Action, Paragraph, Span
@@ -18,11 +19,12 @@ _PIECE = 500
 
 @frozen
 class Fold:
-    """How many items show while it is folded, how many make a page, and what they are called."""
+    """How many items show while it is folded, how many make a page, and how to offer the rest."""
 
     shown: int
     page: int
-    noun: str = ""
+    offer: str = phrase("Show all")
+    paged_offer: str = phrase("Show all, a page at a time")
     shows_end: bool = False
 
 
@@ -41,8 +43,10 @@ def as_outline(paragraph: Paragraph) -> Outline:
     return Outline(words="".join(span.text for span in spans_of(paragraph)))
 
 
-LINES = Fold(12, 100, "lines")
-LAST_LINES = Fold(12, 100, "lines", shows_end=True)
+LINES = Fold(
+    12, 100, phrase("Show all {count} lines"), phrase("Show all {count} lines, a page at a time")
+)
+LAST_LINES = evolve(LINES, shows_end=True)
 
 
 def folded(
@@ -76,22 +80,20 @@ def folded(
         return outlines
     if len(items) <= fold.shown or drawing.is_for_approval:
         return draw(items)
-    copy = [Action("Copy all", copies=whole())] if whole and pages > 1 else []
+    copy = [Action(drawing.say("Copy all"), copies=whole())] if whole and pages > 1 else []
     toggle = partial(drawing.toggle, part)
     if part not in drawing.opened:
-        label = f"Show all {len(items):,} {fold.noun}" if fold.noun else "Show all"
-        if pages > 1:
-            label += ", a page at a time"
+        label = drawing.say(fold.paged_offer if pages > 1 else fold.offer, count=len(items))
         switch = _bar("", [Action(label, toggle), *copy])
         if fold.shows_end:
             return [switch, *draw(items[-fold.shown :])]
         return [*draw(items[: fold.shown]), switch]
-    less = Action("Show less", toggle)
+    less = Action(drawing.say("Show less"), toggle)
     if pages == 1:
         return [*draw(items), _bar("", [less])]
     page, turns = _page_and_turns(pages, part, drawing, fold)
     return [
-        _bar(f"Page {page + 1:,} of {pages:,}", turns),
+        _bar(drawing.say("Page {number} of {total}", number=page + 1, total=pages), turns),
         *draw(items_on(page)),
         _bar("", [*turns, *copy, less]),
     ]
@@ -143,9 +145,18 @@ def _page_and_turns(
         for each in chosen:
             drawing.toggle(each)
 
-    targets = {"First": 0, "Previous": page - 1, "Next": page + 1, "Last": pages - 1}
+    targets = {
+        phrase("First"): 0,
+        phrase("Previous"): page - 1,
+        phrase("Next"): page + 1,
+        phrase("Last"): pages - 1,
+    }
     return page, [
-        Action(label, partial(turn_to, wanted), hint=f"From page {page + 1:,} to {wanted + 1:,}")
+        Action(
+            drawing.say(label),
+            partial(turn_to, wanted),
+            hint=drawing.say("From page {old} to {new}", old=page + 1, new=wanted + 1),
+        )
         for label, wanted in targets.items()
         if wanted != page and 0 <= wanted < pages
     ]

@@ -7,7 +7,7 @@ from unicodedata import bidirectional
 
 from attrs import evolve
 
-from silo_state._toolkits.labels import counted
+from silo_state._phrases import ENGLISH, Translator
 from silo_state.chat._output import harmless, visible
 from silo_state.chat._values import Paragraph, Span
 
@@ -39,32 +39,32 @@ def _is_right_to_left(letter: str) -> bool:
     return bidirectional(letter) in ("R", "AL", "AN")
 
 
-def legible(paragraphs: Iterable[Paragraph]) -> list[Paragraph]:
+def legible(paragraphs: Iterable[Paragraph], say: Translator) -> list[Paragraph]:
     """With a mark for each run of padding. Prose keeps its own direction, and the rest does not."""
     found = []
     for is_blank, group in groupby(paragraphs, _is_blank):
         run = list(group)
         if is_blank and len(run) > _MOST_BLANK_LINES:
-            found.append(evolve(run[0], spans=(_mark(counted(len(run), "blank line")),)))
+            found.append(evolve(run[0], spans=(_mark(say("{count} blank lines", count=len(run))),)))
         else:
-            found += map(_legible_paragraph, run)
+            found += [_legible_paragraph(each, say) for each in run]
     return found
 
 
-def legible_text(text: str, kind: str = "text") -> str:
+def legible_text(text: str, say: Translator, kind: str = "text") -> str:
     """As `legible` would write it in paragraphs of that `kind`."""
     lines = [Paragraph(kind, (Span(each),)) for each in text.split("\n")]
-    return "\n".join(each.text for each in legible(lines))
+    return "\n".join(each.text for each in legible(lines, say))
 
 
-def literal_text(text: str) -> str:
+def literal_text(text: str, say: Translator = ENGLISH) -> str:
     """For a title or an option's name, which often quotes the command."""
-    return legible_text(text, "code")
+    return legible_text(text, say, "code")
 
 
-def literal_line(text: str) -> str:
+def literal_line(text: str, say: Translator = ENGLISH) -> str:
     """A line break may part two commands, so it must not pass for a space."""
-    return literal_text(text).replace("\n", r"\n")
+    return literal_text(text, say).replace("\n", r"\n")
 
 
 def in_pieces(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:
@@ -89,7 +89,7 @@ def in_pieces(paragraphs: Iterable[Paragraph]) -> Iterator[Paragraph]:
         yield evolve(paragraph, spans=tuple(spans))
 
 
-def _legible_paragraph(paragraph: Paragraph) -> Paragraph:
+def _legible_paragraph(paragraph: Paragraph, say: Translator) -> Paragraph:
     text = paragraph.text
     if text.isascii() and text.isprintable() and _PADDING not in text and not paragraph.cells:
         return paragraph  # As nearly every line of a large file is.
@@ -100,7 +100,7 @@ def _legible_paragraph(paragraph: Paragraph) -> Paragraph:
             if is_prose and "code" not in part.styles
             else evolve(part, text=_literal(part.text))
             for span in spans
-            for part in _unpadded(span)
+            for part in _unpadded(span, say)
         )
 
     cells = tuple(tuple(rewritten(cell, True) for cell in row) for row in paragraph.cells)
@@ -108,16 +108,26 @@ def _legible_paragraph(paragraph: Paragraph) -> Paragraph:
     return evolve(paragraph, spans=spans, cells=cells)
 
 
-def _unpadded(span: Span) -> Iterator[Span]:
+def _unpadded(span: Span, say: Translator) -> Iterator[Span]:
     start = 0
     for space in _SPACE.finditer(span.text):
         spaces, tabs = space[0].count(" "), space[0].count("\t")
         if spaces + 4 * tabs > _WIDEST_SPACE:
-            counts = [counted(n, name) for n, name in ((spaces, "space"), (tabs, "tab")) if n]
             yield evolve(span, text=span.text[start : space.start()])
-            yield _mark(" and ".join(counts))
+            yield _mark(_padding(spaces, tabs, say))
             start = space.end()
     yield evolve(span, text=span.text[start:])
+
+
+def _padding(spaces: int, tabs: int, say: Translator) -> str:
+    counts = []
+    if spaces:
+        counts.append(say("1 space") if spaces == 1 else say("{count} spaces", count=spaces))
+    if tabs:
+        counts.append(say("1 tab") if tabs == 1 else say("{count} tabs", count=tabs))
+    if spaces and tabs:
+        return say("{spaces} and {tabs}", spaces=counts[0], tabs=counts[1])
+    return counts[0]
 
 
 def _is_blank(paragraph: Paragraph) -> bool:

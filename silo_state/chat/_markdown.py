@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from silo_state import Location
+from silo_state._phrases import ENGLISH, Translator
 from silo_state.chat._links import link
 from silo_state.chat._values import Paragraph, Span
 
@@ -45,14 +46,17 @@ class MarkdownStream:
     """A click on a link to a file calls `on_location`. A relative path starts from `folder`."""
 
     def __init__(
-        self, on_location: Callable[[Location], object] | None = None, folder: str | None = None
+        self,
+        on_location: Callable[[Location], object] | None = None,
+        folder: str | None = None,
+        say: Translator = ENGLISH,
     ) -> None:
         self._reader: _PlainReader | BlockReader = _PlainReader()
         if find_spec("markdown_it") and find_spec("pygments"):
             from silo_state.chat import _blocks
 
             self._reader = _blocks.BlockReader(
-                partial(link, on_location=on_location, folder=folder)
+                partial(link, on_location=on_location, folder=folder), say
             )
         self._open_line = ""
         self._settled_count = 0

@@ -22,6 +22,7 @@ from silo_state import (
     ToolCall,
 )
 from silo_state._connection.rounds import Rounds
+from silo_state._phrases import ENGLISH, Translator
 from silo_state._store.subscribers import Subscribers, tell_if_different
 from silo_state.chat import _attachments, _mentions
 from silo_state.chat import _wording as wording
@@ -55,7 +56,8 @@ class ChatModel:
     `on_location` is given each file location that the user clicks. `mentions` is given what follows
     an `@` in the prompt box, and gives the paths to offer, best first. `draw_tool` gives the
     paragraphs for a call's row, or `None` for ours, and `row_actions` the actions to offer beside a
-    row. What these raise goes to the store's `on_subscriber_error`.
+    row. `translate` gives each of the panel's own phrases in the app's language, as `gettext` does.
+    What these raise goes to the store's `on_subscriber_error`.
 
     No method raises for what the user or the agent does: that becomes a card in `state.requests`.
     Its observables keep the store's rules for subscribers, and complete when the store closes or
@@ -70,24 +72,26 @@ class ChatModel:
         mentions: Callable[[str], Iterable[str | os.PathLike[str]]] | None = None,
         draw_tool: Callable[[ToolCall], Iterable[Paragraph] | None] | None = None,
         row_actions: Callable[[Row], Iterable[Action] | None] | None = None,
+        translate: Callable[[str], str] | None = None,
     ) -> None:
         self.store: SessionStore = store
         """The store that it shows."""
-        self._worker: str | None = None
-        self._problem: Card | None = None
-        self._composer = Composer(store, self._run, self._complain)
-        self._recall = Recall()
-        self._attacher = Attacher(store, self._composer, self._run, self._complain)
-        self._find_paths = mentions
-        self._attention = Attention(store.snapshot)
-        self._controls = Controls(store, self._run, self._refresh)
-        self._visits = Visits(store, self._refresh)
-        self._cards = Cards(store, self._run, self.show_worker, on_location, self._visits)
         # A view's fault goes to `on_subscriber_error`, which the store does not give out.
         self._report = report = store._publisher.report  # noqa: SLF001
+        self._say = say = ENGLISH if translate is None else Translator(translate, report)
+        self._worker: str | None = None
+        self._problem: Card | None = None
+        self._composer = Composer(store, self._run, self._complain, say)
+        self._recall = Recall()
+        self._attacher = Attacher(store, self._composer, self._run, self._complain, say)
+        self._find_paths = mentions
+        self._attention = Attention(store.snapshot)
+        self._controls = Controls(store, self._run, self._refresh, say)
+        self._visits = Visits(store, self._refresh)
+        self._cards = Cards(store, self._run, self.show_worker, on_location, self._visits, say)
         self._additions = Additions(draw_tool, row_actions, report)
-        self._search = Search(self._additions)
-        self._changes = Changes(store.snapshot, on_location)
+        self._search = Search(self._additions, say)
+        self._changes = Changes(store.snapshot, on_location, say)
         self._state = self._state_of(store.snapshot)
         # Rounds of its own, so that a view is drawn before the store's later subscribers run.
         self._rounds = Rounds(changed={}, rearm=lambda: None)
@@ -231,7 +235,9 @@ class ChatModel:
     def attach_mention(self, text: str, path: str) -> str:
         """Attach a path that `mentions_for(text)` offered, and give `text` with it written out."""
         whole = self._in_session_folder(path)
-        self._attacher.attach(whole.name, "image", partial(_attachments.of_mention, whole))
+        self._attacher.attach(
+            whole.name, "image", partial(_attachments.of_mention, whole, say=self._say)
+        )
         return _mentions.completed(text, path)
 
     def attach_selection(
@@ -248,14 +254,20 @@ class ChatModel:
 
     def attach_file(self, path: str | os.PathLike[str]) -> None:
         """Add a file to the next prompt: an image whole, and any other as a link."""
-        self._attacher.attach(Path(path).name, "image", partial(_attachments.of_file, Path(path)))
+        self._attacher.attach(
+            Path(path).name, "image", partial(_attachments.of_file, Path(path), say=self._say)
+        )
 
     def attach_image(self, data: bytes, mime_type: str = "image/png") -> None:
         """Add an image, such as a pasted one, to the next prompt.
 
         `mime_type` counts only if the bytes are not those of a PNG, JPEG, GIF or WebP.
         """
-        self._attacher.attach("Image", "image", partial(_attachments.of_image, data, mime_type))
+        self._attacher.attach(
+            self._say("Image"),
+            "image",
+            partial(_attachments.of_image, data, mime_type, say=self._say),
+        )
 
     def acknowledge(self) -> None:
         """Say that the user has seen the chat, which clears `state.needs_attention`."""
@@ -335,7 +347,12 @@ class ChatModel:
         if subagent_id not in self._documents:
             on_changed = partial(self._document_changed, subagent_id)
             document = Document(
-                subagent_id, on_changed, self.show_worker, self._on_location, self._additions
+                subagent_id,
+                on_changed,
+                self.show_worker,
+                self._on_location,
+                self._additions,
+                self._say,
             )
             self._documents[subagent_id] = document
             document.show(self.store.snapshot)
@@ -355,9 +372,8 @@ class ChatModel:
     def _in_session_folder(self, path: str | os.PathLike[str]) -> Path:
         return Path(self.store.snapshot.cwd or "", path).absolute()
 
-    def _run(
-        self, command: Callable[..., object], *given: object, failing: str = "That did not work"
-    ) -> bool:
+    def _run(self, command: Callable[..., object], *given: object, failing: str = "") -> bool:
+        failing = failing or self._say("That did not work")
         self._problem = None
         try:
             outcome = command(*given)
@@ -375,10 +391,10 @@ class ChatModel:
 
     def _diagnosed(self, diagnostic: Diagnostic) -> None:
         if diagnostic.kind == "journal":
-            self._complain("There is a problem with the journal", diagnostic.text)
+            self._complain(self._say("There is a problem with the journal"), diagnostic.text)
 
     def _complain(self, title: str, text: str) -> None:
-        dismiss = Action("Dismiss", partial(self._run, lambda: None))
+        dismiss = Action(self._say("Dismiss"), partial(self._run, lambda: None))
         self._problem = Card(
             key="problem", title=title, mark=wording.PROBLEM, text=text, actions=(dismiss,)
         )
@@ -397,15 +413,17 @@ class ChatModel:
         cards, worker = self._cards, self._worker
         is_in_turn = snapshot.turn is not None and snapshot.turn.open
         problems = [self._problem] if self._problem else []
-        placeholder = "Message the agent"
+        placeholder = self._say("Message the agent")
         if snapshot.commands:
-            placeholder += ", or type / for commands"
+            placeholder = self._say("Message the agent, or type / for commands")
         return ChatState(
-            title=wording.worker_name(snapshot, worker) if worker else wording.title(snapshot),
-            back=Action("Back", partial(self.show_worker, None)) if worker else None,
-            status=wording.status(snapshot),
-            badge=wording.badge(snapshot),
-            usage=wording.usage(snapshot),
+            title=wording.worker_name(snapshot, worker)
+            if worker
+            else wording.title(snapshot, self._say),
+            back=Action(self._say("Back"), partial(self.show_worker, None)) if worker else None,
+            status=wording.status(snapshot, self._say),
+            badge=wording.badge(snapshot, self._say),
+            usage=wording.usage(snapshot, self._say),
             controls=self._controls.of(snapshot),
             plan=cards.plan(snapshot),
             workers=cards.workers(snapshot),

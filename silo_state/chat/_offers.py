@@ -16,6 +16,7 @@ class Offer:
     label: str
     take: Callable[[], str]
     """It gives the text to put in place of all that is before the cursor."""
+    is_command: bool = False
     is_typed_out: bool = False
     """If so there is nothing to complete, and Enter sends."""
 
@@ -31,4 +32,9 @@ def offers_for(model: ChatModel, before_cursor: str) -> tuple[Offer, ...]:
 
 def _of_command(command: Command, typed: str) -> Offer:
     whole = f"/{command.name}"
-    return Offer(labels.command_offer(command), lambda: f"{whole} ", is_typed_out=typed == whole)
+    return Offer(
+        labels.command_offer(command),
+        lambda: f"{whole} ",
+        is_command=True,
+        is_typed_out=typed == whole,
+    )

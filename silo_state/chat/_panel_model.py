@@ -1,8 +1,9 @@
-"""The model of a whole panel, which may be given a model or a store."""
+"""The model of a whole panel, which may be given a model or a store, and its language."""
 
 from collections.abc import Callable
 
 from silo_state import Location, SessionStore, UsageError
+from silo_state._phrases import Translator
 from silo_state.chat._model import ChatModel
 
 
@@ -14,3 +15,8 @@ def panel_model(
     if on_location is not None:
         raise UsageError("Give on_location to the ChatModel, and not to a panel that draws it.")
     return source
+
+
+def translator_of(model: ChatModel) -> Translator:
+    """For the words that a toolkit puts on its own widgets."""
+    return model._say  # noqa: SLF001 - Our views share it, but an app has its own function.

@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 
 from attrs import define, evolve
 
+from silo_state._phrases import ENGLISH, Translator
 from silo_state.chat._drawing import Drawing, OnLocation
 from silo_state.chat._folds import Fold, folded
 from silo_state.chat._markdown import MarkdownStream, without_markup
@@ -30,14 +31,18 @@ class _Passage:
 
 
 def as_markdown(
-    text: str, on_location: OnLocation | None = None, folder: str | None = None
+    text: str,
+    on_location: OnLocation | None = None,
+    folder: str | None = None,
+    say: Translator = ENGLISH,
 ) -> list[Paragraph]:
-    return MarkdownStream(on_location, folder).add(text + "\n", is_last=True)[1]
+    return MarkdownStream(on_location, folder, say).add(text + "\n", is_last=True)[1]
 
 
 def prompt_paragraphs(text: str, drawing: Drawing) -> list[Paragraph]:
     """Only its fences are Markdown. The rest stays as the user typed it."""
-    return folded(_passages(text), _draw_prompt, "text", drawing, _PROMPT, lambda: text, _joined)
+    draw = partial(_draw_prompt, drawing.say)
+    return folded(_passages(text), draw, "text", drawing, _PROMPT, lambda: text, _joined)
 
 
 def thought_paragraphs(text: str, drawing: Drawing) -> list[Paragraph]:
@@ -46,8 +51,9 @@ def thought_paragraphs(text: str, drawing: Drawing) -> list[Paragraph]:
 
 def markdown_paragraphs(text: str, part: str, drawing: Drawing) -> list[Paragraph]:
     def read(passage: str) -> Sequence[Paragraph]:
-        if _MAY_LINK_TO_FILE.search(passage):
-            return as_markdown(passage, drawing.on_location, drawing.snapshot.cwd)
+        has_fence = "```" in passage or "~~~" in passage  # Its header has words of ours.
+        if _MAY_LINK_TO_FILE.search(passage) or (has_fence and drawing.say is not ENGLISH):
+            return as_markdown(passage, drawing.on_location, drawing.snapshot.cwd, drawing.say)
         return _cached_markdown(passage)
 
     def words(passages: Sequence[_Passage]) -> str:
@@ -115,7 +121,7 @@ def _dimmed(paragraph: Paragraph) -> Paragraph:
     return evolve(paragraph, spans=tuple(map(dim, paragraph.spans)))
 
 
-def _draw_prompt(passages: Sequence[_Passage]) -> list[Paragraph]:
+def _draw_prompt(say: Translator, passages: Sequence[_Passage]) -> list[Paragraph]:
     text = passages[0].opener + _joined(passages)
     found: list[Paragraph] = []
     run = opener = ""
@@ -125,8 +131,8 @@ def _draw_prompt(passages: Sequence[_Passage]) -> list[Paragraph]:
             found, run = found + _typed(run), ""
         run += line
         if was_open and not opener:
-            found, run = found + as_markdown(run), ""
-    return found + (as_markdown(run.removesuffix("\n")) if opener else _typed(run))
+            found, run = found + as_markdown(run, say=say), ""
+    return found + (as_markdown(run.removesuffix("\n"), say=say) if opener else _typed(run))
 
 
 def _typed(text: str) -> list[Paragraph]:

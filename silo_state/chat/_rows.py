@@ -5,6 +5,7 @@ from functools import partial
 from attrs import evolve
 
 from silo_state import Dispatch, Message, Notice, Row, TextBlock, ToolCall, Turn, WorkerLink
+from silo_state._phrases import Translator
 from silo_state.chat import _wording as wording
 from silo_state.chat._call_detail import call_detail, plan_in, without_plan
 from silo_state.chat._call_title import title_spans, whole_title
@@ -37,14 +38,14 @@ def paragraphs(row: Row, drawing: Drawing) -> list[Paragraph]:
             return _notice(row, drawing)
 
 
-def turn_end(turn: Turn) -> list[Paragraph]:
+def turn_end(turn: Turn, say: Translator) -> list[Paragraph]:
     found = []
     if turn.error:
         found.append(Paragraph("error", (Span(str(turn.error)),), gap=True))
-    elif said := wording.ending(turn):
+    elif said := wording.ending(turn, say):
         found.append(note(said, gap=True))
     if answer := turn.text:  # It follows every answer, so it is quieter than a link.
-        copy = Action("Copy as Markdown", copies=answer)
+        copy = Action(say("Copy as Markdown"), copies=answer)
         found.append(Paragraph("note", (Span(copy.label, ("dim",), copy),), gap=True))
     return found
 
@@ -59,7 +60,7 @@ def _prompt(row: Message, drawing: Drawing) -> list[Paragraph]:
 
 
 def _thought(row: Message, drawing: Drawing) -> list[Paragraph]:
-    found = [_row_heading(drawing, Span("Thinking", ("dim",)))]
+    found = [_row_heading(drawing, Span(drawing.say("Thinking"), ("dim",)))]
     if "" in drawing.opened:
         found += _indented(thought_paragraphs(row.text, drawing))
     return found
@@ -67,8 +68,8 @@ def _thought(row: Message, drawing: Drawing) -> list[Paragraph]:
 
 def _call(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
     worker = drawing.snapshot.delegations.get(call.subagent_id or "")
-    sign, word = wording.marked(wording.call_state(call, worker))
-    found = [_row_heading(drawing, sign, *title_spans(call, drawing), *_unless_ticked(word))]
+    sign, word = wording.marked(wording.call_state(call, worker), drawing.say)
+    found = [_row_heading(drawing, sign, *title_spans(call, drawing), *_unless_ticked(sign, word))]
     if "" in drawing.opened:
         found += _indented(list(in_pieces(_opened_call(call, drawing))))
     # Some agents put a worker's calls among their own.
@@ -91,25 +92,27 @@ def _opened_call(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
     worker_id = call.subagent_id or call.tool_call_id
     if drawing.snapshot.transcript_of(worker_id):
         detail += content(WorkerLink(subagent_id=worker_id), "worker", drawing)
-    return detail or [note("No details.")]
+    return detail or [note(drawing.say("No details."))]
 
 
 def _indented(drawn: list[Paragraph]) -> list[Paragraph]:
     return [evolve(each, indent=each.indent + 1) for each in drawn]
 
 
-def _unless_ticked(word: Span) -> tuple[Span, ...]:
-    return () if word.text in ("completed", "") else (Span("  "), word)
+def _unless_ticked(sign: Span, word: Span) -> tuple[Span, ...]:
+    return () if sign.text == wording.TICK or not word.text else (Span("  "), word)
 
 
 def _dispatch(row: Dispatch, drawing: Drawing) -> Paragraph:
     worker = drawing.snapshot.delegations.get(row.subagent_id)
-    sign, word = wording.marked(wording.worker_state(worker) if worker else "unknown")
-    kind = Span(" Resumed " if row.resumed else " Worker ", ("dim",))
+    sign, word = wording.marked(wording.worker_state(worker) if worker else "unknown", drawing.say)
+    kind = drawing.say("Resumed") if row.resumed else drawing.say("Worker")
     name = worker_link(row.subagent_id, drawing)
     if word.styles == ("blue",):  # It would read as part of the link.
         word = Span(word.text, ("dim",))
-    return Paragraph("row", (sign, kind, name, *_unless_ticked(word)), gap=True)
+    return Paragraph(
+        "row", (sign, Span(f" {kind} ", ("dim",)), name, *_unless_ticked(sign, word)), gap=True
+    )
 
 
 def _notice(row: Notice, drawing: Drawing) -> list[Paragraph]:
@@ -122,14 +125,17 @@ def _notice(row: Notice, drawing: Drawing) -> list[Paragraph]:
             return [Paragraph("note", (Span(text, (colour,)),), gap=True)]
         line = _row_heading(drawing, Span(wording.one_line(text), (colour,)))
         return [line, *_indented([note(text)])] if "" in drawing.opened else [line]
-    sign, word = wording.marked((row.status or "").replace("_", " "))
-    line = _row_heading(drawing, sign, Span(f" {row.title}"), *_unless_ticked(word))
-    detail = note(row.error or row.description or "No details.")
+    sign, word = wording.marked((row.status or "").replace("_", " "), drawing.say)
+    title = drawing.say("Context compaction") if row.kind == "compaction" else row.title
+    line = _row_heading(drawing, sign, Span(f" {title}"), *_unless_ticked(sign, word))
+    detail = note(row.error or row.description or drawing.say("No details."))
     return [line, evolve(detail, indent=1)] if "" in drawing.opened else [line]
 
 
 def _row_heading(drawing: Drawing, *spans: Span) -> Paragraph:
     is_open = "" in drawing.opened
-    action = Action("Fold" if is_open else "Open", partial(drawing.toggle, ""))
+    action = Action(
+        drawing.say("Fold") if is_open else drawing.say("Open"), partial(drawing.toggle, "")
+    )
     clickable = tuple(Span(each.text, each.styles, action) for each in spans)
     return Paragraph("row", clickable, gap=True, marker="▾" if is_open else "▸")

@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from silo_state import Message, Row, Snapshot, TextBlock
+from silo_state._phrases import Translator
 from silo_state.chat import _rows
 from silo_state.chat._additions import Additions
 from silo_state.chat._drawing import Drawing, rows_of
@@ -28,7 +29,8 @@ class _ReadRow(NamedTuple):
 class Search:
     """`worker` is the one whose transcript is searched, or `None` for the session's own."""
 
-    def __init__(self, additions: Additions) -> None:
+    def __init__(self, additions: Additions, say: Translator) -> None:
+        self._say = say
         self.count = self._number = self._serial = 0
         self._additions = additions
         self._read: dict[int, _ReadRow] = {}
@@ -39,7 +41,9 @@ class Search:
     def summary(self) -> str:
         if not self._sought:
             return ""
-        return f"{self._number + 1:,} of {self.count:,}" if self.count else "No matches"
+        if not self.count:
+            return self._say("No matches")
+        return self._say("{number} of {total}", number=self._number + 1, total=self.count)
 
     def read_ahead(
         self, snapshot: Snapshot, worker: str | None, later: CallLater, then: Callable[[], object]
@@ -96,7 +100,9 @@ class Search:
         target = outline[at]
         # The row as it will be drawn, but for the part with the match, shows where that begins.
         opened = _OPEN_ROW | target.opened
-        drawn = self._draw(row, Drawing(snapshot, opened, outlines=lambda it: it == target.part))
+        drawn = self._draw(
+            row, Drawing(snapshot, opened, outlines=lambda it: it == target.part, say=self._say)
+        )
         starts = [n for n, each in enumerate(drawn) if _is_like(as_outline(each), target)] or [0]
         if target.part is None:
             earlier = sum(_is_like(each, target) for each in outline[:at])
@@ -107,7 +113,7 @@ class Search:
         return Mark(index, self._sought, start, skipped, self._serial, opened)
 
     def _outline(self, row: Row, snapshot: Snapshot) -> list[Outline]:
-        drawing = Drawing(snapshot, _OPEN_ROW, outlines=lambda part: True)
+        drawing = Drawing(snapshot, _OPEN_ROW, outlines=lambda part: True, say=self._say)
         if not (isinstance(row, Message) and _streams(row)):
             return [as_outline(each) for each in self._draw(row, drawing)]
         outline = []

@@ -4,40 +4,47 @@ import shlex
 from collections.abc import Sequence
 
 from silo_state import AuthMethod, Delegation, Snapshot, ToolCall, Turn
+from silo_state._phrases import Translator, phrase
 from silo_state.chat._output import harmless, visible
 from silo_state.chat._values import Span
 
 PROBLEM = Span("✗", ("red",))
+TICK = "✓"
 _STATUSES = {
-    "connecting": Span("Connecting…", ("dim",)),
-    "needs_auth": Span("Sign-in needed", ("yellow",)),
-    "idle": Span("Ready", ("dim",)),
-    "working": Span("Working…", ("blue",)),
-    "waiting": Span("Waiting for you", ("yellow",)),
-    "unknown": Span("Activity unknown", ("yellow",)),
-    "disconnected": Span("Disconnected", ("red",)),
-    "closed": Span("Closed", ("dim",)),
+    "connecting": Span(phrase("Connecting…"), ("dim",)),
+    "needs_auth": Span(phrase("Sign-in needed"), ("yellow",)),
+    "idle": Span(phrase("Ready"), ("dim",)),
+    "working": Span(phrase("Working…"), ("blue",)),
+    "waiting": Span(phrase("Waiting for you"), ("yellow",)),
+    "unknown": Span(phrase("Activity unknown"), ("yellow",)),
+    "disconnected": Span(phrase("Disconnected"), ("red",)),
+    "closed": Span(phrase("Closed"), ("dim",)),
 }
 _ENDINGS = {
-    "cancelled": "Stopped.",
-    "max_tokens": "Stopped at the token limit.",
-    "max_turn_requests": "Stopped at the request limit.",
-    "refusal": "The agent refused to go on.",
+    "cancelled": phrase("Stopped."),
+    "max_tokens": phrase("Stopped at the token limit."),
+    "max_turn_requests": phrase("Stopped at the request limit."),
+    "refusal": phrase("The agent refused to go on."),
 }
 # Each state's sign and colour. The word always goes with them.
 _LOOKS = {
-    "running": ("●", "blue"),
-    "in progress": ("●", "blue"),
-    "needs you": ("●", "yellow"),
-    "handed off": ("→", "blue"),
-    "completed": ("✓", "green"),
-    "refused": ("⊘", "yellow"),
-    "failed": ("✗", "red"),
+    phrase("running"): ("●", "blue"),
+    phrase("in progress"): ("●", "blue"),
+    phrase("needs you"): ("●", "yellow"),
+    phrase("handed off"): ("→", "blue"),
+    phrase("completed"): (TICK, "green"),
+    phrase("refused"): ("⊘", "yellow"),
+    phrase("failed"): ("✗", "red"),
+    phrase("pending"): ("○", "dim"),
+    phrase("unfinished"): ("○", "dim"),
+    phrase("cancelled"): ("○", "dim"),
+    phrase("disconnected"): ("○", "dim"),
+    phrase("unknown"): ("○", "dim"),
 }
 
 
-def title(snapshot: Snapshot) -> str:
-    return one_line(snapshot.title or agent_name(snapshot) or "Chat")
+def title(snapshot: Snapshot, say: Translator) -> str:
+    return one_line(snapshot.title or agent_name(snapshot) or say("Chat"))
 
 
 def agent_name(snapshot: Snapshot) -> str:
@@ -52,40 +59,44 @@ def sign_in_line(method: AuthMethod, command: Sequence[str]) -> str:
     return visible(shlex.join(words))
 
 
-def status(snapshot: Snapshot) -> Span:
+def status(snapshot: Snapshot, say: Translator) -> Span:
     turn = snapshot.turn
     if turn and turn.open and turn.cancel_requested:
-        return Span("Stopping…", ("dim",))
-    return _STATUSES.get(snapshot.status, Span(snapshot.status))
+        return Span(say("Stopping…"), ("dim",))
+    known = _STATUSES.get(snapshot.status)
+    return Span(say(known.text), known.styles) if known else Span(snapshot.status)
 
 
-def badge(snapshot: Snapshot) -> str:
+def badge(snapshot: Snapshot, say: Translator) -> str:
     counts, turn = snapshot.delegation_counts, snapshot.turn
     if counts.outstanding is None:  # The agent does not say, which is not the same as none.
         may_run = counts.handed_off or (turn and turn.open and turn.dispatched)
-        return f"{counts.dispatched} dispatched" if may_run else ""
-    by_state = {"running": counts.outstanding, "handed off": counts.handed_off}
-    parts = [f"{count} {state}" for state, count in by_state.items() if count]
+        return say("{count} dispatched", count=counts.dispatched) if may_run else ""
+    by_state = {
+        phrase("{count} running"): counts.outstanding,
+        phrase("{count} handed off"): counts.handed_off,
+    }
+    parts = [say(state, count=count) for state, count in by_state.items() if count]
     return ", ".join(parts)
 
 
-def usage(snapshot: Snapshot) -> str:
+def usage(snapshot: Snapshot, say: Translator) -> str:
     percent, used = snapshot.context_percent, snapshot.usage
     parts = []
     if percent is not None:
-        share = "<1" if 0 < percent < 1 else f"{min(percent, 100):.0f}"
-        parts.append(f"{share}% of context")
+        share = "<1%" if 0 < percent < 1 else f"{min(percent, 100):.0f}%"
+        parts.append(say("{percent} of context", percent=share))
     if used and used.cost is not None:
         amount = "<0.01" if 0 < used.cost < 0.01 else f"{used.cost:.2f}"
         parts.append(f"{amount} {used.currency or ''}".strip())
     return " · ".join(parts)
 
 
-def ending(turn: Turn) -> str:
+def ending(turn: Turn, say: Translator) -> str:
     """What to say after a turn that ended with no error; nothing if all went as usual."""
     if turn.cancel_requested or turn.stop_reason in _ENDINGS:
-        return _ENDINGS.get(turn.stop_reason or "", _ENDINGS["cancelled"])
-    return "" if turn.has_output else "The agent ended its turn with no output."
+        return say(_ENDINGS.get(turn.stop_reason or "", _ENDINGS["cancelled"]))
+    return "" if turn.has_output else say("The agent ended its turn with no output.")
 
 
 def call_state(call: ToolCall, worker: Delegation | None) -> str:
@@ -111,10 +122,11 @@ def worker_name(snapshot: Snapshot, subagent_id: str) -> str:
     return one_line((worker and worker.name) or subagent_id)
 
 
-def marked(state: str) -> tuple[Span, Span]:
+def marked(state: str, say: Translator) -> tuple[Span, Span]:
     """A state as a sign, and as a word."""
     sign, colour = _LOOKS.get(state, ("○", "dim"))
-    return Span(sign, (colour,)), Span(state, ("dim" if state == "completed" else colour,))
+    word = say(state) if state in _LOOKS else state  # An agent may have a state of its own.
+    return Span(sign, (colour,)), Span(word, ("dim" if state == "completed" else colour,))
 
 
 def one_line(text: str, length: int = 80) -> str:

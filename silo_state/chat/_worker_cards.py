@@ -7,6 +7,7 @@ from itertools import islice
 from silo_state import Delegation, Snapshot
 from silo_state._state.catalog import NO_KEYS, to_catalog
 from silo_state.chat._values import Card, Span
+from silo_state.chat._wording import TICK
 
 # Workers before the latest so many lose their cards when they end. Their rows still open them.
 _LATEST = 12
@@ -19,7 +20,7 @@ def changed_workers(old: Mapping[str, object], new: Mapping[str, object]) -> lis
 
 def status_beside(card: Card) -> Span:
     """A tick needs no word. The card keeps its status, for the counts and for screen readers."""
-    return Span("") if card.status.text == "completed" else card.status
+    return Span("") if card.mark.text.endswith(TICK) else card.status
 
 
 def indent_of(card: Card) -> str:

@@ -9,6 +9,7 @@ from qtpy.QtGui import QResizeEvent
 from qtpy.QtWidgets import QScrollArea, QWidget
 from typing_extensions import override
 
+from silo_state._phrases import Translator
 from silo_state.chat import Card
 from silo_state.chat._card_body import feed_body
 from silo_state.qt._formats import CODE
@@ -25,12 +26,12 @@ class CardDetail(QWidget):
     A page as tall as the text would lay out and paint all of it at every change.
     """
 
-    def __init__(self, look: Look, card: Card, area: QScrollArea) -> None:
+    def __init__(self, look: Look, card: Card, area: QScrollArea, say: Translator) -> None:
         super().__init__()
         self._area, self._bar = area, area.verticalScrollBar()
         self._is_placing = False
         ends_in_code = card.detail and card.detail[-1].kind in CODE
-        self._page = page = Page(look, "Details", (0, 0, 0, 8 if ends_in_code else 0))
+        self._page = page = Page(look, say, say("Details"), (0, 0, 0, 8 if ends_in_code else 0))
         page.setParent(self)
         page.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         page.document().documentLayout().documentSizeChanged.connect(self._fit)

@@ -9,6 +9,7 @@ from qtpy.QtWidgets import QSizePolicy, QWidget
 from typing_extensions import override
 
 from silo_state import SessionStore
+from silo_state._phrases import Translator
 from silo_state.chat import ChatModel, ChatState
 from silo_state.qt._card_list import discard
 from silo_state.qt._chat_widget import ChatWidget
@@ -45,7 +46,7 @@ class ChangeList(ChatWidget):
             discard(self._page)
             self._page = None
         else:
-            self._page = page = _FittedPage(self._look, self.model.state.changes)
+            self._page = page = _FittedPage(self._look, self._say, self.model.state.changes)
             self._column.addWidget(page)
             QWidget.setTabOrder(self._switch, page)
             splices = self.model.paced_changes(partial(call_later, page))
@@ -59,8 +60,8 @@ class ChangeList(ChatWidget):
 
 
 class _FittedPage(Page):
-    def __init__(self, look: Look, name: str) -> None:
-        super().__init__(look, name, (0, 4, 0, 8))
+    def __init__(self, look: Look, say: Translator, name: str) -> None:
+        super().__init__(look, say, name, (0, 4, 0, 8))
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Maximum)
         self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
 

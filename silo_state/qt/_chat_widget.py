@@ -7,6 +7,7 @@ from typing_extensions import override
 
 from silo_state import SessionStore
 from silo_state.chat import ChatModel
+from silo_state.chat._panel_model import translator_of
 from silo_state.qt._layouts import column
 from silo_state.qt._lifetime import dispose_with
 from silo_state.qt._look import Look
@@ -20,6 +21,7 @@ class ChatWidget(QWidget):
         super().__init__(parent)
         self.model: ChatModel = source if isinstance(source, ChatModel) else ChatModel(source)
         """The model that it draws: `source`, or its own if that is a store."""
+        self._say = translator_of(self.model)
         if self.model is not source:
             dispose_with(self, Disposable(self.model.dispose))
         dispose_with(self, attach(self.model.store))

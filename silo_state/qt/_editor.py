@@ -9,6 +9,7 @@ from typing_extensions import override
 
 from silo_state.chat import ChatModel
 from silo_state.chat._offers import Offer, offers_for
+from silo_state.chat._panel_model import translator_of
 
 _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 # How far back each arrow goes among earlier prompts, once the cursor can go no further that way.
@@ -26,15 +27,16 @@ class Editor(QTextEdit):
     def __init__(self, model: ChatModel) -> None:
         super().__init__()
         self._model = model
+        self._say = translator_of(model)
         self._draft = ""  # As the model and this box last agreed on it.
         self._composition = ""
         self._offered: tuple[Offer, ...] = ()
         self._offered_for = ""  # What was before the cursor then.
-        self.setAccessibleName("Prompt")
+        self.setAccessibleName(self._say("Prompt"))
         self.setAcceptRichText(False)
         self.setTabChangesFocus(True)
         self.offers = QListWidget(self)
-        self.offers.setAccessibleName("Commands")
+        self.offers.setAccessibleName(self._say("Commands"))
         self.offers.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.offers.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.offers.hide()
@@ -173,6 +175,10 @@ class Editor(QTextEdit):
 
     def _offer(self, offered: tuple[Offer, ...]) -> None:
         self._offered, offers = offered, self.offers
+        if offered:
+            offers.setAccessibleName(
+                self._say("Commands") if offered[0].is_command else self._say("Paths")
+            )
         offers.clear()
         offers.addItems([each.label for each in offered])
         offers.setCurrentRow(0)

@@ -22,11 +22,11 @@ class FindBar(ChatWidget):
         super().__init__(model, panel)
         self._panel = panel
         self._box, self._matches = QLineEdit(), Label(style="small")
-        self._box.setPlaceholderText(_find_bar.NAME)
-        self._box.setAccessibleName(_find_bar.NAME)
+        self._box.setPlaceholderText(self._say("Find"))
+        self._box.setAccessibleName(self._say("Find"))
         self._box.textEdited.connect(lambda _: self._step())
         buttons = []
-        for action in _find_bar.buttons(self._step, self._close):
+        for action in _find_bar.buttons(self._step, self._close, self._say):
             buttons.append(Button(action.label, action.run, "flat", action.hint))
             buttons[-1].setAccessibleName(action.hint)
         line = row(self._box, self._matches, *buttons, grows=self._box, margins=(12, 6, 8, 2))

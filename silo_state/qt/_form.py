@@ -14,6 +14,7 @@ from qtpy.QtWidgets import (
 from typing_extensions import override
 
 from silo_state import QuestionField
+from silo_state._phrases import Translator
 from silo_state._toolkits import labels
 from silo_state.chat import Card, Span
 from silo_state.qt._layouts import column, row
@@ -21,8 +22,9 @@ from silo_state.qt._plain import Label
 
 
 class Form(QWidget):
-    def __init__(self, card: Card) -> None:
+    def __init__(self, card: Card, say: Translator) -> None:
         super().__init__()
+        self._say = say
         self._card = card
         self._layout = column(self, spacing=4)
         self._readers = {each.name: self._add(each) for each in card.fields}
@@ -46,7 +48,7 @@ class Form(QWidget):
         entry = QLineEdit(", ".join(defaults))
         entry.setAccessibleName(field.title or field.name)
         if field.type == "array":
-            entry.setPlaceholderText("Separate with commas")
+            entry.setPlaceholderText(self._say("Separate with commas"))
         if field.secret:
             entry.setEchoMode(QLineEdit.EchoMode.Password)
         entry.returnPressed.connect(self.submit)

@@ -5,6 +5,7 @@ from qtpy.QtGui import QContextMenuEvent, QCursor, QPainter, QPaintEvent, QResiz
 from qtpy.QtWidgets import QApplication, QMenu, QTextBrowser, QToolTip
 from typing_extensions import override
 
+from silo_state._phrases import Translator
 from silo_state.chat import Action, Splice
 from silo_state.qt._backdrop import paint_backdrop
 from silo_state.qt._copying import address_of, copied
@@ -20,8 +21,11 @@ _WIDTH_STEP = 20
 
 
 class Page(QTextBrowser):
-    def __init__(self, look: Look, name: str, margins: tuple[int, int, int, int]) -> None:
+    def __init__(
+        self, look: Look, say: Translator, name: str, margins: tuple[int, int, int, int]
+    ) -> None:
         super().__init__()
+        self._say = say
         self._look = self._unzoomed = look
         self._zoom = 0.0  # In pixels; a touchpad adds fractions.
         self._jump: Button | None = None
@@ -111,12 +115,12 @@ class Page(QTextBrowser):
         """Qt's own menu would offer an action's internal name as a link."""
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addAction("Copy", self.copy).setEnabled(self.textCursor().hasSelection())
+        menu.addAction(self._say("Copy"), self.copy).setEnabled(self.textCursor().hasSelection())
         if target := address_of(self._typesetter.actions.get(self.anchorAt(event.pos()))):
-            menu.addAction("Copy link", lambda: QApplication.clipboard().setText(target))
-        menu.addAction("Select all", self.selectAll)
+            menu.addAction(self._say("Copy link"), lambda: QApplication.clipboard().setText(target))
+        menu.addAction(self._say("Select all"), self.selectAll)
         if self._scrolls():  # What awaits approval is never hidden off to the side.
-            wrap = menu.addAction("Wrap code", self._toggle_wrapping)
+            wrap = menu.addAction(self._say("Wrap code"), self._toggle_wrapping)
             wrap.setCheckable(True)
             wrap.setChecked(self._typesetter.wraps_code)
         menu.popup(event.globalPos())
@@ -132,8 +136,8 @@ class Page(QTextBrowser):
         bar = self.verticalScrollBar()
         is_far = self._scrolls() and bar.maximum() - bar.value() > 2 * self._look.size
         if is_far and not self._jump:
-            self._jump = Button("↓", self.scroll_to_end, "jump", "Jump to the end")
-            self._jump.setAccessibleName("Jump to the end")
+            self._jump = Button("↓", self.scroll_to_end, "jump", self._say("Jump to the end"))
+            self._jump.setAccessibleName(self._say("Jump to the end"))
             self._jump.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # The End key does the same.
             self._jump.setParent(self)
             self._jump.setFixedSize(28, 28)
@@ -146,11 +150,11 @@ class Page(QTextBrowser):
             self._perform(action)
         else:
             splices = self._typesetter.toggle_image(url.toString())
-            self._perform(Action("Resize", lambda: self.apply(splices)))
+            self._perform(Action("", lambda: self.apply(splices)))
 
     def _perform(self, action: Action) -> None:
         if action.copies is not None:
-            QToolTip.showText(self._hint_place(), "Copied", self)
+            QToolTip.showText(self._hint_place(), self._say("Copied"), self)
         perform(action)
 
     def _hint(self, url: QUrl) -> None:

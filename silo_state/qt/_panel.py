@@ -10,7 +10,7 @@ from typing_extensions import override
 
 from silo_state import Location, SessionStore
 from silo_state.chat import ChatModel
-from silo_state.chat._panel_model import panel_model
+from silo_state.chat._panel_model import panel_model, translator_of
 from silo_state.qt._change_list import ChangeList
 from silo_state.qt._find_bar import FindBar
 from silo_state.qt._layouts import column
@@ -46,7 +46,8 @@ class ChatPanel(QWidget):
         """The model that it draws: the one that it was given, or its own for a store."""
         if model is not store:
             dispose_with(self, Disposable(model.dispose))
-        self.setAccessibleName("Chat")
+        say = translator_of(model)
+        self.setAccessibleName(say("Chat"))
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setAutoFillBackground(True)
         above = TitleBar(model), FindBar(model, self)

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QFileDialog, QFrame, QLabel, QWidget
 from typing_extensions import override
 
 from silo_state import SessionStore
+from silo_state._phrases import Translator
 from silo_state.chat import Card, ChatModel, ChatState, Span
 from silo_state.qt._card_list import CardList
 from silo_state.qt._chat_widget import ChatWidget
@@ -31,21 +32,30 @@ class PromptBox(ChatWidget):
         super().__init__(source, parent)
         box, queued, self._chips, gap = _Box(), QWidget(), QWidget(), QWidget()
         box.setObjectName("box")
-        self._queue = CappedScrollArea(queued, 6, "Queued prompts")
+        self._queue = CappedScrollArea(queued, 6, self._say("Queued prompts"))
         self._editor = editor = Editor(self.model)
         box.setFocusProxy(editor)
         editor.focused.connect(partial(mark, box, "focused"))
-        attach = Button("+ Attach", self._choose_files, "flat", "Attach files or images")
-        attach.setAccessibleName("Attach")
-        self._stop = Button("Stop", self.model.cancel)
+        attach = Button(
+            "+ " + self._say("Attach"),
+            self._choose_files,
+            "flat",
+            self._say("Attach files or images"),
+        )
+        attach.setAccessibleName(self._say("Attach"))
+        self._stop = Button(self._say("Stop"), self.model.cancel)
         self._send = Button(
-            "Send", editor.send, "primary", "Enter sends; Shift+Enter breaks a line"
+            self._say("Send"),
+            editor.send,
+            "primary",
+            self._say("Enter sends; Shift+Enter breaks a line"),
         )
         buttons = row(attach, gap, self._stop, self._send, grows=gap)
         column(box, self._chips, editor.offers, editor, buttons, spacing=2, margins=(7, 6, 7, 7))
         column(self._body, self._queue, box, spacing=6)
-        self._queued = CardList(column(queued, spacing=3), _chip, self._queue)
-        self._attached = CardList(Flow(self._chips, spacing=4), _chip, editor)
+        chip = partial(_chip, say=self._say)
+        self._queued = CardList(column(queued, spacing=3), chip, self._queue)
+        self._attached = CardList(Flow(self._chips, spacing=4), chip, editor)
         self.setFocusProxy(editor)
         self._restyle()
         dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
@@ -70,7 +80,7 @@ class PromptBox(ChatWidget):
 
     def _choose_files(self) -> None:
         # Not the static function, whose own event loop could outlive this widget.
-        dialog = QFileDialog(self, "Attach")
+        dialog = QFileDialog(self, self._say("Attach"))
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setFileMode(QFileDialog.FileMode.ExistingFiles)
         dialog.filesSelected.connect(self._attach)
@@ -87,12 +97,12 @@ class _Box(QFrame):
         self.setFocus()
 
 
-def _thumbnails(card: Card) -> list[QLabel]:
+def _thumbnails(card: Card, say: Translator) -> list[QLabel]:
     labels = []
     for each in card.detail:
         if picture := decoded(each.image, _THUMBNAIL, density=2):
             label = QLabel()
-            label.setAccessibleName("Thumbnail")
+            label.setAccessibleName(say("Thumbnail"))
             label.setPixmap(QPixmap.fromImage(picture[0]))
             label.setScaledContents(True)
             label.setFixedSize(picture[1])
@@ -100,7 +110,7 @@ def _thumbnails(card: Card) -> list[QLabel]:
     return labels
 
 
-def _chip(card: Card) -> QWidget:
+def _chip(card: Card, say: Translator) -> QWidget:
     title = Label(Span(card.title), "small")
     status = [Label(card.status, "small")] if card.status.text else []
     buttons = [Button(each.label, partial(perform, each), "flat") for each in card.actions]
@@ -108,6 +118,6 @@ def _chip(card: Card) -> QWidget:
         button.setAccessibleDescription(card.title)
     for label in status:
         label.setMinimumWidth(label.sizeHint().width())
-    chip = row(*_thumbnails(card), *status, title, *buttons, grows=title, margins=(9, 2, 3, 2))
+    chip = row(*_thumbnails(card, say), *status, title, *buttons, grows=title, margins=(9, 2, 3, 2))
     chip.setObjectName("chip")
     return chip

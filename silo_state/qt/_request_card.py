@@ -9,6 +9,7 @@ from qtpy.QtGui import QMouseEvent, QPainter, QPaintEvent
 from qtpy.QtWidgets import QFrame, QSizePolicy, QStyle, QStyleOptionButton, QWidget
 from typing_extensions import override
 
+from silo_state._phrases import Translator
 from silo_state._toolkits import labels
 from silo_state._toolkits.click_guard import ClickGuard
 from silo_state.chat import Card, Span
@@ -23,8 +24,9 @@ _BUTTON_PADDING = 12
 
 
 class RequestCard(QFrame):
-    def __init__(self, card: Card, look: Look) -> None:
+    def __init__(self, card: Card, look: Look, say: Translator) -> None:
         super().__init__()
+        self._say = say
         self.setObjectName("card")
         self.setAccessibleName(card.title)
         title = Label(Span(card.title), "title")
@@ -33,12 +35,12 @@ class RequestCard(QFrame):
         self._inside = QWidget()
         content, flow = column(self._inside), Flow(self._buttons)
         self._body = CappedScrollArea(self._inside, 20 if card.fields else 13, card.title, least=4)
-        self._page = CardDetail(look, card, self._body) if card.text or card.detail else None
+        self._page = CardDetail(look, card, self._body, say) if card.text or card.detail else None
         if self._page:
             content.addWidget(self._page)
         if card.fields:
-            content.addWidget(form := Form(card))
-            flow.addWidget(_AnswerButton("Submit", form.submit, "primary"))
+            content.addWidget(form := Form(card, say))
+            flow.addWidget(_AnswerButton(say("Submit"), form.submit, "primary"))
         for action in card.actions:
             style = "primary" if action.is_primary else ""
             flow.addWidget(
@@ -74,7 +76,7 @@ class RequestCard(QFrame):
         above += ceil(max(0, top - form_top) / line)
         if bar.value() < bar.maximum():
             below += ceil(max(0, self._inside.height() - max(bottom, form_top)) / line)
-        self._notice.draw(Span(labels.out_of_view("line", above, below), ("yellow",)))
+        self._notice.draw(Span(labels.lines_out_of_view(above, below, self._say), ("yellow",)))
         self._notice.setVisible(bar.maximum() > 0)
 
 

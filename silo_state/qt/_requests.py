@@ -6,6 +6,7 @@ from qtpy.QtWidgets import QWidget
 from typing_extensions import override
 
 from silo_state import SessionStore
+from silo_state._phrases import Translator
 from silo_state._toolkits import labels
 from silo_state.chat import ChatModel, ChatState, Span
 from silo_state.qt._card_list import CardList
@@ -25,8 +26,10 @@ class RequestArea(ChatWidget):
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
-        stack = _CardStack()
-        self._card_list = CardList(stack.cards, lambda card: RequestCard(card, self._look), stack)
+        stack = _CardStack(self._say)
+        self._card_list = CardList(
+            stack.cards, lambda card: RequestCard(card, self._look, self._say), stack
+        )
         column(self._body, stack, stack.notice, margins=(0, 0, 0, 6))
         dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
 
@@ -43,10 +46,11 @@ class RequestArea(ChatWidget):
 class _CardStack(CappedScrollArea):
     """No card is taller than the view, unless its buttons alone are."""
 
-    def __init__(self) -> None:
+    def __init__(self, say: Translator) -> None:
         inner = QWidget()
         self.cards = column(inner, spacing=_GAP)
-        super().__init__(inner, _MOST_LINES, "Requests")
+        super().__init__(inner, _MOST_LINES, say("Requests"))
+        self._say = say
         self.notice = Label(style="small")
         self.notice.hide()
         self.verticalScrollBar().valueChanged.connect(self._announce)
@@ -88,5 +92,5 @@ class _CardStack(CappedScrollArea):
         above = sum(card.y() < bar.value() for card in cards)
         bottom = bar.value() + self.viewport().height()
         below = sum(card.geometry().bottom() >= bottom for card in cards)
-        self.notice.draw(Span(labels.out_of_view("request", above, below), ("yellow",)))
+        self.notice.draw(Span(labels.requests_out_of_view(above, below, self._say), ("yellow",)))
         self.notice.setVisible(bar.maximum() > 0 and len(cards) > 1)

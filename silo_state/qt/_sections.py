@@ -7,6 +7,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
 from silo_state import SessionStore
+from silo_state._phrases import Translator, phrase
 from silo_state._toolkits import labels
 from silo_state.chat import Card, ChatModel, ChatState, Span
 from silo_state.chat._card_pages import CardPages
@@ -19,8 +20,9 @@ from silo_state.qt._plain import Button, Label, perform
 
 
 class _Section(QWidget):
-    def __init__(self, name: str, *, is_open: bool) -> None:
+    def __init__(self, name: str, say: Translator, *, is_open: bool) -> None:
         super().__init__()
+        self._say = say
         self._name, self._title, self._is_open = name, name, is_open
         self.setObjectName("section")
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
@@ -28,11 +30,13 @@ class _Section(QWidget):
         lines = QWidget()
         self._area = CappedScrollArea(lines, 8, name, least=0)
         card_list = CardList(column(lines, spacing=3, margins=(9, 0, 4, 6)), _line, self._area)
-        self._pages = CardPages(card_list.draw)
+        self._pages = CardPages(card_list.draw, say)
         column(self, self._switch, self._area)
 
     def draw(self, cards: tuple[Card, ...]) -> None:
-        self._title = labels.section_title(self._name, (card.status.text for card in cards))
+        self._title = labels.section_title(
+            self._name, (card.status.text for card in cards), self._say
+        )
         self._pages.show(cards)
         self._fold()
 
@@ -42,7 +46,8 @@ class _Section(QWidget):
 
     def _fold(self) -> None:
         self._switch.relabel(f"{'▾' if self._is_open else '▸'}  {self._title}")
-        self._switch.setAccessibleName(f"{'Fold' if self._is_open else 'Open'} {self._title}")
+        name = phrase("Fold {section}") if self._is_open else phrase("Open {section}")
+        self._switch.setAccessibleName(self._say(name, section=self._title))
         self._area.setVisible(self._is_open)
 
 
@@ -85,7 +90,9 @@ class WorkerList(_SectionWidget):
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
-        self._show_section(_Section("Workers", is_open=True), lambda state: state.workers)
+        self._show_section(
+            _Section(self._say("Workers"), self._say, is_open=True), lambda state: state.workers
+        )
 
 
 class PlanList(_SectionWidget):
@@ -93,4 +100,6 @@ class PlanList(_SectionWidget):
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
-        self._show_section(_Section("Plan", is_open=False), lambda state: state.plan)
+        self._show_section(
+            _Section(self._say("Plan"), self._say, is_open=False), lambda state: state.plan
+        )

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QWidget
 from typing_extensions import override
 
 from silo_state import SessionStore
+from silo_state._phrases import Translator
 from silo_state.chat import Action, ChatModel, ChatState, Splice
 from silo_state.qt._card_list import discard
 from silo_state.qt._chat_widget import ChatWidget
@@ -39,7 +40,7 @@ class TranscriptView(ChatWidget):
         dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
 
     def _add_page(self, subagent_id: str | None) -> "_FollowingPage":
-        page = _FollowingPage(self._look)
+        page = _FollowingPage(self._look, self._say)
         self._column.addWidget(page)
         splices = self.model.paced_paragraphs(partial(call_later, page), subagent_id)
         dispose_with(page, splices.subscribe(page.apply))
@@ -81,8 +82,8 @@ class TranscriptView(ChatWidget):
 
 
 class _FollowingPage(Page):
-    def __init__(self, look: Look) -> None:
-        super().__init__(look, "Conversation", (12, 12, 2, 14))
+    def __init__(self, look: Look, say: Translator) -> None:
+        super().__init__(look, say, say("Conversation"), (12, 12, 2, 14))
         self._follows = True
         self._last_found = 0
         # Until the reader scrolls, since earlier rows come in over many turns.

@@ -39,7 +39,7 @@ class ChangeList(ChatWidget):
             self._page.destroy()
             self._page = None
         else:
-            self._page = page = Page(self._section, most_lines=_MOST_LINES)
+            self._page = page = Page(self._section, self._say, most_lines=_MOST_LINES)
             page.grid(sticky="ew")
             splices = self.model.paced_changes(partial(call_later, page))
             dispose_with(page, splices.subscribe(page.apply))

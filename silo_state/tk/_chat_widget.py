@@ -10,6 +10,7 @@ from reactivex.disposable import Disposable
 
 from silo_state import SessionStore
 from silo_state.chat import ChatModel, ChatState
+from silo_state.chat._panel_model import translator_of
 from silo_state.tk._lifetime import dispose_with
 from silo_state.tk._loop import attach
 from silo_state.tk._theme import paint
@@ -20,6 +21,7 @@ class ChatWidget(tkinter.Frame):
         super().__init__(master)
         self.model: ChatModel = source if isinstance(source, ChatModel) else ChatModel(source)
         """The model that it draws: the one that it was given, or its own for a store."""
+        self._say = translator_of(self.model)
         if self.model is not source:
             dispose_with(self, Disposable(self.model.dispose))
         attach(self.model.store, self)

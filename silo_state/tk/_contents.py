@@ -11,6 +11,7 @@ from itertools import accumulate, groupby
 from operator import attrgetter
 from typing import NamedTuple
 
+from silo_state._phrases import Translator
 from silo_state.chat import Action, Paragraph, Splice
 from silo_state.tk._looks import Looks
 from silo_state.tk._pictures import picture
@@ -31,8 +32,13 @@ class Contents:
     """A click on a picture asks for it to be drawn again, through `redraw`."""
 
     def __init__(
-        self, text: tkinter.Text, looks: Looks, redraw: Callable[[list[Splice]], object]
+        self,
+        text: tkinter.Text,
+        looks: Looks,
+        redraw: Callable[[list[Splice]], object],
+        say: Translator,
     ) -> None:
+        self._say = say
         self._text, self._looks, self._redraw = text, looks, redraw
         self._typesetter = Typesetter(looks)
         self._drawn: list[_Drawn] = []
@@ -151,7 +157,7 @@ class Contents:
         typesetter, data = self._typesetter, paragraph.image
         if data and (shown := picture(self._text, data, self._room_for(paragraph))):
             runs = typesetter.runs(Paragraph(gap=paragraph.gap, indent=paragraph.indent))
-            hint = "Make smaller" if data in self._enlarged else "Enlarge"
+            hint = self._say("Make smaller") if data in self._enlarged else self._say("Enlarge")
             action = Action(hint, partial(self._toggle_size, data), hint)
             return _Drawn(paragraph, [action], picture=shown), runs
         layout = typesetter.lay_out(paragraph) if paragraph.cells else None

@@ -18,14 +18,14 @@ class FindBar(ChatWidget):
         self._sought = ""
         self._line = line = paint(tkinter.Frame(self, padx=12, pady=4))
         line.grid(row=0, sticky="ew")
-        label(line, _find_bar.NAME, "dim").pack(side="left")
+        label(line, self._say("Find"), "dim").pack(side="left")
         self._box = box = tkinter.Entry(line, width=1, bd=3, relief="flat", highlightthickness=1)
         paint(box, foreground="text", insertbackground="text", highlightbackground="border")
         paint(box, highlightcolor="accent", selectbackground="link", selectforeground="background")
         box.pack(side="left", fill="x", expand=True, padx=6)
         self._matches = label(line, "", "dim")
         self._matches.pack(side="left", padx=(0, 4))
-        for action in _find_bar.buttons(self._step, self._close):
+        for action in _find_bar.buttons(self._step, self._close, self._say):
             Button(line, action, "flat").pack(side="left")
         box.bind("<Return>", lambda _: self._step())
         box.bind("<KP_Enter>", lambda _: self._step())

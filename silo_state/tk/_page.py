@@ -6,6 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
+from silo_state._phrases import Translator
 from silo_state.chat import Action, Paragraph, Splice
 from silo_state.tk._actions import ActionKeys
 from silo_state.tk._contents import Contents
@@ -24,8 +25,11 @@ _ADDRESS = re.compile(r"(\w+://|mailto:)\S+")
 class Page(tkinter.Frame):
     """With `most_lines` it is as tall as its text, up to that. Without, it follows its end."""
 
-    def __init__(self, master: tkinter.Misc, most_lines: float = 0, margin: int = 12) -> None:
+    def __init__(
+        self, master: tkinter.Misc, say: Translator, most_lines: float = 0, margin: int = 12
+    ) -> None:
         super().__init__(master, width=320, height=1 if most_lines else 240)
+        self._say = say
         self._most_lines = most_lines
         self._is_following = not most_lines
         self.on_scrolled: Callable[[], object] = lambda: None
@@ -38,9 +42,11 @@ class Page(tkinter.Frame):
         text.place(x=7, width=-14, relwidth=1, relheight=1)
         self._thumb = Thumb(self, text.yview_moveto)
         text.configure(xscrollcommand=Thumb(self, text.xview_moveto, is_sideways=True).set)
-        self._jump = Button(self, Action("↓", self.scroll_to_end, hint="Jump to the end"))
+        self._jump = Button(
+            self, Action("↓", self.scroll_to_end, hint=self._say("Jump to the end"))
+        )
         self._looks = Looks(text)
-        self._contents = Contents(text, self._looks, self._edit)
+        self._contents = Contents(text, self._looks, self._edit, say)
         self._menu: tkinter.Menu | None = None
         ActionKeys(text, self._contents.action_at)
         text.bind("<Configure>", self._resized)
@@ -161,20 +167,22 @@ class Page(tkinter.Frame):
         self._menu = menu = tkinter.Menu(self, tearoff=False, font="TkDefaultFont", relief="flat")
         paint(menu, background="surface", foreground="text", disabledforeground="dim")
         paint(menu, activebackground="link", activeforeground="background", selectcolor="text")
-        menu.add_command(label="Copy", command=partial(copy_selection, text))
+        menu.add_command(label=self._say("Copy"), command=partial(copy_selection, text))
         if not text.tag_ranges("sel"):
-            menu.entryconfigure("Copy", state="disabled")
+            menu.entryconfigure("end", state="disabled")
         action = self._contents.action_at(f"@{event.x},{event.y}")
         if action and _ADDRESS.fullmatch(action.hint):
-            copy = Action("Copy link", copies=action.hint)
+            copy = Action(self._say("Copy link"), copies=action.hint)
             menu.add_command(label=copy.label, command=partial(perform, text, copy))
-        menu.add_command(label="Select all", command=partial(text.tag_add, "sel", "1.0", "end-1c"))
+        menu.add_command(
+            label=self._say("Select all"), command=partial(text.tag_add, "sel", "1.0", "end-1c")
+        )
         menu.add_separator()
-        menu.add_checkbutton(label="Wrap code", command=self._toggle_wrapping)
-        menu.entryconfigure("Wrap code", variable=_WRAPS)
+        menu.add_checkbutton(label=self._say("Wrap code"), command=self._toggle_wrapping)
+        menu.entryconfigure("end", variable=_WRAPS)
         menu.setvar(_WRAPS, "1" if self._looks.wraps_code else "0")
-        menu.add_command(label="Larger text", command=partial(self._zoom_by, 1))
-        menu.add_command(label="Smaller text", command=partial(self._zoom_by, -1))
-        menu.add_command(label="Normal text size", command=partial(self._zoom_to, 1))
+        menu.add_command(label=self._say("Larger text"), command=partial(self._zoom_by, 1))
+        menu.add_command(label=self._say("Smaller text"), command=partial(self._zoom_by, -1))
+        menu.add_command(label=self._say("Normal text size"), command=partial(self._zoom_to, 1))
         menu.tk_popup(event.x_root, event.y_root)
         return "break"

@@ -35,7 +35,7 @@ class PromptBox(ChatWidget):
         self._offered: tuple[Offer, ...] = ()
         self._offered_for = ""  # What was before the cursor then.
         self._thumbnails: list[tkinter.PhotoImage] = []  # Tk drops a picture that nothing holds.
-        self._queued = Page(self, most_lines=4, margin=10)
+        self._queued = Page(self, self._say, most_lines=4, margin=10)
         self._queued.grid(row=0, sticky="ew")
         self._chips = Flow(self, gap=4)
         self._chips.grid(row=1, sticky="ew", pady=(0, 6))
@@ -58,11 +58,11 @@ class PromptBox(ChatWidget):
         self._placeholder.configure(cursor="xterm", pady=0)
         for each in (box, self._chips, self._placeholder):
             each.bind("<Button-1>", lambda _: text.focus_set())
-        self._stop = button(box, "Stop", self.model.cancel)
+        self._stop = button(box, self._say("Stop"), self.model.cancel)
         self._stop.grid(row=0, column=2, sticky="s", padx=(0, 4))
-        self._send = button(box, "Send", self._submit)
+        self._send = button(box, self._say("Send"), self._submit)
         self._send.grid(row=0, column=3, sticky="s")
-        attach = Button(box, Action("+", self._choose_files, "Attach files"), "flat")
+        attach = Button(box, Action("+", self._choose_files, self._say("Attach files")), "flat")
         attach.grid(row=0, column=0, sticky="s")
 
         text.bind("<<Modified>>", self._edited)
@@ -143,13 +143,15 @@ class PromptBox(ChatWidget):
     def _fit(self, *_: object) -> None:
         text, state, typed = self._text, self.model.state, self._typed()
         look = "primary" if typed or state.attachments else "plain"
-        self._send.show(Action("Send", self._submit), look if state.can_send else "disabled")
+        self._send.show(
+            Action(self._say("Send"), self._submit), look if state.can_send else "disabled"
+        )
         if typed:
             self._placeholder.place_forget()
         else:
             self._placeholder.configure(text=state.placeholder)
             if self._placeholder.winfo_reqwidth() > text.winfo_width() - 10:
-                self._placeholder.configure(text=state.placeholder.partition(",")[0])
+                self._placeholder.configure(text=self._say("Message the agent"))
             self._placeholder.place(x=2, y=0, relwidth=1, relheight=1, width=-2)
         lines = int(text.tk.call(text, "count", "-update", "-displaylines", "1.0", "end"))
         text.configure(height=min(lines, _MOST_LINES))

@@ -8,6 +8,7 @@ from reactivex.disposable import Disposable
 from typing_extensions import override
 
 from silo_state import SessionStore
+from silo_state._phrases import Translator
 from silo_state._toolkits import labels
 from silo_state._toolkits.click_guard import ClickGuard
 from silo_state.chat import Action, Card, ChatModel
@@ -46,14 +47,14 @@ class RequestArea(ChatWidget):
                 self._shown.pop(key).destroy()
         for card in cards:
             if card.key not in self._shown:
-                self._shown[card.key] = _CardView(self._stack.inner, card)
+                self._shown[card.key] = _CardView(self._stack.inner, card, self._say)
                 self._stack.adopt(self._shown[card.key])
         self._stack.show([self._shown[card.key] for card in cards])
         self._announce()
         reveal(self._stack, cards)
 
     def _announce(self) -> None:
-        words = labels.out_of_view("request", *self._stack.cards_outside())
+        words = labels.requests_out_of_view(*self._stack.cards_outside(), self._say)
         self._notice.configure(text=words)
         reveal(self._notice, words and len(self._shown) > 1)
 
@@ -108,9 +109,10 @@ class _CardStack(Scroller):
 class _CardView(tkinter.Frame):
     """Its text and its form scroll and give up room, so that its buttons stay in sight."""
 
-    def __init__(self, master: tkinter.Misc, card: Card) -> None:
+    def __init__(self, master: tkinter.Misc, card: Card, say: Translator) -> None:
         super().__init__(master, highlightthickness=1, pady=8)
         self.card = card
+        self._say = say
         outline = colour_of(card.mark.styles, "border")
         paint(self, highlightbackground=outline, highlightcolor=outline)
         heading = paint(tkinter.Frame(self))
@@ -123,7 +125,7 @@ class _CardView(tkinter.Frame):
         self._form = None
         self._notice = label(self, "", "yellow")
         if card.text or card.detail:
-            self._page = Page(self, most_lines=5 if card.fields else 11, margin=10)
+            self._page = Page(self, say, most_lines=5 if card.fields else 11, margin=10)
             feed_body(card, self._page.apply, partial(call_later, self))
             self._add_scrolling(self._page, row=1)
         if card.fields:
@@ -134,7 +136,7 @@ class _CardView(tkinter.Frame):
         buttons = Flow(self)
         if form := self._form:
             _AnswerButton(
-                buttons, Action("Submit", lambda: card.submit(form.entries()), is_primary=True)
+                buttons, Action(say("Submit"), lambda: card.submit(form.entries()), is_primary=True)
             )
         for action in card.actions:
             _AnswerButton(buttons, action)
@@ -157,7 +159,7 @@ class _CardView(tkinter.Frame):
         if self._form:  # It has no lines to count, so it is measured in them.
             over, under = (ceil(each / line_height(self)) for each in self._form.pixels_outside())
             above, below = above + over, below + under
-        self._notice.configure(text=labels.out_of_view("line", above, below))
+        self._notice.configure(text=labels.lines_out_of_view(above, below, self._say))
         reveal(self._notice, above or below)
 
 

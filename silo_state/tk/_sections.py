@@ -4,6 +4,7 @@ import tkinter
 from collections.abc import Iterator
 
 from silo_state import SessionStore
+from silo_state._phrases import Translator
 from silo_state._toolkits import labels
 from silo_state.chat import Action, Card, ChatModel, Paragraph, Span
 from silo_state.chat._card_pages import CardPages
@@ -17,8 +18,9 @@ from silo_state.tk._widgets import Button, reveal
 class _Section(tkinter.Frame):
     """It takes the first cell of its master's grid while it has cards."""
 
-    def __init__(self, master: tkinter.Misc, name: str, *, is_open: bool) -> None:
+    def __init__(self, master: tkinter.Misc, name: str, say: Translator, *, is_open: bool) -> None:
         super().__init__(master)
+        self._say = say
         self._name, self._is_open = name, is_open
         self._cards: tuple[Card, ...] = ()
         paint(self).columnconfigure(0, weight=1)
@@ -26,14 +28,14 @@ class _Section(tkinter.Frame):
         self._header = Button(self, Action(name), "flat")
         self._header.configure(anchor="w", padx=11, width=1)
         self._header.grid(sticky="ew")
-        self._page = Page(self, most_lines=6)
+        self._page = Page(self, say, most_lines=6)
         self._page.grid(sticky="ew")
-        self._pages = CardPages(self._draw_page)
+        self._pages = CardPages(self._draw_page, say)
         self.grid(row=0, sticky="ew")
 
     def show(self, cards: tuple[Card, ...]) -> None:
         self._cards = cards
-        title = labels.section_title(self._name, (card.status.text for card in cards))
+        title = labels.section_title(self._name, (card.status.text for card in cards), self._say)
         heading = f"{'▾' if self._is_open else '▸'}  {title}"
         self._header.show(Action(heading, self._toggle), "flat")
         self._pages.show(cards)
@@ -64,7 +66,7 @@ class WorkerList(ChatWidget):
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
-        self._watch(_Section(self, "Workers", is_open=True).show, "workers")
+        self._watch(_Section(self, self._say("Workers"), self._say, is_open=True).show, "workers")
 
 
 class PlanList(ChatWidget):
@@ -72,4 +74,4 @@ class PlanList(ChatWidget):
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
-        self._watch(_Section(self, "Plan", is_open=False).show, "plan")
+        self._watch(_Section(self, self._say("Plan"), self._say, is_open=False).show, "plan")

@@ -35,7 +35,7 @@ class TranscriptView(ChatWidget):
         self._watch(lambda _: self._session_page.scroll_to_end(), "sent_count")
 
     def _add_page(self, subagent_id: str | None) -> "_ZoomedPage":
-        page = _ZoomedPage(self)
+        page = _ZoomedPage(self, self._say)
         page.grid(row=1, sticky="nsew")
         splices = self.model.paced_paragraphs(partial(call_later, page), subagent_id)
         dispose_with(page, splices.subscribe(page.apply))

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from silo_state._phrases import ENGLISH
 from silo_state.chat import ChatModel, Paragraph, Span, Splice
 from silo_state.chat._card_pages import CardPages
 from silo_state.chat._splices import Backlog, splices_between
@@ -92,7 +93,7 @@ def test_every_worker_is_on_some_page(agent, model):
     for number in range(45):
         agent.start_worker(f"w{number}")
     pages = []
-    CardPages(pages.append).show(model.state.workers)
+    CardPages(pages.append, ENGLISH).show(model.state.workers)
     press(pages[-1][0], "Next")
     press(pages[-1][0], "Next")
     assert pages[-1][0].title == "41 to 45 of 45"

@@ -27,9 +27,9 @@ def test_mention_is_completed_at_the_cursor_and_attached(show, model, key):
 def test_paths_go_when_the_cursor_leaves_the_mention(show, model):
     panel = show("ChatPanel", model)
     panel.type("See @a")
-    assert panel.all("Commands")
+    assert panel.all("Paths")
     panel.press("Home")
-    assert not panel.all("Commands")
+    assert not panel.all("Paths")
 
 
 def test_model_outlives_a_panel_that_was_given_it(show, model, fake_agent):

@@ -1,6 +1,7 @@
 import pytest
 
-from silo_state._toolkits.labels import out_of_view
+from silo_state._phrases import ENGLISH
+from silo_state._toolkits.labels import lines_out_of_view
 from tests.chat.approvals import any_command, ask, crowd
 
 LONG = "Yes, and do not ask again for any command like this one in this project"
@@ -21,7 +22,7 @@ def expected_notices(page):
     areas = [document.documentLayout().blockBoundingRect(each) for each in blocks]
     above = sum(each.top() < view.top() for each in areas)
     below = sum(each.bottom() > view.bottom() + 1 for each in areas)
-    return [out_of_view("line", above, below)] if above or below else []
+    return [lines_out_of_view(above, below, ENGLISH)] if above or below else []
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -2,6 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from silo_state._phrases import ENGLISH
 from silo_state.chat import Action, Paragraph, Span, Splice
 from silo_state.chat._legible import in_pieces
 
@@ -41,7 +42,7 @@ def draw(tk_user):
     from tests.tk.window import Window
 
     def draw(*paragraphs, most_lines=0):
-        window = Window(tk_user, Page, most_lines)
+        window = Window(tk_user, Page, ENGLISH, most_lines=most_lines)
         page = window.view
         page.pack(expand=not most_lines)
         page.show(paragraphs)
