@@ -85,6 +85,7 @@ class Chat:
                     if not turn or not turn.open or turn.cancel_requested:
                         raise
                     store.cancel()
+                    self._interview.ask()  # Now, or the next line could go with half a secret.
                 finally:
                     if event:
                         self._line_taken.release()
