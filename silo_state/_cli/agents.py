@@ -4,15 +4,20 @@ import os
 import shlex
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from silo_state import InstalledAgent, UsageError
+from silo_state import InstalledAgent, UsageError, find_agents
 from silo_state._cli.screen import Screen, one_line
 from silo_state._finding import settings
 from silo_state._finding.agents import candidates, is_installed, looked_for
 
+DEMO = InstalledAgent(
+    id="demo", name="Demo agent", command=(sys.executable, "-m", "silo_state.demo_agent")
+)
+SettingsFile = str | os.PathLike[str]
 
-def show(settings_files: Sequence[str], screen: Screen) -> None:
+
+def show(settings_files: Iterable[SettingsFile], screen: Screen) -> None:
     listed = looked_for(_entries(settings_files))
     found = list(filter(is_installed, listed))
     for agent in found:
@@ -23,7 +28,7 @@ def show(settings_files: Sequence[str], screen: Screen) -> None:
 
 
 def named(
-    words: Sequence[str], settings_files: Sequence[str], *, follows_dashes: bool
+    words: Sequence[str], settings_files: Iterable[SettingsFile], *, follows_dashes: bool
 ) -> InstalledAgent:
     """`words` are an agent's id or a command."""
     word = words[0]
@@ -39,13 +44,21 @@ def named(
     raise UsageError(f"The agent {word!r} is not installed: there is no program {program}{where}.")
 
 
-def _entries(settings_files: Sequence[str]) -> list[settings.AgentSetting]:
-    entries = []
+def on_offer(first: InstalledAgent, settings_files: Iterable[SettingsFile]) -> list[InstalledAgent]:
+    """The agents that a window lets the user choose from."""
+    return list(dict.fromkeys([first, *find_agents(*settings_files), DEMO]))
+
+
+def usual_files_and(given: Sequence[str]) -> Iterator[SettingsFile]:
     for file in settings.usual_files():
         try:
-            entries += settings.read(file)
+            settings.read(file)
         except UsageError as error:  # Nobody asked for this file, so it must stop nothing.
             print(f"silo-state: skipped: {one_line(str(error))}", file=sys.stderr)
-    for file in settings_files:
-        entries += settings.read(file)
-    return entries
+        else:
+            yield file
+    yield from given
+
+
+def _entries(settings_files: Iterable[SettingsFile]) -> list[settings.AgentSetting]:
+    return [entry for file in settings_files for entry in settings.read(file)]

@@ -2,12 +2,17 @@
 
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from qtpy import QtCore, QtWidgets
 
-from silo_state import SessionStore, qt
+from silo_state import qt
+from silo_state._cli.conversations import Conversations, Item
 from silo_state._cli.screen import one_line
+from silo_state.chat import ChatModel
+
+_Answer = QtWidgets.QMessageBox.StandardButton
 
 
 class QtWindow:
@@ -24,27 +29,106 @@ class QtWindow:
         before = QtCore.qInstallMessageHandler(hear)
         self._app = QtWidgets.QApplication(["silo-state"])
         QtCore.qInstallMessageHandler(before)
+        self._window = QtWidgets.QWidget()
+        self._layout = QtWidgets.QVBoxLayout(self._window)
+        self._panel: qt.ChatPanel | None = None
 
-    def run(self, store: SessionStore, note: str, is_over: Callable[[], bool]) -> None:
-        window = QtWidgets.QWidget()
-        layout = QtWidgets.QVBoxLayout(window)
+    def run(self, conversations: Conversations, is_over: Callable[[], bool]) -> None:
+        window, layout = self._window, self._layout
         layout.setContentsMargins(0, 0, 0, 0)
-        if note:
-            label = QtWidgets.QLabel(note)
-            label.setTextFormat(QtCore.Qt.TextFormat.PlainText)
-            label.setWordWrap(True)
-            label.setMargin(8)
-            label.setMinimumWidth(1)  # Or a long path would widen the window.
-            layout.addWidget(label)
-        panel = qt.ChatPanel(store)
-        layout.addWidget(panel, 1)
-        titles = panel.model.on_state_changed.subscribe(lambda s: window.setWindowTitle(s.title))
-        qt.dispose_with(window, titles)
+        layout.setSpacing(0)
+        layout.addLayout(_bar(conversations.buttons))
+        note = QtWidgets.QLabel()
+        note.setTextFormat(QtCore.Qt.TextFormat.PlainText)
+        note.setWordWrap(True)
+        note.setMargin(8)
+        note.setMinimumWidth(1)  # Or a long path would widen the window.
+        layout.addWidget(note)
+
+        def show_note(text: str) -> None:
+            note.setText(text)
+            note.setVisible(bool(text))
+
+        qt.dispose_with(window, conversations.on_note.subscribe(show_note))
+        qt.dispose_with(window, conversations.on_model.subscribe(self._show))
         timer = QtCore.QTimer(window)
-        timer.timeout.connect(lambda: is_over() and window.close())
+        timer.timeout.connect(lambda: is_over() and QtWidgets.QApplication.closeAllWindows())
         timer.start(200)
         window.resize(760, 820)
         window.show()
-        panel.setFocus()
         self._app.exec()
-        self._window = window  # It must outlive the store, whose closing it is told of.
+
+    def tell(self, text: str) -> None:
+        self._ask(text, _Answer.Ok)
+
+    def confirm(self, question: str) -> bool:
+        return self._ask(question, _Answer.No, _Answer.Yes) == _Answer.Yes
+
+    def ask_where_to_save(self, suggestion: Path) -> Path | None:
+        file, _ = QtWidgets.QFileDialog.getSaveFileName(self._window, "", str(suggestion))
+        return Path(file) if file else None
+
+    def _ask(self, text: str, default: _Answer, *others: _Answer) -> _Answer:
+        box = QtWidgets.QMessageBox(self._window)
+        box.setTextFormat(QtCore.Qt.TextFormat.PlainText)
+        box.setText(text)
+        for answer in (default, *others):
+            box.addButton(answer)
+        box.setDefaultButton(default)
+        box.exec()
+        box.deleteLater()
+        return box.standardButton(box.clickedButton())
+
+    def _show(self, model: ChatModel) -> None:
+        if self._panel:
+            self._panel.hide()
+            self._panel.deleteLater()
+        self._panel = panel = qt.ChatPanel(model, self._window)
+        self._layout.addWidget(panel, 1)
+        titles = model.on_state_changed.subscribe(lambda s: self._window.setWindowTitle(s.title))
+        qt.dispose_with(panel, titles)
+        panel.setFocus()
+
+
+def _bar(items: Sequence[Item]) -> QtWidgets.QHBoxLayout:
+    bar = QtWidgets.QHBoxLayout()
+    bar.setContentsMargins(8, 6, 8, 6)
+    bar.setSpacing(6)
+    for item in items:
+        bar.addWidget(_button(item))
+    bar.addStretch()
+    return bar
+
+
+def _button(item: Item) -> QtWidgets.QPushButton:
+    button = QtWidgets.QPushButton(item.label)
+    button.setFocusPolicy(QtCore.Qt.FocusPolicy.TabFocus)
+    if item.menu:
+        button.setMenu(_menu(button, item.menu))
+    elif run := item.run:
+        button.clicked.connect(lambda: run())
+    return button
+
+
+def _menu(parent: QtWidgets.QWidget, items: Callable[[], Sequence[Item]]) -> QtWidgets.QMenu:
+    menu = QtWidgets.QMenu(parent)
+
+    def fill() -> None:
+        menu.clear()
+        for submenu in menu.findChildren(QtWidgets.QMenu):
+            submenu.deleteLater()
+        for item in items():
+            _add(menu, item)
+
+    menu.aboutToShow.connect(fill)
+    return menu
+
+
+def _add(menu: QtWidgets.QMenu, item: Item) -> None:
+    action = menu.addMenu(_menu(menu, item.menu)) if item.menu else menu.addAction("")
+    action.setText(item.label.replace("&", "&&"))  # One alone would mark a shortcut.
+    action.setEnabled(bool(item.run or item.menu))
+    action.setCheckable(item.is_ticked)
+    action.setChecked(item.is_ticked)
+    if run := item.run:
+        action.triggered.connect(lambda: run())

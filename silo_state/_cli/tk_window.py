@@ -1,12 +1,15 @@
 """The window of `silo-state chat`, in Tk."""
 
 import tkinter
-from collections.abc import Callable
-from tkinter import ttk
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from tkinter import filedialog, messagebox, ttk
 
 from reactivex.disposable import Disposable
 
-from silo_state import SessionStore, UsageError, tk
+from silo_state import UsageError, tk
+from silo_state._cli.conversations import Conversations, Item
+from silo_state.chat import ChatModel
 
 
 class TkWindow:
@@ -15,18 +18,26 @@ class TkWindow:
             self._root = tkinter.Tk()
         except tkinter.TclError as error:
             raise UsageError(f"Tk cannot open a window: {error}") from error
+        self._panel: tk.ChatPanel | None = None
 
-    def run(self, store: SessionStore, note: str, is_over: Callable[[], bool]) -> None:
+    def run(self, conversations: Conversations, is_over: Callable[[], bool]) -> None:
         root = self._root
-        if note:
-            label = ttk.Label(root, text=note, padding=8)
-            label.bind("<Configure>", lambda event: label.configure(wraplength=event.width - 16))
-            label.pack(fill="x")
-        panel = tk.ChatPanel(root, store)
-        panel.pack(fill="both", expand=True)
-        tk.dispose_with(
-            panel, panel.model.on_state_changed.subscribe(lambda s: root.title(s.title))
-        )
+        bar = ttk.Frame(root, padding=(8, 6))
+        bar.pack(fill="x")
+        for item in conversations.buttons:
+            _button(bar, item).pack(side="left", fill="y", padx=(0, 6))
+        note = ttk.Label(root, padding=8)
+        note.bind("<Configure>", lambda event: note.configure(wraplength=event.width - 16))
+
+        def show_note(text: str) -> None:
+            note.configure(text=text)
+            if text:
+                note.pack(fill="x", after=bar)
+            else:
+                note.pack_forget()
+
+        tk.dispose_with(note, conversations.on_note.subscribe(show_note))
+        tk.dispose_with(bar, conversations.on_model.subscribe(self._show))
 
         def poll() -> None:
             self._timer = root.after(200, poll)
@@ -34,7 +45,59 @@ class TkWindow:
                 root.destroy()
 
         self._timer = root.after(0, poll)
-        tk.dispose_with(panel, Disposable(lambda: root.after_cancel(self._timer)))
+        tk.dispose_with(bar, Disposable(lambda: root.after_cancel(self._timer)))
         root.geometry("760x820")
-        panel.focus_set()
         root.mainloop()
+
+    def tell(self, text: str) -> None:
+        messagebox.showinfo(message=text, parent=self._root)
+
+    def confirm(self, question: str) -> bool:
+        return messagebox.askyesno(message=question, default="no", parent=self._root)
+
+    def ask_where_to_save(self, suggestion: Path) -> Path | None:
+        file = filedialog.asksaveasfilename(
+            initialdir=suggestion.parent, initialfile=suggestion.name, parent=self._root
+        )
+        return Path(file) if file else None
+
+    def _show(self, model: ChatModel) -> None:
+        if self._panel:
+            self._panel.destroy()
+        self._panel = panel = tk.ChatPanel(self._root, model)
+        panel.pack(fill="both", expand=True)
+        titles = model.on_state_changed.subscribe(lambda s: self._root.title(s.title))
+        tk.dispose_with(panel, titles)
+        panel.focus_set()
+
+
+def _button(bar: ttk.Frame, item: Item) -> ttk.Widget:
+    if not item.menu:
+        return ttk.Button(bar, text=item.label, command=item.run or "")
+    button = ttk.Menubutton(bar, text=item.label)
+    button["menu"] = _menu(button, item.menu)
+    return button
+
+
+def _menu(parent: tkinter.Misc, items: Callable[[], Sequence[Item]]) -> tkinter.Menu:
+    def fill() -> None:
+        menu.delete(0, "end")
+        for submenu in menu.winfo_children():
+            submenu.destroy()
+        for item in items():
+            _add(menu, item)
+
+    menu = tkinter.Menu(parent, tearoff=False, postcommand=fill)
+    return menu
+
+
+def _add(menu: tkinter.Menu, item: Item) -> None:
+    if item.menu:
+        menu.add_cascade(label=item.label, menu=_menu(menu, item.menu))
+    elif not item.run:
+        menu.add_command(label=item.label, state="disabled")
+    elif item.is_ticked:
+        menu.add_radiobutton(label=item.label, command=item.run, value="ticked")
+        menu.setvar("selectedButton", "ticked")  # Tk's default variable for such a line.
+    else:
+        menu.add_command(label=item.label, command=item.run)

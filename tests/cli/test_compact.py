@@ -1,13 +1,15 @@
-from silo_state import SessionStore
+from types import SimpleNamespace
+
 from silo_state._cli import journals
 from silo_state._cli.main import main
 from tests.recording.resending import resent, written
 
 
 def reopen(folder):
-    store, note = journals.reopen(lambda at: SessionStore(journal=at), folder, is_new=False)
-    with store:
-        return len(store.snapshot.transcript), note
+    no_agent = SimpleNamespace(transport=lambda: None)
+    opened = journals.reopen(no_agent, str(folder), folder / "a.jsonl")
+    with opened.store as store:
+        return len(store.snapshot.transcript), opened.note
 
 
 def test_compact_says_what_it_did(tmp_path, capsys):

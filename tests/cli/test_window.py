@@ -3,6 +3,7 @@
 import gc
 import hashlib
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,8 +11,6 @@ from pathlib import Path
 
 import pytest
 
-from silo_state import SessionStore
-from silo_state._cli import journals
 from silo_state._cli.main import main
 from silo_state.testing import FakeAgent
 from tests.finding.machine import DEMO
@@ -46,15 +45,33 @@ def chat(user, monkeypatch):
     return chat
 
 
-def saved_conversation(state, command, cwd="."):
+def saved_conversation(state, command, cwd=".", prompt="Remember me"):
     """A store with a conversation in it, on a journal named as every release names it."""
     name = hashlib.sha256(ascii([os.path.realpath(cwd), command]).encode()).hexdigest()[:16]
     folder, agent = state / "silo-state-panel" / name, FakeAgent()
     folder.mkdir(parents=True)
-    store = agent.connect(journal=folder / "1.jsonl")
-    store.prompt("Remember me")
+    store = agent.connect(journal=folder / "1.jsonl", cwd=os.path.realpath(cwd))
+    store.prompt(prompt)
     agent.end_turn()
     return store
+
+
+def pick_first(user, window, name):
+    """Pick the first line of a button's menu, and give its label as it is drawn."""
+    if user.name == "qt":
+        from qtpy.QtWidgets import QPushButton
+
+        (menu,) = [each.menu() for each in window.findChildren(QPushButton) if each.text() == name]
+        menu.aboutToShow.emit()
+        action = menu.actions()[0]
+        action.trigger()
+        return re.sub("&(.)", r"\1", action.text())
+    bar = window.winfo_children()[0]
+    (button,) = [each for each in bar.winfo_children() if each["text"] == name]
+    (menu,) = button.winfo_children()
+    menu.tk.call(menu["postcommand"])
+    menu.invoke(0)
+    return menu.entrycget(0, "label")
 
 
 def run(*arguments, without=()):
@@ -99,24 +116,16 @@ def test_window_with_nowhere_to_save_says_so(chat, state):
     chat("--", *DEMO, sees=["This conversation is not saved"])
 
 
-def test_unused_session_that_cannot_be_reopened_is_replaced_unasked(tmp_path):
-    FakeAgent().connect(journal=tmp_path / "1.jsonl").close()
-    agent = FakeAgent(capabilities={})
-    store, _ = journals.reopen(lambda at: SessionStore(agent, journal=at), tmp_path, is_new=False)
-    with store:
-        store.ready.exception(timeout=20)
-        store.pump()
-        assert len(agent.sent_params("session/new")) == 1
+def test_buttons_leave_a_conversation_and_the_menu_brings_it_back(user, chat, state):
+    saved_conversation(state, DEMO, prompt="<b>Q&A</b> [exit] $x").close()
 
+    def leave_and_return(window):
+        user.press(window, "New conversation")
+        user.wait_until(lambda: "Type below" in user.read(window))
+        assert "Q&A" not in user.read(window)
+        assert pick_first(user, window, "Earlier").startswith("<b>Q&A</b> [exit] $x — ")
 
-def test_unused_window_does_not_displace_the_conversation(state):
-    saved_conversation(state, DEMO).close()
-    (used,) = state.rglob("*.jsonl")
-    FakeAgent().connect(journal=used.with_stem("2")).close()
-    os.utime(used, (0, 0))
-    store, _ = journals.reopen(lambda at: SessionStore(journal=at), used.parent, is_new=False)
-    with store:
-        assert store.snapshot.transcript[0].text == "Remember me"
+    chat("--", *DEMO, act=leave_and_return, sees=["Q&A"])
 
 
 @pytest.mark.parametrize("store", ["closed", "left open"])

@@ -1,0 +1,164 @@
+"""What the window of `silo-state chat` decides: which conversation is open, and what is offered."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Protocol
+
+from attrs import frozen
+from reactivex.subject import BehaviorSubject, ReplaySubject
+
+from silo_state import InstalledAgent, RecordingError, to_markdown
+from silo_state._cli import journals
+from silo_state._cli.agents import DEMO
+from silo_state._cli.screen import one_line
+from silo_state.chat import ChatModel
+
+_LONGEST_MENU = 20  # Tk's menus do not scroll.
+_LONGEST_NAME = 50
+
+
+@frozen
+class Item:
+    """A button or a line of a menu. With neither `run` nor `menu`, it is greyed."""
+
+    label: str
+    run: Callable[[], None] | None = None
+    menu: Callable[[], Sequence["Item"]] | None = None
+    is_ticked: bool = False
+
+
+class Dialogs(Protocol):
+    def tell(self, text: str) -> None: ...
+
+    def confirm(self, question: str) -> bool: ...
+
+    def ask_where_to_save(self, suggestion: Path) -> Path | None: ...
+
+
+class Conversations:
+    """One conversation is open at a time, and only its agent runs. The first agent starts."""
+
+    def __init__(
+        self, agents: Sequence[InstalledAgent], folder: str, dialogs: Dialogs, *, is_new: bool
+    ) -> None:
+        self._agents, self._dialogs = agents, dialogs
+        self._open = ExitStack()
+        self.on_model: ReplaySubject[ChatModel] = ReplaySubject(1)
+        self.on_note = BehaviorSubject("")
+        self.buttons = (
+            Item("New conversation", run=lambda: self._begin(self._current.agent)),
+            Item("Earlier", menu=self._earlier_menu),
+            Item("Agent", menu=self._agent_menu),
+            Item("Export…", run=self._export),
+        )
+        self._show(journals.last_or_new(agents[0], folder, is_new=is_new), draft="")
+
+    def close(self) -> None:
+        self._open.close()
+
+    def _agent_menu(self) -> list[Item]:
+        return [
+            Item(
+                _short(each.name), partial(self._pick, each), is_ticked=each == self._current.agent
+            )
+            for each in self._agents
+        ]
+
+    def _earlier_menu(self) -> list[Item]:
+        items = [
+            Item(
+                _label(each),
+                partial(self._reopen, each),
+                is_ticked=each.path == self._current.journal,
+            )
+            for each in journals.earlier([self._current.agent, *self._agents])
+        ]
+        return _paged(items) or [Item("No earlier conversations")]
+
+    def _pick(self, agent: InstalledAgent) -> None:
+        if agent != self._current.agent:
+            self._begin(agent)
+
+    def _begin(self, agent: InstalledAgent) -> None:
+        if self._may_leave():
+            self._switch_to(journals.last_or_new(agent, self._current.folder, is_new=True))
+
+    def _reopen(self, earlier: journals.Earlier) -> None:
+        if earlier.path == self._current.journal or not self._may_leave():
+            return
+        try:
+            opened = journals.reopen(earlier.agent, earlier.folder, earlier.path)
+        except RecordingError as error:
+            self._dialogs.tell(f"That conversation cannot be opened. {error}")
+        else:
+            self._switch_to(opened)
+
+    def _may_leave(self) -> bool:
+        snapshot = self._model.store.snapshot
+        if snapshot.transcript and not self._current.journal:
+            return self._dialogs.confirm("This conversation is not saved. Leave it anyway?")
+        if snapshot.status in ("working", "waiting"):
+            return self._dialogs.confirm("The agent has not finished. Stop it and leave?")
+        return True
+
+    def _switch_to(self, opened: journals.Opened) -> None:
+        self.close()  # First, since that puts queued prompts back in the draft.
+        self._show(opened, self._model.draft)
+
+    def _show(self, opened: journals.Opened, draft: str) -> None:
+        self._current: journals.Opened = opened
+        store = self._open.enter_context(opened.store)
+        self._model: ChatModel = ChatModel(store)
+        self._model.draft = draft
+        self.on_model.on_next(self._model)
+
+        def note(is_empty: bool) -> None:
+            lines = [opened.note, *self._advice()] if is_empty else [opened.note]
+            self.on_note.on_next("\n".join(one_line(line) for line in lines if line))
+
+        store.select(lambda snapshot: not snapshot.transcript).subscribe(note)
+
+    def _advice(self) -> list[str]:
+        lines = [f"Type below to talk to {self._current.agent.name} in {self._current.folder}."]
+        if list(self._agents) == [DEMO]:
+            lines.append(
+                "No other agent was found, and this one only follows a script. Install one, such"
+                " as opencode, or name its command: silo-state chat -- COMMAND"
+            )
+        elif self._current.agent == DEMO:
+            lines.append("It only follows a script. Pick a real one under Agent.")
+        return lines
+
+    def _export(self) -> None:
+        store = self._model.store
+        if not store.snapshot.transcript:
+            self._dialogs.tell("There is nothing to export yet.")
+            return
+        words = re.findall(r"\w+", (store.snapshot.title or "")[:_LONGEST_NAME])
+        name = "-".join(words) or "conversation"
+        if file := self._dialogs.ask_where_to_save(Path(self._current.folder, f"{name}.md")):
+            try:
+                file.write_text(to_markdown(store.snapshot), encoding="utf-8", errors="replace")
+            except OSError as error:
+                self._dialogs.tell(f"The conversation was not exported. {error}")
+
+
+def _label(earlier: journals.Earlier) -> str:
+    folder = Path(earlier.folder).name or earlier.folder
+    title, agent, folder = map(_short, (earlier.title or "Untitled", earlier.agent.name, folder))
+    return f"{title} — {agent} in {folder}, {earlier.modified:%Y-%m-%d %H:%M}"
+
+
+def _short(text: str) -> str:
+    line = one_line(text)
+    return line if len(line) <= _LONGEST_NAME else line[: _LONGEST_NAME - 1] + "…"
+
+
+def _paged(items: list[Item]) -> list[Item]:
+    page, older = items[:_LONGEST_MENU], items[_LONGEST_MENU:]
+    if older:
+        page.append(Item("Older", menu=partial(_paged, older)))
+    return page
