@@ -26,7 +26,7 @@ def call_later(owner: QtCore.QObject, callback: Callable[[], None]) -> None:
     timer = QtCore.QTimer(owner)
     timer.setSingleShot(True)
     timer.timeout.connect(timer.deleteLater)
-    timer.timeout.connect(callback)
+    timer.timeout.connect(lambda: callback())  # Qt would not keep a bound method's object alive.
     timer.start(0)
 
 

@@ -1,3 +1,5 @@
+import gc
+
 from tests.chat.approvals import ask
 
 LINES = "".join(f"Line {n}.\n\n" for n in range(200))
@@ -31,6 +33,7 @@ def test_last_line_of_a_long_request_can_be_scrolled_into_sight(panel, fake_agen
     page, bar = panel["Details"], panel["The agent asks for permission"].verticalScrollBar()
 
     def is_in_sight():
+        gc.collect()  # Only a pending timer holds what is still to be drawn.
         bar.setValue(bar.maximum())
         found = page.document().find("rm -rf src")
         region = page.viewport().visibleRegion().boundingRect()
