@@ -18,7 +18,7 @@ from silo_state._phrases import Translator, phrase
 from silo_state.chat._diffs import comparison, diff_lines
 from silo_state.chat._drawing import Drawing, location_span, note, with_short_paths, worker_link
 from silo_state.chat._folds import LAST_LINES, LINES, folded, folded_text, short_lines
-from silo_state.chat._links import link
+from silo_state.chat._links import link, location_in
 from silo_state.chat._output import visible
 from silo_state.chat._values import Paragraph, Span
 
@@ -53,7 +53,7 @@ def content(
         case ResourceLink():
             return [_address(item.uri, item.title or item.name or item.uri, drawing)]
         case Resource():
-            address = _address(item.uri, item.uri, drawing)
+            address = _heading(item.uri, drawing)
             if item.blob and (item.mime_type or "").startswith("image/"):
                 return [address, _image(item.blob, drawing.say)]
             return [address, *folded_text(item.text or "", part, drawing)]
@@ -95,6 +95,13 @@ def _image(data: str, say: Translator) -> Paragraph:
         return Paragraph("image", (Span(say("Image")),), gap=True, image=b64decode(data))
     except ValueError:
         return note(say("An image that cannot be read."))
+
+
+def _heading(uri: str, drawing: Drawing) -> Paragraph:
+    place = location_in(uri, None) if uri.startswith("file:") else None
+    if place is None or drawing.is_for_approval:
+        return _address(uri, uri, drawing)
+    return Paragraph("note", (location_span(place, drawing),))
 
 
 def _address(uri: str, name: str, drawing: Drawing) -> Paragraph:

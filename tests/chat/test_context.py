@@ -95,3 +95,15 @@ def test_mentions_that_raise_are_reported_and_offer_nothing():
         assert model.mentions_for("@a") == ()
         assert [type(each) for each in errors] == [KeyError]
         assert model.send("@a")
+
+
+def test_sent_selection_is_headed_by_its_short_path_and_line(agent, tmp_path):
+    clicked = []
+    with agent.connect(cwd=tmp_path) as store:
+        model = ChatModel(store, on_location=clicked.append)
+        model.attach_selection("a b.py", "x = 1", 7)
+        model.send("Why?")
+        (heading,) = [span for each in model.paragraphs for span in each.spans if span.action]
+        heading.action.run()
+    assert heading.text == "a b.py:7"
+    assert [(each.path, each.line) for each in clicked] == [(str(tmp_path / "a b.py"), 7)]

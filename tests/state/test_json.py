@@ -14,6 +14,7 @@ from silo_state.testing import Playback
 FOLDER = os.environ.get("SILO_STATE_RECORDINGS")
 RECORDINGS = sorted(Path(FOLDER).rglob("*.jsonl")) if FOLDER else []
 CLASSES = [each for name in silo.__all__ if attrs.has(each := getattr(silo, name))]
+CLASSES.remove(silo.JournalSummary)  # It tells of a file on this machine, and not of a session.
 LIKE_A_TAG = {"$type": "Message", "items": [{"$type": "tuple", "items": []}]}
 
 
