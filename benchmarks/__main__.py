@@ -1,11 +1,11 @@
-"""Runs every benchmark, and prints the tables of `docs/performance.md`. Exits 1 on a miss."""
+"""Runs every benchmark, and prints each result beside its bound. Exits 1 on a miss."""
 
 import argparse
 import os
 import platform
 import sys
 
-from benchmarks import layers, official_sdk, panels, pipe, real_traffic, start_up, targets, toolkits
+from benchmarks import official_sdk, panels, pipe, real_traffic, start_up, targets, toolkits
 
 
 def row(*cells):
@@ -57,14 +57,6 @@ def main():
         held += [judge(label, measure(), bound) for label, measure, bound in rows]
     table("The chat panels", "Result", "Bound", "")
     held += [judge(label, *judged) for label, judged in panels.measure().items()]
-
-    profiles = {"Synthetic, a pump after each": layers.of_synthetic(1)}
-    profiles["After 100"] = layers.of_synthetic(100)
-    if has_recordings:
-        profiles["Real traffic, with a journal"] = layers.of_real_traffic()
-    table("Layer", *profiles)
-    for layer in layers.NAMES:
-        row(layer, *(shares[layer] for shares in profiles.values()))
 
     table("Official SDK", "In `json.loads`")
     row("Parsing and validation alone, synthetic", official_sdk.parsing_and_validation())

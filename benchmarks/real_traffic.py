@@ -2,7 +2,6 @@
 
 import json
 import os
-from contextlib import nullcontext
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -42,18 +41,17 @@ class _Stopwatch(Playback):
             self.receiver.message(data)
             return
         self.timed.append(data)
-        with self.profile or nullcontext():
-            start = thread_time()
-            self.receiver.message(data)
-            self.pump()
-            self.seconds += thread_time() - start
+        start = thread_time()
+        self.receiver.message(data)
+        self.pump()
+        self.seconds += thread_time() - start
 
 
 def _ignore(value):
     pass
 
 
-def _play(path, has_journal, has_view, profile):
+def _play(path, has_journal, has_view):
     """The seconds that the store took for the updates, and those that parsing them takes."""
     agent = _Stopwatch(path)
     with (
@@ -68,7 +66,7 @@ def _play(path, has_journal, has_view, profile):
 
             store.on_update.subscribe(_ignore)
             agent.model = TranscriptModel(store)
-        agent.pump, agent.profile = store.pump, profile
+        agent.pump = store.pump
         agent.play()
     start = thread_time()
     for data in agent.timed:
@@ -76,11 +74,11 @@ def _play(path, has_journal, has_view, profile):
     return agent.seconds, thread_time() - start
 
 
-def play_all(has_journal=False, has_view=False, profile=None):
-    played = [_play(path, has_journal, has_view, profile) for path in recordings()]
+def _play_all(has_journal, has_view):
+    played = [_play(path, has_journal, has_view) for path in recordings()]
     ours, parsing = map(sum, zip(*played, strict=True))
     return ours / parsing
 
 
 def cost(has_journal=False, has_view=False):
-    return median(play_all(has_journal, has_view) for _ in range(_REPEATS))
+    return median(_play_all(has_journal, has_view) for _ in range(_REPEATS))

@@ -4,6 +4,19 @@ import pytest
 
 pytest_plugins = ["pytester", "tests.toolkits.plugin"]
 
+# Without bytecode, each of the hundreds of child processes would compile the package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
+_WITH_A_WINDOW = {"user", "qt_user", "tk_user"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Windows take the focus from each other, so one process opens them all."""
+    for item in items:
+        if _WITH_A_WINDOW.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("windows"))
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
