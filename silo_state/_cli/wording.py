@@ -67,4 +67,4 @@ def _source_lines(text: str) -> list[Paragraph]:
 def sign_in(snapshot: Snapshot) -> str:
     methods = ", ".join(each.id for each in snapshot.agent.auth_methods) if snapshot.agent else ""
     remedy = f"Type :login with one of {methods}." if methods else "Use the agent's own program."
-    return f"sign-in needed: {snapshot.error} {remedy}"
+    return f"sign-in needed: {str(snapshot.error).rstrip('.')}. {remedy}"
