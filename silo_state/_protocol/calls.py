@@ -68,7 +68,7 @@ def session_page(page: object, problems: list[str]) -> tuple[list[SessionInfo], 
             updated_at=each.text("updatedAt"),
         )
         for each in result.children("sessions") or ()
-        if (session_id := each.required_text("sessionId"))
+        if (session_id := each.required_name("sessionId"))
     ]
     return sessions, result.text("nextCursor")
 

@@ -30,6 +30,13 @@ class Fields:
             self.require(key)
         return text
 
+    def required_name(self, key: str) -> str | None:
+        """An empty one names nothing."""
+        name = self.required_text(key)
+        if name == "":
+            self.problems.append(f"Ignored an item that has no {key!r}.")
+        return name or None
+
     def flag(self, key: str) -> bool | None:
         value = self.raw.get(key)
         if type(value) is bool:

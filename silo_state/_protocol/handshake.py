@@ -84,7 +84,7 @@ def agent_info(result: Fields) -> AgentInfo:
         auth_methods=tuple(
             sign_in.method(name, each)
             for each in result.children("authMethods") or ()
-            if (name := each.required_text("id" if version == 1 else "methodId"))
+            if (name := each.required_name("id" if version == 1 else "methodId"))
         ),
     )
 

@@ -55,7 +55,7 @@ def commands(holder: Fields) -> list[Event]:
             hint=dig_text(each.raw, "input", "hint"),
         )
         for each in listed
-        if (name := each.required_text("name"))
+        if (name := each.required_name("name"))
     )
     return [FieldsReplaced({"commands": offered})]
 

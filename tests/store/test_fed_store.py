@@ -203,9 +203,10 @@ def test_commands_that_nobody_has_read_are_pickled(send):
     assert pickle.loads(pickle.dumps(snapshot)).commands == (Command(name="plan"),)
 
 
-def test_faults_in_commands_are_reported(store, send):
+@pytest.mark.parametrize("nameless", [{"description": "Nameless"}, {"name": ""}])
+def test_faults_in_commands_are_reported(store, send, nameless):
     diagnostics = seen(store.on_diagnostic)
-    listed = [{"name": "a", "description": 1}, {"description": "Nameless"}]
+    listed = [{"name": "a", "description": 1}, nameless]
     snapshot = send("available_commands_update", availableCommands=listed)
     assert [each.text.partition(": ")[2] for each in diagnostics] == [
         "Ignored 'description', which should be text.",
