@@ -1,7 +1,6 @@
 """What an app adds to the rows. A fault in its code is reported, and the row drawn without it."""
 
 from collections.abc import Callable, Iterable
-from functools import partial
 from typing import TypeAlias
 
 from attrs import evolve, frozen
@@ -64,13 +63,21 @@ class Additions:
     def _action(self, given: Action) -> Action:
         _expect(Action, given)
         _expect(str, given.label, given.hint, given.copies or "")
-        return evolve(given, run=partial(self._run, given))
+        return evolve(given, run=guarded(given.run, self.report))
 
-    def _run(self, action: Action) -> None:
+
+def guarded(
+    function: Callable[..., object], report: Callable[[Exception], object]
+) -> Callable[..., None]:
+    """For the app's code that a click runs. PyQt ends the program if such code raises."""
+
+    def run(*given: object) -> None:
         try:
-            action.run()
+            function(*given)
         except Exception as error:
-            self.report(error)
+            report(error)
+
+    return run
 
 
 def _expect(kind: type, *values: object) -> None:

@@ -26,7 +26,7 @@ from silo_state._phrases import ENGLISH, Translator
 from silo_state._store.subscribers import Subscribers, tell_if_different
 from silo_state.chat import _attachments, _mentions
 from silo_state.chat import _wording as wording
-from silo_state.chat._additions import Additions
+from silo_state.chat._additions import Additions, guarded
 from silo_state.chat._attacher import Attacher
 from silo_state.chat._attention import Attention
 from silo_state.chat._cards import Cards
@@ -79,6 +79,8 @@ class ChatModel:
         # A view's fault goes to `on_subscriber_error`, which the store does not give out.
         self._report = report = store._publisher.report  # noqa: SLF001
         self._say = say = ENGLISH if translate is None else Translator(translate, report)
+        if on_location is not None:
+            on_location = guarded(on_location, report)
         self._worker: str | None = None
         self._problem: Card | None = None
         self._composer = Composer(store, self._run, self._complain, say)

@@ -44,7 +44,7 @@ _LOOKS = {
 
 
 def title(snapshot: Snapshot, say: Translator) -> str:
-    return one_line(snapshot.title or agent_name(snapshot) or say("Chat"))
+    return one_line(snapshot.title or "") or agent_name(snapshot) or say("Chat")
 
 
 def agent_name(snapshot: Snapshot) -> str:

@@ -67,6 +67,13 @@ def test_action_that_raises_is_reported(agent, store, errors):
     assert [str(each) for each in errors] == ["The app's fault"]
 
 
+def test_on_location_that_raises_is_reported(agent, store, errors):
+    model = ChatModel(store, on_location=fail)
+    agent.say("See [the code](/a.py).")
+    click(model, "the code")
+    assert [str(each) for each in errors] == ["The app's fault"]
+
+
 @pytest.mark.parametrize("stream", ["say", "think"])
 def test_action_has_the_row_as_it_is_now(agent, store, stream):
     kept = []

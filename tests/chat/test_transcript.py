@@ -190,3 +190,8 @@ def test_splices_give_the_paragraphs_that_a_fresh_model_has(conversation, worker
             }
             assert evolve(model.state, **local) == evolve(fresh.state, **local)
             fresh.dispose()
+
+
+def test_blank_title_gives_way_to_the_agents_name(agent, model):
+    agent.update("session_info_update", title=" \n")
+    assert model.state.title == "fake-agent"
