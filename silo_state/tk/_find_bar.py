@@ -5,6 +5,8 @@ from functools import partial
 
 from silo_state.chat import ChatModel, _find_bar
 from silo_state.tk._chat_widget import ChatWidget
+from silo_state.tk._events import listen_in_window
+from silo_state.tk._lifetime import dispose_with
 from silo_state.tk._loop import call_later
 from silo_state.tk._theme import paint
 from silo_state.tk._widgets import Button, label, reveal
@@ -36,10 +38,7 @@ class FindBar(ChatWidget):
         self._watch(self._draw, "matches")
         is_mac = self.tk.call("tk", "windowingsystem") == "aqua"
         keys = "<Command-f>" if is_mac else "<Control-f>"
-        # A window hears the keys of all that is in it, under its own name as a bind tag.
-        window = str(panel.winfo_toplevel())
-        command = self.register(self._open)
-        self.tk.call("bind", window, keys, f"+if {{[info commands {command}] ne {{}}}} {command}")
+        dispose_with(self, listen_in_window(self, keys, self._open))
 
     def _draw(self, matches: str) -> None:
         self._matches.configure(text=matches)

@@ -30,3 +30,10 @@ def test_change_list_opens_to_the_diffs(fake_agent, window):
     window.sees("-a\n+b")
     window.press("1 file changed")
     assert "+b" not in window.read()
+
+
+def test_destroyed_panel_leaves_the_windows_find_keys_as_they_were(window, silo_store):
+    window.top.bind("<Control-f>", lambda event: None, add=True)
+    before = window.top.bind("<Control-f>")
+    type(window.view)(window.top, silo_store).destroy()
+    assert window.top.bind("<Control-f>") == before
