@@ -1,5 +1,6 @@
 """What the window of `silo-state chat` decides: which conversation is open, and what is offered."""
 
+import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
@@ -10,7 +11,7 @@ from typing import Protocol
 from attrs import frozen
 from reactivex.subject import BehaviorSubject, ReplaySubject
 
-from silo_state import InstalledAgent, RecordingError, to_markdown
+from silo_state import InstalledAgent, RecordingError, Snapshot, to_markdown
 from silo_state._cli import journals
 from silo_state._cli.agents import DEMO
 from silo_state._cli.screen import one_line
@@ -44,7 +45,7 @@ class Conversations:
     def __init__(
         self, agents: Sequence[InstalledAgent], folder: str, dialogs: Dialogs, *, is_new: bool
     ) -> None:
-        self._agents, self._dialogs = agents, dialogs
+        self._agents, self._first_folder, self._dialogs = agents, folder, dialogs
         self._open = ExitStack()
         self.on_model: ReplaySubject[ChatModel] = ReplaySubject(1)
         self.on_note = BehaviorSubject("")
@@ -84,7 +85,11 @@ class Conversations:
 
     def _begin(self, agent: InstalledAgent) -> None:
         if self._may_leave():
-            self._switch_to(journals.last_or_new(agent, self._current.folder, is_new=True))
+            folder = self._first_folder if self._is_folder_gone() else self._current.folder
+            self._switch_to(journals.last_or_new(agent, folder, is_new=True))
+
+    def _is_folder_gone(self) -> bool:
+        return not os.path.isdir(self._current.folder)
 
     def _reopen(self, earlier: journals.Earlier) -> None:
         if earlier.path == self._current.journal or not self._may_leave():
@@ -100,7 +105,7 @@ class Conversations:
         snapshot = self._model.store.snapshot
         if snapshot.transcript and not self._current.journal:
             return self._dialogs.confirm("This conversation is not saved. Leave it anyway?")
-        if snapshot.status in ("working", "waiting"):
+        if _is_at_work(snapshot):
             return self._dialogs.confirm("The agent has not finished. Stop it and leave?")
         return True
 
@@ -114,9 +119,12 @@ class Conversations:
         self._model: ChatModel = ChatModel(store)
         self._model.draft = draft
         self.on_model.on_next(self._model)
+        warnings = [opened.note]
+        if self._is_folder_gone():
+            warnings.append(f"The folder of this conversation is gone: {opened.folder}")
 
         def note(is_empty: bool) -> None:
-            lines = [opened.note, *self._advice()] if is_empty else [opened.note]
+            lines = [*warnings, *self._advice()] if is_empty else warnings
             self.on_note.on_next("\n".join(one_line(line) for line in lines if line))
 
         store.select(lambda snapshot: not snapshot.transcript).subscribe(note)
@@ -144,6 +152,15 @@ class Conversations:
                 file.write_text(to_markdown(store.snapshot), encoding="utf-8", errors="replace")
             except OSError as error:
                 self._dialogs.tell(f"The conversation was not exported. {error}")
+
+
+def _is_at_work(snapshot: Snapshot) -> bool:
+    """Workers and commands may go on after the turn that started them."""
+    return (
+        snapshot.status in ("working", "waiting")
+        or bool(snapshot.delegation_counts.outstanding)
+        or any(task.state == "running" for task in snapshot.background_tasks)
+    )
 
 
 def _label(earlier: journals.Earlier) -> str:

@@ -2,6 +2,7 @@
 
 import tkinter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from tkinter import filedialog, messagebox, ttk
 
@@ -50,16 +51,21 @@ class TkWindow:
         root.mainloop()
 
     def tell(self, text: str) -> None:
-        messagebox.showinfo(message=text, parent=self._root)
+        self._ask(messagebox.showinfo, message=text)
 
     def confirm(self, question: str) -> bool:
-        return messagebox.askyesno(message=question, default="no", parent=self._root)
+        return bool(self._ask(messagebox.askyesno, message=question, default="no"))
 
     def ask_where_to_save(self, suggestion: Path) -> Path | None:
-        file = filedialog.asksaveasfilename(
-            initialdir=suggestion.parent, initialfile=suggestion.name, parent=self._root
+        file = self._ask(
+            filedialog.asksaveasfilename, initialdir=suggestion.parent, initialfile=suggestion.name
         )
-        return Path(file) if file else None
+        return Path(str(file)) if file else None
+
+    def _ask(self, dialog: Callable[..., object], **options: object) -> object:
+        with suppress(tkinter.TclError):  # The window was closed under the dialog.
+            return dialog(parent=self._root, **options)
+        return None
 
     def _show(self, model: ChatModel) -> None:
         if self._panel:

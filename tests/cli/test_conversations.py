@@ -204,3 +204,32 @@ def test_empty_conversation_says_what_to_do(window, machine, tmp_path):
     assert chat.note.endswith(f" in {tmp_path}.")
     chat.talk("Hello")
     assert chat.note == ""
+
+
+@pytest.mark.parametrize("work", ["worker", "command"])
+def test_work_that_outlasts_its_turn_is_not_stopped_unasked(window, work):
+    chat = window()
+    chat.model.send("In the background")
+    if work == "worker":
+        chat.agent.start_worker("scout")
+    else:
+        chat.agent.update("async_task_spawned", asyncTaskId="server", name="Server")
+    chat.agent.end_turn()
+    chat.settle()
+    chat.agrees = False
+    chat.press("New conversation")
+    assert (len(chat.started), chat.model.store.snapshot.status) == (1, "idle")
+
+
+def test_conversation_whose_folder_is_gone_says_so_and_no_new_one_starts_there(window, tmp_path):
+    (folder := tmp_path / "there").mkdir()
+    there = window(folder=folder)
+    there.talk("Elsewhere")
+    there.conversations.close()
+    folder.rmdir()
+    chat = window()
+    chat.pick("Earlier", "Elsewhere")
+    assert chat.texts() == ["Elsewhere"]
+    assert chat.note.endswith(f"is gone: {folder}")
+    chat.press("New conversation")
+    assert chat.model.store.snapshot.cwd == str(tmp_path)

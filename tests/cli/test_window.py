@@ -180,3 +180,11 @@ def test_window_that_cannot_open_is_one_line(monkeypatch, state, arguments, with
     done = run(*arguments, without=without)
     (line,) = done.stderr.splitlines()
     assert (done.returncode, cause in line, state.exists()) == (1, True, False)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere the dialog is the system's")
+@pytest.mark.usefixtures("tk_user")
+def test_tk_window_that_closes_under_a_question_takes_it_as_no():
+    command = [sys.executable, HERE / "close_under_a_dialog.py"]
+    ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
+    assert (ended.stdout, "Traceback" in ended.stderr) == ("False\n", False)
