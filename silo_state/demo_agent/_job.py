@@ -128,23 +128,25 @@ class Turn:
         params = {"toolCall": call, "options": options}
         answer = yield {"method": "session/request_permission", "params": params}
         is_made: bool = answer.get("result", {}).get("outcome", {}).get("optionId") == "allow"
-        if is_made and self._has_files:
-            is_made = yield from self._edit_through_the_app()
+        if is_made and self._has_files and (fault := (yield from self._edit_through_the_app())):
+            self._tell("tool_call_update", **call, rawOutput=fault)
+            is_made = False
         self._tell("tool_call_update", **call, status="completed" if is_made else "failed")
         yield from self._say("The edit is made." if is_made else "I left the file alone.")
         return is_made
 
-    def _edit_through_the_app(self) -> Generator[Json, Any, bool]:
+    def _edit_through_the_app(self) -> Generator[Json, Any, str | None]:
+        """Gives the reason if it fails."""
         file = {"path": str(self._folder / "greet.py")}
         read = yield {"method": "fs/read_text_file", "params": file}
         if "error" in read:
-            return True  # With no such file, the edit is make-believe, like the rest of the job.
+            return None  # With no such file, the edit is make-believe, like the rest of the job.
         text = read["result"]["content"]
         if text.count(_BEFORE) != 1:
-            return False
+            return "greet.py does not hold the demo's greeting exactly once."
         edited = file | {"content": text.replace(_BEFORE, _AFTER)}
         written = yield {"method": "fs/write_text_file", "params": edited}
-        return "error" not in written
+        return str(written["error"].get("message")) if "error" in written else None
 
     def _test(self) -> _Script:
         call, terminal = {"toolCallId": f"test-{self._tag}"}, {"terminal_id": f"tty-{self._tag}"}

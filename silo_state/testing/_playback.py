@@ -9,7 +9,7 @@ from typing_extensions import override
 from silo_state import Limits, SessionStore
 from silo_state._connection.connection import engine_of
 from silo_state._protocol.calls import INITIALIZE, NEW_SESSION, OPENINGS
-from silo_state._protocol.fields import dig
+from silo_state._protocol.fields import dig, dig_text
 from silo_state._protocol.jsonrpc import kind_of
 from silo_state._recording.player import play
 from silo_state._recording.replay import read
@@ -46,6 +46,7 @@ class Playback(Peer):
         recorded = {
             "protocol_version": dig(hello, "params", "protocolVersion"),
             "session_id": dig(opening, "params", "sessionId"),
+            "cwd": dig_text(opening, "params", "cwd"),
         }
         # What a fed store journalled has no handshake for a live one to take part in.
         self._is_fed = bool(self._lines) and self._lines[0].get("event") == "watching"

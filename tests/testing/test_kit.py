@@ -102,3 +102,13 @@ def test_playback_falls_back_to_version_1_as_a_replay_does(fake_agent, tmp_path)
         played, replayed = played_back(path), end_state(path)
     assert played.status == replayed.status == "idle"
     assert rows(played) == rows(replayed) == ["agent: Hello."]
+
+
+def test_playback_has_the_recordings_folder_unless_given_another(tmp_path):
+    journal = tmp_path / "talk.jsonl"
+    FakeAgent().connect(journal=journal, cwd="/project").close()
+    for options, folder in [({}, "/project"), ({"cwd": "/other"}, "/other")]:
+        playback = Playback(journal)
+        with playback.connect(**options) as store:
+            playback.play()
+            assert store.snapshot.cwd == folder

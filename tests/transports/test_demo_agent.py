@@ -66,3 +66,15 @@ def test_edit_is_make_believe_if_the_app_serves_no_files(tmp_path):
 def test_edit_makes_no_file(tmp_path):
     assert reports_an_edit(tmp_path, hosts.files(tmp_path))
     assert list(tmp_path.iterdir()) == []
+
+
+def test_edit_that_does_not_fit_says_why(tmp_path):
+    (tmp_path / "greet.py").write_bytes(NEW.encode())
+    files = hosts.files(tmp_path)
+    with SessionStore(demo_agent.transport(fast=True), cwd=tmp_path, handlers=files) as store:
+        turn = store.prompt("Go")
+        (request,) = pump_until(store, lambda snapshot: snapshot.permissions)
+        store.answer_permission(request.key, "allow")
+        turn.result(PATIENCE)
+    (edit,) = [row for row in store.snapshot.transcript if getattr(row, "kind", "") == "edit"]
+    assert (edit.status, "exactly once" in edit.raw_output) == ("failed", True)
