@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -16,6 +17,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if _WITH_A_WINDOW.intersection(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group("windows"))
+
+
+def pytest_collection_finish():
+    """Or each full garbage collection would walk thousands of tests, and Qt."""
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)

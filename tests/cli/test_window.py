@@ -21,6 +21,8 @@ HERE = Path(__file__).parent
 @pytest.fixture(autouse=True)
 def state(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    for name in ("freeze", "unfreeze"):  # The command would thaw what the test run has frozen.
+        monkeypatch.setattr(gc, name, lambda: None)
     yield tmp_path / "state"
     gc.collect()  # A Tk variable calls Tcl from whichever thread frees it.
 

@@ -1,4 +1,4 @@
-"""The tutorial's two files, put together and run as it tells the reader to."""
+"""The tutorial's two files, put together and run as it tells the reader to, with no pauses."""
 
 import os
 import subprocess
@@ -6,7 +6,10 @@ import sys
 
 from tests.docs.pages import DOCS, blocks
 
-HELLO, *PARTS = blocks(DOCS / "tutorial.md")
+HELLO, *PARTS = (
+    each.replace("demo_agent.transport()", "demo_agent.transport(fast=True)")
+    for each in blocks(DOCS / "tutorial.md")
+)
 APP = "\n\n".join(PARTS)
 
 

@@ -52,9 +52,9 @@ def test_snapshots_survive_and_changes_rebuild_the_transcript(path):
         apply(rows, change)
     assert silo.from_json(rows) == store.snapshot.transcript
     for snapshot in snapshots:
-        copy = relayed(snapshot)
-        assert copy == snapshot
-        assert silo.to_json(copy) == silo.to_json(snapshot)
+        data = silo.to_json(snapshot)
+        copy = silo.from_json(json.loads(json.dumps(data, allow_nan=False)))
+        assert (copy, silo.to_json(copy)) == (snapshot, data)
         for owner, expected in {None: copy.transcript, **copy.worker_transcripts}.items():
             for change in silo.changes_between(seen, copy, owner, terminal_output=True):
                 apply(polled.setdefault(owner, []), silo.to_json(change))
