@@ -6,8 +6,9 @@ from queue import SimpleQueue
 
 from typing_extensions import override
 
-from silo_state import Receiver, Transport, UsageError
-from silo_state._transports.interface import USED_ONCE, SingleUse
+# Not from `silo_state`, or the agent's own process would import the whole store.
+from silo_state._errors import UsageError
+from silo_state._transports.interface import USED_ONCE, Receiver, SingleUse, Transport
 from silo_state.demo_agent._agent import Agent
 from silo_state.demo_agent._output import Json
 
