@@ -34,9 +34,10 @@ class Session:
         self.recorder: Callable[[Object], None] | None = None
         self.updates: list[Update] | None = None
         self.diagnostics: list[Diagnostic] | None = None
-        self.faults_in_line = 0
         # The wire's list of sessions that have something to publish, once this one has joined it.
         self.changed: dict[Session, None] = {}
+        # Likewise the wire's count of each session's faults in the line that it is reading.
+        self.faults_in_line: Counter[Session] = Counter()
         # By worker, the run of it that the app has cancelled.
         self.cancelled_runs: dict[str, str | None] = {}
         self._keys: Counter[str] = Counter()
@@ -116,10 +117,10 @@ class Session:
 
     def diagnose_input(self, problem: str) -> None:
         """One line can hold a million faults, so only its first few are told."""
-        self.faults_in_line += 1
-        if self.faults_in_line <= _MOST_FAULTS_IN_A_LINE:
+        self.faults_in_line[self] += 1
+        if self.faults_in_line[self] <= _MOST_FAULTS_IN_A_LINE:
             self.diagnose("skipped", problem)
-        elif self.faults_in_line == _MOST_FAULTS_IN_A_LINE + 1:
+        elif self.faults_in_line[self] == _MOST_FAULTS_IN_A_LINE + 1:
             self.diagnose("skipped", "The same line has more faults, which are not reported.")
 
     def peek_key(self, prefix: str) -> str:

@@ -4,6 +4,7 @@ Messages of both sides go in. Each session is given its events, and what must be
 function that `connect` was given. Until then the wire only watches, as it does for a recording.
 """
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, TypeAlias
@@ -61,6 +62,7 @@ class Wire:
         self.loss: str | None = None
         # The sessions that have something to publish.
         self.changed: dict[Session, None] = {}
+        self._faults_in_line: Counter[Session] = Counter()
         self.secrets = Secrets()
         self._nesting, self._values = limits.nesting, limits.values
         self.router = Router(limits.inbox_bytes)
@@ -132,7 +134,7 @@ class Wire:
 
     def add_session(self, session: Session) -> None:
         """Add a session, and tell it what it has missed."""
-        session.changed = self.changed
+        session.changed, session.faults_in_line = self.changed, self._faults_in_line
         self.router.sessions[session] = None
         for sender, message, request, happened in self._handshake:
             session.record(sender, message, request)
@@ -257,8 +259,7 @@ class Wire:
 
     def messages_in(self, text: str) -> list[Any]:
         """Begin on a line. Each of its messages is then to be given to `take`."""
-        for session in self.router.sessions:
-            session.faults_in_line = 0
+        self._faults_in_line.clear()
         messages = parsing.parse(text, self._nesting, self._values, self._problems)
         if len(messages) > 1:
             messages = self._without_junk(messages)
@@ -269,9 +270,7 @@ class Wire:
         messages: list[Any] = []
         junk: list[Any] = []
         for item in batch:
-            is_message = (type(item) is dict and jsonrpc.kind_of(item)) or type(
-                item
-            ) is parsing.Unreadable
+            is_message = isinstance(item, parsing.Unreadable) or jsonrpc.kind_of(item)
             (messages if is_message else junk).append(item)
         if junk:
             self._skip(f"JSON that is not JSON-RPC, {len(junk):,} of a batch's items", junk[0])
