@@ -5,6 +5,14 @@ import pytest
 from silo_state._cli.chat import _ctrl_c_deferred
 
 
+@pytest.fixture(autouse=True)
+def _ctrl_c_interrupts():
+    """A shell's background job starts with it ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize(("presses", "finishes"), [(1, True), (2, False)])
 def test_only_the_first_ctrl_c_waits_for_the_pump(presses, finishes):
     finished = []

@@ -32,6 +32,7 @@ def ctrl_c_at(step):
         return trace
 
     before = sys.gettrace()
+    sys._getframe().f_trace_opcodes = True  # Python 3.12 traces none unless this comes first.
     sys.settrace(trace_writes)
     try:
         yield interrupts
