@@ -19,6 +19,31 @@ PING_SECONDS = 20.0
 _SEND_BYTES = 16 * 1024
 
 
+class _WritesFirst:
+    """A socket that holds back its reader until the request has been written.
+
+    `websockets` reads on a thread of its own from the start. OpenSSL can lose a write that is made
+    while that thread takes in a TLS 1.3 server's session tickets, and the handshake then hangs.
+    """
+
+    def __init__(self, sock: socket.socket) -> None:
+        self._socket = sock
+        self._has_written = Event()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._socket, name)
+
+    def sendall(self, data: bytes) -> None:
+        try:
+            self._socket.sendall(data)
+        finally:
+            self._has_written.set()
+
+    def recv(self, size: int) -> bytes:
+        self._has_written.wait(1)  # No request comes if it cannot be built.
+        return self._socket.recv(size)
+
+
 @contextmanager
 def handshake(
     endpoint: Endpoint,
@@ -33,6 +58,7 @@ def handshake(
     """
 
     def create_connection(sock: socket.socket, _: object, **options: Any) -> ClientConnection:
+        sock = cast(socket.socket, _WritesFirst(sock))
         return ClientConnection(sock, FragmentingProtocol(endpoint.url, heard), **options)
 
     try:

@@ -167,6 +167,26 @@ def certified_as(authority, serving):
     return certified_as
 
 
+def test_tls_is_not_read_while_the_request_is_written(store_on, certified_as, trusting):
+    reading, overlaps = threading.Event(), []
+
+    class Watched(ssl.SSLSocket):
+        def recv(self, size):
+            reading.set()
+            return super().recv(size)
+
+        def sendall(self, data):
+            if data.startswith(b"GET "):
+                overlaps.append(reading.wait(0.1))
+            super().sendall(data)
+
+    trusting.sslsocket_class = Watched
+    store = store_on(WebSocketTransport(certified_as("127.0.0.1"), ssl=trusting))
+
+    store.ready.result(PATIENCE)
+    assert overlaps == [False]
+
+
 def test_certificate_from_an_unknown_authority_is_refused(store_on, certified_as):
     reason = failure_to_open(store_on(WebSocketTransport(certified_as("127.0.0.1"))))
 
