@@ -1,11 +1,13 @@
-"""A pickle opens, whole, in every later release.
+"""A pickle, JSON or a journal opens, whole, in every later release.
 
-Each file in `pickles/` was written by the release that it is named after. It is a list of pairs:
-a pickled snapshot, and what `shown` gave for it then.
+Each file was written by the release that it is named after, as `keep.py` does. Those in `pickles/`
+and `json/` hold pairs: a stored value, and what `shown` gave for it then.
 """
 
 import io
+import json
 import pickle
+import shutil
 from pathlib import Path
 
 import pytest
@@ -19,6 +21,12 @@ STORED = [
     for path in sorted(Path(__file__).with_name("pickles").iterdir())
     for number, (data, was_shown) in enumerate(pickle.loads(path.read_bytes()))
 ]
+STORED_JSON = [
+    pytest.param(*json.loads(line), id=f"{path.stem}-{number}")
+    for path in sorted(Path(__file__).with_name("json").iterdir())
+    for number, line in enumerate(path.read_bytes().splitlines())
+]
+JOURNALS = sorted((Path(__file__).parents[1] / "recording" / "journals").glob("release-*.jsonl"))
 
 
 @frozen(kw_only=True)
@@ -47,22 +55,40 @@ def our_names_in(data):
 
 
 @pytest.mark.parametrize(("data", "was_shown"), STORED)
-def test_earlier_releases_snapshot_shows_the_same(data, was_shown):
-    snapshot = pickle.loads(data)
-    assert without_newer_fields(shown(snapshot), was_shown) == was_shown
-    assert silo.from_json(silo.to_json(snapshot)) == snapshot
+def test_earlier_releases_pickle_shows_the_same(data, was_shown):
+    value = pickle.loads(data)
+    assert without_newer_fields(shown(value), was_shown) == was_shown
+    assert silo.from_json(silo.to_json(value)) == value
 
 
 @pytest.mark.parametrize(("data", "was_shown"), STORED)
 def test_new_pickle_is_whole_and_names_only_two_private_things(data, was_shown):
-    snapshot = pickle.loads(data)
-    again = pickle.dumps(snapshot)
-    assert shown(pickle.loads(again)) == shown(snapshot)
-    assert hash(pickle.loads(again)) == hash(snapshot)
-    assert our_names_in(again) == {
+    value = pickle.loads(data)
+    again = pickle.dumps(value)
+    assert shown(pickle.loads(again)) == shown(value)
+    if not getattr(value, "extensions", None):  # Their states are the app's, and may be lists.
+        assert hash(pickle.loads(again)) == hash(value)
+    assert our_names_in(again) <= {
         "silo_state._state.value.restore",
         "silo_state._state.frozen.FrozenDict",
     }
+
+
+@pytest.mark.parametrize(("data", "was_shown"), STORED_JSON)
+def test_earlier_releases_json_shows_the_same(data, was_shown):
+    value = silo.from_json(data)
+    assert without_newer_fields(shown(value), was_shown) == was_shown
+    assert silo.from_json(silo.to_json(value)) == value
+
+
+@pytest.mark.parametrize("stored", JOURNALS, ids=lambda path: path.stem)
+def test_earlier_releases_journal_is_listed_and_shows_the_same(stored, tmp_path):
+    journal = shutil.copy(stored, tmp_path)
+    was_shown = json.loads(stored.with_suffix(".json").read_bytes())
+    (listed,) = silo.list_journals(tmp_path)
+    assert (listed.title, listed.cwd) == ("A fix", "/project")
+    with silo.SessionStore(journal=journal) as store:
+        assert without_newer_fields(shown(store.snapshot), was_shown) == was_shown
 
 
 def test_apps_own_subclass_is_pickled_as_itself():
