@@ -7,9 +7,12 @@ been swapped in since, and none is followed. Windows cannot open a file that way
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from threading import Lock
+from typing import IO
 from uuid import uuid4
 
 if sys.platform == "win32":
@@ -19,18 +22,16 @@ else:
     # With Linux's O_PATH, a folder need not be listable.
     _FOLDER_FLAGS = os.O_NOFOLLOW | os.O_DIRECTORY | getattr(os, "O_PATH", os.O_RDONLY)
 
+# Two connections must not both find a file unchanged, and then both replace it.
+_replacing = Lock()
+
 
 def read_text(root: Path, path: Path, max_bytes: int) -> str:
-    with _located(root, path, make_folders=False) as (folder, name):
-
-        def opener(name: Path | str, flags: int) -> int:
-            return os.open(name, flags | _FILE_FLAGS, dir_fd=folder)
-
-        # Before too, since merely opening a device can have an effect.
-        _regular_mode(path, os.lstat(name, dir_fd=folder))
-        with open(name, "rb", opener=opener) as file:
-            _regular_mode(path, os.fstat(file.fileno()))
-            data = file.read(max_bytes + 1)
+    with (
+        _located(root, path, make_folders=False) as (folder, name),
+        _open_regular(folder, name, path, "rb") as file,
+    ):
+        data = file.read(max_bytes + 1)
     check_size(path, data, max_bytes)
     if b"\0" not in data:
         with suppress(UnicodeDecodeError):
@@ -38,32 +39,117 @@ def read_text(root: Path, path: Path, max_bytes: int) -> str:
     raise ValueError(f"{path} is not UTF-8 text.")
 
 
-def replace(root: Path, path: Path, data: bytes) -> None:
+def replace(root: Path, path: Path, data: bytes, last_check: Callable[[], None]) -> None:
+    """Call `last_check` when the slow work is done, just before the file changes."""
     with _located(root, path, make_folders=True) as (folder, name):
         try:
-            mode = _regular_mode(path, os.lstat(name, dir_fd=folder))
+            status = os.lstat(name, dir_fd=folder)
         except FileNotFoundError:
-            mode = None
-        # A rename asks only the folder's permission.
-        if mode is not None and not (mode & 0o222 and os.access(name, os.W_OK, dir_fd=folder)):
+            _swap_in(folder, name, None, data, last_check)
+            return
+        if not (_regular_mode(path, status) & 0o222 and os.access(name, os.W_OK, dir_fd=folder)):
             raise ValueError(f"{path} is read-only.")
+        if sys.platform == "linux" and status.st_nlink == 1:
+            with _open_regular(folder, name, path, "rb") as old:
+                if _swap_in(folder, name, old.fileno(), data, last_check):
+                    return
+        with _open_regular(folder, name, path, "r+b") as old:
+            _overwrite(folder, name, old.fileno(), data, last_check)
 
-        def opener(name: Path | str, flags: int) -> int:
-            # A private file's text must not be readable by others on its way in.
-            return os.open(name, flags, 0o666 if mode is None else 0o600, dir_fd=folder)
 
-        draft = name.with_name(f".{uuid4().hex}.tmp")
-        try:
-            with open(draft, "xb", opener=opener) as file:
-                file.write(data)
-                file.flush()
-                if sys.platform != "win32" and mode is not None:
-                    os.fchmod(file.fileno(), mode)
-                os.fsync(file.fileno())
+def _swap_in(
+    folder: int | None, name: Path, old: int | None, data: bytes, last_check: Callable[[], None]
+) -> bool:
+    """Replace the file in one step. Return false if a new file cannot be made like the old."""
+    draft = name.with_name(f".{uuid4().hex}.tmp")
+    try:
+        # A private file's text must not be readable by others on its way in.
+        with _create(folder, draft, 0o666 if old is None else 0o600) as file:
+            file.write(data)
+            file.flush()
+            if old is not None and not _copy_metadata(old, file.fileno()):
+                return False
+            os.fsync(file.fileno())
+        with _replacing:
+            last_check()
             os.replace(draft, name, src_dir_fd=folder, dst_dir_fd=folder)
-        finally:
+        return True
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(draft, dir_fd=folder)
+
+
+def _overwrite(
+    folder: int | None, name: Path, file: int, data: bytes, last_check: Callable[[], None]
+) -> None:
+    """Write into the file itself. Until that is done, a copy beside it has the old text."""
+    backup, is_whole = name.with_name(f"{name.name[:50]}.{uuid4().hex[:8]}.old"), True
+    try:
+        with _create(folder, backup, 0o600) as copy:
+            _fill(copy.fileno(), _blocks(file))
+            with _replacing:
+                last_check()
+                is_whole = False
+                try:
+                    _fill(file, [data])
+                except OSError:
+                    _fill(file, _blocks(copy.fileno()))
+                    is_whole = True
+                    raise
+                is_whole = True
+    finally:
+        if is_whole:
             with suppress(FileNotFoundError):
-                os.unlink(draft, dir_fd=folder)
+                os.unlink(backup, dir_fd=folder)
+
+
+def _blocks(file: int) -> Iterator[bytes]:
+    os.lseek(file, 0, os.SEEK_SET)
+    while block := os.read(file, 1 << 20):
+        yield block
+
+
+def _fill(file: int, blocks: Iterable[bytes]) -> None:
+    with open(file, "wb", closefd=False) as writer:
+        writer.seek(0)
+        writer.writelines(blocks)
+        writer.truncate()  # Last, so that a full disk still has room to put the old text back.
+    os.fsync(file)
+
+
+def _copy_metadata(old: int, new: int) -> bool:
+    if sys.platform != "linux":  # Elsewhere Python cannot reach attributes and access lists.
+        return False
+    status = os.fstat(old)
+    try:
+        os.fchown(new, status.st_uid, status.st_gid)
+        wanted, inherited = (
+            {key: os.getxattr(file, key) for key in os.listxattr(file)} for file in (old, new)
+        )
+        for key in inherited.keys() - wanted.keys():
+            os.removexattr(new, key)
+        for key, value in wanted.items() - inherited.items():
+            os.setxattr(new, key, value)
+        os.fchmod(new, stat.S_IMODE(status.st_mode))
+    except OSError:
+        return False
+    return True
+
+
+def _create(folder: int | None, name: Path, mode: int) -> IO[bytes]:
+    return open(name, "x+b", opener=partial(os.open, mode=mode, dir_fd=folder))
+
+
+@contextmanager
+def _open_regular(folder: int | None, name: Path, path: Path, mode: str) -> Iterator[IO[bytes]]:
+    def opener(name: Path | str, flags: int) -> int:
+        return os.open(name, flags | _FILE_FLAGS, dir_fd=folder)
+
+    # Before too, since merely opening a device can have an effect.
+    _regular_mode(path, os.lstat(name, dir_fd=folder))
+    with open(name, mode, opener=opener) as file:
+        _regular_mode(path, os.fstat(file.fileno()))
+        yield file
 
 
 def check_size(path: Path, data: bytes, max_bytes: int) -> None:

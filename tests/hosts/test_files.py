@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 from silo_state import UsageError, hosts
 from silo_state.hosts._roots import Roots
+from silo_state.testing import FakeAgent
 from tests.properties.traffic import SEEDED
+from tests.transports.waiting import pump_until
 
 POSIX = sys.platform != "win32"
 posix_only = pytest.mark.skipif(not POSIX, reason="Needs modes, links or named pipes")
@@ -178,3 +180,14 @@ def test_no_path_leaves_the_roots(caller, root, outside, steps, name):
     assert answer or os.path.realpath(path).startswith(f"{root}{os.sep}")
     assert sorted(root.parent.iterdir()) == [root, outside]
     assert [each.read_text() for each in outside.iterdir()] == ["secret"]
+
+
+def test_gemini_is_given_a_missing_file_as_empty_and_can_create_it(root):
+    agent = FakeAgent()
+    agent.hold("initialize")
+    with agent.connect(cwd=root, handlers=hosts.files(root)) as store:
+        agent.answer("initialize", {"protocolVersion": 1, "agentInfo": {"name": "gemini-cli"}})
+        read = agent.request("fs/read_text_file", path=str(root / "a"))
+        written = agent.request("fs/write_text_file", path=str(root / "a"), content="new")
+        pump_until(store, lambda _: agent.answer_to(written) is not None)
+        assert (agent.answer_to(read), (root / "a").read_text()) == ({"content": ""}, "new")

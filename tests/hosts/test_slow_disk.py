@@ -38,10 +38,11 @@ def test_quick_disk_is_answered_within_the_pump(caller, root, monkeypatch):
 
 
 def test_pump_goes_on_and_requests_keep_their_order_and_the_stores_thread(caller_with, root, disk):
-    calls = []
+    calls, threads = [], set()
 
     def note(_, text=None):
-        calls.append((text, threading.current_thread()))
+        threads.add(threading.current_thread())
+        calls.extend([text] if text else [])
 
     caller, path = caller_with(hosts.files(root, read_buffer=note, on_write=note)), root / "a"
     asked = [write(caller, path, "one"), read(caller, path), write(caller, path, "two")]
@@ -52,7 +53,7 @@ def test_pump_goes_on_and_requests_keep_their_order_and_the_stores_thread(caller
     disk.set()
 
     assert answers(caller, asked) == [{}, {"content": "one"}, {}]
-    assert calls == [(text, threading.current_thread()) for text in ("one", None, "two")]
+    assert (calls, threads) == (["one", "two"], {threading.current_thread()})
     assert path.read_text() == "two"
 
 
@@ -88,3 +89,20 @@ def test_connection_that_closed_in_mid_write_holds_up_no_other(caller_with, root
     one.store.close()
 
     assert other.read(root / "b") == {"content": "here"}
+
+
+def test_text_typed_during_a_write_stays_in_the_buffer(caller_with, root, disk):
+    asked_for, buffers = [], {}
+
+    def read_buffer(path):
+        asked_for.append(path)
+        return buffers.get(path)
+
+    caller = caller_with(hosts.files(root, read_buffer=read_buffer, on_write=buffers.__setitem__))
+    asked = write(caller, root / "a", "the agent's")
+    pump_until(caller.store, lambda _: asked_for)
+    buffers[root / "a"] = "typed"
+
+    disk.set()
+
+    assert (answers(caller, [asked]), buffers) == ([{}], {root / "a": "typed"})

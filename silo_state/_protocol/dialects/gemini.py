@@ -1,9 +1,18 @@
-"""Gemini: mode changes told as text, its tool that starts a worker, and its key."""
+"""Gemini: mode changes told as text, its tool that starts a worker, its key, and missing files."""
 
 from silo_state._events import Event, ModeChanged, ToolCallReported
 from silo_state._protocol.dialects.dialect import Dialect
 from silo_state._protocol.fields import Object, dig
+from silo_state._state.agent import AgentInfo
 from silo_state._state.frozen import encodable
+
+
+def needs_missing_file_as_empty(agent: AgentInfo | None) -> bool:
+    """It reads a file before it creates it, and gives up on any error, whatever its code or words.
+
+    Nothing in such a read sets it apart, so only the agent's name can tell.
+    """
+    return agent is not None and agent.name == "gemini-cli"
 
 
 def _mode_update(text: str) -> Event | None:
