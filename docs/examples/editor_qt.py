@@ -1,14 +1,18 @@
 """An editor with an agent beside it, in a scratch folder: python editor_qt.py [agent command]"""
 
+import re
+import shutil
 import sys
+from contextlib import suppress
+from difflib import SequenceMatcher
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from qtpy import QtWidgets as W
-from qtpy.QtCore import Qt
-from qtpy.QtGui import QFontDatabase, QTextCursor
+from qtpy.QtCore import QFileSystemWatcher, Qt
+from qtpy.QtGui import QFontDatabase, QKeySequence, QTextCursor
 
 from silo_state import SessionStore, StdioTransport, changed_files, hosts, list_journals, qt
 from silo_state.chat import ChatModel
@@ -17,6 +21,8 @@ PROJECT = {
     "README.md": "# Greetings\n\nAsk the agent to fix the greeting.\n",
     "greet.py": 'def greet(name):\n    return "Hello " + name\n',
 }
+BOM = "\ufeff"
+LINE_END = re.compile("\r\n|[\n\r\u2029\ufdd0\ufdd1]")  # Qt makes all of these the same.
 
 
 class Buffer(W.QPlainTextEdit):
@@ -24,12 +30,56 @@ class Buffer(W.QPlainTextEdit):
         super().__init__()
         self.path = path
         self.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.setPlainText(path.read_text(encoding="utf-8"))
+        self.saved = self.given = path.read_bytes().decode()
+        self.setPlainText(self.given.removeprefix(BOM))
+
+    def text(self):
+        """What the user sees, with the mark and the line endings of the text that was given."""
+        # `toPlainText` would change no-break spaces and U+2028.
+        lines = self.document().toRawText().split("\u2029")
+        old_lines = LINE_END.split(self.given.removeprefix(BOM))
+        old_ends = LINE_END.findall(self.given)
+        breaks = [end for end in old_ends if end.isascii()] or ["\n"]
+        ends = [max(dict.fromkeys(breaks), key=breaks.count)] * len(lines)
+        for _, start, stop, at, until in SequenceMatcher(None, old_lines, lines).get_opcodes():
+            kept = old_ends[start:stop][: until - at]
+            ends[at : at + len(kept)] = kept
+        ends[-1] = ""
+        mark = BOM if self.given.startswith(BOM) else ""
+        return mark + "".join(line + end for line, end in zip(lines, ends, strict=True))
 
     def replace_text(self, text):
+        self.given = text
         cursor = QTextCursor(self.document())  # Unlike `setPlainText`, this keeps Ctrl+Z.
         cursor.select(QTextCursor.SelectionType.Document)
-        cursor.insertText(text)
+        cursor.insertText(text.removeprefix(BOM))
+
+    def load(self, text):
+        self.saved = text
+        self.replace_text(text)
+
+    def is_behind_the_disk(self):
+        return self.path.exists() and self.path.read_bytes() != self.saved.encode()
+
+    def save(self):
+        """Write in place, which keeps links, owner and attributes. A copy outlives a failure."""
+        text, backup = self.text(), self.path.with_name(f"{self.path.name}.{uuid4().hex[:8]}.old")
+        data = text.encode()
+        self.path.touch()
+        backup.touch(0o600)
+        shutil.copyfile(self.path, backup)
+        try:
+            self.path.write_bytes(data)
+        except OSError as error:
+            raise OSError(f"{error}. The old text is in {backup.name}.") from error
+        backup.unlink()
+        self.saved = text
+
+    def keyPressEvent(self, event):
+        if event.matches(QKeySequence.StandardKey.InsertLineSeparator):
+            self.insertPlainText("\n")  # Qt's Shift+Enter would put U+2028 in the file.
+        else:
+            super().keyPressEvent(event)
 
 
 class Editor(W.QMainWindow):
@@ -40,6 +90,8 @@ class Editor(W.QMainWindow):
         self.dock.setFeatures(W.QDockWidget.DockWidgetFeature.DockWidgetMovable)
         self.setCentralWidget(self.tabs)
         self.addDockWidget(Qt.DockWidgetArea.RightDockWidgetArea, self.dock)
+        self.watcher = QFileSystemWatcher(self)  # An agent may also write to the disk itself.
+        self.watcher.fileChanged.connect(self.reload)
         for path in sorted(folder.iterdir()):
             self.open_file(path)
 
@@ -56,16 +108,32 @@ class Editor(W.QMainWindow):
     def open_file(self, path):
         if path not in self.buffers:
             self.buffers[path] = Buffer(path)
+            self.watcher.addPath(str(path))
             self.tabs.addTab(self.buffers[path], path.name.replace("&", "&&"))
         self.tabs.setCurrentWidget(self.buffers[path])
         return self.buffers[path]
 
     def save(self):
         buffer = self.tabs.currentWidget()
-        buffer.path.write_text(buffer.toPlainText(), encoding="utf-8")
+        if buffer.is_behind_the_disk():
+            answer = W.QMessageBox.question(self, "Save", "The file has changed. Overwrite it?")
+            if answer != W.QMessageBox.StandardButton.Yes:
+                return
+        try:
+            buffer.save()
+        except OSError as error:
+            self.statusBar().showMessage(f"Not saved: {error}")
+
+    def reload(self, name):
+        self.watcher.addPath(name)  # A file that is replaced drops out of the watch.
+        buffer = self.buffers[Path(name)]
+        with suppress(OSError, UnicodeDecodeError):
+            if buffer.text() == buffer.saved and buffer.is_behind_the_disk():
+                buffer.load(buffer.path.read_bytes().decode())
 
     def unsaved_text(self, path):
-        return self.buffers[path].toPlainText() if path in self.buffers else None
+        buffer = self.buffers.get(path)
+        return text if buffer and (text := buffer.text()) != buffer.saved else None
 
     def resolve(self, path):
         return (self.folder / path).resolve()  # An agent's path may be relative.
@@ -77,7 +145,8 @@ class Editor(W.QMainWindow):
         cursor = buffer.textCursor()
         if cursor.hasSelection():
             line = buffer.document().findBlock(cursor.selectionStart()).blockNumber() + 1
-            self.chat.attach_selection(buffer.path, cursor.selection().toPlainText(), line)
+            text = cursor.selectedText().replace("\u2029", "\n")
+            self.chat.attach_selection(buffer.path, text, line)
             self.dock.widget().setFocus()
 
     def paths_like(self, typed):
@@ -106,7 +175,7 @@ class Editor(W.QMainWindow):
     def undo_edit(self):
         buffer = self.tabs.currentWidget()
         change = self.latest_change(buffer.path)
-        before = change.undo(buffer.toPlainText()) if change else None
+        before = change.undo(buffer.text()) if change else None
         if before is None:
             self.statusBar().showMessage("There is no edit that can be undone for certain.", 5000)
         else:
@@ -121,7 +190,7 @@ class Editor(W.QMainWindow):
         files = hosts.files(
             self.folder,
             read_buffer=self.unsaved_text,
-            on_write=lambda path, text: self.open_file(path).replace_text(text),
+            on_write=lambda path, text: self.open_file(path).load(text),
         )
         agent = StdioTransport(self.command)
         store = SessionStore(agent, cwd=self.folder, journal=journal, handlers=files)

@@ -1,5 +1,6 @@
 """The editor, started as a script and used through its menus, keys and mouse."""
 
+import os
 import re
 import runpy
 import sys
@@ -120,6 +121,52 @@ def test_earlier_conversation_reopens_and_its_edit_can_be_undone(run, qt_user):
         choose(editor.menuBar(), "Undo the agent's edit")
         assert editor.tabs.currentWidget().toPlainText() == OLD
 
+    run(act)
+
+
+@pytest.mark.parametrize(
+    "text", ["a\r\nb\r\n", "a\r\nb\nc\rd", "10\xa0km\u2028b\u2029c\ufdd0d\f\n", ""], ids=ascii
+)
+@pytest.mark.parametrize("mark", ["", "\ufeff"], ids=ascii)
+def test_save_changes_only_what_was_typed(run, mark, text):
+    def act(editor):
+        path, twin = editor.folder / "a", editor.folder / "twin"
+        path.write_bytes((mark + text).encode())
+        twin.hardlink_to(path)
+        editor.open_file(path).insertPlainText("#")
+        choose(editor.menuBar(), "Save")
+        assert twin.read_bytes().decode() == f"{mark}#{text}"
+        assert sorted(os.listdir(editor.folder)) == ["README.md", "a", "greet.py", "twin"]
+
+    run(act)
+
+
+def test_typed_line_ends_like_the_others(run, qtbot):
+    from qtpy.QtCore import Qt
+
+    def act(editor):
+        (editor.folder / "a").write_bytes(b"a\r\n")
+        buffer = editor.open_file(editor.folder / "a")
+        qtbot.keyClick(buffer, Qt.Key.Key_Return, Qt.KeyboardModifier.ShiftModifier)
+        assert buffer.text() == "\r\na\r\n"
+
+    run(act)
+
+
+def test_write_behind_the_editors_back_is_shown_and_not_saved_over(run, qt_user, monkeypatch):
+    from qtpy.QtWidgets import QMessageBox
+
+    def act(editor):
+        buffer = editor.tabs.currentWidget()
+        buffer.path.write_text(NEW)
+        qt_user.wait_until(lambda: buffer.toPlainText() == NEW)
+
+        buffer.insertPlainText("# Unsaved\n")
+        buffer.path.write_text(OLD)
+        choose(editor.menuBar(), "Save")
+        assert (buffer.path.read_text(), "# Unsaved" in buffer.toPlainText()) == (OLD, True)
+
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
     run(act)
 
 
