@@ -17,7 +17,7 @@ from silo_state._state.frozen import Json, freeze
 from silo_state._state.rope import Rope
 from silo_state._state.rows import Message
 from silo_state._state.series import Series
-from silo_state._state.snapshot import Snapshot
+from silo_state._state.snapshot import Snapshot, without_secrets
 from silo_state._state.value import public_fields
 from silo_state._transports.sign_in import SignInCommand
 
@@ -33,15 +33,15 @@ class _State:
 def to_json(value: object) -> Any:
     """Turn a value or a change into plain data for `json.dumps`, or a sequence into a list.
 
-    Any thread may call this. It raises `UsageError` for anything else, and for an extension's state
-    that is not like JSON.
+    A snapshot's secrets are hidden. Any thread may call this. It raises `UsageError` for anything
+    else, and for an extension's state that is not like JSON.
     """
     if isinstance(value, tuple | list | Series):
         return [to_json(each) for each in value]
     name = type(value).__name__
     if _CLASSES.get(name) is not type(value):
         raise UsageError(f"to_json takes silo_state's values and changes, not {name}.")
-    return _write(value, name)
+    return _write(without_secrets(value) if type(value) is Snapshot else value, name)
 
 
 def from_json(data: object) -> Any:

@@ -1,110 +1,192 @@
-"""The keys and tokens that an agent was given, and may quote. They are hidden in decoded prose."""
+"""Where messages hold secrets: in an MCP server's settings, in errors, and in what is streamed."""
 
-import json
-import re
-from collections.abc import Iterable, Iterator, Mapping
+from base64 import b64decode, b64encode
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
-from silo_state._protocol.fields import Object, dig
+from attrs import Factory, define
 
-_MARK = "[key]"
-# Anything shorter is no secret, and hiding it would garble the text.
-_SHORTEST = 8
-
-_SECRET_NAME = r"(?i)key|token|secret|pass|auth|credential|cookie"
-# A word, a number or an absolute path, such as a server's mode, port or folder.
-_ORDINARY_VALUE = r"[A-Za-z]{,15}|[\d.]{,15}|(/|~/|[A-Za-z]:[/\\]).*"
+from silo_state._protocol import updates
+from silo_state._protocol.fields import Object, dig, dig_text
+from silo_state._protocol.parsing import serialise
+from silo_state._protocol.rewriting import Path, put
+from silo_state._state.secrets import Secrets, marked
 
 # The members that are compared or sent back to the agent, and so are no prose.
 _ID_ENDINGS = ("Id", "Ids", "ID", "_id")
 _IDENTIFIERS = {
-    *("id", "name", "value", "currentValue", "group", "category", "cwd", "additionalDirectories"),
+    *("id", "value", "currentValue", "group", "category", "cwd", "additionalDirectories"),
     *("method", "sessionUpdate", "event", "type", "kind", "status", "state", "stopReason"),
 }
 # Inside these, the protocol gives a member's name no meaning.
-_FREE_FORM = {"error", "rawInput", "rawOutput", "env", "headers"}
+_FREE_FORM = {"error", "rawInput", "rawOutput", "env", "headers", "input", "toolResponse"}
+# The members that a later line may continue, and those that tell one stream from another.
+_STREAMED = ("text", "data", "output")
+_NAMING = ("sessionId", "sessionUpdate", "messageId", "compactionId", "toolCallId")
+_MOST_STREAMS = 1000
 
 
-class Secrets:
-    def __init__(self) -> None:
-        # The longest is first, since it may hold another.
-        self._patterns: dict[str, re.Pattern[str]] = {}
-
-    def __bool__(self) -> bool:
-        return bool(self._patterns)
-
-    def add(self, secret: str) -> None:
-        if len(secret) >= _SHORTEST:
-            patterns = self._patterns | {secret: re.compile("".join(map(_spellings, secret)))}
-            self._patterns = {key: patterns[key] for key in sorted(patterns, key=len, reverse=True)}
-
-    def add_from_servers(self, servers: Iterable[Object]) -> None:
-        for name, value in _settings_of(servers):
-            if re.search(_SECRET_NAME, name):
-                # The agent may quote only the token of `Bearer token`.
-                for part in (value, *re.split(r"[\s;]", value)):
-                    self.add(part)
-            elif not re.fullmatch(_ORDINARY_VALUE, value):
-                self.add(value)
-
-    def hide(self, text: str) -> str:
-        for pattern in self._patterns.values():
-            text = pattern.sub(_MARK, text)
-        return text
-
-    def hide_in_excerpt(self, text: str) -> str:
-        """An excerpt ends in an ellipsis, which may have cut a secret short."""
-        text = self.hide(text)
-        for secret in self._patterns:
-            start = text.rfind(secret[:_SHORTEST])
-            if start >= 0 and text.endswith("…") and secret.startswith(text[start:-1]):
-                return f"{text[:start]}{_MARK}…"
-        return text
-
-    def hide_in_prose(self, value: Any, *, is_free_form: bool = False) -> Any:
-        """A copy of parsed JSON, with the secrets hidden in every string but the identifiers."""
-        if isinstance(value, str):
-            return self.hide(value)
-        if isinstance(value, list | tuple):
-            return [self.hide_in_prose(each, is_free_form=is_free_form) for each in value]
-        if not isinstance(value, Mapping):
-            return value
-        hidden = dict(value)
-        for name, member in value.items():
-            if is_free_form or name in _FREE_FORM:
-                hidden[name] = self.hide_in_prose(member, is_free_form=True)
-            elif not _is_identifier(name, member):
-                hidden[name] = self.hide_in_prose(member)
-        return hidden
-
-    def hide_in_errors(self, message: object) -> None:
-        """Change the error in a newly parsed message: a call's, a turn's or a worker's."""
-        update = dig(message, "params", "update")
-        for holder in (message, update, dig(update, "state")):
-            if isinstance(holder, dict) and "error" in holder:
-                holder["error"] = self.hide_in_prose(holder["error"], is_free_form=True)
-
-
-def _is_identifier(name: str, member: object) -> bool:
-    return (name in _IDENTIFIERS or name.endswith(_ID_ENDINGS)) and not isinstance(member, dict)
-
-
-def _spellings(character: str) -> str:
-    """A pattern for it, also as JSON escapes it, since a log line may quote a whole request."""
-    if character.isascii() and character.isalnum():
-        return character
-    code = ord(character)
-    escapes = json.dumps(character)[1:-1], f"\\u{code:04x}", f"\\u{code:04X}", f"\\{character}"
-    return f"(?:{'|'.join(map(re.escape, dict.fromkeys([*escapes, character])))})"
-
-
-def _settings_of(servers: Iterable[Object]) -> Iterator[tuple[str, str]]:
+def add_from_servers(secrets: Secrets, servers: Iterable[Object]) -> None:
     """A server that the app gave as a dictionary may have any shape."""
     for server in servers:
+        args = server.get("args")
+        words = [server.get("url"), *(args if isinstance(args, list) else ())]
+        secrets.add_from_command([each for each in words if isinstance(each, str)], {})
         for settings in (server.get("env"), server.get("headers")):
             pairs: Iterable[tuple[object, object]] = ()
             if isinstance(settings, dict):
                 pairs = settings.items()
             elif isinstance(settings, list):
                 pairs = [(dig(each, "name"), dig(each, "value")) for each in settings]
-            yield from ((str(name), value) for name, value in pairs if isinstance(value, str))
+            for name, value in pairs:
+                if isinstance(value, str):
+                    secrets.add_setting(str(name), value)
+
+
+def hide_in_errors(secrets: Secrets, message: object) -> None:
+    """Change the error in a newly parsed message: a call's, a turn's or a worker's."""
+    update = dig(message, "params", "update")
+    for holder in (message, update, dig(update, "state")):
+        if isinstance(holder, dict) and "error" in holder:
+            holder["error"] = _hidden(holder["error"], secrets.hide_in_excerpt, is_free_form=True)
+
+
+@define(eq=False)
+class StoredLine:
+    data: bytes
+    line: Object
+    # Where `data` ends in the file, once that is known.
+    end: int | None = None
+
+
+@define(eq=False)
+class _Piece:
+    """The text that one line adds to a stream, as it is stored."""
+
+    text: str
+    path: Path
+    is_base64: bool
+    stored: StoredLine = Factory(lambda: StoredLine(b"", {}))
+
+    def put_in(self, line: Object) -> Object:
+        text = b64encode(self.text.encode("latin-1")).decode() if self.is_base64 else self.text
+        return put(line, self.path, text)
+
+
+@define
+class _Stream:
+    ending: str = ""  # As it was sent, and long enough for any secret.
+    in_clear: int = 0  # How much of that has come since the last secret.
+    pieces: deque[_Piece] = Factory(deque)  # Those that have stored it.
+
+
+class LineHider:
+    """Turns a journal's lines into bytes that hold no secret, however those were cut up.
+
+    No line waits for the next. When a chunk completes a secret, the earlier lines give up their
+    part of it. They keep their length, so that the file can be mended in place.
+    """
+
+    def __init__(self, secrets: Secrets) -> None:
+        self.amended: list[StoredLine] = []
+        self._secrets = secrets
+        self._streams: dict[Hashable, _Stream] = {}
+
+    def store(self, line: Object) -> StoredLine:
+        stored, secrets = StoredLine(serialise(line), line), self._secrets
+        if not secrets:
+            return stored
+        update = dig(line, "message", "params", "update")
+        if secrets.may_be_in(stored.data.decode()):
+            # A call's input or output may be sent whole each time that it grows.
+            hide = secrets.hide_in_excerpt if dig(update, "toolCallId") else secrets.hide
+            stored.line = _hidden(line, hide)
+        lineage = updates.lineage(update) if isinstance(update, dict) else None
+        for name, piece in _pieces_in(line, (), {}):
+            piece.stored, sent = stored, piece.text
+            self._continue(self._stream((name, lineage)), piece)
+            if piece.text != sent or stored.line is not line:
+                stored.line = piece.put_in(stored.line)
+        if stored.line is not line:
+            stored.data = serialise(stored.line)
+        return stored
+
+    def _stream(self, name: Hashable) -> _Stream:
+        stream = self._streams[name] = self._streams.pop(name, _Stream())
+        if len(self._streams) > _MOST_STREAMS:
+            del self._streams[next(iter(self._streams))]
+        return stream
+
+    def _continue(self, stream: _Stream, piece: _Piece) -> None:
+        text, known = stream.ending + piece.text, len(stream.ending)
+        spans = [(start - known, end - known) for start, end in self._secrets.spans(text)]
+        spans = [(start, end) for start, end in spans if end > 0]
+        if spans:
+            self._take_back(stream, min(stream.in_clear, -spans[0][0]))
+            stream.in_clear = len(piece.text) - spans[-1][1]
+            piece.text = marked(piece.text, [(max(start, 0), end) for start, end in spans])
+        else:
+            stream.in_clear += len(piece.text)
+        stream.ending = text[-self._secrets.longest :]
+        if piece.text:
+            stream.pieces.append(piece)
+        if len(piece.text) >= len(stream.ending) and len(stream.pieces) > 1:
+            stream.pieces = deque([stream.pieces[-1]])
+        elif len(stream.pieces) > len(stream.ending):
+            stream.pieces.popleft()
+
+    def _take_back(self, stream: _Stream, length: int) -> None:
+        while length > 0 and stream.pieces:
+            piece = stream.pieces.pop()
+            piece.text, length = piece.text[:-length], length - len(piece.text)
+            stored = piece.stored
+            stored.line = piece.put_in(stored.line)
+            stored.data = serialise(stored.line).ljust(len(stored.data))
+            self.amended.append(stored)
+
+
+def _pieces_in(holder: Object, path: Path, names: Object) -> Iterator[tuple[Hashable, _Piece]]:
+    """A list is never continued, so only objects are searched."""
+    names = names | {key: holder[key] for key in _NAMING if type(holder.get(key)) is str}
+    if terminal := dig_text(holder, "terminalId") or dig_text(holder, "terminal_id"):
+        names["terminal"] = terminal
+    for key, member in holder.items():
+        if type(member) is dict and key not in _FREE_FORM:
+            yield from _pieces_in(member, (*path, key), names)
+        elif key in _STREAMED and type(member) is str and "mimeType" not in holder:
+            piece = _Piece(member, (*path, key), is_base64=False)
+            if key == "data" and names.get("sessionUpdate", "").startswith("terminal_"):
+                with suppress(ValueError):
+                    text = b64decode(member, validate=True).decode("latin-1")
+                    piece = _Piece(text, piece.path, is_base64=True)
+            if "terminal" in names:
+                yield (names.get("sessionId"), names["terminal"]), piece
+            else:
+                yield (*map(names.get, _NAMING), path), piece
+
+
+def _hidden(value: Any, hide: Callable[[str], str], *, is_free_form: bool = False) -> Any:
+    """A copy of parsed JSON, with the secrets hidden in every string but the identifiers."""
+    if isinstance(value, str):
+        return hide(value)
+    if isinstance(value, list | tuple):
+        return [_hidden(each, hide, is_free_form=is_free_form) for each in value]
+    if not isinstance(value, Mapping):
+        return value
+    if is_free_form:
+        return {hide(name): _hidden(each, hide, is_free_form=True) for name, each in value.items()}
+    return {
+        name: member
+        if _is_identifier(name, value)
+        else _hidden(member, hide, is_free_form=name in _FREE_FORM)
+        for name, member in value.items()
+    }
+
+
+def _is_identifier(name: str, holder: Mapping[str, object]) -> bool:
+    if name == "name":  # An option or a choice may be named by its id.
+        return holder[name] in (holder.get("id"), holder.get("value"))
+    is_named_so = name in _IDENTIFIERS or name.endswith(_ID_ENDINGS)
+    return is_named_so and not isinstance(holder[name], dict)

@@ -9,6 +9,8 @@ import weakref
 from contextlib import suppress
 from functools import partial
 from io import FileIO
+from itertools import count
+from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
 
@@ -26,7 +28,8 @@ _log = logging.getLogger("silo_state")
 
 
 def open_private(path: str, flags: int) -> int:
-    return os.open(path, flags, OWNER_ONLY)
+    # With `O_APPEND`, a line that has to be amended would go to the end.
+    return os.open(path, flags & ~os.O_APPEND, OWNER_ONLY)
 
 
 class _LockedFile(FileIO):
@@ -61,6 +64,26 @@ def open_locked(path: str, mode: str) -> FileIO:
             file.close()
             raise
         file.close()
+
+
+def copied_back(deleted: FileIO, path: str) -> tuple[FileIO, str]:
+    """A file with the same contents, and its path. Whatever else has taken the name is left."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    deleted.seek(0)
+    data, (stem, suffix) = deleted.readall(), os.path.splitext(path)
+    numbers = count(2)
+    while os.path.exists(path) and not data.startswith(Path(path).read_bytes()):
+        path = f"{stem}-{next(numbers)}{suffix}"
+    file = open_locked(path, "a+")
+    try:
+        os.chmod(path, OWNER_ONLY)
+        while (size := file.seek(0, os.SEEK_END)) < len(data):
+            file.write(data[size:])
+    except BaseException:
+        file.close()
+        raise
+    deleted.close()
+    return file, path
 
 
 def sync(path: str) -> None:

@@ -12,12 +12,13 @@ from silo_state._limits import Limits
 from silo_state._protocol import local_events
 from silo_state._protocol.fields import Object
 from silo_state._protocol.parsing import serialise
-from silo_state._protocol.secrets import Secrets
-from silo_state._recording.files import OWNER_ONLY, Syncer, open_locked
+from silo_state._protocol.secrets import LineHider, StoredLine
+from silo_state._recording.files import OWNER_ONLY, Syncer, copied_back, open_locked
 from silo_state._recording.lines import HEADER, Lines
 from silo_state._recording.player import Player
 from silo_state._recording.summary import SUMMARY_EVERY_BYTES, summary_of
-from silo_state._state.queries import count_ended_turns
+from silo_state._state.queries import count_ended_turns, has_ended
+from silo_state._state.secrets import Secrets
 from silo_state._wire.session import Session
 
 _CLOSING_SECONDS = 0.5
@@ -31,7 +32,7 @@ class _Backlog:
 
     encoded: bytes = b""
     start: int = 0  # Where `encoded` begins in the file, whose size then says how much is written.
-    recorded: list[Object] = Factory(list)  # The lines that follow it.
+    recorded: list[StoredLine] = Factory(list)  # The lines that follow it.
 
 
 class Journal:
@@ -46,8 +47,10 @@ class Journal:
         secrets: Secrets,
     ) -> None:
         self._name = os.fspath(path)
+        self._path = os.path.realpath(path)  # The app may change its folder.
         self._session = session
         self._secrets = secrets
+        self._hider = LineHider(secrets)
         self._limits = limits
         self.damage: str | None = None
         self._backlog = _Backlog()
@@ -76,8 +79,11 @@ class Journal:
         if not (self._backlog.recorded or self._backlog.encoded):
             return
         try:
+            if not os.fstat(self._file.fileno()).st_nlink and not has_ended(self._session.state):
+                self._put_back()
             self._encode_recorded()
             self._write()
+            self._amend()
             self._is_failing = False
         except OSError as error:
             if len(self._backlog.encoded) > self._limits.inbox_bytes:
@@ -119,7 +125,7 @@ class Journal:
         held = self._session.state.session_id
         if session_id and held and session_id != held:
             raise self._cannot_open(f"it holds the session {held!r}, not {session_id!r}")
-        self.damage = lines.damage
+        self.damage = lines.damage and self._secrets.hide_in_excerpt(lines.damage)
         if self.damage:
             _log.warning(self.damage)
 
@@ -137,7 +143,7 @@ class Journal:
             self._session.apply_local(ending)
 
     def _record(self, line: Object) -> None:
-        self._backlog.recorded.append(line)
+        self._backlog.recorded.append(self._hider.store(line))
 
     def _stop_recording(self) -> None:
         self._session.recorder = None
@@ -147,15 +153,14 @@ class Journal:
         """All get one time, that of the round which shows them."""
         seconds = int((monotonic() - self._started) * 1000) / 1000
         backlog = self._backlog
-        pieces = [backlog.encoded]
-        for line in backlog.recorded:
-            if self._secrets:
-                line = self._secrets.hide_in_prose(line)
-            pieces.append(serialise({"t": seconds} | line) + b"\n")
         start = backlog.start if backlog.encoded else self._size()
-        encoded = b"".join(pieces)
-        encoded += self._summary_if_due(start + len(encoded), seconds)
-        self._backlog = _Backlog(encoded, start)
+        pieces, position = [backlog.encoded], start + len(backlog.encoded)
+        for line in backlog.recorded:
+            pieces.append(b'{"t":%a,%b\n' % (seconds, line.data[1:]))
+            position += len(pieces[-1])
+            line.end = position - 1
+        pieces.append(self._summary_if_due(position, seconds))
+        self._backlog = _Backlog(b"".join(pieces), start)
 
     def _summary_if_due(self, position: int, seconds: float) -> bytes:
         """A short journal needs none, since a listing reads all of it."""
@@ -181,6 +186,23 @@ class Journal:
                 self._file.truncate(start)
             raise
         self._backlog = _Backlog()
+
+    def _amend(self) -> None:
+        """Overwrite the lines that have turned out to hold the start of a secret."""
+        for line in self._hider.amended:
+            if line.end is not None:
+                self._file.seek(line.end - len(line.data) + 1)
+                self._file.write(line.data[1:])
+        self._hider.amended.clear()
+
+    def _put_back(self) -> None:
+        """It was deleted, as by `git clean`, and the conversation goes on. It is still open."""
+        self._file, self._path = copied_back(self._file, self._path)
+        self._syncer.request(is_last=True)
+        self._syncer = Syncer(self._path)
+        text = f"The journal {self._name} was removed while in use. All of it is in {self._path}."
+        _log.warning(text)
+        self._session.diagnose("journal", text)
 
     def _size(self) -> int:
         return self._file.seek(0, os.SEEK_END)

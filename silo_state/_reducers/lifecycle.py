@@ -44,7 +44,7 @@ def session_named(state: Snapshot, event: events.SessionNamed) -> Snapshot:
 
 
 def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapshot:
-    queued = state.queued_prompts
+    queued, held = state.queued_prompts, state.held_prompts
     chosen = state._ledger.config.chosen
     state = config.show(_wind_up(state, _SESSION_CLOSED), ConfigLedger(chosen=chosen))
     state = patch(state, session_id=None, plan=(), plan_text=None, commands=(), usage=None)
@@ -55,6 +55,7 @@ def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapsh
         transcript=rows_of(state, None).without_names(),
         background_tasks=to_series(state.background_tasks).without_names(),
         queued_prompts=queued,
+        held_prompts=held,
     )
     rows = len(state.transcript)
     history = History(first_row=rows, settled_rows=rows, last_user_row=rows)

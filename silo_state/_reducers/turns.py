@@ -13,6 +13,7 @@ from silo_state._state.edits import patch, replace
 from silo_state._state.failure import Failure
 from silo_state._state.ledger import OpenTurn
 from silo_state._state.progress import Turn
+from silo_state._state.queries import has_ended
 from silo_state._state.rope import NO_TEXT, Rope, to_rope
 from silo_state._state.rows import Message
 from silo_state._state.series import to_series
@@ -21,13 +22,25 @@ from silo_state._state.snapshot import Snapshot
 
 def prompt_queued(state: Snapshot, event: events.PromptQueued) -> Snapshot:
     prompt = Message(key=event.key, role="user", blocks=event.blocks)
-    by_key = {each.key: each for each in (*state.queued_prompts, prompt)}
-    return patch(state, queued_prompts=tuple(by_key.values()))
+    if has_ended(state) or any(each.key == prompt.key for each in state.held_prompts):
+        held, queued = _with(state.held_prompts, prompt), _without(state.queued_prompts, prompt.key)
+        return patch(state, held_prompts=held, queued_prompts=queued)
+    return patch(state, queued_prompts=_with(state.queued_prompts, prompt))
 
 
 def prompt_unqueued(state: Snapshot, event: events.PromptUnqueued) -> Snapshot:
-    rest = tuple(prompt for prompt in state.queued_prompts if prompt.key != event.key)
-    return patch(state, queued_prompts=rest)
+    held, queued = (
+        _without(each, event.key) for each in (state.held_prompts, state.queued_prompts)
+    )
+    return patch(state, held_prompts=held, queued_prompts=queued)
+
+
+def _with(prompts: tuple[Message, ...], prompt: Message) -> tuple[Message, ...]:
+    return tuple({each.key: each for each in (*prompts, prompt)}.values())
+
+
+def _without(prompts: tuple[Message, ...], key: str) -> tuple[Message, ...]:
+    return tuple(each for each in prompts if each.key != key)
 
 
 def prompt_sent(state: Snapshot, event: events.PromptSent) -> Snapshot:
@@ -106,7 +119,8 @@ def abandon_all(state: Snapshot, error: Failure) -> Snapshot:
     answered = state._ledger.ended_turns
     state = _end(state, lambda each: True, events.Outcome(error=error))
     state = with_ledger(state, ended_turns=answered, agent_running=False, is_work_unknown=False)
-    return settle_transcript(patch(state, queued_prompts=()), len(state.transcript))
+    state = patch(state, held_prompts=state.held_prompts + state.queued_prompts, queued_prompts=())
+    return settle_transcript(state, len(state.transcript))
 
 
 def _work_is_known(state: Snapshot) -> Snapshot:

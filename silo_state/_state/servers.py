@@ -17,8 +17,8 @@ class StdioMcpServer(Value):
     """What the agent calls the server."""
     command: str
     """The program, as an absolute path on the agent's machine."""
-    args: Sequence[str] = ()
-    """The program's arguments."""
+    args: Sequence[str] = field(default=(), repr=False)
+    """The program's arguments. They stay out of `repr`."""
     env: Mapping[str, str] = field(factory=dict, repr=False)
     """Environment variables to set for it. They stay out of `repr`."""
 
@@ -29,8 +29,8 @@ class HttpMcpServer(Value):
 
     name: str
     """What the agent calls the server."""
-    url: str
-    """The server's address."""
+    url: str = field(repr=False)
+    """The server's address. It stays out of `repr`."""
     type: str = "http"
     """It is `http` or `sse`. The agent must advertise `mcp_http` or `mcp_sse` to match."""
     headers: Mapping[str, str] = field(factory=dict, repr=False)

@@ -1,9 +1,10 @@
 """The whole state of one session at one moment."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 from attrs import field, frozen
+from typing_extensions import override
 
 from silo_state._state.agent import AgentInfo
 from silo_state._state.catalog import NO_KEYS, Catalog, to_catalog
@@ -15,6 +16,7 @@ from silo_state._state.ledger import History, Ledger, WorkerId
 from silo_state._state.progress import Command, PlanEntry, Turn, Usage
 from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.rows import Message, Row
+from silo_state._state.secrets import Secrets
 from silo_state._state.series import NO_ITEMS, Series, to_series
 from silo_state._state.value import Value
 
@@ -109,9 +111,12 @@ class Snapshot(Value):
     """The state of each of the store's `extensions` by name, which is `None` at first."""
     cwd: str | None = field(default=None, eq=False)
     """The session's folder on the agent's machine, or `None`. It takes no part in equality."""
+    held_prompts: tuple[Message, ...] = ()
+    """The prompts that were still queued when the session ended. The store never sends these."""
     _context_percent: float | None = field(default=None, alias="context_percent")
     _ledger: Ledger = field(default=Ledger(), alias="_ledger", eq=False, repr=False)
     _history: History = field(default=History(), alias="_history", eq=False, repr=False)
+    _secrets: Secrets | None = field(default=None, alias="_secrets", eq=False, repr=False)
 
     @property
     def context_percent(self) -> float | None:
@@ -133,6 +138,22 @@ class Snapshot(Value):
     def transcript_of(self, subagent_id: str) -> Sequence[Row]:
         """Return a worker's own rows. They are empty if there is no such worker."""
         return rows_of(self, subagent_id)
+
+    @override
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Value.__reduce__(without_secrets(self))
+
+    def __copy__(self) -> Self:
+        """By default a copy is made as a pickle is, which would change its text."""
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+
+def without_secrets(snapshot: Snapshot) -> Snapshot:
+    hidden: Snapshot = snapshot._secrets.hide_in_value(snapshot) if snapshot._secrets else snapshot
+    return hidden
 
 
 def rows_of(snapshot: Snapshot, worker: WorkerId) -> Series[Row]:

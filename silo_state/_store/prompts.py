@@ -45,19 +45,25 @@ class Prompts:
         if not self._queue and self._can_send():
             self._send(unsent)
         elif not queries.has_ended(self._session.state):
-            self._enqueue(self._session.take_key("prompt"), unsent)
+            self._enqueue(self._new_key(), unsent)
         return unsent.reply
 
     def replace(self, key: str, prompt: Prompt) -> bool:
         blocks = self._checked(prompt)
         if unsent := self._queue.get(key):
             self._enqueue(key, evolve(unsent, blocks=blocks))
-        return unsent is not None
+        elif is_held := self._is_held(key):
+            self._session.apply_local(local_events.prompt_queued(key, blocks))
+        return unsent is not None or is_held
 
     def withdraw(self, key: str) -> bool:
-        if is_queued := key in self._queue:
+        if key in self._queue:
             self._replies.settle(self._unqueue(key).reply, _NEVER_SENT)
-        return is_queued
+        elif self._is_held(key):
+            self._session.apply_local(local_events.prompt_unqueued(key))
+        else:
+            return False
+        return True
 
     def advance(self) -> None:
         while not queries.needs_sign_in(self._session.state) and self._send_next():
@@ -71,6 +77,22 @@ class Prompts:
     def drop_queued(self) -> None:
         for key in list(self._queue):
             self.withdraw(key)
+
+    def hold_queued(self) -> None:
+        """The session has ended. A loss or a close has held them already; a refusal has not."""
+        queue, self._queue = self._queue, {}
+        for key, unsent in queue.items():
+            if not self._is_held(key):
+                self._session.apply_local(local_events.prompt_queued(key, unsent.blocks))
+
+    def _is_held(self, key: str) -> bool:
+        return any(each.key == key for each in self._session.state.held_prompts)
+
+    def _new_key(self) -> str:
+        """A held prompt may have its key from an earlier run."""
+        while self._is_held(key := self._session.take_key("prompt")):
+            pass
+        return key
 
     def _checked(self, prompt: Prompt) -> list[Object]:
         blocks = commands.prompt_blocks(prompt)

@@ -22,6 +22,7 @@ from silo_state._protocol.checks import check_advertised, checked_json, checked_
 from silo_state._protocol.commands import Outgoing
 from silo_state._protocol.fields import given
 from silo_state._protocol.parsing import serialise
+from silo_state._protocol.secrets import add_from_servers
 from silo_state._state import queries
 from silo_state._state.changes import Changes, TranscriptChange
 from silo_state._state.config import ConfigOption
@@ -131,19 +132,18 @@ class SessionStore:
             if transport is not None:
                 checked_transport(transport)
             connection = Connection(NOT_YET, **for_connection)
-        engine, session = engine_of(connection), Session(extensions)
+        engine = engine_of(connection)
         wire, rounds = engine.wire, engine.rounds
+        session = Session(extensions, wire.secrets)
         self._connection, self._engine, self._session = connection, engine, session
         self._wire, self._rounds = wire, rounds
         self._requests = wire.requests
-        engine.wire.secrets.add_from_servers(servers)
+        add_from_servers(wire.secrets, servers)
         self._journal = None
         if journal is not None:
             from silo_state._recording.journal import Journal  # It would slow every import.
 
-            self._journal = Journal(
-                journal, session, engine.limits, session_id, engine.wire.secrets
-            )
+            self._journal = Journal(journal, session, engine.limits, session_id, wire.secrets)
         if wire.router.find(session_id or session.state.session_id):
             if self._journal:
                 self._journal.close()
@@ -377,21 +377,21 @@ class SessionStore:
             return self._prompts.submit(text_or_blocks, checked_meta(meta))
 
     def withdraw_prompt(self, key: str) -> bool:
-        """Drop the queued prompt with this key, whose reply then gives a cancelled turn.
+        """Drop the queued or held prompt with this key. A pending reply gives a cancelled turn.
 
-        It returns `False` if the prompt is no longer queued, as in a closed store.
+        It returns `False` if there is no longer such a prompt, and in a closed store.
         """
         with self._command(even_if_closed=True):
-            return self._prompts.withdraw(key)
+            return not self._is_closed and self._prompts.withdraw(key)
 
     def replace_prompt(self, key: str, text_or_blocks: Prompt) -> bool:
-        """Change the queued prompt with this key, which keeps its place and its reply.
+        """Change the queued or held prompt with this key, which keeps its place and its reply.
 
-        It returns `False` if the prompt is no longer queued, as in a closed store. It raises
+        It returns `False` if there is no longer such a prompt, and in a closed store. It raises
         `UsageError` for content that `prompt` would refuse.
         """
         with self._command(even_if_closed=True):
-            return self._prompts.replace(key, text_or_blocks)
+            return not self._is_closed and self._prompts.replace(key, text_or_blocks)
 
     def cancel(self) -> None:
         """Ask the agent to stop, drop the queued prompts, and answer open requests `cancelled`.
@@ -400,6 +400,7 @@ class SessionStore:
         In a closed store this does nothing.
         """
         with self._command(even_if_closed=True):
+            self._prompts.drop_queued()
             self._cancel()
 
     def set_config_option(self, id: str, value: str | bool) -> Reply[None]:
@@ -456,6 +457,9 @@ class SessionStore:
             from silo_state._store.forms import check_answers  # Few apps ever need it.
 
             check_answers(question, answers)
+            for field in question.fields:
+                if field.secret and field.name in answers:
+                    self._wire.secrets.add(str(answers[field.name]).strip())
             result = checked_json(user_requests.accepted(question, answers))
             return self._requests.answer_key(self._session, key, result)
 
@@ -652,7 +656,6 @@ class SessionStore:
         return self._opener.when_open(call)
 
     def _cancel(self) -> None:
-        self._prompts.drop_queued()
         if queries.is_open(self._session.state):
             self._wire.notify(commands.cancel(self._session.id))
         self._requests.cancel(self._session)
@@ -679,7 +682,7 @@ class SessionStore:
         state = self._session.state
         if queries.has_ended(state):
             self._replies.fail_all(queries.why_ended(state))
-            self._prompts.drop_queued()
+            self._prompts.hold_queued()
             self._opener.release_waiting()
             self._engine.clean_up(self._session)
         elif queries.is_open(state):

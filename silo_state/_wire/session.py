@@ -14,6 +14,7 @@ from silo_state._state.frozen import FrozenDict, encodable
 from silo_state._state.ledger import WorkerId
 from silo_state._state.queries import looks_different
 from silo_state._state.reports import Diagnostic, Update, WireMessage
+from silo_state._state.secrets import Secrets
 from silo_state._state.snapshot import Snapshot
 from silo_state._wire.text_run import TextRun
 
@@ -23,11 +24,14 @@ _MOST_FAULTS_IN_A_LINE = 5
 
 
 class Session:
-    def __init__(self, extensions: Mapping[str, Extension] | None = None) -> None:
+    def __init__(
+        self, extensions: Mapping[str, Extension] | None = None, secrets: Secrets | None = None
+    ) -> None:
         self.extensions = dict(extensions or {})
         if not all(map(callable, self.extensions.values())):
             raise UsageError("Each of extensions is a function, reduce(state, message).")
-        self.state = self._snapshot = Snapshot(extensions=dict.fromkeys(self.extensions))
+        self.state = Snapshot(extensions=dict.fromkeys(self.extensions), _secrets=secrets)
+        self._snapshot = self.state
         # What extensions have raised, until somebody reports it.
         self.faults: list[Exception] = []
         # Each tap is `None` while nobody listens, so that no work is done for it.

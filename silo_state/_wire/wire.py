@@ -28,13 +28,14 @@ from silo_state._protocol.commands import Outgoing
 from silo_state._protocol.dialects import VENDOR_MESSAGES
 from silo_state._protocol.fields import Fields, Object, dig, dig_text
 from silo_state._protocol.jsonrpc import RequestId
-from silo_state._protocol.secrets import Secrets
+from silo_state._protocol.secrets import hide_in_errors
 from silo_state._state import queries
 from silo_state._state.agent import AgentInfo
 from silo_state._state.failure import UNREADABLE, Failure
 from silo_state._state.frozen import encodable
 from silo_state._state.ledger import WorkerId
 from silo_state._state.reports import Update
+from silo_state._state.secrets import Secrets
 from silo_state._state.snapshot import Snapshot
 from silo_state._wire.requests import Requests
 from silo_state._wire.router import Router
@@ -278,7 +279,7 @@ class Wire:
 
     def take(self, sender: str, message: Any) -> None:
         if self.secrets:  # An error may quote one, and goes on to snapshots and replies.
-            self.secrets.hide_in_errors(message)
+            hide_in_errors(self.secrets, message)
         (self.from_agent if sender == "agent" else self.from_client)(message)
 
     def from_agent(self, message: Any) -> None:

@@ -1,0 +1,190 @@
+"""What counts as a secret, and putting a mark in its place.
+
+A connection collects the secrets that its agent was given. The live conversation shows them as the
+agent sent them. Whatever outlives it, which is a journal, an error, a log or an export, does not.
+"""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+from urllib.parse import quote, unquote
+
+from attrs import evolve
+
+from silo_state._state.edits import replace
+from silo_state._state.frozen import FrozenDict
+from silo_state._state.rope import Rope
+from silo_state._state.series import Series, to_series
+from silo_state._state.value import Value, public_fields
+
+MARK = "[key]"
+
+# Hiding less than this would garble ordinary text. A setting's name is weaker proof than a mask.
+_SHORTEST_GIVEN = 4
+_SHORTEST_SETTING = 6
+# A shorter secret is hidden only as a whole word, and a shorter piece of one not at all.
+_TELLING_LENGTH = 8
+
+_WORD_OF_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
+_SECRET_WORD = re.compile(
+    r"\w*(key|token|secret|passw(or)?d|passphrase|credentials?|cookies?)"
+    r"|keys|secrets|pass|pwd?|pat|auth|authorization|bearer|sig|signature"
+)
+# As the last word of a name, it says that the value only tells about a secret.
+_ABOUT_WORD = re.compile(r"file|path|dir|ur[il]|endpoint|host|type|mode|method|name|user|env|var")
+_SWITCH = re.compile(r"(?i)(en|dis)abled|required|optional|default|bearer")
+# Base64 may begin with a slash too.
+_PATH = re.compile(r"(?![A-Za-z0-9+/=]{32,}$)(/|[~.]+/|[A-Za-z]:[/\\]).*")
+_VALUE = r"""(?=["']?((?:(?i:bearer|basic|token) )?[^\s"'&;,]+))"""
+_NAMED_VALUE = re.compile(rf"""(?<![\w.-])(?:([\w.-]++)["']?\s*[=:]\s*|(--[\w.-]++)\s+){_VALUE}""")
+_PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+_URL = re.compile(r"\w+://\S+")
+_CUT = re.compile(r"( ?(?:…|\.\.\.) ?)")
+
+# The fields that are compared or sent back to the agent, and so are no prose.
+_IDENTIFIER = re.compile(r"key|cwd|(\w+_)?(id|value)")
+
+
+class Secrets:
+    def __init__(self) -> None:
+        # For each secret, a part that every spelling has, and a pattern for them all.
+        self._known: dict[str, tuple[str, re.Pattern[str]]] = {}
+        # No spelling of any is longer than this.
+        self.longest = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._known)
+
+    def add(self, secret: str) -> None:
+        if len(secret) < _SHORTEST_GIVEN or secret in self._known:
+            return
+        pattern = "".join(map(_spellings, secret))
+        if len(secret) < _TELLING_LENGTH:
+            pattern = rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+        plain = max(re.split(r"[^A-Za-z0-9_.-]", secret[:_TELLING_LENGTH]), key=len)
+        # A new dictionary, since another thread may be exporting.
+        self._known = self._known | {secret: (plain, re.compile(pattern))}
+        self.longest = max(self.longest, len(secret) + 11 * sum(not c.isalnum() for c in secret))
+
+    def add_setting(self, name: str, value: str, *, by_name_only: bool = False) -> None:
+        """A variable, a header or an argument. Its value may hold settings, as a URL does."""
+        inner = [(found[1] or found[2], found[3]) for found in _NAMED_VALUE.finditer(value)]
+        found = _PASSWORD_IN_URL.findall(value)
+        for each, text in ((name, value), *inner):
+            if _names_a_secret(each) and not _PATH.fullmatch(text):
+                # The agent may quote only the token of `Bearer token`.
+                found += [text, *re.findall(r"(?i)(?:^(?:bearer|basic|token) |=)([^\s;]+)", text)]
+        if not by_name_only:
+            found += filter(_looks_generated, _words_of(value))
+        for secret in found:
+            if len(secret) >= _SHORTEST_SETTING and not _SWITCH.fullmatch(secret):
+                self.add(secret)
+                self.add(unquote(secret))
+
+    def add_from_command(self, args: Sequence[str], env: Mapping[str, str]) -> None:
+        for before, word in pairwise(["", *args]):
+            is_its_value = re.fullmatch(r"-[\w.-]+", before) and not word.startswith("--")
+            self.add_setting(before if is_its_value else "", word)
+        for name, value in env.items():
+            self.add_setting(name, value)
+
+    def may_be_in(self, text: str) -> bool:
+        """A quick test, which also holds for JSON that has a secret or its start in a string."""
+        return any(plain in text for plain, _ in self._known.values())
+
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        """Where secrets stand, in order. Those that overlap are joined."""
+        patterns = (pattern for plain, pattern in self._known.values() if plain in text)
+        joined: list[tuple[int, int]] = []
+        for start, end in sorted(found.span() for p in patterns for found in p.finditer(text)):
+            if joined and start < joined[-1][1]:
+                joined[-1] = joined[-1][0], max(end, joined[-1][1])
+            else:
+                joined.append((start, end))
+        return joined
+
+    def hide(self, text: str) -> str:
+        return marked(text, self.spans(text))
+
+    def hide_in_excerpt(self, text: str) -> str:
+        """For text that may have been cut through a secret, at an end or at an ellipsis."""
+        parts = _CUT.split(self.hide(text))
+        for secret in self._known:
+            if len(secret) > _TELLING_LENGTH:
+                parts[::2] = [_without_ends_of(secret, part) for part in parts[::2]]
+        return "".join(parts)
+
+    def hide_in_value(self, value: Any) -> Any:
+        """A value, or what one of its fields holds. It is the same object if it has no secret."""
+        if isinstance(value, str | Rope):
+            hidden = self.hide(text := str(value))
+            return value if hidden == text else type(value)(hidden)
+        if isinstance(value, Value):
+            return self._hide_in_fields(value)
+        if type(value) in (tuple, list, Series):
+            items = [*map(self.hide_in_value, value)]
+            if any(new is not old for new, old in zip(items, value, strict=True)):
+                return to_series(items) if type(value) is Series else type(value)(items)
+        elif isinstance(value, Mapping):
+            pairs = tuple(value.items())
+            if (hidden_pairs := self.hide_in_value(pairs)) is not pairs:
+                return (FrozenDict if type(value) is FrozenDict else dict)(hidden_pairs)
+        return value
+
+    def _hide_in_fields(self, value: Any) -> Any:
+        changes = {}
+        for field in public_fields(type(value)):
+            if not _IDENTIFIER.fullmatch(field.alias):
+                old = getattr(value, field.name)
+                if (new := self.hide_in_value(old)) is not old:
+                    changes[field.alias] = new
+        if not changes:
+            return value
+        return replace(value, **changes) if hasattr(value, "__dict__") else evolve(value, **changes)
+
+
+def marked(text: str, spans: Sequence[tuple[int, int]]) -> str:
+    edges = [0, *(edge for span in spans for edge in span), len(text)]
+    return MARK.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def _names_a_secret(name: str) -> bool:
+    words = [word.lower() for word in _WORD_OF_NAME.findall(name)]
+    return any(map(_SECRET_WORD.fullmatch, words)) and not _ABOUT_WORD.fullmatch(words[-1])
+
+
+def _words_of(value: str) -> Iterator[str]:
+    for url in _URL.findall(value):
+        yield from re.findall(r"[\w.~%+-]+", url)
+    for word in re.findall(r"""[^\s"'=;,{}]+=*""", _URL.sub(" ", value)):
+        if not _PATH.fullmatch(word):
+            yield word
+
+
+def _looks_generated(word: str) -> bool:
+    """Names that people give, such as `us-east-1` or a model's, come in short or plain parts."""
+    return any(
+        (sum(map(str.isdigit, run)) >= 3 and not run.isdigit())
+        or len(re.findall(r"[a-z][A-Z0-9]|[0-9][A-Za-z]", run)) >= len(run) / 4
+        for run in re.findall(r"[A-Za-z0-9]{12,}", word)
+    )
+
+
+def _spellings(character: str) -> str:
+    """A pattern for it as it is, in JSON, in a URL, and as bytes that were read one by one."""
+    if character.isascii() and character.isalnum():
+        return character
+    code, data = ord(character), character.encode(errors="replace")
+    escapes = json.dumps(character)[1:-1], f"\\u{code:04x}", f"\\u{code:04X}", f"\\{character}"
+    forms = *escapes, quote(data, safe=""), data.decode("latin-1"), character
+    return f"(?:{'|'.join(map(re.escape, dict.fromkeys(forms)))})"
+
+
+def _without_ends_of(secret: str, text: str) -> str:
+    start = text.rfind(secret[:_TELLING_LENGTH])
+    if start >= 0 and secret.startswith(text[start:]):
+        text = text[:start] + MARK
+    end = text.find(secret[-_TELLING_LENGTH:]) + _TELLING_LENGTH
+    return MARK + text[end:] if end >= _TELLING_LENGTH and secret.endswith(text[:end]) else text
