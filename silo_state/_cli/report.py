@@ -48,7 +48,8 @@ def as_text(snapshot: Snapshot, screen: Screen) -> None:
 
 
 def as_json(snapshot: Snapshot, screen: Screen) -> None:
-    transcripts = {worker: snapshot.transcript_of(worker) for worker in snapshot.delegations}
+    workers = [*snapshot.delegations, *snapshot.worker_transcripts]
+    transcripts = {worker: snapshot.transcript_of(worker) for worker in workers}
     document = _plain(snapshot) | {"worker_transcripts": transcripts}
     screen.write(json.dumps(document, default=_encode, indent=2) + "\n")
 

@@ -1,5 +1,6 @@
 """What the document says, and in which order."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from silo_state._export.markup import code, fenced, fenced_once, plain, prose, quoted, visible
@@ -38,10 +39,12 @@ def _document(snapshot: Snapshot) -> Iterator[str]:
         yield prose(snapshot.plan_text or "")
     for worker in snapshot.delegations.values():
         yield from _worker(worker, snapshot)
+    yield from _unreported_workers(snapshot)
 
 
 def _conversation(snapshot: Snapshot, agent_name: str) -> Iterator[str]:
-    turns_by_end = {turn.end_row: turn for turn in snapshot.turns}
+    endings = _endings_by_row(snapshot)
+    yield from endings[0]
     was_user = None
     for number, row in enumerate(snapshot.transcript, 1):
         is_user = isinstance(row, Message) and row.role == "user"
@@ -49,17 +52,25 @@ def _conversation(snapshot: Snapshot, agent_name: str) -> Iterator[str]:
             yield "## User" if is_user else f"## {agent_name}"
         was_user = is_user
         yield from _row(row, snapshot)
-        if turn := turns_by_end.get(number):
-            yield _ending(turn)
+        yield from endings[number]
 
 
-def _ending(turn: Turn) -> str:
+def _endings_by_row(snapshot: Snapshot) -> defaultdict[int, list[str]]:
+    """By how many rows come before each. A turn whose rows a replay replaced comes first."""
+    endings, rows = defaultdict(list), len(snapshot.transcript)
+    for turn in snapshot.turns or filter(None, [snapshot.turn]):  # Release 1 kept only the last.
+        end = rows if turn.end_row is None else min(turn.end_row, rows)
+        endings[end].append(_ending(turn, "An earlier turn" if rows and not end else "The turn"))
+    return endings
+
+
+def _ending(turn: Turn, name: str) -> str:
     if turn.error:
-        return f"**The turn failed:** {plain(turn.error.message)}"
+        return f"**{name} failed:** {plain(turn.error.message)}"
     reason = "cancelled" if turn.cancel_requested else turn.stop_reason
     if reason is None or reason == "end_turn":
         return ""
-    return f"**The turn stopped:** {plain(reason.replace('_', ' '))}"
+    return f"**{name} stopped:** {plain(reason.replace('_', ' '))}"
 
 
 def _worker(worker: Delegation, snapshot: Snapshot) -> Iterator[str]:
@@ -70,6 +81,25 @@ def _worker(worker: Delegation, snapshot: Snapshot) -> Iterator[str]:
     rows = snapshot.transcript_of(worker.subagent_id)
     if worker.task and not _begins_with_prompt(rows):
         yield quoted(f"**Task**\n\n{prose(worker.task)}")
+    yield from _worker_rows(rows, snapshot)
+
+
+def _unreported_workers(snapshot: Snapshot) -> Iterator[str]:
+    """Only a tool call shows such a worker, so it goes by that call's title."""
+    transcripts = snapshot.worker_transcripts
+    titles = {
+        row.subagent_id or row.tool_call_id: row.title
+        for rows in (snapshot.transcript, *transcripts.values())
+        for row in rows
+        if isinstance(row, ToolCall)
+    }
+    for worker, rows in transcripts.items():
+        if rows and worker not in snapshot.delegations:
+            yield f"## Worker: {plain(titles.get(worker) or worker)}"
+            yield from _worker_rows(rows, snapshot)
+
+
+def _worker_rows(rows: Sequence[Row], snapshot: Snapshot) -> Iterator[str]:
     for row in rows:
         if isinstance(row, Message) and row.role == "user":
             yield quoted(f"**Task**\n\n{_message(row)}")

@@ -111,3 +111,32 @@ def test_no_text_leaves_its_place():
         kinds = {each.type for token in tokens for each in (token, *(token.children or ()))}
         assert not kinds & {"html_block", "html_inline", "image"}
         assert b"\x1b" not in to_markdown(snapshot).encode()
+
+
+def test_worker_that_only_a_call_shows_has_its_words(fake_agent, silo_store):
+    silo_store.prompt("Review")
+    call = fake_agent.run_tool("Look for bugs", kind="think", status="in_progress")
+    marked = {"claudeCode": {"parentToolUseId": call}}
+    words = {"type": "text", "text": "A leak."}
+    fake_agent.update("agent_message_chunk", content=words, _meta=marked)
+    assert "## Worker: Look for bugs\n\nA leak." in to_markdown(silo_store.snapshot)
+
+
+def test_turns_that_end_on_one_row_each_have_their_failure():
+    agent = FakeAgent(capabilities={"_meta": {"claudeCode": {"promptQueueing": True}}})
+    with agent.connect() as store:
+        store.prompt("First")
+        store.prompt("Second")
+        agent.fail_turn("Overloaded")
+        agent.fail_turn("Too long")
+        assert "Overloaded\n\n**The turn failed:** Too long" in to_markdown(store.snapshot)
+
+
+def test_failure_outlasts_the_replay_that_replaces_its_rows(fake_agent, silo_store):
+    silo_store.prompt("First")
+    fake_agent.fail_turn("Overloaded")
+    fake_agent.hold("session/load")
+    silo_store.load_session()
+    fake_agent.update("user_message_chunk", content={"type": "text", "text": "First"})
+    fake_agent.answer("session/load")
+    assert "**An earlier turn failed:** Overloaded" in to_markdown(silo_store.snapshot)
