@@ -1,4 +1,7 @@
-"""Sharing a connection's one wake-up between all who attach it. The oldest of them pumps."""
+"""Sharing a connection's one wake-up between all who attach it. One of them pumps.
+
+That is the oldest. A *standby*, which a bound widget makes, gives way to any other.
+"""
 
 import weakref
 from collections.abc import Callable
@@ -16,14 +19,19 @@ class _Attachments:
         self._thread = get_ident()
         self._alarms: dict[CompositeDisposable, MakeAlarm] = {}
         self._is_dead: dict[CompositeDisposable, Callable[[], bool]] = {}
+        self._standbys: set[CompositeDisposable] = set()
+        self._pumping: CompositeDisposable | None = None
 
-    def add(self, make_alarm: MakeAlarm, is_dead: Callable[[], bool]) -> CompositeDisposable:
+    def add(
+        self, make_alarm: MakeAlarm, is_dead: Callable[[], bool], is_standby: bool
+    ) -> CompositeDisposable:
         attachment = CompositeDisposable()
         attachment.add(Disposable(lambda: self._remove(attachment)))
-        if not self._alarms:
-            self._start(make_alarm)
         self._alarms[attachment] = make_alarm
         self._is_dead[attachment] = is_dead
+        if is_standby:
+            self._standbys.add(attachment)
+        self._choose()
         # An asyncio loop closes without a word, and its attachment would keep the pump for ever.
         for older in reversed(list(self._alarms)):
             if self._is_dead[older]():
@@ -31,12 +39,18 @@ class _Attachments:
         return attachment
 
     def _remove(self, attachment: CompositeDisposable) -> None:
-        was_pumping = attachment is next(iter(self._alarms))
         del self._alarms[attachment], self._is_dead[attachment]
-        if was_pumping:
-            self._stop()
-            if self._alarms:
-                self._start(next(iter(self._alarms.values())))
+        self._standbys.discard(attachment)
+        self._choose()
+
+    def _choose(self) -> None:
+        chosen = min(self._alarms, key=lambda each: each in self._standbys, default=None)
+        if chosen is not self._pumping:
+            if self._pumping is not None:
+                self._stop()
+            self._pumping = chosen
+            if chosen is not None:
+                self._start(self._alarms[chosen])
 
     def _start(self, make_alarm: MakeAlarm) -> None:
         self._alarm = alarm = Pacer(self._connection, make_alarm).alarm
@@ -63,7 +77,8 @@ class _Attachments:
         # A reader that was just ringing may hold the last reference, and must leave the toolkit
         # alone. The idle alarm then goes with its attachment.
         if get_ident() == self._thread:
-            for attachment in reversed(list(self._alarms)):
+            # The one that pumps goes last, or another would take its place.
+            for attachment in sorted(self._alarms, key=lambda each: each is self._pumping):
                 attachment.dispose()
 
 
@@ -74,9 +89,14 @@ def attach(
     store: SessionStore | Connection,
     make_alarm: MakeAlarm,
     is_dead: Callable[[], bool] = lambda: False,
+    *,
+    is_standby: bool = False,
 ) -> CompositeDisposable:
     connection = store if isinstance(store, Connection) else store.connection
     # Each public call that checks the thread also does something.
-    connection._engine.rounds.check_thread()  # noqa: SLF001
+    engine = connection._engine  # noqa: SLF001
+    engine.rounds.check_thread()
+    if is_standby and engine.inbox.wakeup and connection not in _attached:
+        return CompositeDisposable()  # The app has set a wake-up of its own.
     attachments = _attached.get(connection) or _Attachments(connection)
-    return attachments.add(make_alarm, is_dead)
+    return attachments.add(make_alarm, is_dead, is_standby)

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from qtpy.QtCore import QObject, Qt
 from qtpy.QtWidgets import QComboBox
 from reactivex.abc import DisposableBase
-from reactivex.disposable import Disposable
+from reactivex.disposable import CompositeDisposable, Disposable
 
 from silo_state import SessionStore, SiloError
 from silo_state._toolkits.choices import Choice, Choices, OptionBinding
 from silo_state.qt._lifetime import dispose_with
+from silo_state.qt._loop import stand_by
 from silo_state.qt._tooltips import plain_tooltip
 
 
@@ -23,7 +24,7 @@ def bind_option(
     """Keep `combo` showing an option, and write what is picked in it, until it is destroyed.
 
     When a write fails the box snaps back, and `on_error` is told why. The box is disabled while
-    there is no such option or no open session.
+    there is no such option or no open session. It pumps the store, unless the app does.
     """
     listed: tuple[Choice, ...] | None = None
 
@@ -46,4 +47,4 @@ def bind_option(
         binding.dispose()
         QObject.disconnect(hook)
 
-    return dispose_with(combo, Disposable(unbind))
+    return dispose_with(combo, CompositeDisposable(Disposable(unbind), stand_by(store)))

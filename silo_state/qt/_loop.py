@@ -21,6 +21,11 @@ def attach(store: SessionStore | Connection) -> DisposableBase:
     return wakeups.attach(store, _Alarm)
 
 
+def stand_by(store: SessionStore) -> DisposableBase:
+    """Pump the store while nothing else does."""
+    return wakeups.attach(store, _Alarm, is_standby=True)
+
+
 def call_later(owner: QtCore.QObject, callback: Callable[[], None]) -> None:
     """On a later turn of the event loop, unless `owner` is destroyed first."""
     timer = QtCore.QTimer(owner)

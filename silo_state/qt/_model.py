@@ -28,6 +28,7 @@ from silo_state import (
 )
 from silo_state._state.catalog import to_catalog
 from silo_state.qt._lifetime import dispose_with
+from silo_state.qt._loop import stand_by
 from silo_state.qt._tooltips import plain_tooltip
 
 _ROOT = QModelIndex()
@@ -36,7 +37,8 @@ _ROOT = QModelIndex()
 class TranscriptModel(QAbstractListModel):
     """The rows of a store's transcript, or of a worker's, for item views and QML.
 
-    It follows the store until either is gone. All text is plain, and the tooltip is escaped.
+    It follows the store until either is gone, and pumps it unless the app does. All text is plain,
+    and the tooltip is escaped.
     """
 
     class Role(IntEnum):
@@ -67,6 +69,7 @@ class TranscriptModel(QAbstractListModel):
         )
         dispose_with(self, store.on_delegations_changed.subscribe(self._workers_changed))
         dispose_with(self, changes.subscribe(self._rows_changed))
+        dispose_with(self, stand_by(store))
 
     @override
     def rowCount(self, parent: QModelIndex | QPersistentModelIndex = _ROOT) -> int:

@@ -10,6 +10,7 @@ from silo_state import SessionStore, SiloError
 from silo_state._toolkits.choices import Choices, OptionBinding
 from silo_state.tk._events import listen
 from silo_state.tk._lifetime import dispose_with
+from silo_state.tk._loop import stand_by
 
 
 def bind_option(
@@ -22,7 +23,7 @@ def bind_option(
     """Keep `combo` showing an option, and write what is picked in it, until it is destroyed.
 
     When a write fails the box snaps back, and `on_error` is told why. The box is disabled while
-    there is no such option or no open session.
+    there is no such option or no open session. It pumps the store, unless the app does.
     """
 
     def draw(choices: Choices) -> None:
@@ -37,4 +38,5 @@ def bind_option(
 
     binding = OptionBinding(store, option_id, draw, on_error)
     picks = listen(combo, "<<ComboboxSelected>>", lambda: binding.pick(combo.current()))
-    return dispose_with(combo, CompositeDisposable(picks, Disposable(binding.dispose)))
+    pumping = stand_by(store, combo)
+    return dispose_with(combo, CompositeDisposable(picks, Disposable(binding.dispose), pumping))

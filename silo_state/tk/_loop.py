@@ -23,8 +23,21 @@ def attach(store: SessionStore | Connection, widget: tkinter.Misc) -> Disposable
     Destroying `widget` disposes of it too. Off the store's thread it raises `UsageError`.
     Attachments to one connection are counted, and the last to end stops the pumping.
     """
+    return _attach(store, widget, is_standby=False)
+
+
+def stand_by(store: SessionStore, widget: tkinter.Misc) -> DisposableBase:
+    """Pump the store while nothing else does."""
+    return _attach(store, widget, is_standby=True)
+
+
+def _attach(
+    store: SessionStore | Connection, widget: tkinter.Misc, *, is_standby: bool
+) -> DisposableBase:
     alarm = _SocketAlarm if hasattr(widget.tk, "createfilehandler") else _PollingAlarm
-    attachment = wakeups.attach(store, partial(alarm, widget.nametowidget(".")))
+    attachment = wakeups.attach(
+        store, partial(alarm, widget.nametowidget(".")), is_standby=is_standby
+    )
     attachment.add(dispose_with(widget, attachment))  # However it ends, the widget lets go of it.
     return attachment
 

@@ -3,7 +3,8 @@ import weakref
 
 import pytest
 
-from silo_state import ToolCall
+from silo_state import SessionStore, ToolCall
+from silo_state.testing import FakeAgent
 
 
 @pytest.fixture
@@ -115,3 +116,10 @@ def test_model_ends_with_its_parent(qt_user, fake_agent, silo_store):
     fake_agent.say("Hello")
     gc.collect()
     assert model() is None
+
+
+def test_model_pumps_a_store_that_nothing_else_does(qt_user):
+    with SessionStore(FakeAgent()) as store:
+        model = qt_user.shell.TranscriptModel(store)
+        store.prompt("Hello")
+        qt_user.wait_until(lambda: model.rowCount() == 1)

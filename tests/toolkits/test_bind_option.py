@@ -1,7 +1,11 @@
+import asyncio
+
 import attrs
 import pytest
 
-from silo_state import ConfigChoice, ConfigOption
+from silo_state import ConfigChoice, ConfigOption, SessionStore
+from silo_state.asyncio import attach, result
+from silo_state.testing import FakeAgent
 from tests.toolkits.fixtures import MODE
 
 WRITE = "session/set_config_option"
@@ -110,3 +114,45 @@ def test_box_can_be_destroyed_in_a_write(user, fake_agent, combo, errors):
     user.destroy(combo)
     fake_agent.crash()
     assert errors == []
+
+
+@pytest.fixture
+def unpumped():
+    with SessionStore(FakeAgent(options=[MODE])) as store:
+        yield store
+
+
+def test_box_pumps_a_store_that_nothing_else_does(user, unpumped):
+    combo = user.combo()
+    user.shell.bind_option(unpumped, "mode", combo)
+    user.wait_until(lambda: user.labels(combo) == ["Ask", "Plan"])
+
+
+def test_box_leaves_the_apps_own_wakeup_in_place(user, fake_agent, silo_store):
+    woken = []
+    silo_store.set_wakeup(lambda: woken.append(True))
+    binding = user.shell.bind_option(silo_store, "mode", user.combo())
+    fake_agent.say("One")
+    binding.dispose()
+    fake_agent.say("Two")
+    assert len(woken) == 2
+
+
+@pytest.mark.parametrize("ending", ["binding", "attachment"])
+def test_box_and_the_apps_attachment_outlast_each_other(user, unpumped, ending):
+    both = {
+        "binding": user.shell.bind_option(unpumped, "mode", user.combo()),
+        "attachment": user.attach(unpumped),
+    }
+    both[ending].dispose()
+    user.wait_until(lambda: unpumped.snapshot.status == "idle")
+
+
+def test_box_gives_way_to_another_event_loop(user, unpumped):
+    async def open_session():
+        attach(unpumped)
+        await asyncio.wait_for(result(unpumped.ready), 10)
+
+    user.shell.bind_option(unpumped, "mode", user.combo())
+    asyncio.run(open_session())
+    assert unpumped.snapshot.status == "idle"
