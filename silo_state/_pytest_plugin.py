@@ -38,10 +38,10 @@ def strict_subscribers(request: pytest.FixtureRequest) -> Iterator[None]:
 
 @pytest.fixture
 def fake_agent(strict_subscribers: None) -> "Iterator[FakeAgent]":
-    """A `FakeAgent`. The store that its `connect` made is closed after the test."""
+    """A strict `FakeAgent`. The store that its `connect` made is closed after the test."""
     from silo_state.testing import FakeAgent
 
-    agent = FakeAgent()
+    agent = FakeAgent(strict=True)
     yield agent
     if store := agent._store:  # noqa: SLF001 (The app already has the store that it asked for.)
         store.close()

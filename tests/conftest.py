@@ -3,12 +3,23 @@ import os
 
 import pytest
 
+from silo_state.testing import FakeAgent
+
 pytest_plugins = ["pytester", "tests.toolkits.plugin"]
 
 # Without bytecode, each of the hundreds of child processes would compile the package again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 _WITH_A_WINDOW = {"user", "qt_user", "tk_user"}
+
+
+@pytest.fixture
+def fake_agent(strict_subscribers):
+    """Not strict, since these tests send on purpose what a store must skip."""
+    agent = FakeAgent()
+    yield agent
+    if agent._store:
+        agent._store.close()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from difflib import get_close_matches
 from itertools import count
 from typing import Any
 
@@ -26,6 +27,13 @@ from silo_state.testing._shapes import text_block
 from silo_state.testing._watcher import Watcher
 
 _UNNAMED = "unnamed-"
+_CLIENT_METHODS = (
+    *("initialize", "authenticate", "logout", "auth/login", "auth/logout"),
+    *("session/new", "session/load", "session/resume", "session/fork", "session/list"),
+    *("session/prompt", "session/cancel", "session/close", "session/delete", "session/set_title"),
+    *("session/set_config_option", "session/set_mode", "session/set_model"),
+    *("terminal/cancel", "tool_call/cancel"),
+)
 
 
 class FakeAgent(Peer):
@@ -295,6 +303,7 @@ class FakeAgent(Peer):
         code: int = -32602,
     ) -> None:
         """Answer `method` with an error from now on. Code -32000 holds until `authenticate`."""
+        self._check_method(method)
         self._responder.errors[method] = {"code": code, "message": message}
 
     def lack(self, method: str) -> None:
@@ -303,10 +312,12 @@ class FakeAgent(Peer):
 
     def allow(self, method: str = "session/set_config_option") -> None:
         """Undo `refuse` or `lack`."""
+        self._check_method(method)
         self._responder.errors.pop(method, None)
 
     def hold(self, method: str) -> None:
         """Leave `method` unanswered from now on, until `answer` or `fail`."""
+        self._check_method(method)
         self._responder.held_methods.add(method)
 
     def answer(self, method: str, result: object = None) -> None:
@@ -348,6 +359,12 @@ class FakeAgent(Peer):
             self._watcher.check(shapes.encoded(message))
         self._deliver(message)
         self._pump()
+
+    def _check_method(self, method: str) -> None:
+        """An app may call any method, so only one that is nearly the protocol's is refused."""
+        if self._is_strict and method not in _CLIENT_METHODS and not method.startswith("_"):
+            for meant in get_close_matches(method, _CLIENT_METHODS, n=1, cutoff=0.85):
+                raise UsageError(f"No store calls {method!r}. Did you mean {meant!r}?")
 
     def _stream(
         self, kind: str, role: str, text: str, worker: str | None, message_id: str | None

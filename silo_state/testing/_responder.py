@@ -31,10 +31,12 @@ class Responder:
         self._deliver = deliver
         self._capabilities = capabilities
         self._sessions = count(1)
+        self._used_ids: set[str] = set()
         self._prompts = count(1)
 
     def receive(self, call: dict[str, Any]) -> None:
         method = call.get("method")
+        self._note_id(call.get("params"))
         if method == "initialize":
             self.version = min(self.newest_version, call["params"]["protocolVersion"])
         if method == "session/cancel" and method not in self.held_methods:
@@ -75,10 +77,10 @@ class Responder:
             case "authenticate" | "auth/login":
                 self.errors = {m: e for m, e in self.errors.items() if e["code"] != -32000}
             case "session/new" | "session/load" | "session/resume":
-                self.session_id = params.get("sessionId") or f"session-{next(self._sessions)}"
+                self.session_id = params.get("sessionId") or self._new_id()
                 return {"sessionId": self.session_id} | self.listed()
             case "session/fork":
-                return {"sessionId": f"session-{next(self._sessions)}"}
+                return {"sessionId": self._new_id()}
             case "session/set_config_option":
                 option = self.options[params["configId"]]
                 self.options[option.id] = attrs.evolve(option, current_value=params["value"])
@@ -92,6 +94,14 @@ class Responder:
 
     def listed(self) -> dict[str, Any]:
         return {"configOptions": [shapes.option(o, self.version) for o in self.options.values()]}
+
+    def _note_id(self, fields: object) -> None:
+        if isinstance(fields, Mapping) and "sessionId" in fields:
+            self._used_ids.add(str(fields["sessionId"]))
+
+    def _new_id(self) -> str:
+        used = {*self._used_ids, *self.parents, self.session_id}
+        return next(new for number in self._sessions if (new := f"session-{number}") not in used)
 
     def _begin_turn(self, call: Mapping[str, Any]) -> None:
         """Version 2 answers a prompt when it takes it up, and tells the turn by state."""
@@ -116,6 +126,7 @@ class Responder:
         ]
 
     def _respond(self, call: Mapping[str, Any], **outcome: object) -> None:
+        self._note_id(outcome.get("result"))
         self._deliver({"jsonrpc": "2.0", "id": call["id"], **outcome})
 
 

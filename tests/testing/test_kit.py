@@ -112,3 +112,24 @@ def test_playback_has_the_recordings_folder_unless_given_another(tmp_path):
         with playback.connect(**options) as store:
             playback.play()
             assert store.snapshot.cwd == folder
+
+
+def test_fixture_fails_a_test_whose_script_is_misspelt(pytester):
+    pytester.makepyfile("""
+        def test_update(fake_agent, silo_store):
+            fake_agent.update("sesion_info_update", title="Plans")
+
+        def test_method(fake_agent, silo_store):
+            fake_agent.refuse("session/set_config_options")
+
+        def test_right(fake_agent, silo_store):
+            fake_agent.refuse("session/set_config_option")
+            fake_agent.hold("_acme/ask")
+    """)
+    pytester.runpytest_subprocess().assert_outcomes(failed=2, passed=1)
+
+
+def test_new_session_never_gets_the_id_of_one_that_was_loaded(fake_agent):
+    store = fake_agent.connect(session_id="session-1")
+    store.new_session().result(0)
+    assert store.snapshot.session_id == "session-2"
