@@ -6,7 +6,7 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 
-from silo_state import InstalledAgent, UsageError, find_agents
+from silo_state import InstalledAgent, UsageError
 from silo_state._cli.screen import Screen, one_line
 from silo_state._finding import settings
 from silo_state._finding.agents import candidates, is_installed, looked_for
@@ -14,11 +14,11 @@ from silo_state._finding.agents import candidates, is_installed, looked_for
 DEMO = InstalledAgent(
     id="demo", name="Demo agent", command=(sys.executable, "-m", "silo_state.demo_agent")
 )
-SettingsFile = str | os.PathLike[str]
+Entries = Iterable[settings.AgentSetting]
 
 
-def show(settings_files: Iterable[SettingsFile], screen: Screen) -> None:
-    listed = looked_for(_entries(settings_files))
+def show(entries: Entries, screen: Screen) -> None:
+    listed = looked_for(list(entries))
     found = list(filter(is_installed, listed))
     for agent in found:
         screen.line(f"{agent.id}: {shlex.join(agent.command)}")
@@ -27,13 +27,11 @@ def show(settings_files: Iterable[SettingsFile], screen: Screen) -> None:
         screen.line(f"No agent was found. Looked on PATH for {programs}.")
 
 
-def named(
-    words: Sequence[str], settings_files: Iterable[SettingsFile], *, follows_dashes: bool
-) -> InstalledAgent:
+def named(words: Sequence[str], entries: Entries, *, follows_dashes: bool) -> InstalledAgent:
     """`words` are an agent's id or a command."""
     word = words[0]
     may_be_id = len(words) == 1 and not (os.path.dirname(word) and os.path.exists(word))
-    agent = candidates(_entries(settings_files)).get(word) if may_be_id else None
+    agent = candidates(entries).get(word) if may_be_id else None
     if agent and is_installed(agent):
         return agent
     # Without `--`, `claude` means the adapter, and not the program of that name with no ACP.
@@ -44,21 +42,21 @@ def named(
     raise UsageError(f"The agent {word!r} is not installed: there is no program {program}{where}.")
 
 
-def on_offer(first: InstalledAgent, settings_files: Iterable[SettingsFile]) -> list[InstalledAgent]:
+def on_offer(first: InstalledAgent, entries: Entries) -> list[InstalledAgent]:
     """The agents that a window lets the user choose from."""
-    return list(dict.fromkeys([first, *find_agents(*settings_files), DEMO]))
+    return list(dict.fromkeys([first, *filter(is_installed, looked_for(list(entries))), DEMO]))
 
 
-def usual_files_and(given: Sequence[str]) -> Iterator[SettingsFile]:
+def configured(given: Sequence[str]) -> Iterator[settings.AgentSetting]:
+    """The entries of the usual settings files, and then of those given."""
     for file in settings.usual_files():
         try:
-            settings.read(file)
+            yield from settings.read(file, _warn)
         except UsageError as error:  # Nobody asked for this file, so it must stop nothing.
-            print(f"silo-state: skipped: {one_line(str(error))}", file=sys.stderr)
-        else:
-            yield file
-    yield from given
+            _warn(f"skipped: {error}")
+    for file in given:
+        yield from settings.read(file, _warn)
 
 
-def _entries(settings_files: Iterable[SettingsFile]) -> list[settings.AgentSetting]:
-    return [entry for file in settings_files for entry in settings.read(file)]
+def _warn(text: str) -> None:
+    print(f"silo-state: {one_line(text)}", file=sys.stderr)

@@ -10,8 +10,17 @@ from contextlib import closing, contextmanager
 from queue import SimpleQueue
 from typing import Any
 
-from silo_state import DisconnectedError, Reply, SessionStore, SiloError, Transport, UsageError
+from silo_state import (
+    DisconnectedError,
+    Reply,
+    SessionStore,
+    SiloError,
+    Transport,
+    Turn,
+    UsageError,
+)
 from silo_state._cli import sign_in, wording
+from silo_state._cli.echo import wait_for_a_key
 from silo_state._cli.interview import Interview, picked
 from silo_state._cli.screen import Screen
 from silo_state._cli.view import View
@@ -55,6 +64,7 @@ class Chat:
         self._replies: list[Reply[object]] = []
         self._login: Reply[object] | None = None
         self._failure: Exception | None = None
+        self._undone: Exception | None = None  # Why the first such turn did not do its work.
         self._faults: list[Exception] = []
         store = SessionStore(
             transport,
@@ -72,7 +82,7 @@ class Chat:
         store.set_wakeup(lambda: self._events.put(None))
 
     def run(self) -> None:
-        """Talk until the input ends. Raises if the session or the last command failed."""
+        """Talk until the input ends. Raises if the session failed, or a piped turn or last line."""
         threading.Thread(target=self._read_input, daemon=True).start()
         with self._store as store, closing(self._interview):
             while not self._is_finished():
@@ -92,16 +102,18 @@ class Chat:
             self._screen.end_line()
             if store.snapshot.error:
                 raise DisconnectedError(str(store.snapshot.error))
-        if self._failure and not self._is_interactive:
-            raise self._failure
+        if (failure := self._undone or self._failure) and not self._is_interactive:
+            raise failure
 
     def _read_input(self) -> None:
         # A private copy, as Python cannot exit while a thread holds the lock of `sys.stdin`.
         with open(os.dup(sys.stdin.fileno()), encoding="utf-8-sig", errors="replace") as lines:
+            wait_for_a_key()
             for line in lines:
                 self._events.put(line)
                 if self._is_interactive:  # The line may start a sign-in, which needs the keyboard.
                     self._line_taken.acquire()
+                    wait_for_a_key()
         self._events.put("")
 
     def _take(self, event: str | None) -> None:
@@ -172,7 +184,15 @@ class Chat:
             case [word] if word.isdigit() and self._is_offering_sign_in():
                 self._sign_in(picked(word, list(sign_in.methods(store)), "Sign in with"))
             case [_, *_]:
-                self._track(store.prompt(line.strip()))
+                reply = store.prompt(line.strip())
+                reply.add_done_callback(self._note_outcome)
+                self._track(reply)
+
+    def _note_outcome(self, reply: Reply[Turn]) -> None:
+        error: Exception | None = reply.exception()
+        if not error and (reason := wording.stopped(reply.result())):
+            error = SiloError(f"The turn did not finish: {reason}")
+        self._undone = self._undone or error
 
     def _is_offering_sign_in(self) -> bool:
         is_needed = self._store.snapshot.status == "needs_auth"
@@ -199,8 +219,8 @@ class Chat:
         snapshot = self._store.snapshot
         if status == "idle":
             self._screen.end_line()
-            if snapshot.turn and snapshot.turn.stop_reason not in (None, "end_turn"):
-                self._screen.line(f"turn ended: {snapshot.turn.stop_reason}")
+            if snapshot.turn and (reason := wording.stopped(snapshot.turn)):
+                self._screen.line(f"turn ended: {reason}")
         elif status == "needs_auth":
             self._screen.line(wording.sign_in(snapshot))
             sign_in.offer(self._store, self._screen, by_number=self._is_interactive)

@@ -13,7 +13,7 @@ def demo(screen: Screen) -> None:
 
         def answer(requests: tuple[PermissionRequest, ...]) -> None:
             for request in requests:
-                choice = request.options[0]
+                choice = next(each for each in request.options if each.kind == "allow_once")
                 screen.line(f"permission: {request.title}? The demo answers {choice.name}.")
                 store.answer_permission(request.key, choice.option_id)
 

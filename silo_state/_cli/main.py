@@ -5,7 +5,7 @@ import io
 import os
 import sys
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NoReturn
 
 from typing_extensions import override
@@ -50,14 +50,15 @@ def _run(options: argparse.Namespace, screen: Screen) -> None:
     if options.command == "demo":
         demo(screen)
     elif options.command == "agents":
-        agents.show(agents.usual_files_and(options.settings), screen)
+        agents.show(agents.configured(options.settings), screen)
     elif options.command == "chat":
-        files = list(agents.usual_files_and(options.settings))
-        first = _agent(options, files) if options.agent else agents.DEMO
-        window.chat(agents.on_offer(first, files), options.toolkit, options.cwd, is_new=options.new)
+        entries = list(agents.configured(options.settings))
+        first = _agent(options, entries) if options.agent else agents.DEMO
+        offered = agents.on_offer(first, entries)
+        window.chat(offered, options.toolkit, options.cwd, is_new=options.new)
     elif options.command == "run":
         Chat(
-            _agent(options, agents.usual_files_and(options.settings)).transport(),
+            _agent(options, agents.configured(options.settings)).transport(),
             screen,
             is_verbose=options.verbose,
             cwd=options.cwd,
@@ -73,8 +74,8 @@ def _run(options: argparse.Namespace, screen: Screen) -> None:
         (report.as_json if options.json else report.as_text)(last, screen)
 
 
-def _agent(options: argparse.Namespace, files: Iterable[agents.SettingsFile]) -> InstalledAgent:
-    return agents.named(options.agent, files, follows_dashes=options.follows_dashes)
+def _agent(options: argparse.Namespace, entries: agents.Entries) -> InstalledAgent:
+    return agents.named(options.agent, entries, follows_dashes=options.follows_dashes)
 
 
 def _parser() -> argparse.ArgumentParser:

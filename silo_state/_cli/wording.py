@@ -12,6 +12,7 @@ from silo_state import (
     Row,
     Snapshot,
     ToolCall,
+    Turn,
 )
 from silo_state.chat import Paragraph, Span
 from silo_state.chat._approval import description_of, detail_of
@@ -31,6 +32,12 @@ def counts(workers: DelegationCounts) -> str:
         if number := getattr(workers, name):
             parts.append(f"{number} {name.replace('_', ' ')}")
     return "workers: " + ", ".join(parts)
+
+
+def stopped(turn: Turn) -> str | None:
+    """Why a turn ended early, if it did. Some agents end a cancelled one with `end_turn`."""
+    reason = "cancelled" if turn.cancel_requested else turn.stop_reason
+    return None if reason == "end_turn" else reason
 
 
 def said(message: Message) -> str:

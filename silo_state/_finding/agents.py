@@ -1,26 +1,29 @@
 """Which of the known and configured agents can be started here."""
 
+import logging
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from types import MappingProxyType
 from typing import Any
 
 from attrs import evolve, field, frozen
 
 from silo_state._finding import settings
 from silo_state._finding.known import AMBIGUOUS, KNOWN
+from silo_state._state.frozen import FrozenDict
+from silo_state._state.value import Value
 from silo_state._transports.programs import find_program
 from silo_state._transports.stdio import StdioTransport
 
+_log = logging.getLogger("silo_state")
 _IDS = {each.registry_id: each.id for each in KNOWN}
 
 
-def _read_only(env: Mapping[str, str]) -> Mapping[str, str]:
-    return MappingProxyType(dict(env))
+def _read_only(env: Mapping[str, str]) -> Mapping[str, Any]:
+    return FrozenDict(env)
 
 
 @frozen(kw_only=True)
-class InstalledAgent:
+class InstalledAgent(Value):
     """This agent can be started here. `find_agents` gives these."""
 
     id: str
@@ -46,9 +49,9 @@ def find_agents(*settings_files: str | os.PathLike[str]) -> tuple[InstalledAgent
 
     It reads only the files given, and starts nothing. Any thread may call it. It raises
     `UsageError` for a file that is missing or broken, or if files are given without the `settings`
-    extra.
+    extra. An entry that cannot be read is left out, with a warning in the log.
     """
-    entries = [entry for file in settings_files for entry in settings.read(file)]
+    entries = [entry for file in settings_files for entry in settings.read(file, _log.warning)]
     return tuple(filter(is_installed, looked_for(entries)))
 
 

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +27,17 @@ def usual_files() -> list[str]:
     return [os.path.normpath(each) for each in files if os.path.isfile(each)]
 
 
-def read(file: str | os.PathLike[str]) -> list[AgentSetting]:
+def read(file: str | os.PathLike[str], warn: Callable[[str], object]) -> list[AgentSetting]:
+    entries = []
+    for name, fields in _table(file).items():
+        try:
+            entries.append(_entry(name, fields))
+        except ValueError as error:
+            warn(f"{file}: The entry {name!r} is left out. {error}")
+    return entries
+
+
+def _table(file: str | os.PathLike[str]) -> dict[str, object]:
     try:
         import json5
     except ImportError as error:
@@ -40,7 +51,7 @@ def read(file: str | os.PathLike[str]) -> list[AgentSetting]:
         table = document.get("agent_servers") or {}
         if not isinstance(table, dict):
             raise ValueError("`agent_servers` must be an object.")
-        return [_entry(name, fields) for name, fields in table.items()]
+        return table
     except OSError as error:
         raise UsageError(f"{file}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
@@ -56,14 +67,25 @@ def read(file: str | os.PathLike[str]) -> list[AgentSetting]:
 def _entry(name: str, fields: object) -> AgentSetting:
     """An error names the field and never its value, which may be a key."""
     if not isinstance(fields, dict):
-        raise ValueError(f"The agent {name!r} must be an object.")
+        raise ValueError("It must be an object.")
     program, args, env = fields.get("command"), fields.get("args") or [], fields.get("env") or {}
-    if not isinstance(env, dict) or not all(isinstance(each, str) for each in env.values()):
-        raise ValueError(f"The agent {name!r} needs `env` to be an object of strings.")
+    if not isinstance(env, dict):
+        raise ValueError("`env` must be an object.")
+    env = {_text(key, "env"): _text(value, "env") for key, value in env.items()}
     if program is None and fields.get("type") != "custom":
         return AgentSetting(name, (), env)
     if not isinstance(program, str) or not program:
-        raise ValueError(f"The agent {name!r} needs `command` to be a program's name or path.")
-    if not isinstance(args, list) or not all(isinstance(each, str) for each in args):
-        raise ValueError(f"The agent {name!r} needs `args` to be a list of strings.")
-    return AgentSetting(name, (os.path.expanduser(program), *args), env)
+        raise ValueError("`command` must be a program's name or path.")
+    if not isinstance(args, list):
+        raise ValueError("`args` must be a list.")
+    path = os.path.expanduser(_text(program, "command"))
+    return AgentSetting(name, (path, *(_text(each, "args") for each in args)), env)
+
+
+def _text(value: object, field: str) -> str:
+    """A whole number or a flag has only one spelling, whereas `1.10` would come out as `1.1`."""
+    if isinstance(value, int):
+        return str(value).lower()
+    if not isinstance(value, str) or "\0" in value:
+        raise ValueError(f"`{field}` has a value that cannot be given to a program as text.")
+    return value

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 
 from attrs import field, frozen
 
+from silo_state._state.value import Value
 from silo_state._transports.programs import invocation
 
 
 @frozen(kw_only=True)
-class SignInCommand:
+class SignInCommand(Value):
     """The user signs in by running this in a terminal. `Connection.sign_in_command` gives it."""
 
     command: tuple[str, ...]

@@ -255,9 +255,13 @@ class ChatModel:
         self._attacher.attach(name, "embedded_context", make)
 
     def attach_file(self, path: str | os.PathLike[str]) -> None:
-        """Add a file to the next prompt: an image whole, and any other as a link."""
+        """Add a file to the next prompt: an image whole, and any other as a link.
+
+        A relative `path` starts from the session's folder.
+        """
+        whole = self._in_session_folder(path)
         self._attacher.attach(
-            Path(path).name, "image", partial(_attachments.of_file, Path(path), say=self._say)
+            whole.name, "image", partial(_attachments.of_file, whole, say=self._say)
         )
 
     def attach_image(self, data: bytes, mime_type: str = "image/png") -> None:
@@ -372,7 +376,9 @@ class ChatModel:
         self._has_unpaced_view = bool(topics)
 
     def _in_session_folder(self, path: str | os.PathLike[str]) -> Path:
-        return Path(self.store.snapshot.cwd or "", path).absolute()
+        # The snapshot has no folder until the handshake is done.
+        folder = self.store.snapshot.cwd or self.store._setup.cwd  # noqa: SLF001
+        return Path(folder, path).absolute()
 
     def _run(self, command: Callable[..., object], *given: object, failing: str = "") -> bool:
         failing = failing or self._say("That did not work")

@@ -1,5 +1,6 @@
 import pytest
 
+from silo_state.chat import ChatModel
 from tests.chat.user import press
 
 
@@ -61,3 +62,12 @@ def test_queued_prompt_that_was_sent_does_not_come_back(agent, model):
     press(card, "Withdraw")
     agent.crash()
     assert model.draft == ""
+
+
+@pytest.mark.parametrize("held", ["session/prompt", "initialize"])
+def test_relative_attachment_is_in_the_sessions_folder_even_while_connecting(agent, tmp_path, held):
+    (tmp_path / "notes.txt").write_text("Hello")
+    agent.hold(held)
+    model = ChatModel(agent.connect(cwd=tmp_path))
+    model.attach_file("notes.txt")
+    assert [each.title for each in model.state.attachments] == ["notes.txt"]

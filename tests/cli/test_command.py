@@ -43,7 +43,13 @@ def test_run_takes_options_prompts_and_answers():
 
 def test_run_cancels_a_request_that_nobody_is_left_to_answer():
     done = command("run", *AGENT, typed="Go\n")
-    assert (done.returncode, "The edit is made." in done.stdout) == (0, False)
+    assert (done.returncode, "The edit is made." in done.stdout) == (1, False)
+    assert "did not finish: cancelled" in done.stderr
+
+
+@pytest.mark.parametrize("typed", ["Go\n:cancel\nAgain\n1\n", "Go\n:quit\n"])
+def test_piped_run_fails_if_any_turn_was_left_undone(typed):
+    assert command("run", *AGENT, typed=typed).returncode == 1
 
 
 def test_journal_of_a_run_is_gone_on_from_and_replays(tmp_path):

@@ -97,4 +97,4 @@ def test_key_reaches_the_agent_but_not_the_screen_or_the_journal(user, machine):
 def test_piped_run_offers_no_terminal_method_and_takes_login():
     done = command("run", *AGENT, typed=":login plain\nHello\n")
     assert "one of plain, key." in done.stdout
-    assert (done.returncode, "turn ended" in done.stdout) == (0, True)
+    assert (done.returncode, "turn ended: refusal" in done.stdout) == (1, True)

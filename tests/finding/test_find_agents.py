@@ -102,16 +102,41 @@ def test_transport_lays_extra_env_over_the_agents(machine):
         ("[]", "must be an object"),
         ("[" * 5000, "recursion"),
         ('{"agent_servers": [1]}', "`agent_servers`"),
-        ('{"agent_servers": {"a": 1}}', "'a' must be an object"),
-        ('{"agent_servers": {"a": {"type": "custom"}}}', "'a' needs `command`"),
-        ('{"agent_servers": {"a": {"command": "b", "args": "c"}}}', "'a' needs `args`"),
-        ('{"agent_servers": {"a": {"env": {"b": 1}}}}', "'a' needs `env`"),
     ],
     ids=lambda text: text[:40],
 )
 def test_broken_file_is_named_with_the_cause(machine, text, cause):
     with pytest.raises(UsageError, match=rf"settings\.json.*{cause}"):
         find_agents(machine.write(text))
+
+
+@pytest.mark.parametrize(
+    ("odd", "cause"),
+    [
+        (1, "an object"),
+        ({"type": "custom"}, "`command`"),
+        ({"command": {"path": "mine"}}, "`command`"),
+        ({"command": "~\0"}, "`command`"),
+        ({"command": "mine", "args": "hunter2"}, "`args`"),
+        ({"command": "mine", "args": [["hunter2"]]}, "`args`"),
+        ({"command": "mine", "env": ["hunter2"]}, "`env`"),
+        ({"command": "mine", "env": {"A": None}}, "`env`"),
+        ({"command": "mine", "env": {"PATH": "\0"}}, "`env`"),
+    ],
+)
+def test_odd_entry_is_named_and_hides_no_other(machine, caplog, odd, cause):
+    machine.install("mine")
+    found = find_agents(machine.configure({"odd": odd, "good": {"command": "mine"}}))
+    assert [agent.id for agent in found] == ["good"]
+    assert re.search(rf"settings\.json.*'odd'.*{cause}", caplog.text)
+    assert "hunter2" not in caplog.text
+
+
+def test_whole_numbers_and_flags_are_read_as_text(machine):
+    machine.install("mine")
+    entry = {"command": "mine", "args": ["--port", 80], "env": {"PORT": 80, "FAST": True}}
+    (agent,) = find_agents(machine.configure({"a": entry}))
+    assert (agent.command, agent.env) == (("mine", "--port", "80"), {"PORT": "80", "FAST": "true"})
 
 
 def test_missing_file_is_named(machine):

@@ -4,6 +4,7 @@ Each file was written by the release that it is named after, as `keep.py` does. 
 and `json/` hold pairs: a stored value, and what `shown` gave for it then.
 """
 
+import copy
 import io
 import json
 import pickle
@@ -14,6 +15,7 @@ import pytest
 from attrs import frozen
 
 import silo_state as silo
+from tests.state import keep
 from tests.state.shown import shown
 
 STORED = [
@@ -89,6 +91,11 @@ def test_earlier_releases_journal_is_listed_and_shows_the_same(stored, tmp_path)
     assert (listed.title, listed.cwd) == ("A fix", "/project")
     with silo.SessionStore(journal=journal) as store:
         assert without_newer_fields(shown(store.snapshot), was_shown) == was_shown
+
+
+def test_every_kind_of_value_can_be_pickled_and_copied():
+    for value in [*keep.values(), *silo.list_journals(JOURNALS[0].parent)]:
+        assert pickle.loads(pickle.dumps(value)) == copy.deepcopy(value) == value
 
 
 def test_apps_own_subclass_is_pickled_as_itself():
