@@ -41,7 +41,7 @@ from silo_state._state.content import (
 from silo_state._state.delegation import BackgroundTask, Delegation, DelegationCounts
 from silo_state._state.failure import Failure
 from silo_state._state.frozen import Json
-from silo_state._state.progress import Command, PlanEntry, TokenUsage, Turn, Usage
+from silo_state._state.progress import Command, FileWrite, PlanEntry, TokenUsage, Turn, Usage
 from silo_state._state.reports import Diagnostic, Update, WireMessage
 from silo_state._state.requests import PermissionOption, PermissionRequest, Question, QuestionField
 from silo_state._state.rows import Dispatch, Location, Message, Notice, Row, ToolCall
@@ -72,6 +72,7 @@ __all__ = [
     "Dispatch",
     "Failure",
     "FileChange",
+    "FileWrite",
     "HttpMcpServer",
     "ImageBlock",
     "Json",

@@ -11,7 +11,7 @@ from attrs import frozen
 
 from silo_state._state.agent import AgentInfo
 from silo_state._state.config import ConfigOption
-from silo_state._state.content import Block, ToolContent
+from silo_state._state.content import Block, Diff, ToolContent
 from silo_state._state.failure import Failure
 from silo_state._state.frozen import NO_JSON, Json
 from silo_state._state.ledger import WorkerId
@@ -249,6 +249,13 @@ class TerminalReported(Event):
     output: str | bytes = ""
     replaces_output: bool = False
     tool_call_id: str | None = None
+
+
+@frozen(slots=False, eq=False)
+class FileWritten(Event):
+    worker: WorkerId
+    path: str
+    diffs: tuple[Diff, ...]
 
 
 @frozen(slots=False, eq=False)

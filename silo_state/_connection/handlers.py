@@ -1,10 +1,11 @@
 """The app's own answers to the agent's requests."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from threading import get_ident
 from typing import Any, TypeAlias
 
 from silo_state._connection.engine import Engine
+from silo_state._connection.hunks import hunks_between
 from silo_state._errors import AgentError, UsageError
 from silo_state._protocol import jsonrpc, local_events
 from silo_state._protocol.checks import checked_json, checked_text
@@ -118,6 +119,27 @@ class AgentRequest:
             session.apply_local(line)  # The inbox may be shut by now.
         elif session:
             self._inbox.post(lambda: session.apply_local(line))
+
+    def report_write(
+        self, path: str, old_text: str | None, new_text: str, *, existed: bool = False
+    ) -> None:
+        """Have `changed_files` list a file that the app has written for this request.
+
+        Call it before the answer, with `path` as the agent named it and the file's whole text
+        before and after. `old_text` is `None` if there was no file or, with `existed`, if its text
+        is unknown. Only the parts that differ are kept. It raises `UsageError` on any thread but
+        the store's, and for a path or a text that is not text.
+        """
+        self._engine.rounds.check_thread()
+        path = encodable(checked_text(path, "A file's path"))
+        new = encodable(checked_text(new_text, "A file's new text"))
+        hunks: Iterable[tuple[str | None, str]] = [(None, new)]
+        if old_text is not None:
+            hunks = hunks_between(encodable(checked_text(old_text, "A file's old text")), new)
+        is_new = old_text is None and not existed
+        if self._session:
+            line = local_events.file_written(self._worker, path, hunks, is_new=is_new)
+            self._session.apply_local(line)
 
     def _answer(self, response: Object) -> None:
         asked, requests = self._asked, self._engine.wire.requests

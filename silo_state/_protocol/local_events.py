@@ -1,12 +1,13 @@
 """Events that never cross the wire, as the `local` lines of a recording hold them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from silo_state import _events as events
 from silo_state._events import Event
 from silo_state._protocol import content
 from silo_state._protocol.fields import Fields, Object, given
 from silo_state._protocol.handshake import VERSIONS
+from silo_state._state.content import Diff
 from silo_state._state.failure import Failure
 
 
@@ -65,6 +66,17 @@ def terminal(worker: str | None, terminal_id: str, **changes: object) -> Object:
     return {"event": "terminal", "terminal_id": terminal_id} | given(worker=worker, **changes)
 
 
+def file_written(
+    worker: str | None, path: str, hunks: Iterable[tuple[str | None, str]], *, is_new: bool
+) -> Object:
+    return {
+        "event": "file_written",
+        "path": path,
+        "operation": "add" if is_new else "modify",
+        "hunks": [given(old_text=old, new_text=new) for old, new in hunks],
+    } | given(worker=worker)
+
+
 def changes_session(line: Object) -> bool:
     return line.get("event") in ("session_named", "session_abandoned")
 
@@ -92,6 +104,21 @@ def _terminal(line: Fields) -> Event:
     )
 
 
+def _file_written(line: Fields) -> Event:
+    path, operation = line.text("path") or "", line.text("operation") or "modify"
+    diffs = (
+        Diff(
+            path=path,
+            old_text=hunk.text("old_text"),
+            new_text=hunk.text("new_text"),
+            operation=operation,
+            from_host=True,
+        )
+        for hunk in line.children("hunks") or ()
+    )
+    return events.FileWritten(line.text("worker"), path, tuple(diffs))
+
+
 _DECODERS: dict[str, Callable[[Fields], Event]] = {
     "lost": lambda line: events.Lost(_reason(line)),
     "closed": lambda line: events.Closed(),
@@ -101,6 +128,7 @@ _DECODERS: dict[str, Callable[[Fields], Event]] = {
     "open_failed": lambda line: events.OpenFailed(_reason(line)),
     "signed_in": lambda line: events.SignedIn(),
     "terminal": _terminal,
+    "file_written": _file_written,
     "replay_restarts": lambda line: events.ReplayRestarts(),
     "prompt_queued": lambda line: events.PromptQueued(
         line.text("key") or "", content.blocks(line, "prompt") or ()

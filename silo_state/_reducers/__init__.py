@@ -22,6 +22,7 @@ from silo_state._reducers import (
     turns,
     worker_messages,
     workers,
+    writes,
 )
 from silo_state._reducers.screening.replays import replay_restarts
 from silo_state._state.snapshot import Snapshot
@@ -63,6 +64,7 @@ _REDUCERS: dict[type[events.Event], Callable[[Snapshot, Any], Snapshot]] = {
     events.ToolCallReported: tools.tool_call_reported,
     events.ToolContentAdded: tools.tool_content_added,
     events.TerminalReported: terminals.terminal_reported,
+    events.FileWritten: writes.file_written,
     events.NoticeGiven: notices.notice_given,
     events.CompactionReported: notices.compaction_reported,
     events.OptionsListed: config.options_listed,

@@ -103,6 +103,8 @@ class Diff(Value):
     """It is `add`, `modify`, `delete`, `move` or `copy`."""
     old_path: str | None = None
     """Where a file was moved or copied from."""
+    from_host: bool = False
+    """Whether the app wrote it. If so, `new_text` is whole lines that the file had just once."""
 
 
 @frozen(kw_only=True, slots=False)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from attrs import field, frozen
 
+from silo_state._state.content import Diff
 from silo_state._state.failure import Failure
 from silo_state._state.frozen import NO_JSON, Json, freezing
 from silo_state._state.rope import NO_TEXT, Rope, to_rope
@@ -64,6 +65,18 @@ class Turn(Value):
     def text(self) -> str:
         """The answer, once the turn has ended: the agent's messages, a blank line apart."""
         return str(self._text)
+
+
+@frozen(kw_only=True, slots=False, field_transformer=freezing)
+class FileWrite(Value):
+    """The app wrote a file for the agent, and said so with `AgentRequest.report_write`."""
+
+    path: str = ""
+    """The file's path, as the agent named it."""
+    diffs: tuple[Diff, ...] = ()
+    """The parts that changed, from the top down. There are none if the text stayed the same."""
+    turn: int | None = None
+    """The index in `Snapshot.turns` of the turn that it belongs to, or `None` before the first."""
 
 
 @frozen(kw_only=True, slots=False)

@@ -13,7 +13,7 @@ from silo_state._state.delegation import BackgroundTask, Delegation, DelegationC
 from silo_state._state.failure import Failure
 from silo_state._state.frozen import NO_JSON, FrozenDict, freezing
 from silo_state._state.ledger import History, Ledger, WorkerId
-from silo_state._state.progress import Command, PlanEntry, Turn, Usage
+from silo_state._state.progress import Command, FileWrite, PlanEntry, Turn, Usage
 from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.rows import Message, Row
 from silo_state._state.secrets import Secrets
@@ -31,6 +31,10 @@ def _tasks(tasks: Sequence[BackgroundTask]) -> Sequence[BackgroundTask]:
 
 def _turns(turns: Sequence[Turn]) -> Sequence[Turn]:
     return to_series(turns)
+
+
+def _writes(writes: Sequence[FileWrite]) -> Sequence[FileWrite]:
+    return to_series(writes)
 
 
 def _extensions(states: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -113,6 +117,8 @@ class Snapshot(Value):
     """The session's folder on the agent's machine, or `None`. It takes no part in equality."""
     held_prompts: tuple[Message, ...] = ()
     """The prompts that were still queued when the session ended. The store never sends these."""
+    writes: Sequence[FileWrite] = field(default=NO_ITEMS, converter=_writes)
+    """What the app has written to files for the agent, oldest first."""
     _context_percent: float | None = field(default=None, alias="context_percent")
     _ledger: Ledger = field(default=Ledger(), alias="_ledger", eq=False, repr=False)
     _history: History = field(default=History(), alias="_history", eq=False, repr=False)

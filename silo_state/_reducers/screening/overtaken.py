@@ -45,7 +45,7 @@ def drop_repeat(state: Snapshot, event: events.Event) -> Screened:
             return _drop_repeated_report(state, replay, event)
         case events.TerminalReported() | events.WorkerMessageReported() | events.WorkerRunEnded():
             return state, None
-        case events.UnreportedWorkerEnded():
+        case events.UnreportedWorkerEnded() | events.FileWritten():
             return state, event
     is_a_workers = getattr(event, "worker", None) is not None
     return state, None if is_a_workers else event
