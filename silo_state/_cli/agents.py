@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from silo_state import InstalledAgent, UsageError
-from silo_state._cli.screen import Screen, one_line
+from silo_state._cli.screen import Screen, one_line, secrets_in
 from silo_state._finding import settings
 from silo_state._finding.agents import candidates, is_installed, looked_for
 
@@ -21,7 +21,8 @@ def show(entries: Entries, screen: Screen) -> None:
     listed = looked_for(list(entries))
     found = list(filter(is_installed, listed))
     for agent in found:
-        screen.line(f"{agent.id}: {shlex.join(agent.command)}")
+        words = map(secrets_in(agent.command, agent.env).hide, agent.command)
+        screen.line(f"{agent.id}: {shlex.join(words)}")
     if not found:
         programs = ", ".join(agent.command[0] for agent in listed)
         screen.line(f"No agent was found. Looked on PATH for {programs}.")

@@ -12,17 +12,17 @@ from typing import Any
 
 from silo_state import (
     DisconnectedError,
+    InstalledAgent,
     Reply,
     SessionStore,
     SiloError,
-    Transport,
     Turn,
     UsageError,
 )
 from silo_state._cli import sign_in, wording
 from silo_state._cli.echo import wait_for_a_key
 from silo_state._cli.interview import Interview, picked
-from silo_state._cli.screen import Screen
+from silo_state._cli.screen import Screen, secrets_of
 from silo_state._cli.view import View
 
 COMMANDS = ":options, :set ID VALUE, :login METHOD, :new, :cancel, :quit"
@@ -53,7 +53,7 @@ def _ctrl_c_deferred() -> Iterator[None]:
 
 class Chat:
     def __init__(
-        self, transport: Transport, screen: Screen, *, is_verbose: bool, **options: Any
+        self, agent: InstalledAgent, screen: Screen, *, is_verbose: bool, **options: Any
     ) -> None:
         self._screen = screen
         self._is_interactive = sys.stdin.isatty()
@@ -67,12 +67,14 @@ class Chat:
         self._undone: Exception | None = None  # Why the first such turn did not do its work.
         self._faults: list[Exception] = []
         store = SessionStore(
-            transport,
+            agent.transport(),
             on_subscriber_error=self._faults.append,
             terminal_auth=self._is_interactive,
             **options,
         )
         self._store = store
+        screen.secrets = secrets_of(store)
+        screen.secrets.add_from_command(agent.command, agent.env)
         self._interview = Interview(store, screen)
         View(store, screen)
         store.on_status_changed.subscribe(self._show_status)
@@ -123,6 +125,8 @@ class Chat:
             self._typed.append(event.removesuffix("\n"))
         with _ctrl_c_deferred():
             self._store.pump()
+        if self._store.snapshot.status != "working":
+            self._screen.flush()
         self._interview.ask()
         while self._typed and self._wants_a_line():
             self._failure = None

@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import Protocol
 
 from attrs import frozen
+from reactivex import Observable, operators
 from reactivex.subject import BehaviorSubject, ReplaySubject
 
 from silo_state import InstalledAgent, RecordingError, Snapshot, to_markdown
 from silo_state._cli import journals
 from silo_state._cli.agents import DEMO
-from silo_state._cli.screen import one_line
-from silo_state.chat import ChatModel
+from silo_state._cli.screen import one_line, secrets_of
+from silo_state.chat import ChatModel, ChatState
+from silo_state.chat._panel_model import carry_draft
 
 _LONGEST_MENU = 20  # Tk's menus do not scroll.
 _LONGEST_NAME = 50
@@ -55,7 +57,7 @@ class Conversations:
             Item("Agent", menu=self._agent_menu),
             Item("Export…", run=self._export),
         )
-        self._show(journals.last_or_new(agents[0], folder, is_new=is_new), draft="")
+        self._show(journals.last_or_new(agents[0], folder, is_new=is_new), left=None)
 
     def close(self) -> None:
         self._open.close()
@@ -103,21 +105,23 @@ class Conversations:
 
     def _may_leave(self) -> bool:
         snapshot = self._model.store.snapshot
-        if snapshot.transcript and not self._current.journal:
+        if (snapshot.transcript or snapshot.held_prompts) and not self._current.journal:
             return self._dialogs.confirm("This conversation is not saved. Leave it anyway?")
         if _is_at_work(snapshot):
             return self._dialogs.confirm("The agent has not finished. Stop it and leave?")
         return True
 
     def _switch_to(self, opened: journals.Opened) -> None:
-        self.close()  # First, since that puts queued prompts back in the draft.
-        self._show(opened, self._model.draft)
+        self._model.cancel()  # That puts queued prompts back in the draft, which goes along.
+        self.close()
+        self._show(opened, left=self._model)
 
-    def _show(self, opened: journals.Opened, draft: str) -> None:
+    def _show(self, opened: journals.Opened, left: ChatModel | None) -> None:
         self._current: journals.Opened = opened
         store = self._open.enter_context(opened.store)
         self._model: ChatModel = ChatModel(store)
-        self._model.draft = draft
+        if left:
+            carry_draft(left, self._model)
         self.on_model.on_next(self._model)
         warnings = [opened.note]
         if self._is_folder_gone():
@@ -145,13 +149,24 @@ class Conversations:
         if not store.snapshot.transcript:
             self._dialogs.tell("There is nothing to export yet.")
             return
-        words = re.findall(r"\w+", (store.snapshot.title or "")[:_LONGEST_NAME])
+        title = secrets_of(store).hide(store.snapshot.title or "")
+        words = re.findall(r"\w+", title[:_LONGEST_NAME])
         name = "-".join(words) or "conversation"
         if file := self._dialogs.ask_where_to_save(Path(self._current.folder, f"{name}.md")):
             try:
                 file.write_text(to_markdown(store.snapshot), encoding="utf-8", errors="replace")
             except OSError as error:
                 self._dialogs.tell(f"The conversation was not exported. {error}")
+
+
+def titles(model: ChatModel) -> Observable[str]:
+    """Other programs can read a window's title, and an agent may quote a secret in its own."""
+    hide = secrets_of(model.store).hide
+
+    def title(state: ChatState) -> str:
+        return hide(state.title)
+
+    return model.on_state_changed.pipe(operators.map(title))
 
 
 def _is_at_work(snapshot: Snapshot) -> bool:

@@ -107,7 +107,7 @@ def _last_conversation(kept_in: Path) -> Path | None:
 def _was_prompted(journal: Path) -> bool:
     """A title does not tell: an agent may name an unused session, and a picture names none."""
     with suppress(OSError), journal.open("rb") as lines:
-        return any(b'"session/prompt"' in line for line in lines)
+        return any(b'"session/prompt"' in line or b'"prompt_queued"' in line for line in lines)
     return True  # Opening it will tell the user what is wrong.
 
 

@@ -14,30 +14,38 @@ from silo_state import InstalledAgent, SiloError, UsageError, compact, replay
 from silo_state._cli import agents, report, window
 from silo_state._cli.chat import COMMANDS, Chat
 from silo_state._cli.demo import demo
-from silo_state._cli.screen import Screen, one_line
+from silo_state._cli.screen import Screen, one_line, secrets_in
+from silo_state._state.snapshot import without_secrets
 
+_MISUSED = 2
 _INTERRUPTED = 130
 
 
 class _Parser(argparse.ArgumentParser):
     @override
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {one_line(message)} (see {self.prog} --help)\n")
+        raise UsageError(f"{self.prog}: {message} (see {self.prog} --help)")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if arguments is None else arguments
-    options = _parser().parse_args(arguments)
+    try:
+        options = _parser().parse_args(arguments)
+    except UsageError as error:  # With no `--`, it quotes the agent's own arguments.
+        print(one_line(secrets_in(arguments).hide(str(error))), file=sys.stderr)
+        return _MISUSED
     options.follows_dashes = "--" in arguments
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    screen = Screen(sys.stdout)
     try:
-        _run(options, Screen(sys.stdout))
+        _run(options, screen)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Exiting flushes again.
         return 1
     except (SiloError, OSError) as error:
-        print(f"silo-state: {one_line(str(error))}", file=sys.stderr)
+        cause = secrets_in(getattr(options, "agent", ())).hide(screen.secrets.hide(str(error)))
+        print(f"silo-state: {one_line(cause)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -58,7 +66,7 @@ def _run(options: argparse.Namespace, screen: Screen) -> None:
         window.chat(offered, options.toolkit, options.cwd, is_new=options.new)
     elif options.command == "run":
         Chat(
-            _agent(options, agents.configured(options.settings)).transport(),
+            _agent(options, agents.configured(options.settings)),
             screen,
             is_verbose=options.verbose,
             cwd=options.cwd,
@@ -71,7 +79,7 @@ def _run(options: argparse.Namespace, screen: Screen) -> None:
         screen.line(f"{size + saved:,} bytes are now {size:,}." if saved else "Nothing to remove.")
     else:
         (last,) = deque(replay(options.file, session_id=options.session), maxlen=1)
-        (report.as_json if options.json else report.as_text)(last, screen)
+        (report.as_json if options.json else report.as_text)(without_secrets(last), screen)
 
 
 def _agent(options: argparse.Namespace, entries: agents.Entries) -> InstalledAgent:

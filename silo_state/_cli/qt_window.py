@@ -8,7 +8,7 @@ from pathlib import Path
 from qtpy import QtCore, QtWidgets
 
 from silo_state import qt
-from silo_state._cli.conversations import Conversations, Item
+from silo_state._cli.conversations import Conversations, Item, titles
 from silo_state._cli.screen import one_line
 from silo_state.chat import ChatModel
 
@@ -85,8 +85,7 @@ class QtWindow:
             self._panel.deleteLater()
         self._panel = panel = qt.ChatPanel(model, self._window)
         self._layout.addWidget(panel, 1)
-        titles = model.on_state_changed.subscribe(lambda s: self._window.setWindowTitle(s.title))
-        qt.dispose_with(panel, titles)
+        qt.dispose_with(panel, titles(model).subscribe(self._window.setWindowTitle))
         panel.setFocus()
 
 

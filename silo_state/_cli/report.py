@@ -19,7 +19,7 @@ _LEFT_OUT = {
     "PermissionOption": ("meta",),
     "PermissionRequest": ("meta",),
     "Question": ("elicitation_id",),
-    "Snapshot": ("turns", "extensions", "cwd"),
+    "Snapshot": ("turns", "extensions", "cwd", "held_prompts"),
     "Terminal": ("can_cancel",),
     "ToolCall": ("can_cancel", "meta", "refused"),
     "Turn": ("meta", "first_row", "end_row"),
@@ -36,6 +36,8 @@ def as_text(snapshot: Snapshot, screen: Screen) -> None:
         show = screen.write if isinstance(row, Message) else screen.line
         show(wording.row(row, snapshot))
         screen.end_line()
+    for prompt in snapshot.held_prompts:
+        screen.line(wording.held(prompt))
     for request in snapshot.permissions:
         screen.line(f"permission: {request.title}")
     for question in snapshot.questions:

@@ -1,9 +1,15 @@
-"""The only way that text reaches the terminal, so that an agent cannot send it commands."""
+"""The only way that text reaches the terminal, so that an agent cannot send it commands.
+
+Secrets are hidden here too, since what a command prints often ends up in a log.
+"""
 
 import shutil
+from collections.abc import Mapping, Sequence
 from math import ceil
 from typing import TextIO
 
+from silo_state import SessionStore
+from silo_state._state.secrets import Secrets
 from silo_state._toolkits.labels import counted
 from silo_state.chat._output import harmless
 
@@ -12,9 +18,22 @@ def one_line(text: str) -> str:
     return harmless(" ".join(text.split()))
 
 
+def secrets_in(command: Sequence[str], env: Mapping[str, str] | None = None) -> Secrets:
+    secrets = Secrets()
+    secrets.add_from_command(command, env or {})
+    return secrets
+
+
+def secrets_of(store: SessionStore) -> Secrets:
+    """Those that it knows now, and those that it learns, such as a masked answer."""
+    return store.connection._engine.wire.secrets  # noqa: SLF001
+
+
 class Screen:
     def __init__(self, stream: TextIO) -> None:
+        self.secrets = Secrets()
         self._stream = stream
+        self._unwritten = ""
         self._is_mid_line = False
         self._message: str | None = None
 
@@ -24,9 +43,18 @@ class Screen:
             self.end_line()
             self.write(f"{speaker}: ")
             self._message = message
-        self.write(text)
+        text = self._unwritten + text
+        cut = self._safe_length(text)
+        self._unwritten = text[cut:]
+        self.write(text[:cut])
+
+    def flush(self) -> None:
+        """Write the end of the message that is streaming."""
+        rest, self._unwritten = self._unwritten, ""
+        self.write(rest)
 
     def end_line(self) -> None:
+        self.flush()
         self._message = None
         if self._is_mid_line:
             self.write("\n")
@@ -34,12 +62,12 @@ class Screen:
     def line(self, text: str) -> None:
         """A line of ours. It stays one line, so that an agent's title cannot forge another."""
         self.end_line()
-        self.write(one_line(text) + "\n")
+        self.write(one_line(self.secrets.hide(text)) + "\n")
 
     def quote(self, text: str) -> None:
         """An agent's lines with their spacing, marked so that none can pass for one of ours."""
         self.end_line()
-        for line in harmless(text).splitlines():
+        for line in harmless(self.secrets.hide(text)).splitlines():
             self.write(f"  | {line}\n")
 
     def note_overflow(self, quoted: str, lines_after: int) -> None:
@@ -53,6 +81,11 @@ class Screen:
 
     def write(self, text: str) -> None:
         if text:
-            self._stream.write(harmless(text))
+            self._stream.write(harmless(self.secrets.hide(text)))
             self._stream.flush()
             self._is_mid_line = not text.endswith("\n")
+
+    def _safe_length(self, text: str) -> int:
+        """The end of a chunk may be the start of a secret, so it waits for what follows."""
+        cut = max(0, len(text) - self.secrets.longest)
+        return next((start for start, end in self.secrets.spans(text) if start < cut < end), cut)

@@ -9,7 +9,7 @@ from tkinter import filedialog, messagebox, ttk
 from reactivex.disposable import Disposable
 
 from silo_state import UsageError, tk
-from silo_state._cli.conversations import Conversations, Item
+from silo_state._cli.conversations import Conversations, Item, titles
 from silo_state.chat import ChatModel
 
 
@@ -72,8 +72,7 @@ class TkWindow:
             self._panel.destroy()
         self._panel = panel = tk.ChatPanel(self._root, model)
         panel.pack(fill="both", expand=True)
-        titles = model.on_state_changed.subscribe(lambda s: self._root.title(s.title))
-        tk.dispose_with(panel, titles)
+        tk.dispose_with(panel, titles(model).subscribe(self._root.title))
         panel.focus_set()
 
 

@@ -24,6 +24,7 @@ class View:
         store.on_transcript_changed.subscribe(self._show_changes)
         store.on_config_options_changed.subscribe(self._show_options)
         store.on_delegation_counts_changed.subscribe(self._show_counts)
+        store.select(lambda snapshot: snapshot.held_prompts).subscribe(self._show_held)
 
     def _show_changes(self, changes: tuple[TranscriptChange, ...]) -> None:
         for change in changes:
@@ -50,6 +51,10 @@ class View:
     def _show_counts(self, counts: DelegationCounts) -> None:
         if counts.dispatched:
             self._show_once("counts", wording.counts(counts))
+
+    def _show_held(self, prompts: tuple[Message, ...]) -> None:
+        for prompt in prompts:
+            self._show_once(prompt.key, wording.held(prompt))
 
     def _show_once(self, subject: str, text: str) -> None:
         if self._printed.get(subject) != text:

@@ -44,6 +44,10 @@ def said(message: Message) -> str:
     return "".join(getattr(each, "text", None) or f"[{each.type}]" for each in message.blocks)
 
 
+def held(prompt: Message) -> str:
+    return f"not sent: {said(prompt)}"
+
+
 def row(shown: Row, snapshot: Snapshot) -> str:
     match shown:
         case Message():

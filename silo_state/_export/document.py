@@ -11,7 +11,7 @@ from silo_state._state.content import Block, Diff, ToolContent
 from silo_state._state.delegation import Delegation
 from silo_state._state.progress import Turn
 from silo_state._state.rows import Dispatch, Message, Notice, Row, ToolCall
-from silo_state._state.snapshot import Snapshot
+from silo_state._state.snapshot import Snapshot, without_secrets
 
 _OPERATIONS = {"add": "New file", "delete": "Deleted", "move": "Moved", "copy": "Copied"}
 
@@ -19,9 +19,10 @@ _OPERATIONS = {"add": "New file", "delete": "Deleted", "move": "Moved", "copy": 
 def to_markdown(snapshot: Snapshot) -> str:
     """Return the conversation as a Markdown document, with its tool calls, diffs and workers.
 
-    An agent's text cannot break out of a fence, and none of it becomes HTML or an image.
+    An agent's text cannot break out of a fence, and none of it becomes HTML or an image. The
+    secrets that the store knows of are hidden.
     """
-    return "\n\n".join(filter(None, _document(snapshot))) + "\n"
+    return "\n\n".join(filter(None, _document(without_secrets(snapshot)))) + "\n"
 
 
 def _document(snapshot: Snapshot) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The prompt that is being written, and those that wait. One that is never sent comes back."""
+"""The prompt that is being written, and those that wait. One that is withdrawn comes back."""
 
 from base64 import b64decode
 from collections.abc import Callable, Sequence
@@ -23,6 +23,8 @@ from silo_state._phrases import Translator
 from silo_state.chat import _wording as wording
 from silo_state.chat._values import Action, Card, Paragraph, Span
 
+ENDED = ("disconnected", "closed")
+
 
 class Composer:
     """`run` carries out what the user asks for, and then has the panel drawn again."""
@@ -41,9 +43,10 @@ class Composer:
         self._run = run
         self._complain = complain
         self._attached: dict[str, tuple[Card, Block]] = {}
-        self._edited_key: str | None = None  # The queued prompt that the draft will replace.
+        self._edited_key: str | None = (
+            None  # The queued or held prompt that the draft will replace.
+        )
         self._numbers = count()
-        self._queued: tuple[Message, ...] = ()
         self._sent_names: dict[Block, str] = {}  # An image's block does not hold its file's name.
 
     def attach(self, name: str, block: Block) -> str:
@@ -57,6 +60,11 @@ class Composer:
     def detach(self, key: str) -> bool:
         return self._attached.pop(key, None) is not None
 
+    def adopt(self, other: "Composer") -> None:
+        self.draft = other.draft
+        for card, block in other._attached.values():  # noqa: SLF001
+            self.attach(card.title, block)
+
     def blocks(self, text: str) -> list[Block]:
         attached = [block for _, block in self._attached.values()]
         if not text.strip():
@@ -64,16 +72,17 @@ class Composer:
         return [TextBlock(text=text.lstrip("\n").rstrip(whitespace)), *attached]
 
     def send(self, text: str) -> None:
-        if not self._queued:
+        if not _waiting(self._store.snapshot):
             self._sent_names.clear()
         self._sent_names |= {block: card.title for card, block in self._attached.values()}
         blocks, key = self.blocks(text), self._edited_key
-        if key and text == self.draft and self._store.replace_prompt(key, blocks):
-            self._end_edit()
+        if not key or text != self.draft:
+            self._submit(blocks)
         else:
-            reply = self._store.prompt(blocks)
-            if self._store.snapshot.agent is None:
-                reply.add_done_callback(partial(self._answered, Message(blocks=blocks)))
+            if self._held(key) or not self._store.replace_prompt(key, blocks):
+                self._submit(blocks)
+                self._store.withdraw_prompt(key)
+            self._end_edit()
         self.sent_count += 1
         self._attached.clear()
         if text == self.draft:
@@ -83,18 +92,26 @@ class Composer:
         self._withdraw(*self._store.snapshot.queued_prompts)
         self._store.cancel()
 
-    def follow(self, snapshot: Snapshot, has_ended: bool) -> None:
-        """A session that ends drops its queue."""
-        before, self._queued = self._queued, snapshot.queued_prompts
-        if has_ended:
-            self._take_back([each for each in before if each not in self._queued])
-
     def queued_cards(self, snapshot: Snapshot) -> tuple[Card, ...]:
-        is_editing = any(each.key == self._edited_key for each in snapshot.queued_prompts)
-        return tuple(self._queued_card(each, is_editing) for each in snapshot.queued_prompts)
+        is_editing = any(each.key == self._edited_key for each in _waiting(snapshot))
+        return tuple(self._card(each, snapshot, is_editing) for each in _waiting(snapshot))
 
     def attachment_cards(self) -> tuple[Card, ...]:
         return tuple(card for card, _ in self._attached.values())
+
+    def _submit(self, blocks: Sequence[Block]) -> None:
+        reply = self._store.prompt(blocks)
+        if self._store.snapshot.agent is None:
+            reply.add_done_callback(partial(self._answered, Message(blocks=blocks)))
+
+    def _held(self, key: str) -> Message | None:
+        return next((each for each in self._store.snapshot.held_prompts if each.key == key), None)
+
+    def _send_held(self, key: str) -> None:
+        if (prompt := self._held(key)) and self._store.snapshot.status not in ENDED:
+            self._submit(prompt.blocks)
+            self._store.withdraw_prompt(key)
+            self.sent_count += 1
 
     def _answered(self, prompt: Message, reply: Reply[Turn]) -> None:
         """The agent may turn out not to take an image. Other errors show in the transcript."""
@@ -103,19 +120,29 @@ class Composer:
             self._take_back([prompt])
             self._complain(self._say("The prompt was not sent"), str(error))
 
-    def _queued_card(self, prompt: Message, is_editing: bool) -> Card:
-        key, status = prompt.key, Span(self._say("queued"), ("dim",))
-        actions = [Action(self._say("Withdraw"), partial(self._run, self._withdraw_key, key))]
+    def _card(self, prompt: Message, snapshot: Snapshot, is_editing: bool) -> Card:
+        def action(label: str, command: Callable[[str], object]) -> Action:
+            return Action(label, partial(self._run, command, key))
+
+        key = prompt.key
+        edit = [] if is_editing else [action(self._say("Edit"), self._edit)]
         if key == self._edited_key:
             status = Span(self._say("editing"), ("blue",))
             actions = [Action(self._say("Cancel edit"), partial(self._run, self._end_edit))]
-        elif not is_editing:
-            actions.append(Action(self._say("Edit"), partial(self._run, self._edit, key)))
+        elif prompt in snapshot.held_prompts:
+            status, actions = Span(self._say("not sent"), ("yellow",)), edit
+            if snapshot.status not in ENDED:
+                actions.insert(0, action(self._say("Send"), self._send_held))
+            if snapshot.status != "closed":
+                actions.append(action(self._say("Remove"), self._store.withdraw_prompt))
+        else:
+            status = Span(self._say("queued"), ("dim",))
+            actions = [action(self._say("Withdraw"), self._withdraw_key), *edit]
         title = wording.one_line(prompt.text) or self._say("Attachments")
         return Card(key=key, title=title, status=status, actions=tuple(actions))
 
     def _edit(self, key: str) -> None:
-        self._take_back([each for each in self._store.snapshot.queued_prompts if each.key == key])
+        self._take_back([each for each in _waiting(self._store.snapshot) if each.key == key])
         self._edited_key = key
 
     def _end_edit(self) -> None:
@@ -147,6 +174,10 @@ class Composer:
         """The app may have queued a block that was never attached here."""
         own_name = block.name if isinstance(block, ResourceLink) else ""
         return self._sent_names.get(block) or own_name or self._say("Attachment")
+
+
+def _waiting(snapshot: Snapshot) -> tuple[Message, ...]:
+    return snapshot.held_prompts + snapshot.queued_prompts
 
 
 def _thumbnail(block: Block) -> tuple[Paragraph, ...]:

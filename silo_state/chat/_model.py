@@ -31,7 +31,7 @@ from silo_state.chat._attacher import Attacher
 from silo_state.chat._attention import Attention
 from silo_state.chat._cards import Cards
 from silo_state.chat._change_list import Changes
-from silo_state.chat._composer import Composer
+from silo_state.chat._composer import ENDED, Composer
 from silo_state.chat._controls import Controls
 from silo_state.chat._document import Document
 from silo_state.chat._feed import CallLater
@@ -45,9 +45,9 @@ from silo_state.chat._visits import Visits
 _outside_the_transcript = attrgetter(
     *("title", "agent", "status", "error", "turn", "config_options", "permissions", "questions"),
     *("delegations", "delegation_counts", "background_tasks", "queued_prompts"),
+    "held_prompts",
     *("plan", "plan_text", "commands", "usage", "context_percent", "hidden_config_options"),
 )
-_ENDED = ("disconnected", "closed")
 
 
 class ChatModel:
@@ -123,7 +123,7 @@ class ChatModel:
     def draft(self) -> str:
         """The text in the prompt box. A view sets it as the user types, and an app may set it too.
 
-        A queued prompt that is withdrawn, stopped or lost with the agent comes back in front of it.
+        A queued prompt that is withdrawn or stopped comes back in front of it.
         """
         return self._composer.draft
 
@@ -330,7 +330,6 @@ class ChatModel:
         self._rounds.run()
 
     def _follow(self, snapshot: Snapshot) -> None:
-        self._composer.follow(snapshot, has_ended=snapshot.status in _ENDED)
         self._attention.follow(snapshot)
         self._changes.follow(snapshot)
         if snapshot.agent:
@@ -394,7 +393,7 @@ class ChatModel:
         return True
 
     def _answered(self, failing: str, reply: Reply[object]) -> None:
-        if (error := reply.exception()) and self.store.snapshot.status not in _ENDED:
+        if (error := reply.exception()) and self.store.snapshot.status not in ENDED:
             self._complain(failing, str(error))
 
     def _diagnosed(self, diagnostic: Diagnostic) -> None:
@@ -409,7 +408,7 @@ class ChatModel:
         self._refresh()
 
     def _refresh(self) -> None:
-        if self.store.snapshot.status in _ENDED:
+        if self.store.snapshot.status in ENDED:
             self._visits.end(*self._visits.questions)
         self._publish(self._state_of(self.store.snapshot))
 
@@ -446,6 +445,6 @@ class ChatModel:
             changes=self._changes.summary,
             matches=self._search.summary,
             placeholder=placeholder,
-            can_send=snapshot.status not in _ENDED,
+            can_send=snapshot.status not in ENDED,
             can_stop=is_in_turn or snapshot.status == "waiting" or bool(snapshot.queued_prompts),
         )

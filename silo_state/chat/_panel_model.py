@@ -17,6 +17,11 @@ def panel_model(
     return source
 
 
+def carry_draft(old: ChatModel, new: ChatModel) -> None:
+    """For a window that goes on to another conversation."""
+    new._run(new._composer.adopt, old._composer)  # noqa: SLF001
+
+
 def translator_of(model: ChatModel) -> Translator:
     """For the words that a toolkit puts on its own widgets."""
     return model._say  # noqa: SLF001 - Our views share it, but an app has its own function.

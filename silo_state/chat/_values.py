@@ -164,7 +164,7 @@ class ChatState:
     requests: tuple[Card, ...]
     """Permissions, questions, sign-in, a lost agent, and the last thing that went wrong."""
     queued: tuple[Card, ...]
-    """The prompts that wait to be sent."""
+    """The prompts that a session's end left unsent, and then those that wait to be sent."""
     attachments: tuple[Card, ...]
     """What will go with the next prompt."""
     placeholder: str

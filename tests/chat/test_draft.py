@@ -27,12 +27,11 @@ def test_draft_that_cannot_be_sent_is_kept(agent, model):
     assert model.draft == "Mine"
 
 
-@pytest.mark.parametrize("ending", ["stop", "crash", "close"])
-def test_queued_prompts_come_back_in_order_before_what_is_typed(agent, model, ending):
+def test_stop_brings_queued_prompts_back_in_order_before_what_is_typed(model):
     for text in ("One", "Two", "Three"):
         model.send(text)
     model.draft = "Four"
-    {"stop": model.cancel, "crash": agent.crash, "close": model.store.close}[ending]()
+    model.cancel()
     assert model.state.draft == "Two\n\nThree\n\nFour"
     model.cancel()
     model.store.close()

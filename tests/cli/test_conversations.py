@@ -6,7 +6,7 @@ import pytest
 
 from silo_state import InstalledAgent
 from silo_state._cli.agents import DEMO, on_offer
-from silo_state._cli.conversations import Conversations
+from silo_state._cli.conversations import Conversations, titles
 from silo_state.testing import FakeAgent
 
 ANN = InstalledAgent(id="ann", name="Ann", command=("ann",))
@@ -233,3 +233,28 @@ def test_conversation_whose_folder_is_gone_says_so_and_no_new_one_starts_there(w
     assert chat.note.endswith(f"is gone: {folder}")
     chat.press("New conversation")
     assert chat.model.store.snapshot.cwd == str(tmp_path)
+
+
+def test_secret_in_the_agents_title_is_in_no_title_or_file_name(window):
+    chat = window()
+    chat.model.send("Sign me in")
+    chat.agent.ask_question(
+        "Token?", {"token": {"type": "string", "_meta": {"codex": {"isSecret": True}}}}
+    )
+    chat.settle()
+    (question,) = chat.model.store.snapshot.questions
+    chat.model.store.answer_question(question.key, {"token": "hunter2hunter2"})
+    chat.agent.update("session_info_update", title="Use hunter2hunter2")
+    chat.settle()
+    chat.press("Export…")
+    shown = []
+    titles(chat.model).subscribe(shown.append)
+    assert shown == ["Use [key]"]
+    assert chat.suggestion.name == "Use-key.md"
+
+
+def test_attachment_goes_along_to_another_agent(window):
+    chat = window()
+    chat.model.attach_file(__file__)
+    chat.pick("Agent", "Bob")
+    assert [each.title for each in chat.model.state.attachments] == ["test_conversations.py"]

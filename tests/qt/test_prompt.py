@@ -58,12 +58,12 @@ def test_draft_holds_what_is_being_composed_where_it_is_shown(app, box):
     assert box.widget.model.draft == "😀\nac"
 
 
-def test_lost_agent_gives_back_a_prompt_and_keeps_what_is_being_composed(app, box, fake_agent):
+def test_stop_gives_back_a_prompt_and_keeps_what_is_being_composed(app, box):
     model = box.widget.model
     model.send("One")
     model.send("Two")
     compose(app, box, "녕")
-    fake_agent.crash()
+    model.cancel()
     assert model.draft == box["Prompt"].toPlainText() == "Two\n\n녕"
 
 
@@ -73,3 +73,12 @@ def test_unusual_spaces_are_sent_as_they_were_pasted(app, box, fake_agent):
     box["Prompt"].paste()
     box.press("Return")
     assert sent(fake_agent) == [text]
+
+
+def test_prompt_that_a_lost_agent_left_is_marked_and_can_be_edited(box, fake_agent):
+    box.widget.model.send("One")
+    box.widget.model.send("Two")
+    fake_agent.crash()
+    assert "not sent" in box.labels
+    box.click("Edit")
+    assert box["Prompt"].toPlainText() == "Two"

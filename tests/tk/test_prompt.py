@@ -31,10 +31,10 @@ def test_stop_gives_back_a_queued_prompt_and_leaves_the_cursor(window):
     assert typed(window) == "y\n\nabc"
 
 
-def test_lost_agent_gives_back_a_prompt_and_keeps_a_key_not_yet_reported(window, fake_agent):
+def test_stop_gives_back_a_prompt_and_keeps_a_key_not_yet_reported(window):
     window.keys("x", "Return", "y", "Return", "a")
     window.box.insert("insert", "b")
-    fake_agent.crash()
+    window.view.model.cancel()
     assert typed(window) == window.view.model.draft == "y\n\nab"
 
 
@@ -44,3 +44,11 @@ def test_unusual_spaces_are_sent_as_they_were_typed(window, fake_agent):
     window.keys("Return")
     assert fake_agent.sent_params("session/prompt")[0]["prompt"][0]["text"] == text
     assert typed(window) == ""
+
+
+def test_prompt_that_a_lost_agent_left_is_marked_and_can_be_edited(window, fake_agent):
+    window.keys("x", "Return", "y", "Return")
+    fake_agent.crash()
+    window.sees("not sent")
+    window.click("Edit")
+    assert typed(window) == "y"
