@@ -1,7 +1,7 @@
 """One call's edits as a diff for each, however the agent reported them."""
 
-from silo_state._files.patches import file_patches, names_in
-from silo_state._protocol.edit_arguments import diff_in_arguments, file_existed
+from silo_state._files.patches import file_patches, hunks, names_in
+from silo_state._protocol.edit_arguments import diff_in_arguments, file_existed, texts_before
 from silo_state._state.content import Diff
 from silo_state._state.edits import patch
 from silo_state._state.rows import ToolCall
@@ -10,26 +10,38 @@ from silo_state._state.rows import ToolCall
 def diffs_of(call: ToolCall) -> list[Diff]:
     diffs = [each for each in call.content if isinstance(each, Diff) and each.path]
     if diffs:
-        return [patch(each, operation=_operation(each, call)) for each in _with_own_patches(diffs)]
+        return [_with_operation(each, call) for each in _with_own_patches(diffs)]
     if call.status != "completed" or call.kind not in ("edit", "delete"):
         return []
     if call.kind == "edit" and (diff := diff_in_arguments(call)):
-        return [patch(diff, operation=_operation(diff, call))]
+        return [_with_operation(diff, call)]
     # That the file was changed is all that is known.
     operation = "delete" if call.kind == "delete" else "modify"
     paths = dict.fromkeys(each.path for each in call.locations if each.path)
     return [Diff(path=path, operation=operation) for path in paths]
 
 
-def _operation(diff: Diff, call: ToolCall) -> str:
+def overwriting(diff: Diff, call: ToolCall) -> Diff:
+    """A diff that looks like a new file's, for a file that was there."""
+    new = diff.new_text
+    if new is None and (sides := hunks(diff.patch or "")):
+        new = "".join(added for _, added in sides)
+    is_only_diff = sum(isinstance(each, Diff) for each in call.content) <= 1
+    texts = texts_before(call) if is_only_diff else []
+    return Diff(path=diff.path, old_text=texts[0] if texts else None, new_text=new)
+
+
+def _with_operation(diff: Diff, call: ToolCall) -> Diff:
     """Version 1 has no word for it, so agents tell it by a text that is empty or absent."""
-    if diff.operation == "add" and diff.patch is None and file_existed(call):
-        return "modify"
-    if diff.operation == "modify" and diff.old_text == "" and not file_existed(call):
-        return "add"
-    if call.kind == "delete" and diff.patch is None and not diff.new_text:
-        return "delete"
-    return diff.operation
+    if diff.patch is not None:
+        return diff
+    if call.kind == "delete" and not diff.new_text:
+        return patch(diff, operation="delete")
+    if diff.old_text or diff.new_text is None or diff.operation not in ("add", "modify"):
+        return diff
+    if file_existed(call):
+        return overwriting(diff, call)
+    return patch(diff, operation="add") if diff.old_text == "" else diff
 
 
 def _with_own_patches(diffs: list[Diff]) -> list[Diff]:

@@ -1,33 +1,28 @@
-"""The calls of a session or a turn that took effect, workers' too, in order."""
+"""The calls of a session that took effect, workers' too, in order."""
 
 from collections.abc import Iterable, Iterator
 
-from silo_state._state.progress import Turn
 from silo_state._state.rows import FINISHED, Dispatch, Row, ToolCall
 from silo_state._state.snapshot import Snapshot
 
 
-def effective_calls(snapshot: Snapshot, turn: Turn | None) -> Iterator[ToolCall]:
+def effective_calls(snapshot: Snapshot) -> Iterator[tuple[int, ToolCall]]:
+    """Each comes with the index of its row or, for a worker's, of the row that began its run."""
     runs = _worker_runs(snapshot)
     # Some agents never finish a call. It stands if its turn came to a proper end.
     ended_well = {
         row.key
         for each in snapshot.turns
         if each.stop_reason == "end_turn" and not each.cancel_requested
-        for row in _rows_in(snapshot, each)
+        for row in snapshot.transcript[each.first_row : each.end_row]
     }
     asked_about = {each.tool_call.key for each in snapshot.permissions if each.tool_call}
-    for row in _with_workers(_rows_in(snapshot, turn), runs):
-        if isinstance(row, ToolCall) and not row.refused:
-            is_left_open = row.status not in FINISHED and row.key not in asked_about
-            if row.status == "completed" or (is_left_open and row.key in ended_well):
-                yield row
-
-
-def _rows_in(snapshot: Snapshot, turn: Turn | None) -> Iterable[Row]:
-    if turn is None:
-        return snapshot.transcript
-    return snapshot.transcript[turn.first_row : turn.end_row]
+    for index, own_row in enumerate(snapshot.transcript):
+        for row in _with_workers([own_row], runs):
+            if isinstance(row, ToolCall) and not row.refused:
+                is_left_open = row.status not in FINISHED and row.key not in asked_about
+                if row.status == "completed" or (is_left_open and row.key in ended_well):
+                    yield index, row
 
 
 def _worker_runs(snapshot: Snapshot) -> dict[Dispatch, Iterable[Row]]:

@@ -1,14 +1,11 @@
 """The files that a session changed."""
 
-import ntpath
-import posixpath
-
 from attrs import frozen
 
-from silo_state._files.call_diffs import diffs_of
-from silo_state._files.calls import effective_calls
 from silo_state._files.comparison import comparison
-from silo_state._files.undoing import text_before
+from silo_state._files.evidence import full_path
+from silo_state._files.history import edits_of
+from silo_state._files.undoing import brings_a_mark, text_before
 from silo_state._state.content import Diff
 from silo_state._state.frozen import freezing
 from silo_state._state.progress import Turn
@@ -18,7 +15,7 @@ from silo_state._state.value import Value
 
 @frozen(kw_only=True, slots=False, field_transformer=freezing)
 class FileChange(Value):
-    """This is all that the agent and its workers have reported doing to one file."""
+    """This is all that the agent and its workers are known to have done to one file."""
 
     path: str = ""
     """The file's path on the agent's machine. For a file that was moved, it is the new one."""
@@ -39,29 +36,31 @@ class FileChange(Value):
         """
         for diff in reversed(self.diffs):
             before = text_before(diff, text)
-            if before is None:
+            if before is None or brings_a_mark(before, text):
                 return None
             text = before
         return text
 
 
 def changed_files(snapshot: Snapshot, turn: Turn | int | None = None) -> tuple[FileChange, ...]:
-    """Return a `FileChange` for each file that the agent or its workers reported changing.
+    """Return a `FileChange` for each file that the agent reported changing, or had the app write.
 
     `turn` narrows it to one of `snapshot.turns`, given as itself or by its index. Calls that
-    failed, were refused or are still under way are left out.
+    failed, were refused or are still under way are left out, but not what the app wrote for them.
     """
-    if isinstance(turn, int):
-        turn = snapshot.turns[turn]
-    elif turn and turn.open:  # It may have ended since the caller took it.
-        turn = next((t for t in reversed(snapshot.turns) if t.first_row == turn.first_row), turn)
+    if turn == -1 and not snapshot.turns:
+        return ()
+    found = edits_of(snapshot)
+    if turn is not None:
+        index = _index_of(turn, snapshot)
+        turn = snapshot.turns[index]
+        rows = range(len(snapshot.transcript))[turn.first_row : turn.end_row]
+        found = [edit for edit in found if edit.row in rows or edit.written_in == index]
     edits: dict[str, list[Diff]] = {}
-    for call in effective_calls(snapshot, turn):
-        for diff in diffs_of(call):
-            path = _full_path(diff.path, snapshot.cwd)
-            if diff.operation == "move" and diff.old_path:
-                edits[path] = edits.pop(_full_path(diff.old_path, snapshot.cwd), [])
-            edits.setdefault(path, []).append(diff)
+    for edit in found:
+        if edit.diff.operation == "move" and edit.diff.old_path:
+            edits[edit.path] = edits.pop(full_path(edit.diff.old_path, snapshot.cwd), [])
+        edits.setdefault(edit.path, []).append(edit.diff)
     return tuple(
         FileChange(
             path=path,
@@ -74,12 +73,15 @@ def changed_files(snapshot: Snapshot, turn: Turn | int | None = None) -> tuple[F
     )
 
 
-def _full_path(path: str, cwd: str | None) -> str:
-    """The agent's machine need not be of this one's kind."""
-    if not cwd or path.startswith("/") or ntpath.isabs(path):
-        return path
-    paths = posixpath if cwd.startswith("/") else ntpath
-    return str(paths.normpath(paths.join(cwd, path)))
+def _index_of(turn: Turn | int, snapshot: Snapshot) -> int:
+    """A turn may have ended, or have moved in a replay, since the caller took it."""
+    turns = snapshot.turns
+    if isinstance(turn, int):
+        return range(len(turns))[turn]
+    same = [n for n, each in enumerate(turns) if each is turn]
+    alike = [n for n, each in enumerate(turns) if each.first_row == turn.first_row]
+    index = turn._index  # noqa: SLF001 - it is 0 in a turn that was stored
+    return (same or ([index] if index else alike) or [0])[-1]
 
 
 def _net_operation(operations: list[str]) -> str:

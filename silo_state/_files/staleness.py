@@ -12,6 +12,8 @@ def files_may_differ(before: Snapshot, after: Snapshot) -> bool:
     """If not, both have the same `changed_files`, for the session and for each turn."""
     if before.cwd != after.cwd or before.permissions is not after.permissions:
         return True
+    if before.writes is not after.writes:
+        return True
     if _turns_differ(to_series(before.turns), to_series(after.turns)):
         return True
     old, new = to_catalog(before.worker_transcripts), to_catalog(after.worker_transcripts)

@@ -1,12 +1,14 @@
 """Writing to the ledger, and the status and error that follow from it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, Concatenate, ParamSpec
 
 from silo_state._state.edits import patch, replace
 from silo_state._state.ledger import History, Ledger
 from silo_state._state.progress import Turn
 from silo_state._state.queries import has_ended
+from silo_state._state.rope import NO_TEXT, Rope, to_rope
+from silo_state._state.rows import Message, Row
 from silo_state._state.series import to_series
 from silo_state._state.snapshot import Snapshot
 
@@ -34,6 +36,15 @@ def with_turn(state: Snapshot, turn: Turn) -> Snapshot:
     is_current = state.turn is not None and state.turn._index == turn._index
     turns = to_series(state.turns).with_item(turn._index, turn)
     return replace(state, turns=turns, turn=turn if is_current else state.turn)
+
+
+def answer_in(rows: Iterable[Row]) -> Rope:
+    answer = NO_TEXT
+    for row in rows:
+        if type(row) is Message and row.role == "agent":
+            text = to_rope(row.text if row._blocks else row._text)
+            answer = answer.plus("\n\n").then(text) if answer else text
+    return answer
 
 
 def with_status(state: Snapshot) -> Snapshot:

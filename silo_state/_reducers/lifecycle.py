@@ -1,7 +1,15 @@
 """The life of the connection and the session. Whatever is open when either ends is closed."""
 
 from silo_state import _events as events
-from silo_state._reducers import background, config, messages, requests, turns, workers
+from silo_state._reducers import (
+    background,
+    config,
+    messages,
+    replayed_turns,
+    requests,
+    turns,
+    workers,
+)
 from silo_state._reducers.bookkeeping import with_ledger, with_status
 from silo_state._reducers.rows import settle_transcript
 from silo_state._reducers.screening.replays import allow_replay, expect_replay, undo_partial_replay
@@ -63,7 +71,8 @@ def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapsh
 
 
 def opening(state: Snapshot, event: events.Opening) -> Snapshot:
-    state = with_ledger(messages.end_message(state), opening=True, sign_in=None, echoes=())
+    state = replayed_turns.finish(messages.end_message(state))
+    state = with_ledger(state, opening=True, sign_in=None, echoes=())
     state = with_ledger(
         patch(state, cwd=event.cwd or state.cwd),
         additional_directories=event.additional_directories,
@@ -76,7 +85,7 @@ def opening(state: Snapshot, event: events.Opening) -> Snapshot:
 
 
 def opened(state: Snapshot, event: events.Opened) -> Snapshot:
-    state = with_ledger(state, opening=False, replaced=(), sign_in=None)
+    state = with_ledger(replayed_turns.close(state), opening=False, replaced=(), sign_in=None)
     if not state._ledger.turns:
         state = settle_transcript(state, len(state.transcript))
     return _enter(state, "open")

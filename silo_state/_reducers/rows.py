@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 
+from silo_state._reducers import replayed_turns
 from silo_state._reducers.bookkeeping import with_history, with_turn
 from silo_state._state.edits import replace
 from silo_state._state.ledger import WorkerId
@@ -30,6 +31,8 @@ def add_row(state: Snapshot, worker: WorkerId, row: Row, name: Hashable = None) 
     rows = rows_of(state, worker)
     if worker is not None:
         return with_rows(state, worker, rows.plus(row, name))
+    if state._history.replayed_turns:
+        state = replayed_turns.before_row(state, row)
     state = replace(state, transcript=rows.plus(row, name))
     if type(row) is Message and row.role == "user":
         if row._takes_chunks and not state._ledger.turns:  # In a replay, this marks a turn's end.

@@ -6,7 +6,14 @@ from itertools import filterfalse
 from attrs import asdict
 
 from silo_state import _events as events
-from silo_state._reducers.bookkeeping import with_history, with_ledger, with_status, with_turn
+from silo_state._reducers import replayed_turns
+from silo_state._reducers.bookkeeping import (
+    answer_in,
+    with_history,
+    with_ledger,
+    with_status,
+    with_turn,
+)
 from silo_state._reducers.rows import add_row, next_key, settle_transcript, stop_calls
 from silo_state._reducers.screening import echoes
 from silo_state._state.edits import patch, replace
@@ -14,7 +21,7 @@ from silo_state._state.failure import Failure
 from silo_state._state.ledger import OpenTurn
 from silo_state._state.progress import Turn
 from silo_state._state.queries import has_ended
-from silo_state._state.rope import NO_TEXT, Rope, to_rope
+from silo_state._state.rope import Rope
 from silo_state._state.rows import Message
 from silo_state._state.series import to_series
 from silo_state._state.snapshot import Snapshot
@@ -116,7 +123,7 @@ def work_stopped(state: Snapshot, event: events.WorkStopped) -> Snapshot:
 
 
 def abandon_all(state: Snapshot, error: Failure) -> Snapshot:
-    answered = state._ledger.ended_turns
+    state, answered = replayed_turns.finish(state), state._ledger.ended_turns
     state = _end(state, lambda each: True, events.Outcome(error=error))
     state = with_ledger(state, ended_turns=answered, agent_running=False, is_work_unknown=False)
     state = patch(state, held_prompts=state.held_prompts + state.queued_prompts, queued_prompts=())
@@ -129,6 +136,7 @@ def _work_is_known(state: Snapshot) -> Snapshot:
 
 
 def _begin(state: Snapshot, turn: Turn, request: Hashable) -> Snapshot:
+    state = replayed_turns.finish(state)
     turn = replace(turn, first_row=len(state.transcript), _index=len(state.turns))
     begun = OpenTurn(index=turn._index, request=request, accepted=request is None)
     state = replace(state, turn=turn, turns=to_series(state.turns).plus(turn))
@@ -164,9 +172,4 @@ def _end(state: Snapshot, ends: Callable[[OpenTurn], bool], outcome: events.Outc
 def _answer(state: Snapshot, index: int) -> Rope:
     """A prompt that the agent queued has its row among those of the turn before."""
     start = max(state.turns[index].first_row, (index and state.turns[index - 1].end_row) or 0)
-    answer = NO_TEXT
-    for row in state.transcript[start:]:
-        if type(row) is Message and row.role == "agent":
-            text = to_rope(row.text if row._blocks else row._text)
-            answer = answer.plus("\n\n").then(text) if answer else text
-    return answer
+    return answer_in(state.transcript[start:])

@@ -169,7 +169,7 @@ def _announce(state: Snapshot, event: WorkerReported) -> Snapshot:
 def _mark_run(state: Snapshot, worker: str, *, resumed: bool) -> Snapshot:
     parent = state.delegations[worker].parent_id
     key, first_row = next_key(state, parent), len(state.transcript_of(worker))
-    row = Dispatch(key=key, subagent_id=worker, resumed=resumed, _first_row=first_row)
+    row = Dispatch(key=key, subagent_id=worker, resumed=resumed, first_row=first_row)
     return add_row(state, parent, row)
 
 

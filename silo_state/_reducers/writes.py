@@ -16,8 +16,8 @@ def file_written(state: Snapshot, event: FileWritten) -> Snapshot:
 
 def _turn_of(state: Snapshot, worker: WorkerId) -> int | None:
     """A worker's edits belong to the turn that started or resumed it."""
-    while worker in state.delegations and (parent := state.delegations[worker].parent_id):
-        worker = parent
+    while worker and (record := state.delegations.get(worker)) and record.parent_id:
+        worker = record.parent_id
     if worker is not None:
         rows = rows_of(state, None)
         for index in reversed(range(len(rows))):

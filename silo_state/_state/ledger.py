@@ -44,6 +44,15 @@ class LateReplay:
 
 
 @frozen(kw_only=True, slots=False, eq=False)
+class ReplayedTurns:
+    """How far a replay has got through the turns."""
+
+    awaited: tuple[tuple[int, str], ...]  # The index and the prompt of each that is yet to come.
+    current: int | None = None
+    prompt_row: int = -1  # The last of the user's rows that has been placed.
+
+
+@frozen(kw_only=True, slots=False, eq=False)
 class Write:
     request: Hashable
     option_id: str
@@ -103,6 +112,7 @@ class History:
     first_row: int = 0  # Rows above it are from an earlier session.
     settled_rows: int = 0  # Tool calls above this row have stopped running.
     last_user_row: int = 0
+    replayed_turns: ReplayedTurns | None = None
     workers: Table[WorkerLedger] = NO_ENTRIES
     worker_messages: Table[WorkerMessage] = NO_ENTRIES
     terminals: Table[TerminalLedger] = NO_ENTRIES
@@ -126,6 +136,7 @@ class Ledger:
     replays: int = 0
     # The fields that a replay in progress has replaced, in case it breaks off.
     replaced: tuple[tuple[str, object], ...] = ()
+    replaced_prompts: tuple[tuple[int, str], ...] = ()  # By turn, for the next replay to match.
     turns: tuple[OpenTurn, ...] = ()
     ended_turns: tuple[tuple[Hashable, Turn], ...] = ()
     echoes: tuple[Echo, ...] = ()

@@ -33,8 +33,8 @@ class TokenUsage(Value):
 class Turn(Value):
     """A turn is one prompt and the agent's work on it.
 
-    Its rows are `snapshot.transcript[turn.first_row : turn.end_row]`. It has none once the agent's
-    replay has replaced the transcript. `meta`, `first_row`, `end_row` and `text` take no part in
+    Its rows are `snapshot.transcript[turn.first_row : turn.end_row]`. It has none if the agent's
+    replay has left it out. `meta`, `first_row`, `end_row` and `text` take no part in
     equality.
     """
 
@@ -57,7 +57,7 @@ class Turn(Value):
     first_row: int = field(default=0, eq=False, repr=False)
     """The index in the transcript of its first row."""
     end_row: int | None = field(default=None, eq=False, repr=False)
-    """The index after its last row, or `None` while it is open."""
+    """The index after its last row, or `None` while it is open or its replay may go on."""
     _text: Rope = field(default=NO_TEXT, converter=to_rope, alias="text", eq=False, repr=False)
     _index: int = field(default=0, alias="_index", eq=False, repr=False)
 

@@ -3,7 +3,7 @@
 import json
 import pickle
 
-from silo_state import Diff, from_json, to_json
+from silo_state import Diff, changed_files, from_json, to_json
 from silo_state.testing import FakeAgent
 from tests.support.views import end_state
 
@@ -44,3 +44,39 @@ def test_small_edits_of_a_large_file_are_kept_small():
     with connect(agent) as store:
         write(agent, old, new)
         assert len(json.dumps(to_json(store.snapshot.writes))) < 2000
+        [change] = changed_files(store.snapshot)
+    assert (change.added, change.removed) == (2, 1)
+    assert change.undo(new.replace("line 9\n", "mine\n")) == old.replace("line 9\n", "mine\n")
+
+
+def test_write_that_the_agent_reports_too_is_counted_once_with_its_true_text():
+    agent = FakeAgent()
+    with connect(agent) as store:
+        store.prompt("Edit")
+        write(agent, "a\n", "b\n")
+        agent.run_tool("Write", diff=Diff(path=PATH, new_text="b\n", operation="add"))
+        write(agent, "b\n", "c\n")
+        agent.run_tool("Edit", diff=Diff(path=PATH, old_text="b", new_text="c"), status="failed")
+        [change] = changed_files(store.snapshot, -1)
+    assert (change.operation, change.added, change.undo("c\n")) == ("modify", 2, "a\n")
+
+
+def test_file_whose_old_text_is_unknown_is_not_new():
+    agent = FakeAgent()
+    with connect(agent) as store:
+        write(agent, None, "b\n", existed=True)
+        [change] = changed_files(store.snapshot)
+    assert (change.operation, change.undo("b\n")) == ("modify", None)
+
+
+def test_workers_write_belongs_to_the_turn_that_started_it():
+    agent = FakeAgent()
+    with connect(agent) as store:
+        store.prompt("One")
+        agent.start_worker("w")
+        agent.end_turn()
+        store.prompt("Two")
+        agent.request("_app/write", worker="w", path=PATH, old=None, new="a\n", existed=False)
+        agent.run_tool("Write", diff=Diff(path=PATH, new_text="a\n"), worker="w")
+        assert [each.added for each in changed_files(store.snapshot, 0)] == [1]
+        assert changed_files(store.snapshot, 1) == ()

@@ -42,3 +42,8 @@ def call(*content, **fields):
     usual = {"toolCallId": f"edit-{next(_ids)}", "title": "Edit", "kind": "edit"}
     report = {"status": "completed", "content": list(content)}
     return usual | report | fields
+
+
+def read(text, path=PATH):
+    said = {"type": "content", "content": {"type": "text", "text": text}}
+    return call(said, title="Read", kind="read", locations=[{"path": path}])

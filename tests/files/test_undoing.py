@@ -4,7 +4,7 @@ import pytest
 
 from silo_state import Diff, FileChange, changed_files
 from silo_state.testing import FakeAgent
-from tests.files.reports import PATH, call, git_patch, hunks, patched, texts
+from tests.files.reports import PATH, call, git_patch, hunks, patched, read, texts
 
 FORMS = ("whole", "hunk", "fragment", "patch")
 
@@ -53,6 +53,8 @@ def random_history(choose, form):
             calls.append(call(patched(git_patch(text, new, move["path"], path), move)))
             path = move["path"]
         else:
+            if form == "fragment":  # As agents do, it reads the file first.
+                calls.append(read(text, path))
             calls.append(call(*report(choose, form, text, new, fragment, path)))
         text = new
     if choose.random() < 0.15 or not calls:
@@ -85,7 +87,7 @@ def undo(text, **diff):
 
 
 def test_undo_keeps_what_the_user_typed_elsewhere():
-    assert undo("mine\nb\n", old_text="a", new_text="b") == "mine\na\n"
+    assert undo("mine\nx\nb\n", old_text="x\na", new_text="x\nb") == "mine\nx\na\n"
     assert undo("mine\nx\nb\n", patch=git_patch("x\na\n", "x\nb\n")) == "mine\nx\na\n"
 
 
@@ -123,3 +125,46 @@ def test_patch_that_is_cut_short_or_unreadable_is_not_undone(patch):
 
 def test_plain_rename_leaves_the_text():
     assert undo("a\n", patch=git_patch("a\n", "a\n", "/b", "/a"), operation="move") == "a\n"
+
+
+def change_after(*calls):
+    agent = FakeAgent()
+    with agent.connect() as store:
+        for each in calls:
+            agent.update("tool_call", **each)
+        [change] = changed_files(store.snapshot)
+    return change
+
+
+@pytest.mark.parametrize("text", ["x\nt = 50\n", "x\nt = 15\n", "x\nt = 6\nu = 5\n"])
+def test_fragment_that_the_user_has_changed_is_not_undone(text):
+    edit = call(texts("30", "5"))
+    assert change_after(edit).undo(text) is None
+    assert change_after(read("x\nt = 30\n"), edit).undo(text) is None
+
+
+def test_fragment_is_placed_by_an_earlier_read_or_by_the_result():
+    numbered = read("<file>\n1: x\n2: t = 30\n</file>")
+    result = {"deep": [{"previous_content": "x\nt = 30\n"}]}
+    for calls in ([numbered, call(texts("30", "5"))], [call(texts("30", "5"), rawOutput=result)]):
+        assert change_after(*calls).undo("u = 5\nx\nt = 5\n") == "u = 5\nx\nt = 30\n"
+
+
+@pytest.mark.parametrize("old", [None, ""])
+@pytest.mark.parametrize(
+    ("earlier", "result", "undone"),
+    [
+        ([read("a\n")], None, None),
+        ([], {"a": {"b": {"file_existed": True}}}, None),
+        ([], {"fileExisted": True, "previousContent": "a\n"}, "a\n"),
+    ],
+)
+def test_overwritten_file_is_not_new(old, earlier, result, undone):
+    change = change_after(*earlier, call(texts(old, "b\n"), rawOutput=result))
+    assert (change.operation, change.undo("b\n")) == ("modify", undone)
+
+
+def test_undo_never_brings_back_the_mark_of_a_secret():
+    assert undo("x\n", old_text="x\ntoken = [key]\n", new_text="x\n") is None
+    assert undo("", old_text="[key]\n", operation="delete") is None
+    assert undo("d[key] = 2\n", old_text="d[key] = 1\n", new_text="d[key] = 2\n") == "d[key] = 1\n"

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import Any, TypeGuard
 
 from silo_state import _events as events
-from silo_state._reducers import messages, workers
-from silo_state._reducers.bookkeeping import with_ledger, with_turn
+from silo_state._reducers import messages, replayed_turns, workers
+from silo_state._reducers.bookkeeping import with_history, with_ledger, with_turn
 from silo_state._state.catalog import NO_KEYS
 from silo_state._state.content import text_of
 from silo_state._state.delegation import DelegationCounts
 from silo_state._state.edits import replace
-from silo_state._state.ledger import History, LateReplay
+from silo_state._state.ledger import History, LateReplay, ReplayedTurns
 from silo_state._state.queries import find_call
 from silo_state._state.rows import Message, Row
 from silo_state._state.series import NO_ITEMS, Series
@@ -55,7 +55,7 @@ def make_room(state: Snapshot, event: events.Event) -> Snapshot:
         return state
     ledger = state._ledger
     replaced = tuple((name, getattr(state, name)) for name in ("transcript", "turns", *_NO_HISTORY))
-    replays = ledger.replays + 1
+    replays, prompts = ledger.replays + 1, replayed_turns.prompts_of(state)
     rows: Series[Row] = Series(origin=f"{replays}.")
     for row in state.transcript[ledger.rows_before_replay :]:
         if isinstance(row, Message):  # A greeting, or the replay of one.
@@ -63,11 +63,11 @@ def make_room(state: Snapshot, event: events.Event) -> Snapshot:
     for turn in state.turns:
         if turn.end_row != 0:
             state = with_turn(state, replace(turn, first_row=0, end_row=None if turn.open else 0))
+    state = replace(state, transcript=rows, **_NO_HISTORY)
+    if not ledger.turns:
+        state = with_history(state, replayed_turns=ReplayedTurns(awaited=prompts))
     return with_ledger(
-        replace(state, transcript=rows, **_NO_HISTORY),
-        expects_replay=False,
-        replays=replays,
-        replaced=replaced,
+        state, expects_replay=False, replays=replays, replaced=replaced, replaced_prompts=prompts
     )
 
 
@@ -75,7 +75,10 @@ def undo_partial_replay(state: Snapshot) -> Snapshot:
     replaced: dict[str, Any] = dict(state._ledger.replaced)
     old = replaced.get("transcript")
     if isinstance(old, Series) and old and (state._ledger.opening or _is_cut_short(state, old)):
-        for was in replaced.pop("turns"):
+        known = replaced.pop("turns")
+        if len(state.turns) > len(known) and not state._ledger.turns:  # The replay made the rest.
+            state = replace(state, turns=state.turns[: len(known)], turn=known.last)
+        for was in known:
             turn = state.turns[was._index]
             end = turn.end_row if was.open else was.end_row
             state = with_turn(state, replace(turn, first_row=was.first_row, end_row=end))
