@@ -95,6 +95,9 @@ class _Files:
 
         before, new, sight = yield from on_disk(save)
         seen.note_write(worker, path, sight)
+        if before.text != new:
+            # The old text is the buffer's, if there is one, so that an undo keeps what was typed.
+            request.report_write(name, before.text, new, existed=before.error is not None)
         request.respond()  # The file is written, even if `on_write` raises.
         if self._on_write and not self._was_typed_in(path, unsaved, before.saved, new):
             self._on_write(path, new)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
-from silo_state import UsageError, hosts
+from silo_state import UsageError, changed_files, hosts
 from silo_state.hosts._roots import Roots
 from silo_state.testing import FakeAgent
 from tests.properties.traffic import SEEDED
@@ -191,3 +191,21 @@ def test_gemini_is_given_a_missing_file_as_empty_and_can_create_it(root):
         written = agent.request("fs/write_text_file", path=str(root / "a"), content="new")
         pump_until(store, lambda _: agent.answer_to(written) is not None)
         assert (agent.answer_to(read), (root / "a").read_text()) == ({"content": ""}, "new")
+
+
+def test_write_is_listed_and_is_undone_exactly(caller, root):
+    (root / "a").write_bytes("\ufeffone\r\ntwo\r\n".encode())
+    caller.store.prompt("Edit")
+    caller.write(root / "a", "one\n2\n")
+    [change] = changed_files(caller.store.snapshot)
+    assert change.path == str(root / "a")
+    assert change.undo((root / "a").read_bytes().decode()) == "\ufeffone\r\ntwo\r\n"
+
+
+def test_only_a_file_that_was_missing_is_listed_as_new(caller, root):
+    (root / "latin").write_bytes(b"caf\xe9")
+    caller.store.prompt("Write")
+    for name in "new", "latin":
+        caller.write(root / name, "text")
+    listed = [(each.operation, each.undo("text")) for each in changed_files(caller.store.snapshot)]
+    assert listed == [("add", ""), ("modify", None)]
