@@ -74,7 +74,6 @@ class Chat:
         )
         self._store = store
         screen.secrets = secrets_of(store)
-        screen.secrets.add_from_command(agent.command, agent.env)
         self._interview = Interview(store, screen)
         View(store, screen)
         store.on_status_changed.subscribe(self._show_status)

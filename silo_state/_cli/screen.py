@@ -44,7 +44,7 @@ class Screen:
             self.write(f"{speaker}: ")
             self._message = message
         text = self._unwritten + text
-        cut = self._safe_length(text)
+        cut = self.secrets.safe_length(text)  # A terminal cannot take back the start of one.
         self._unwritten = text[cut:]
         self.write(text[:cut])
 
@@ -84,8 +84,3 @@ class Screen:
             self._stream.write(harmless(self.secrets.hide(text)))
             self._stream.flush()
             self._is_mid_line = not text.endswith("\n")
-
-    def _safe_length(self, text: str) -> int:
-        """The end of a chunk may be the start of a secret, so it waits for what follows."""
-        cut = max(0, len(text) - self.secrets.longest)
-        return next((start for start, end in self.secrets.spans(text) if start < cut < end), cut)

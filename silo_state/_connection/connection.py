@@ -101,12 +101,12 @@ class Connection:
 
         Give `key` to a method that `takes_key`; with any other, a key fails the reply with
         `UsageError`. For a method that has a `sign_in_command`, call this once that has exited
-        with 0.
+        with 0. It raises `UsageError` if a key would cross a network unencrypted.
         """
         checked_text(method_id, "A sign-in method's id")
         if key is not None:
             key = checked_text(key, "A key").strip()
-            self._engine.wire.secrets.add(key)
+            self._wire.entrust(key)
 
         def send(reply: Reply[None]) -> None:
             chosen = sign_in.find(self.agent, method_id)

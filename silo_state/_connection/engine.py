@@ -7,13 +7,15 @@ from functools import partial
 from time import monotonic, perf_counter
 
 from silo_state._connection.inbox import Inbox
+from silo_state._connection.interrupts import HeldInterrupts
 from silo_state._connection.rounds import Rounds, log_subscriber_error
 from silo_state._errors import UsageError
 from silo_state._limits import Limits
 from silo_state._protocol.fields import Object
 from silo_state._protocol.parsing import serialise
 from silo_state._state.frozen import encodable
-from silo_state._transports.interface import Transport, for_another_start
+from silo_state._state.queries import is_open
+from silo_state._transports.interface import Transport, facts_of, for_another_start
 from silo_state._wire.session import Session
 from silo_state._wire.wire import Wire
 
@@ -34,6 +36,7 @@ class Engine:
         self.transport: Transport | None = None
         self._last_transport: Transport | None = None
         self._offers = offers
+        self._interrupts = HeldInterrupts()
         self._log_tail: deque[str] = deque(maxlen=3)
         self._handshake_deadline: float | None = None
         self._handshake_timer: threading.Timer | None = None
@@ -57,6 +60,9 @@ class Engine:
         self.inbox = inbox
         self.transport = self._last_transport = transport
         self._log_tail.clear()
+        facts = facts_of(transport)
+        self.wire.secrets.add_all(facts.secrets)
+        self.wire.is_overheard = facts.is_overheard
         try:
             transport.start(inbox)
         except Exception as error:
@@ -72,30 +78,31 @@ class Engine:
             self._time_handshake()
 
     def pump(self, budget: float | None) -> bool:
-        rounds, inbox = self.rounds, self.inbox
+        rounds = self.rounds
         rounds.check_thread()
         if rounds.is_running:
             rounds.refused_a_pump = True
             return False
-        # Under a budget the rest stays queued, where it holds the reader back.
-        if budget is None or not inbox.taken:
-            inbox.take()
-        deadline = None if budget is None else perf_counter() + budget
         try:
-            while inbox.taken:
-                item = inbox.taken.popleft()
-                if isinstance(item, bytes):
-                    self._receive(item)
-                else:
-                    item()
-                if deadline is not None and perf_counter() >= deadline:
-                    break
-            if self._handshake_deadline is not None:
-                self._time_handshake()
+            with self._interrupts:
+                self._apply_waiting(budget)
+                if self._handshake_deadline is not None:
+                    self._time_handshake()
+                rounds.prepare()
             rounds.run()
         finally:
             is_more_waiting = self.inbox.rearm()
         return is_more_waiting
+
+    def keep_arrived(self, *leaving: Session) -> None:
+        """Apply what waits, which would go with these sessions. Nothing is started for them."""
+        if any(is_open(each.state) for each in leaving) and not self.inbox.is_empty():
+            self.wire.requests.unserved = leaving
+            try:
+                with self._interrupts:
+                    self._apply_waiting(None)
+            finally:
+                self.wire.requests.unserved = ()
 
     def set_wakeup(self, fn: Callable[[], object] | None) -> None:
         self.inbox.wakeup = fn
@@ -105,6 +112,7 @@ class Engine:
         if transport is None:
             assert self._last_transport is not None
             transport = for_another_start(self._last_transport)
+        self.keep_arrived(*self.rounds.members)
         self._lose("The transport was replaced.")
         self.start(transport)
         self.rounds.run()
@@ -115,6 +123,7 @@ class Engine:
             return
         self._is_closed = True
         try:
+            self.keep_arrived(*self.rounds.members)
             for member in list(self.rounds.members.values()):
                 member.close()
         finally:
@@ -134,6 +143,21 @@ class Engine:
                 finally:
                     self.is_cleaning_up = False
 
+    def _apply_waiting(self, budget: float | None) -> None:
+        inbox = self.inbox
+        # Under a budget the rest stays queued, where it holds the reader back.
+        if budget is None or not inbox.taken:
+            inbox.take()
+        deadline = None if budget is None else perf_counter() + budget
+        while inbox.taken and not self._interrupts.is_pending:
+            item = inbox.taken.popleft()
+            if isinstance(item, bytes):
+                self._receive(item)
+            else:
+                item()
+            if deadline is not None and perf_counter() >= deadline:
+                break
+
     def _receive(self, line: bytes) -> None:
         """The rest of a batch goes back to the head of the inbox, so that a budget can split it."""
         messages = self.wire.messages_in(line.decode(errors="replace"))
@@ -150,7 +174,7 @@ class Engine:
             self.inbox.closed(f"The transport could not send: {error}")
 
     def _log(self, text: str) -> None:
-        self._log_tail.append(encodable(self.wire.secrets.hide(text)))
+        self._log_tail.append(encodable(self.wire.secrets.hide_in_excerpt(text)))
         self.wire.diagnose("log", self._log_tail[-1])
 
     def _time_handshake(self) -> None:
@@ -177,7 +201,7 @@ class Engine:
             return
         transport, self.transport = self.transport, None
         self.inbox.shut()
-        reason = encodable(self.wire.secrets.hide(reason))
+        reason = encodable(self.wire.secrets.hide_in_excerpt(reason))
         self.wire.lose(reason)
         for tell in self.on_closing:
             tell(reason)

@@ -34,6 +34,7 @@ class Rounds:
         self.refused_a_pump = False
         self._changed = changed
         self._rearm = rearm
+        self._prepared: dict[Session, Member] = {}
         self._afterwards: deque[Callable[[], None]] = deque()
 
     def check_thread(self) -> None:
@@ -47,22 +48,31 @@ class Rounds:
         """Run `action` once everything that has happened so far is published."""
         self._afterwards.append(action)
 
+    def prepare(self) -> None:
+        """The first half of a round, which calls no subscriber."""
+        was_running, self.is_running = self.is_running, True
+        try:
+            for session in [*self._changed]:
+                if member := self.members.get(session):
+                    member.prepare()
+                    self._prepared[session] = member
+                del self._changed[session]
+        finally:
+            self.is_running = was_running
+
     def run(self) -> None:
         if self.is_running:
             return
         self.is_running = True
-        changed, afterwards = self._changed, self._afterwards
+        changed, prepared, afterwards = self._changed, self._prepared, self._afterwards
         try:
-            while changed or afterwards:
-                due = []
-                for session in [*changed]:
-                    if member := self.members.get(session):
-                        member.prepare()
-                        due.append(member.publish)
-                    del changed[session]
+            while changed or prepared or afterwards:
+                if changed:
+                    self.prepare()
                 ready = len(afterwards)
-                for publish in due:
-                    publish()
+                for member in prepared.values():
+                    member.publish()
+                prepared.clear()  # Not before, so that the next round finishes an interrupted one.
                 while ready:
                     ready -= 1
                     afterwards.popleft()()

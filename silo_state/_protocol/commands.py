@@ -26,6 +26,7 @@ class Setup:
     servers: list[Object]
     system_prompt: str | None
     meta: Object | None
+    has_secrets: bool
 
 
 def open_session(way: str, session_id: str | None, setup: Setup, version: int) -> Outgoing:

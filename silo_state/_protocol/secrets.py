@@ -28,8 +28,9 @@ _NAMING = ("sessionId", "sessionUpdate", "messageId", "compactionId", "toolCallI
 _MOST_STREAMS = 1000
 
 
-def add_from_servers(secrets: Secrets, servers: Iterable[Object]) -> None:
+def secrets_of_servers(servers: Iterable[Object]) -> Secrets:
     """A server that the app gave as a dictionary may have any shape."""
+    secrets = Secrets()
     for server in servers:
         args = server.get("args")
         words = [server.get("url"), *(args if isinstance(args, list) else ())]
@@ -43,6 +44,7 @@ def add_from_servers(secrets: Secrets, servers: Iterable[Object]) -> None:
             for name, value in pairs:
                 if isinstance(value, str):
                     secrets.add_setting(str(name), value)
+    return secrets
 
 
 def hide_in_errors(secrets: Secrets, message: object) -> None:

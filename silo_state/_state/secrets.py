@@ -4,11 +4,10 @@ A connection collects the secrets that its agent was given. The live conversatio
 agent sent them. Whatever outlives it, which is a journal, an error, a log or an export, does not.
 """
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 from urllib.parse import quote, unquote
 
 from attrs import evolve
@@ -20,10 +19,14 @@ from silo_state._state.series import Series, to_series
 from silo_state._state.value import Value, public_fields
 
 MARK = "[key]"
+OVERHEARD = (
+    "Credentials are not sent over ws:// beyond this machine, since anyone on the way could read "
+    "them. Use wss://, or a tunnel to localhost."
+)
 
 # Hiding less than this would garble ordinary text. A setting's name is weaker proof than a mask.
 _SHORTEST_GIVEN = 4
-_SHORTEST_SETTING = 6
+_SHORTEST_GUESSED = 6
 # A shorter secret is hidden only as a whole word, and a shorter piece of one not at all.
 _TELLING_LENGTH = 8
 
@@ -68,20 +71,27 @@ class Secrets:
         self._known = self._known | {secret: (plain, re.compile(pattern))}
         self.longest = max(self.longest, len(secret) + 11 * sum(not c.isalnum() for c in secret))
 
+    def add_guessed(self, secret: str) -> None:
+        if len(secret) >= _SHORTEST_GUESSED and not _SWITCH.fullmatch(secret):
+            self.add(secret)
+            self.add(unquote(secret))
+
+    def add_all(self, others: Self) -> None:
+        self._known = self._known | others._known
+        self.longest = max(self.longest, others.longest)
+
     def add_setting(self, name: str, value: str, *, by_name_only: bool = False) -> None:
         """A variable, a header or an argument. Its value may hold settings, as a URL does."""
         inner = [(found[1] or found[2], found[3]) for found in _NAMED_VALUE.finditer(value)]
         found = _PASSWORD_IN_URL.findall(value)
         for each, text in ((name, value), *inner):
-            if _names_a_secret(each) and not _PATH.fullmatch(text):
+            if names_a_secret(each) and not _PATH.fullmatch(text):
                 # The agent may quote only the token of `Bearer token`.
                 found += [text, *re.findall(r"(?i)(?:^(?:bearer|basic|token) |=)([^\s;]+)", text)]
         if not by_name_only:
             found += filter(_looks_generated, _words_of(value))
         for secret in found:
-            if len(secret) >= _SHORTEST_SETTING and not _SWITCH.fullmatch(secret):
-                self.add(secret)
-                self.add(unquote(secret))
+            self.add_guessed(secret)
 
     def add_from_command(self, args: Sequence[str], env: Mapping[str, str]) -> None:
         for before, word in pairwise(["", *args]):
@@ -104,6 +114,13 @@ class Secrets:
             else:
                 joined.append((start, end))
         return joined
+
+    def safe_length(self, text: str) -> int:
+        """How much of a stream can be hidden now. What follows may yet turn out to be a secret."""
+        starts = range(max(0, len(text) - self.longest), len(text))
+        cuts = (at for at in starts if any(each.startswith(text[at:]) for each in self._known))
+        cut = next(cuts, len(text))
+        return next((start for start, end in self.spans(text) if start < cut < end), cut)
 
     def hide(self, text: str) -> str:
         return marked(text, self.spans(text))
@@ -150,7 +167,7 @@ def marked(text: str, spans: Sequence[tuple[int, int]]) -> str:
     return MARK.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
 
 
-def _names_a_secret(name: str) -> bool:
+def names_a_secret(name: str) -> bool:
     words = [word.lower() for word in _WORD_OF_NAME.findall(name)]
     return any(map(_SECRET_WORD.fullmatch, words)) and not _ABOUT_WORD.fullmatch(words[-1])
 
@@ -176,8 +193,10 @@ def _spellings(character: str) -> str:
     """A pattern for it as it is, in JSON, in a URL, and as bytes that were read one by one."""
     if character.isascii() and character.isalnum():
         return character
-    code, data = ord(character), character.encode(errors="replace")
-    escapes = json.dumps(character)[1:-1], f"\\u{code:04x}", f"\\u{code:04X}", f"\\{character}"
+    data = character.encode(errors="replace")
+    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    coded = ("".join(f"\\u{spell(unit)}" for unit in units) for spell in (str.lower, str.upper))
+    escapes = *coded, repr(character)[1:-1], f"\\{character}"
     forms = *escapes, quote(data, safe=""), data.decode("latin-1"), character
     return f"(?:{'|'.join(map(re.escape, dict.fromkeys(forms)))})"
 

@@ -9,6 +9,7 @@ from silo_state._protocol import commands, local_events
 from silo_state._protocol.checks import check_advertised
 from silo_state._state import queries
 from silo_state._state.failure import Failure, asks_for_sign_in
+from silo_state._state.secrets import OVERHEARD
 from silo_state._wire.session import Session
 from silo_state._wire.wire import Wire
 
@@ -102,6 +103,8 @@ class Opener:
         self._ways = [way for way in self._ways if getattr(offered, f"{way}_session", True)]
         if what := commands.unaccepted(self._setup, offered):
             self._give_up(UsageError(f"This agent does not take {what}."))
+        elif self._setup.has_secrets and self._wire.is_overheard:
+            self._give_up(UsageError(f"An MCP server's settings hold a secret. {OVERHEARD}"))
         elif not self._ways:
             self._give_up(DisconnectedError(_NO_WAY_TO_REOPEN))
         else:

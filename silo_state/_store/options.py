@@ -11,10 +11,17 @@ from silo_state._state.failure import METHOD_NOT_FOUND, Failure, asks_for_sign_i
 from silo_state._wire.session import Session
 from silo_state._wire.wire import Wire
 
+# Any other option, such as a mode, may grant the agent more than it would have now.
+_RESTORED_UNASKED = ("model", "model_config", EFFORT)
+
 
 class Options:
     def __init__(
-        self, wire: Wire, session: Session, replies: Replies, restores: bool | Collection[str]
+        self,
+        wire: Wire,
+        session: Session,
+        replies: Replies,
+        restores: bool | Collection[str] | None,
     ) -> None:
         self._wire = wire
         self._session = session
@@ -25,12 +32,12 @@ class Options:
         self._restoring: Reply[None] | None = None
 
     def begin_restoring(self) -> None:
-        wanted = self._restores
-        self._to_restore = {
-            option_id: value
-            for option_id, value in queries.chosen_options(self._session.state).items()
-            if (wanted if isinstance(wanted, bool) else option_id in wanted)
-        }
+        self._to_restore = queries.chosen_options(self._session.state)
+
+    def _is_restored(self, option: ConfigOption) -> bool:
+        if self._restores is None:
+            return (option.category or option.id) in _RESTORED_UNASKED
+        return self._restores if isinstance(self._restores, bool) else option.id in self._restores
 
     def restore(self) -> None:
         """Write the next of the app's values that the agent has forgotten."""
@@ -39,7 +46,7 @@ class Options:
         # One at a time, and the model first, since that decides what the others offer.
         offered = sorted(self._session.state.config_options, key=lambda o: o.category != "model")
         for option in offered:
-            value = self._to_restore.get(option.id)
+            value = self._to_restore.get(option.id) if self._is_restored(option) else None
             if value is not None and value != option.shown_value and offers(option, value):
                 self._restoring = self._replies.issue()
                 self.write(option.id, value, self._restoring)

@@ -50,9 +50,9 @@ class Publisher:
     def publish(self) -> None:
         if self.snapshot is self._published and not self._reports:
             return
-        self._published = self.snapshot
         try:
             self._subscribers.publish(self.snapshot)
+            self._published = self.snapshot
         finally:
             while self._reports:
                 self._reports.popitem()[1].clear()  # Subscriptions still hold the list.

@@ -22,7 +22,7 @@ from silo_state._protocol.checks import check_advertised, checked_json, checked_
 from silo_state._protocol.commands import Outgoing
 from silo_state._protocol.fields import given
 from silo_state._protocol.parsing import serialise
-from silo_state._protocol.secrets import add_from_servers
+from silo_state._protocol.secrets import secrets_of_servers
 from silo_state._state import queries
 from silo_state._state.changes import Changes, TranscriptChange
 from silo_state._state.config import ConfigOption
@@ -58,8 +58,8 @@ class SessionStore:
       journal, and otherwise `cwd` is the process's.
     - `system_prompt` and `mcp_servers` go to the agent each time the session opens, and so does
       `meta`, as `_meta`.
-    - `restore_options` sets the values that the app chose again after each opening. It is `True`
-      for all options, or a collection of ids.
+    - `restore_options` says which of the app's choices are made again after each opening. By
+      default those are the model and its effort. It may be `True`, `False` or a collection of ids.
     - `session_id` reopens a session that the agent keeps.
     - `journal` is a file that the conversation is restored from and appended to.
     - `extensions` maps names to functions `reduce(state, message)`, whose results are in
@@ -89,7 +89,7 @@ class SessionStore:
         cwd: str | os.PathLike[str] | None = None,
         additional_directories: Sequence[str | os.PathLike[str]] | None = None,
         system_prompt: str | None = None,
-        restore_options: bool | Collection[str] = False,
+        restore_options: bool | Collection[str] | None = None,
         mcp_servers: Sequence[McpServer] = (),
         session_id: str | None = None,
         journal: str | os.PathLike[str] | None = None,
@@ -113,7 +113,9 @@ class SessionStore:
                 raise UsageError(f"Give a list, such as [{many!r}].")
         folder = None if cwd is None else agent_path(cwd)
         additional = tuple(map(agent_path, additional_directories or ()))
-        restored = restore_options if isinstance(restore_options, bool) else set(restore_options)
+        restored = (
+            restore_options if isinstance(restore_options, bool | None) else set(restore_options)
+        )
         self._owns_connection = not isinstance(transport, Connection)
         for_connection = given(
             protocol_version=protocol_version,
@@ -138,7 +140,8 @@ class SessionStore:
         self._connection, self._engine, self._session = connection, engine, session
         self._wire, self._rounds = wire, rounds
         self._requests = wire.requests
-        add_from_servers(wire.secrets, servers)
+        servers_secrets = secrets_of_servers(servers)
+        wire.secrets.add_all(servers_secrets)
         self._journal = None
         if journal is not None:
             from silo_state._recording.journal import Journal  # It would slow every import.
@@ -164,6 +167,7 @@ class SessionStore:
             servers=servers,
             system_prompt=system_prompt,
             meta=sent_meta,
+            has_secrets=bool(servers_secrets),
         )
         self._options = options = Options(wire, session, self._replies, restored)
         self._opener = Opener(wire, session, self._replies, self._setup, options.begin_restoring)
@@ -459,7 +463,7 @@ class SessionStore:
             check_answers(question, answers)
             for field in question.fields:
                 if field.secret and field.name in answers:
-                    self._wire.secrets.add(str(answers[field.name]).strip())
+                    self._wire.entrust(str(answers[field.name]))
             result = checked_json(user_requests.accepted(question, answers))
             return self._requests.answer_key(self._session, key, result)
 
@@ -616,12 +620,16 @@ class SessionStore:
     def close(self) -> None:
         """End the session, fail its pending replies, and complete every observable.
 
-        It also closes the connection, if the store made it. Closing twice is harmless.
+        What has already arrived is applied first, and queued prompts become `held_prompts`. It also
+        closes the connection, if the store made it. Closing twice is harmless.
         """
         self._rounds.check_thread()
         if self._owns_connection:
             self._connection.close()
-        else:
+            return
+        try:
+            self._engine.keep_arrived(self._session)
+        finally:
             self._leave(frees_session=True)
 
     def __enter__(self) -> Self:

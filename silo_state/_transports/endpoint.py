@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from urllib.parse import parse_qsl, unquote, urlsplit
+from ipaddress import ip_address
+from urllib.parse import parse_qsl, urlsplit
 
 from silo_state._errors import UsageError
+from silo_state._state.secrets import OVERHEARD, Secrets, names_a_secret
 from silo_state._transports.cookies import Cookies
+from silo_state._transports.interface import Facts
 
 _DEFAULT_PORTS = {"ws": 80, "wss": 443}
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"[\t -~]*")
-# Anything shorter is no secret, and hiding it would garble the text.
-_SHORTEST_SECRET = 6
 
 
 class Endpoint:
@@ -37,15 +38,24 @@ class Endpoint:
         # A token may be in the user, the path or the query.
         self.name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
         self._cookies = Cookies(self.name.replace("ws", "http", 1) + parts.path)
-        self._secrets = [
-            *self.headers.values(),
+        secrets, settings = Secrets(), [*self.headers.items(), *parse_qsl(parts.query)]
+        for name, value in [*settings, ("", url)]:
+            secrets.add_setting(name, value)
+        is_overheard = not self.is_secure and not _is_loopback(parts.hostname)
+        has_credentials = secrets or parts.password or any(names_a_secret(n) for n, _ in settings)
+        if is_overheard and has_credentials:
+            raise UsageError(OVERHEARD)
+        self.facts = Facts(secrets, is_overheard=is_overheard)
+        # An error about the connection is no conversation, so there any part may as well be hidden.
+        self._private = Secrets()
+        self._keep_private(
+            *(value for _, value in settings),
             *(word for value in self.headers.values() for word in re.split(r"[\s;=,]", value)),
-            *(value for _, value in parse_qsl(parts.query)),
             *re.split("[&=]", parts.query),
             *parts.path.split("/"),
             parts.username or "",
             parts.password or "",
-        ]
+        )
 
     def headers_with_cookies(self) -> dict[str, str]:
         headers = {name: value for name, value in self.headers.items() if name.lower() != "cookie"}
@@ -56,12 +66,20 @@ class Endpoint:
 
     def keep_cookies(self, set_cookie_headers: Iterable[str]) -> None:
         self._cookies.keep(set_cookie_headers)
-        self._secrets += self._cookies.values()
+        self._keep_private(*self._cookies.values())
 
     def redact(self, text: str) -> str:
         """Hide what a server or a library repeats of the URL, the headers and the cookies."""
-        secrets = {form for each in self._secrets for form in (each, unquote(each))}
-        for secret in sorted(secrets, key=len, reverse=True):
-            if len(secret) >= _SHORTEST_SECRET:
-                text = text.replace(secret, "…")
-        return text
+        return self._private.hide_in_excerpt(text)
+
+    def _keep_private(self, *parts: str) -> None:
+        for part in parts:
+            self._private.add_guessed(part)
+
+
+def _is_loopback(host: str) -> bool:
+    """By its spelling alone, since a look-up could be slow, or give another answer next time."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

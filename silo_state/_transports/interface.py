@@ -1,10 +1,14 @@
 """The two interfaces between a connection and whatever carries its messages."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from copy import copy
 from typing import Protocol
 
+from attrs import Factory, field, frozen
+
 from silo_state._errors import UsageError
+from silo_state._state.secrets import Secrets
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 USED_ONCE = "A transport is used once; make a new one."
@@ -49,12 +53,32 @@ def checked_transport(transport: Transport) -> Transport:
     return transport
 
 
+@frozen
+class Facts:
+    """What a connection can learn from a transport of ours, and from no other."""
+
+    secrets: Secrets = Factory(Secrets)
+    # That of the agent, if it runs here.
+    environment: Mapping[str, str] | None = field(default=None, repr=False)
+    # Whether others on the network can read what is sent.
+    is_overheard: bool = False
+
+
 class SingleUse(ABC):
     """A transport of ours, which cannot be started twice."""
+
+    @property
+    def _facts(self) -> Facts:
+        return Facts()
 
     @abstractmethod
     def __copy__(self) -> Transport:
         """An unused one that reaches the same agent."""
+
+
+def facts_of(transport: Transport | None) -> Facts:
+    # Without its underscore, the attribute would be public.
+    return transport._facts if isinstance(transport, SingleUse) else Facts()  # noqa: SLF001
 
 
 def for_another_start(transport: Transport) -> Transport:

@@ -7,10 +7,19 @@ import shutil
 import sys
 from collections.abc import Mapping, Sequence
 
+from silo_state._transports.interface import Transport, facts_of
+
 _IS_WINDOWS = sys.platform == "win32"
 _BATCH = (".bat", ".cmd")
 # PATHEXT also lists such kinds as `.js`, which only a shell can open.
 _RUNNABLE = (".com", ".exe", *_BATCH)
+# What programs need to start, find their files and open a browser. None of it is a credential.
+_ESSENTIAL = re.compile(
+    r"PATH|HOME|USER|LOGNAME|SHELL|TERM|TMPDIR|TZ|LANG|LC_\w+|XDG_\w+|LD_LIBRARY_PATH"
+    r"|(WAYLAND_)?DISPLAY|XAUTHORITY|BROWSER"
+    r"|SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|PATHEXT|TE?MP|USER(NAME|PROFILE)|HOME(DRIVE|PATH)"
+    r"|(LOCAL)?APPDATA|PROGRAM(DATA|FILES.*)"
+)
 
 
 def environment(env: Mapping[str, str] | None, *extras: Mapping[str, str]) -> dict[str, str]:
@@ -27,6 +36,14 @@ def environment(env: Mapping[str, str] | None, *extras: Mapping[str, str]) -> di
         if original := os.environ.get("LD_LIBRARY_PATH_ORIG"):
             whole["LD_LIBRARY_PATH"] = original
     return whole
+
+
+def environment_for(transport: Transport | None, *extras: Mapping[str, str]) -> dict[str, str]:
+    """That of a command which is run for an agent: the agent's own, or else the bare essentials."""
+    agents = facts_of(transport).environment
+    if agents is None:
+        agents = {name: value for name, value in os.environ.items() if _ESSENTIAL.fullmatch(name)}
+    return environment(agents, *extras)
 
 
 def find_program(

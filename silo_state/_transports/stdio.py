@@ -7,18 +7,27 @@ import subprocess
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import IO
 
 from attrs import field, frozen
 from typing_extensions import override
 
 from silo_state._errors import UsageError
+from silo_state._state.secrets import Secrets
 from silo_state._transports import processes, programs
 from silo_state._transports.assembler import Assembler, checked_limit, messages_to
-from silo_state._transports.interface import MAX_MESSAGE_BYTES, USED_ONCE, Receiver, SingleUse
+from silo_state._transports.interface import (
+    MAX_MESSAGE_BYTES,
+    USED_ONCE,
+    Facts,
+    Receiver,
+    SingleUse,
+    Transport,
+)
 from silo_state._transports.outbox import Outbox
 from silo_state._transports.pipes import Pipes
+from silo_state._transports.programs import environment_for
 from silo_state._transports.sign_in import SignInCommand
 from silo_state._transports.threads import start_thread
 
@@ -62,8 +71,9 @@ class StdioTransport(SingleUse):
         stderr_tail_bytes: int = 8 * 1024,
     ) -> None:
         if isinstance(command, str | bytes) or not command:
+            # It is not quoted, since it may hold a key.
             raise UsageError(
-                f"The command is a list, such as ['opencode', 'acp'], not {command!r}."
+                "The command is a list of one or more words, such as ['opencode', 'acp']."
             )
         if stderr_tail_bytes < 0:
             raise UsageError("stderr_tail_bytes cannot be negative.")
@@ -95,20 +105,31 @@ class StdioTransport(SingleUse):
             stderr_tail_bytes=self._stderr_tail_bytes,
         )
 
+    @cached_property
+    @override
+    def _facts(self) -> Facts:
+        program, secrets = self._program, Secrets()
+        secrets.add_from_command(program.command[1:], program.extra_env)
+        environment = programs.environment(program.env, program.extra_env)
+        for name, value in environment.items():
+            # Of what is merely inherited, much looks generated and is harmless.
+            secrets.add_setting(name, value, by_name_only=os.environ.get(name) == value)
+        return Facts(secrets, environment)
+
     def start(self, receiver: Receiver) -> None:
         """Run the program. It raises `UsageError` if this transport has been used before."""
         if self._is_used or self._is_closed:
             raise UsageError(USED_ONCE)
         self._is_used, self._parent_pid = True, os.getpid()
         try:
-            env = programs.environment(self._program.env, self._program.extra_env)
+            env = environment_for(self)
             grace = _SECONDS_TO_LEAVE, _SECONDS_TO_TERMINATE
             self._process = processes.spawn(
                 self._program.command, env, self._program.cwd, grace=grace
             )
         except (OSError, ValueError) as error:
             self._exited.set()
-            receiver.closed(f"Cannot start `{shlex.join(self._program.command)}`: {error}")
+            receiver.closed(self._hidden(f"Cannot start `{self._shown_command()}`: {error}"))
             return
         atexit.register(self.close)
         self._supervisor = start_thread(self._supervise, self._process, receiver)
@@ -156,9 +177,18 @@ class StdioTransport(SingleUse):
         if not self._is_closed:
             ending = " and ".join(filter(None, [self._fault, processes.describe_exit(code)]))
             tail = self._stderr_tail.decode(errors="replace").strip()
-            receiver.closed(
-                f"`{shlex.join(self._program.command)}` {ending}" + (f": {tail}" if tail else ".")
-            )
+            if tail and len(self._stderr_tail) == self._stderr_tail_bytes:
+                tail = f"…{tail}"
+            said = f": {tail}" if tail else "."
+            receiver.closed(self._hidden(f"`{self._shown_command()}` {ending}{said}"))
+
+    def _shown_command(self) -> str:
+        """Quoting may respell a secret, so that is hidden first."""
+        return shlex.join(map(self._hidden, self._program.command))
+
+    def _hidden(self, text: str) -> str:
+        """A connection does this too, but not if the app has wrapped this transport in its own."""
+        return self._facts.secrets.hide_in_excerpt(text)
 
     def _write_input(self, pipes: Pipes, stdin: IO[bytes]) -> None:
         with stdin:
@@ -179,7 +209,7 @@ class StdioTransport(SingleUse):
 
     def _read_errors(self, pipes: Pipes, stderr: IO[bytes], receiver: Receiver) -> None:
         def log(line: bytes) -> None:
-            receiver.log(line.decode(errors="replace").rstrip("\r"))
+            receiver.log(self._hidden(line.decode(errors="replace").rstrip("\r")))
 
         lines = Assembler(_LOG_LINE_BYTES, log, lambda _, ends: log(ends.replace(b"\0", b" ... ")))
         with stderr, suppress(OSError):
@@ -200,15 +230,17 @@ class StdioTransport(SingleUse):
 
 
 def sign_in_command(
-    transport: object, command: tuple[str, ...], args: Sequence[str], env: Mapping[str, str]
+    transport: Transport | None,
+    command: tuple[str, ...],
+    args: Sequence[str],
+    env: Mapping[str, str],
 ) -> SignInCommand:
     """`command`, or else the agent's own with `args`; where the agent runs, if we started it."""
     if isinstance(transport, StdioTransport):
         # As a method of the transport, this would be public.
         program = transport._program  # noqa: SLF001
-        whole = programs.environment(program.env, program.extra_env, env)
         words = command or (*program.command, *args)
-        return SignInCommand(command=words, env=whole, cwd=program.cwd)
+        return SignInCommand(command=words, env=environment_for(transport, env), cwd=program.cwd)
     if not command:
         raise UsageError("Only an agent that a StdioTransport started can be run in a terminal.")
-    return SignInCommand(command=command, env=programs.environment(None, env))
+    return SignInCommand(command=command, env=environment_for(transport, env))

@@ -11,7 +11,13 @@ from typing_extensions import override
 from silo_state._errors import UsageError
 from silo_state._transports.assembler import checked_limit, messages_to
 from silo_state._transports.endpoint import Endpoint
-from silo_state._transports.interface import MAX_MESSAGE_BYTES, USED_ONCE, Receiver, SingleUse
+from silo_state._transports.interface import (
+    MAX_MESSAGE_BYTES,
+    USED_ONCE,
+    Facts,
+    Receiver,
+    SingleUse,
+)
 from silo_state._transports.outbox import Outbox
 from silo_state._transports.spool import Spool
 from silo_state._transports.threads import start_thread
@@ -35,9 +41,10 @@ class WebSocketTransport(SingleUse):
     - `ssl` says how to verify certificates. By default, the system's authorities do.
     - `max_message_bytes` is the longest message that is taken. A longer one is dropped.
 
-    It raises `UsageError` without the `websocket` extra, for a wrong URL, header or limit, and for
-    `ssl` with `ws://`. A server that cannot be reached raises nothing, and makes the status
-    `disconnected`. The connection calls the methods below, so an app does not.
+    It raises `UsageError` without the `websocket` extra, for a wrong URL, header or limit, for
+    `ssl` with `ws://`, and for credentials with `ws://` to another machine. A server that cannot be
+    reached raises nothing, and makes the status `disconnected`. The connection calls the methods
+    below, so an app does not.
     """
 
     def __init__(
@@ -78,6 +85,11 @@ class WebSocketTransport(SingleUse):
         )
         unused._endpoint = self._endpoint  # It holds the cookies.
         return unused
+
+    @property
+    @override
+    def _facts(self) -> Facts:
+        return self._endpoint.facts
 
     def start(self, receiver: Receiver) -> None:
         """Begin connecting. It raises `UsageError` if this transport has been used before."""

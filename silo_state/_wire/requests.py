@@ -47,6 +47,8 @@ class Requests:
         self._open: dict[OpenRequest, None] = {}
         self._handled: Collection[str] = ()
         self._handle: Handle = lambda *_: None
+        # The sessions that are about to end, for which no handler is to begin anything.
+        self.unserved: Collection[Session] = ()
 
     def hand_over(self, methods: Collection[str], handle: Handle) -> None:
         self._handled, self._handle = methods, handle
@@ -70,7 +72,10 @@ class Requests:
         elif not params.has("sessionId"):
             request.keys = dict.fromkeys(self._router.likely_sessions(params.raw))
         vendors = VENDOR_MESSAGES.get(request.method)
-        if user_requests.kind_of(request.method) and self._crossed_a_cancel(request):
+        is_too_late = bool(request.keys) and all(each in self.unserved for each in request.keys)
+        if is_too_late or (
+            user_requests.kind_of(request.method) and self._crossed_a_cancel(request)
+        ):
             self._give_up(request)
         elif request.is_for_handler:
             self._handle(request.method, params.raw, request)

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from attrs import frozen
 
 from silo_state import _events as events
+from silo_state._errors import UsageError
 from silo_state._limits import Limits
 from silo_state._protocol import (
     calls,
@@ -35,7 +36,7 @@ from silo_state._state.failure import UNREADABLE, Failure
 from silo_state._state.frozen import encodable
 from silo_state._state.ledger import WorkerId
 from silo_state._state.reports import Update
-from silo_state._state.secrets import Secrets
+from silo_state._state.secrets import OVERHEARD, Secrets
 from silo_state._state.snapshot import Snapshot
 from silo_state._wire.requests import Requests
 from silo_state._wire.router import Router
@@ -65,6 +66,8 @@ class Wire:
         self.changed: dict[Session, None] = {}
         self._faults_in_line: Counter[Session] = Counter()
         self.secrets = Secrets()
+        # Whether others on the network can read what is sent.
+        self.is_overheard = False
         self._nesting, self._values = limits.nesting, limits.values
         self.router = Router(limits.inbox_bytes)
         self._problems: list[str] = []
@@ -117,6 +120,12 @@ class Wire:
     def _mark_calls_before_sign_in(self) -> None:
         for earlier in self._calls.values():
             earlier.call.predates_sign_in = True
+
+    def entrust(self, secret: str) -> None:
+        """Call this before a secret is sent."""
+        if self.is_overheard:
+            raise UsageError(OVERHEARD)
+        self.secrets.add(secret.strip())
 
     def diagnose(self, kind: str, text: str) -> None:
         for session in self.router.sessions:

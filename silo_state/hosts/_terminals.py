@@ -25,8 +25,9 @@ def terminals(*roots: str | os.PathLike[str]) -> dict[str, Handler]:
     """Return handlers that run the agent's commands, and show them in its tool calls.
 
     This is no sandbox: `roots` bound only the folder that a command starts in, and it can do all
-    that the user can. Commands end with their session, and never block the store's thread. This
-    raises `UsageError` unless `roots` are one or more folders that exist.
+    that the user can. It gets the agent's environment, or a bare one if no `StdioTransport` started
+    the agent. Commands end with their session, and never block the store's thread. This raises
+    `UsageError` unless `roots` are one or more folders that exist.
     """
     host = _Terminals(Roots(roots))
     return {
@@ -58,7 +59,8 @@ class _Terminals:
         # A shell would split a program's path at its spaces.
         is_line = len(words) == 1 and not (os.path.isabs(program) and os.path.isfile(program))
         report = partial(request.report_terminal, terminal_id)
-        env = programs.environment(None, added)
+        # As a request's public attribute, the agent's environment would invite a leak.
+        env = programs.environment_for(request._engine.transport, added)  # noqa: SLF001
         self._commands[key] = RunningCommand(
             program if is_line else words, env, str(cwd), limit, report
         )

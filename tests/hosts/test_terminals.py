@@ -229,3 +229,9 @@ def test_closing_one_store_of_a_connection_ends_its_command_and_shows_the_output
         connection.pump()
     for snapshot in store.snapshot, list(replay(root / "journal"))[-1]:
         assert (shown(snapshot).output, shown(snapshot).exited) == (pid, True)
+
+
+def test_command_does_not_get_the_apps_environment(caller, monkeypatch):
+    monkeypatch.setenv("DATABASE_PASSWORD", "made-up")
+    terminal = caller.start("import os; print('DATABASE_PASSWORD' in os.environ, end='')")
+    assert caller.finish(terminal)["output"] == "False"

@@ -90,7 +90,9 @@ def test_the_last_snapshot_is_the_same_by_every_way(conversation, random):
         assert played_back(journal, random) == live
         # The wire does not show the queue, a lost agent, or a session given up for a new one.
         if has_fresh_ids and "renew" not in steps and "reconnect" not in steps:
-            assert fed(steady.line.log, random) == attrs.evolve(live, queued_prompts=())
+            assert fed(steady.line.log, random) == attrs.evolve(
+                live, queued_prompts=(), held_prompts=()
+            )
 
         if random.random() < 0.5:
             steady.agent.crash()

@@ -1,4 +1,4 @@
-"""With `restore_options`, what the app set is set again on an agent that has forgotten it."""
+"""What the app set is set again on an agent that has forgotten it."""
 
 import attrs
 import pytest
@@ -43,8 +43,13 @@ def writes(agent):
     return [(each["configId"], each["value"]) for each in agent.sent_params(WRITE)]
 
 
-def test_nothing_is_restored_by_default():
-    _, store = used({"effort": "high"})
+def test_by_default_the_model_and_its_effort_are_restored_but_no_mode():
+    _, store = used({"effort": "high", "mode": "plan", "fast": False, "model": "large"})
+    assert writes(reconnected(store)) == [("model", "large"), ("effort", "high")]
+
+
+def test_nothing_is_restored_if_the_app_says_so():
+    _, store = used({"effort": "high"}, restore_options=False)
     assert writes(reconnected(store)) == []
     assert values(store.snapshot)["effort"] == "low"
 

@@ -38,7 +38,7 @@ def stderr_flood_leaves_only_its_tail():
             store.prompt(f"flood_errors {FLOOD_MEBIBYTES} {line_bytes}")
         tail = str(store.prompt("leave 1").exception(PATIENCE)).partition("code 1: ")[2]
         assert tail.endswith("the last words")
-        assert len(tail) == 8 * 1024
+        assert len(tail) == len("…") + 8 * 1024
 
 
 @flood

@@ -108,5 +108,5 @@ def test_cookie_that_the_server_repeats_is_hidden(store_on, stack):
 
     error = reconnect(store_on(transport))
 
-    assert "No room for a=…" in str(error)
+    assert "No room for a=[key]" in str(error)
     assert "secret" not in repr(vars(transport))

@@ -68,7 +68,7 @@ def test_stderr_comes_as_diagnostics_line_by_line(store_on):
     assert list(map(str, diagnostics)) == ["one", "tw\ufffd", shortened, "unfinished"]
 
 
-@pytest.mark.parametrize(("size", "ending"), [(4, "code 1: 6789"), (0, "code 1.")])
+@pytest.mark.parametrize(("size", "ending"), [(4, "code 1: …6789"), (0, "code 1.")])
 def test_stderr_tail_is_adjustable(store_on, size, ending):
     command = program("import os; os.write(2, b'0123456789'); os._exit(1)")
 
