@@ -2,6 +2,7 @@
 
 import ntpath
 import posixpath
+from weakref import WeakKeyDictionary
 
 from silo_state._files.call_diffs import diffs_of, overwriting
 from silo_state._files.patches import hunks
@@ -12,6 +13,8 @@ from silo_state._state.edits import replace
 from silo_state._state.rows import ToolCall
 
 _CONTEXT = 2  # Lines.
+# `changed_files` goes through the whole session each time, and a read can be long.
+_texts_read: WeakKeyDictionary[ToolCall, str] = WeakKeyDictionary()
 
 
 class Evidence:
@@ -19,13 +22,13 @@ class Evidence:
 
     def __init__(self, cwd: str | None) -> None:
         self._cwd = cwd
-        # For each file that is known to be there, as much of its text as was last seen.
-        self._seen: dict[str, str] = {}
+        # For each file that is known to be there, its last read, or as much of its text as is known.
+        self._seen: dict[str, ToolCall | str] = {}
 
     def edits_in(self, call: ToolCall) -> list[Diff]:
         if call.kind == "read":
             for path in edit_arguments.paths_in(call):
-                self._seen[full_path(path, self._cwd)] = edit_arguments.text_read(call)
+                self._seen[full_path(path, self._cwd)] = call
         return [self._completed(diff, call) for diff in diffs_of(call)]
 
     def _completed(self, diff: Diff, call: ToolCall) -> Diff:
@@ -35,6 +38,8 @@ class Evidence:
             seen = self._seen.pop(full_path(diff.old_path, self._cwd), None)
         if diff.operation == "delete":
             return diff
+        if isinstance(seen, ToolCall):
+            seen = _text_read(seen)
         old, new = diff.old_text, diff.new_text or ""
         self._seen[path] = seen.replace(old, new) if old and seen and old in seen else new
         if diff.operation == "add" and seen is not None:
@@ -58,13 +63,19 @@ def full_path(path: str, cwd: str | None) -> str:
     return str(paths.normpath(paths.join(cwd, path)))
 
 
+def _text_read(call: ToolCall) -> str:
+    if (text := _texts_read.get(call)) is None:
+        text = _texts_read[call] = edit_arguments.text_read(call)
+    return text
+
+
 def _with_lines_around(diff: Diff, old: str, new: str, text: str) -> Diff:
     """`text` may be out of date. Then the lines are not found, and nothing is undone."""
     above, _, below = text.partition(old)
     lines = 1 if marks_its_place(old, new) else 1 + _CONTEXT
-    above = "\n".join(above.split("\n")[-lines:])
+    above = "\n".join(above.rsplit("\n", lines)[-lines:])
     if lines > 1 or not old.endswith("\n"):
-        below = "\n".join(below.split("\n")[:lines]).removesuffix("\r")
+        below = "\n".join(below.split("\n", lines)[:lines]).removesuffix("\r")
     else:
         below = ""
     return replace(diff, old_text=above + old + below, new_text=above + new + below)
