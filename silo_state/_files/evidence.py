@@ -22,7 +22,7 @@ class Evidence:
 
     def __init__(self, cwd: str | None) -> None:
         self._cwd = cwd
-        # For each file that is known to be there, its last read, or as much of its text as is known.
+        # For each file that is known to be there, its last read or what is known of its text.
         self._seen: dict[str, ToolCall | str] = {}
 
     def edits_in(self, call: ToolCall) -> list[Diff]:

@@ -80,3 +80,20 @@ def test_workers_write_belongs_to_the_turn_that_started_it():
         agent.run_tool("Write", diff=Diff(path=PATH, new_text="a\n"), worker="w")
         assert [each.added for each in changed_files(store.snapshot, 0)] == [1]
         assert changed_files(store.snapshot, 1) == ()
+
+
+def test_writes_stay_in_their_turns_through_a_replay():
+    agent, edits = FakeAgent(), {"One": ("a\n", "b\n"), "Two": ("b\n", "c\n")}
+    with connect(agent) as store:
+        for prompt, (old, new) in edits.items():
+            store.prompt(prompt)
+            write(agent, old, new)
+            agent.end_turn()
+        agent.hold("session/load")
+        store.load_session()
+        for prompt, (old, new) in edits.items():
+            agent.update("user_message_chunk", content={"type": "text", "text": prompt})
+            agent.run_tool("Edit", diff=Diff(path=PATH, old_text=old[0], new_text=new[0]))
+        agent.answer("session/load")
+        [[whole], [last]] = changed_files(store.snapshot), changed_files(store.snapshot, -1)
+    assert (whole.added, whole.undo("c\n"), last.undo("c\n")) == (2, "a\n", "b\n")
