@@ -40,7 +40,7 @@ def _worker_runs(snapshot: Snapshot) -> dict[Dispatch, Iterable[Row]]:
 
 
 def _first_row(dispatch: Dispatch) -> int:
-    return dispatch._first_row if dispatch.resumed else 0  # noqa: SLF001 - kept for this alone
+    return dispatch.first_row if dispatch.resumed else 0
 
 
 def _with_workers(rows: Iterable[Row], runs: dict[Dispatch, Iterable[Row]]) -> Iterator[Row]:

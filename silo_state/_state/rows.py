@@ -150,8 +150,8 @@ class Dispatch(Value):
     """The worker's id in `Snapshot.delegations`."""
     resumed: bool = False
     """Whether the worker had run before."""
-    # Where this run begins in the worker's own transcript. It is stored, but is not for apps.
-    _first_row: int = field(default=0, alias="first_row", eq=False, repr=False)
+    first_row: int = field(default=0, eq=False, repr=False)
+    """Where this run begins in the worker's own transcript. It takes no part in equality."""
 
 
 @joined_on_read("description")

@@ -100,7 +100,7 @@ class Responder:
             self._used_ids.add(str(fields["sessionId"]))
 
     def _new_id(self) -> str:
-        used = {*self._used_ids, *self.parents, self.session_id}
+        used = {*self._used_ids, *self.parents}
         return next(new for number in self._sessions if (new := f"session-{number}") not in used)
 
     def _begin_turn(self, call: Mapping[str, Any]) -> None:
