@@ -27,7 +27,7 @@ toc_object_entries_show_parents = "hide"
 
 ROOT = Path(__file__).parents[1]
 ITEM = re.compile(r"^- `([\w.]+)`$", re.MULTILINE)
-FIXTURES = "silo_state._pytest_plugin"
+FIXTURES = "silo_state.testing._plugin"
 # The library makes these itself, so their constructors are not public.
 NOT_CALLED = ("Reply", "AgentRequest")
 

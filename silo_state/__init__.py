@@ -9,30 +9,30 @@ import typing
 
 if typing.TYPE_CHECKING:
     from silo_state._api import *  # noqa: F403
-    from silo_state._export.document import to_markdown as to_markdown
-    from silo_state._finding.agents import InstalledAgent as InstalledAgent
-    from silo_state._finding.agents import find_agents as find_agents
-    from silo_state._json import from_json as from_json
-    from silo_state._json import to_json as to_json
-    from silo_state._recording.compaction import compact as compact
-    from silo_state._recording.listing import JournalSummary as JournalSummary
-    from silo_state._recording.listing import list_journals as list_journals
-    from silo_state._transports.sign_in import SignInCommand as SignInCommand
+    from silo_state._state.views.json import from_json as from_json
+    from silo_state._state.views.json import to_json as to_json
+    from silo_state._state.views.markdown import to_markdown as to_markdown
+    from silo_state._store.journal.compaction import compact as compact
+    from silo_state._store.journal.listing import JournalSummary as JournalSummary
+    from silo_state._store.journal.listing import list_journals as list_journals
+    from silo_state._transports.installed import InstalledAgent as InstalledAgent
+    from silo_state._transports.installed import find_agents as find_agents
+    from silo_state._transports.stdio import SignInCommand as SignInCommand
     from silo_state._transports.stdio import StdioTransport as StdioTransport
     from silo_state._transports.websocket import WebSocketTransport as WebSocketTransport
 else:
     _APART = {
         "WebSocketTransport": "silo_state._transports.websocket",
         "StdioTransport": "silo_state._transports.stdio",
-        "SignInCommand": "silo_state._transports.sign_in",
-        "InstalledAgent": "silo_state._finding.agents",
-        "find_agents": "silo_state._finding.agents",
-        "compact": "silo_state._recording.compaction",
-        "JournalSummary": "silo_state._recording.listing",
-        "list_journals": "silo_state._recording.listing",
-        "to_markdown": "silo_state._export.document",
-        "from_json": "silo_state._json",
-        "to_json": "silo_state._json",
+        "SignInCommand": "silo_state._transports.stdio",
+        "InstalledAgent": "silo_state._transports.installed",
+        "find_agents": "silo_state._transports.installed",
+        "compact": "silo_state._store.journal.compaction",
+        "JournalSummary": "silo_state._store.journal.listing",
+        "list_journals": "silo_state._store.journal.listing",
+        "to_markdown": "silo_state._state.views.markdown",
+        "from_json": "silo_state._state.views.json",
+        "to_json": "silo_state._state.views.json",
     }
 
     def __getattr__(name):

@@ -1,21 +1,59 @@
 """The one list of public names."""
 
-from silo_state._connection.connection import Connection
-from silo_state._connection.handlers import AgentRequest
-from silo_state._connection.reply import Reply, wait
-from silo_state._errors import (
+from silo_state._state.agent import (
+    AgentInfo,
+    AuthMethod,
+    Capabilities,
+    ConfigChoice,
+    ConfigOption,
+    SessionInfo,
+)
+from silo_state._state.errors import (
     AgentError,
     ConfigOptionError,
     DisconnectedError,
+    Failure,
     RecordingError,
     SiloError,
     UsageError,
 )
-from silo_state._files.changes import FileChange, changed_files
-from silo_state._limits import Limits
-from silo_state._recording.replay import replay
-from silo_state._state.agent import AgentInfo, AuthMethod, Capabilities, SessionInfo
-from silo_state._state.changes import (
+from silo_state._state.frozen import Json
+from silo_state._state.progress import (
+    BackgroundTask,
+    Command,
+    Delegation,
+    DelegationCounts,
+    FileWrite,
+    PlanEntry,
+    TokenUsage,
+    Turn,
+    Usage,
+)
+from silo_state._state.reports import Diagnostic, Update, WireMessage
+from silo_state._state.requests import PermissionOption, PermissionRequest, Question, QuestionField
+from silo_state._state.rows import (
+    AudioBlock,
+    Block,
+    Diff,
+    Dispatch,
+    ImageBlock,
+    Location,
+    Message,
+    Notice,
+    Resource,
+    ResourceLink,
+    Row,
+    Terminal,
+    TextBlock,
+    ToolCall,
+    ToolContent,
+    UnknownBlock,
+    WorkerLink,
+)
+from silo_state._state.settings import HttpMcpServer, Limits, StdioMcpServer
+from silo_state._state.snapshot import Snapshot
+from silo_state._state.views.files import FileChange, changed_files
+from silo_state._state.views.transcript import (
     OutputAppended,
     Reset,
     RowAdded,
@@ -24,29 +62,10 @@ from silo_state._state.changes import (
     TranscriptChange,
     changes_between,
 )
-from silo_state._state.config import ConfigChoice, ConfigOption
-from silo_state._state.content import (
-    AudioBlock,
-    Block,
-    Diff,
-    ImageBlock,
-    Resource,
-    ResourceLink,
-    Terminal,
-    TextBlock,
-    ToolContent,
-    UnknownBlock,
-    WorkerLink,
-)
-from silo_state._state.delegation import BackgroundTask, Delegation, DelegationCounts
-from silo_state._state.failure import Failure
-from silo_state._state.frozen import Json
-from silo_state._state.progress import Command, FileWrite, PlanEntry, TokenUsage, Turn, Usage
-from silo_state._state.reports import Diagnostic, Update, WireMessage
-from silo_state._state.requests import PermissionOption, PermissionRequest, Question, QuestionField
-from silo_state._state.rows import Dispatch, Location, Message, Notice, Row, ToolCall
-from silo_state._state.servers import HttpMcpServer, StdioMcpServer
-from silo_state._state.snapshot import Snapshot
+from silo_state._store.connection import Connection
+from silo_state._store.handlers import AgentRequest
+from silo_state._store.journal.replay import replay
+from silo_state._store.reply import Reply, wait
 from silo_state._store.store import SessionStore
 from silo_state._transports.interface import Receiver, Transport
 

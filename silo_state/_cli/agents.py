@@ -7,14 +7,14 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 
 from silo_state import InstalledAgent, UsageError
-from silo_state._cli.screen import Screen, one_line, secrets_in
-from silo_state._finding import settings
-from silo_state._finding.agents import candidates, is_installed, looked_for
+from silo_state._cli.terminal import Screen, one_line, secrets_in
+from silo_state._transports import installed
+from silo_state._transports.installed import candidates, is_installed, looked_for
 
 DEMO = InstalledAgent(
     id="demo", name="Demo agent", command=(sys.executable, "-m", "silo_state.demo_agent")
 )
-Entries = Iterable[settings.AgentSetting]
+Entries = Iterable[installed.AgentSetting]
 
 
 def show(entries: Entries, screen: Screen) -> None:
@@ -48,15 +48,15 @@ def on_offer(first: InstalledAgent, entries: Entries) -> list[InstalledAgent]:
     return list(dict.fromkeys([first, *filter(is_installed, looked_for(list(entries))), DEMO]))
 
 
-def configured(given: Sequence[str]) -> Iterator[settings.AgentSetting]:
+def configured(given: Sequence[str]) -> Iterator[installed.AgentSetting]:
     """The entries of the usual settings files, and then of those given."""
-    for file in settings.usual_files():
+    for file in installed.usual_files():
         try:
-            yield from settings.read(file, _warn)
+            yield from installed.read(file, _warn)
         except UsageError as error:  # Nobody asked for this file, so it must stop nothing.
             _warn(f"skipped: {error}")
     for file in given:
-        yield from settings.read(file, _warn)
+        yield from installed.read(file, _warn)
 
 
 def _warn(text: str) -> None:

@@ -1,10 +1,14 @@
-"""What the window of `silo-state chat` decides: which conversation is open, and what is offered."""
+"""What the window of `silo-state chat` decides: where conversations are kept, and which is open."""
 
+import hashlib
 import os
 import re
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from datetime import datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
@@ -12,12 +16,136 @@ from attrs import frozen
 from reactivex import Observable, operators
 from reactivex.subject import BehaviorSubject, ReplaySubject
 
-from silo_state import InstalledAgent, RecordingError, Snapshot, to_markdown
-from silo_state._cli import journals
+from silo_state import (
+    InstalledAgent,
+    RecordingError,
+    SessionStore,
+    Snapshot,
+    compact,
+    list_journals,
+    to_markdown,
+)
 from silo_state._cli.agents import DEMO
-from silo_state._cli.screen import one_line, secrets_of
+from silo_state._cli.terminal import one_line, secrets_of
 from silo_state.chat import ChatModel, ChatState
-from silo_state.chat._panel_model import carry_draft
+from silo_state.chat._model import carry_draft
+
+_WORTH_COMPACTING = 2**20
+
+
+@frozen
+class Opened:
+    agent: InstalledAgent
+    folder: str
+    journal: Path | None
+    store: SessionStore
+    note: str
+    """What to tell the user, if this is not quite what was asked for."""
+
+
+@frozen
+class Earlier:
+    agent: InstalledAgent
+    folder: str
+    path: Path
+    title: str | None
+    modified: datetime
+
+
+def earlier(agents: Sequence[InstalledAgent]) -> list[Earlier]:
+    """The conversations with these agents in any folder, newest first."""
+    found: list[Earlier] = []
+    for kept_in in _root().glob("*/"):
+        with suppress(RecordingError):  # One that cannot be read hides no other.
+            found += _earlier_in(kept_in, agents)
+    return sorted(found, key=lambda each: each.modified, reverse=True)
+
+
+def last_or_new(agent: InstalledAgent, folder: str, *, is_new: bool) -> Opened:
+    """On the last journal, or else a new one, or else none."""
+    note, kept_in = "", _kept_in(agent, folder)
+    try:
+        kept_in.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if last := None if is_new else _last_conversation(kept_in):
+            try:
+                return reopen(agent, folder, last)
+            except RecordingError as error:  # Most likely another window has it.
+                note = f"This is a new conversation. {error}"
+        return _open(agent, folder, kept_in / f"{time.time_ns()}-{_digest(agent.id)}.jsonl", note)
+    except (OSError, RecordingError) as error:
+        return _open(agent, folder, None, f"This conversation is not saved. {error}")
+
+
+def reopen(agent: InstalledAgent, folder: str, journal: Path) -> Opened:
+    _compact_if_grown(journal)
+    opened = _open(agent, folder, journal)
+    opened.store.ready.add_done_callback(lambda _: _replace_if_unused(opened.store))
+    return opened
+
+
+def _open(agent: InstalledAgent, folder: str, journal: Path | None, note: str = "") -> Opened:
+    store = SessionStore(agent.transport(), cwd=folder, journal=journal, terminal_auth=True)
+    return Opened(agent, folder, journal, store, note)
+
+
+def _root() -> Path:
+    state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
+    return Path(state, "silo-state-panel")
+
+
+def _kept_in(agent: InstalledAgent, folder: str) -> Path:
+    """Saved conversations are found by this name, so it must never change."""
+    return _root() / _digest([folder, list(agent.command)])
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+
+
+def _earlier_in(kept_in: Path, agents: Sequence[InstalledAgent]) -> Iterator[Earlier]:
+    """No command is saved, since one may hold a key. Its agent is the one that would save here."""
+    for journal in list_journals(kept_in):
+        folder = journal.cwd or ""
+        fitting = [each for each in agents if _kept_in(each, folder) == kept_in]
+        # Two agents may share a command, and differ in their variables.
+        named = [each for each in fitting if journal.path.stem.endswith(_digest(each.id))]
+        if fitting and _was_prompted(journal.path):
+            agent = (named or fitting)[0]
+            yield Earlier(agent, folder, journal.path, journal.title, journal.modified)
+
+
+def _last_conversation(kept_in: Path) -> Path | None:
+    """The newest journal with a prompt in it, since even an unused window writes to its own."""
+    newest_first = [each.path for each in list_journals(kept_in)]
+    used = filter(_was_prompted, newest_first)
+    return next(chain(used, newest_first), None)
+
+
+def _was_prompted(journal: Path) -> bool:
+    """A title does not tell: an agent may name an unused session, and a picture names none."""
+    with suppress(OSError), journal.open("rb") as lines:
+        return any(b'"session/prompt"' in line or b'"prompt_queued"' in line for line in lines)
+    return True  # Opening it will tell the user what is wrong.
+
+
+def _compact_if_grown(journal: Path) -> None:
+    """Only once it has doubled, so that one which cannot shrink does not slow every start."""
+    note, last_size = journal.with_suffix(".size"), 0
+    with suppress(OSError, ValueError):
+        last_size = int(note.read_bytes())
+    with suppress(Exception):  # Whatever went wrong, the journal is whole and can be opened.
+        if journal.stat().st_size >= max(_WORTH_COMPACTING, 2 * last_size):
+            compact(journal)
+            note.write_bytes(b"%d" % journal.stat().st_size)
+
+
+def _replace_if_unused(store: SessionStore) -> None:
+    """Agents do not keep a session that was never prompted, and nothing is lost with it."""
+    snapshot = store.snapshot
+    is_unused = snapshot.session_id and not snapshot.transcript
+    if is_unused and snapshot.status == "disconnected" and store.connection.agent:
+        store.new_session()
+
 
 _LONGEST_MENU = 20  # Tk's menus do not scroll.
 _LONGEST_NAME = 50
@@ -57,7 +185,7 @@ class Conversations:
             Item("Agent", menu=self._agent_menu),
             Item("Export…", run=self._export),
         )
-        self._show(journals.last_or_new(agents[0], folder, is_new=is_new), left=None)
+        self._show(last_or_new(agents[0], folder, is_new=is_new), left=None)
 
     def close(self) -> None:
         self._open.close()
@@ -77,7 +205,7 @@ class Conversations:
                 partial(self._reopen, each),
                 is_ticked=each.path == self._current.journal,
             )
-            for each in journals.earlier([self._current.agent, *self._agents])
+            for each in earlier([self._current.agent, *self._agents])
         ]
         return _paged(items) or [Item("No earlier conversations")]
 
@@ -88,16 +216,16 @@ class Conversations:
     def _begin(self, agent: InstalledAgent) -> None:
         if self._may_leave():
             folder = self._first_folder if self._is_folder_gone() else self._current.folder
-            self._switch_to(journals.last_or_new(agent, folder, is_new=True))
+            self._switch_to(last_or_new(agent, folder, is_new=True))
 
     def _is_folder_gone(self) -> bool:
         return not os.path.isdir(self._current.folder)
 
-    def _reopen(self, earlier: journals.Earlier) -> None:
+    def _reopen(self, earlier: Earlier) -> None:
         if earlier.path == self._current.journal or not self._may_leave():
             return
         try:
-            opened = journals.reopen(earlier.agent, earlier.folder, earlier.path)
+            opened = reopen(earlier.agent, earlier.folder, earlier.path)
         except RecordingError as error:
             self._dialogs.tell(f"That conversation cannot be opened. {error}")
         else:
@@ -111,13 +239,13 @@ class Conversations:
             return self._dialogs.confirm("The agent has not finished. Stop it and leave?")
         return True
 
-    def _switch_to(self, opened: journals.Opened) -> None:
+    def _switch_to(self, opened: Opened) -> None:
         self._model.cancel()  # That puts queued prompts back in the draft, which goes along.
         self.close()
         self._show(opened, left=self._model)
 
-    def _show(self, opened: journals.Opened, left: ChatModel | None) -> None:
-        self._current: journals.Opened = opened
+    def _show(self, opened: Opened, left: ChatModel | None) -> None:
+        self._current: Opened = opened
         store = self._open.enter_context(opened.store)
         self._model: ChatModel = ChatModel(store)
         if left:
@@ -178,7 +306,7 @@ def _is_at_work(snapshot: Snapshot) -> bool:
     )
 
 
-def _label(earlier: journals.Earlier) -> str:
+def _label(earlier: Earlier) -> str:
     folder = Path(earlier.folder).name or earlier.folder
     title, agent, folder = map(_short, (earlier.title or "Untitled", earlier.agent.name, folder))
     return f"{title} — {agent} in {folder}, {earlier.modified:%Y-%m-%d %H:%M}"

@@ -10,11 +10,20 @@ from typing import NoReturn
 
 from typing_extensions import override
 
-from silo_state import InstalledAgent, SiloError, UsageError, compact, replay
-from silo_state._cli import agents, report, window
-from silo_state._cli.chat import COMMANDS, Chat
-from silo_state._cli.demo import demo
-from silo_state._cli.screen import Screen, one_line, secrets_in
+from silo_state import (
+    InstalledAgent,
+    PermissionRequest,
+    SessionStore,
+    SiloError,
+    UsageError,
+    compact,
+    demo_agent,
+    replay,
+)
+from silo_state._cli import agents, printing, window
+from silo_state._cli.printing import View
+from silo_state._cli.run import COMMANDS, Chat
+from silo_state._cli.terminal import Screen, one_line, secrets_in
 from silo_state._state.snapshot import without_secrets
 
 _MISUSED = 2
@@ -79,7 +88,7 @@ def _run(options: argparse.Namespace, screen: Screen) -> None:
         screen.line(f"{size + saved:,} bytes are now {size:,}." if saved else "Nothing to remove.")
     else:
         (last,) = deque(replay(options.file, session_id=options.session), maxlen=1)
-        (report.as_json if options.json else report.as_text)(without_secrets(last), screen)
+        (printing.as_json if options.json else printing.as_text)(without_secrets(last), screen)
 
 
 def _agent(options: argparse.Namespace, entries: agents.Entries) -> InstalledAgent:
@@ -127,3 +136,25 @@ def _parser() -> argparse.ArgumentParser:
     shrink = commands.add_parser("compact", help="shrink a journal to about what it shows")
     shrink.add_argument("file", metavar="FILE")
     return parser
+
+
+_PATIENCE_SECONDS = 60
+
+
+def demo(screen: Screen) -> None:
+    faults: list[Exception] = []
+    with SessionStore(demo_agent.transport(), on_subscriber_error=faults.append) as store:
+
+        def answer(requests: tuple[PermissionRequest, ...]) -> None:
+            for request in requests:
+                choice = next(each for each in request.options if each.kind == "allow_once")
+                screen.line(f"permission: {request.title}? The demo answers {choice.name}.")
+                store.answer_permission(request.key, choice.option_id)
+
+        View(store, screen)
+        store.on_permissions_changed.subscribe(answer)
+        store.set_config_option("mode", "code").result(_PATIENCE_SECONDS)
+        turn = store.prompt("Fix the greeting.").result(_PATIENCE_SECONDS)
+    if faults:
+        raise faults[0]
+    screen.line(f"turn ended: {turn.stop_reason}")

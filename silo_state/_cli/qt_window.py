@@ -9,7 +9,7 @@ from qtpy import QtCore, QtWidgets
 
 from silo_state import qt
 from silo_state._cli.conversations import Conversations, Item, titles
-from silo_state._cli.screen import one_line
+from silo_state._cli.terminal import one_line
 from silo_state.chat import ChatModel
 
 _Answer = QtWidgets.QMessageBox.StandardButton

@@ -1,1 +1,1 @@
-"""Immutable values and the persistent structures under them. No JSON keys, Rx or threads."""
+"""A session's state: its values, what can happen to it, and pure functions of it. No I/O."""

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from silo_state._state.rope import Rope
-from silo_state._state.series import Series
+from silo_state._state.persistent import Rope, Series
 
 T = TypeVar("T")
 

@@ -5,12 +5,11 @@ from typing import Any, TypeAlias
 
 from attrs import frozen
 
-from silo_state._state.config import ConfigOption
-from silo_state._state.content import Block, Terminal
-from silo_state._state.failure import Failure
+from silo_state._state.agent import ConfigOption
+from silo_state._state.errors import Failure
+from silo_state._state.persistent import NO_ENTRIES, Table
 from silo_state._state.progress import Turn
-from silo_state._state.rows import Message
-from silo_state._state.table import NO_ENTRIES, Table
+from silo_state._state.rows import Block, Message, Terminal
 
 # `None` stands for the agent itself. Public names call this a `subagent_id`, as Silo does.
 WorkerId: TypeAlias = str | None

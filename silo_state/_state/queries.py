@@ -2,12 +2,9 @@
 
 from collections.abc import Hashable
 
-from silo_state._state.clues import mean_a_dispatch
-from silo_state._state.content import Terminal
-from silo_state._state.delegation import BackgroundTask
 from silo_state._state.ledger import WorkerId, WorkerLedger
-from silo_state._state.progress import Turn
-from silo_state._state.rows import ToolCall
+from silo_state._state.progress import BackgroundTask, Turn
+from silo_state._state.rows import Terminal, ToolCall, mean_a_dispatch
 from silo_state._state.snapshot import Snapshot, rows_of
 
 

@@ -6,9 +6,9 @@ from typing import Any
 from attrs import frozen
 from typing_extensions import override
 
-from silo_state._state.delegation import Delegation
-from silo_state._state.failure import Failure
+from silo_state._state.errors import Failure
 from silo_state._state.frozen import NO_JSON, Json, freezing
+from silo_state._state.progress import Delegation
 from silo_state._state.value import Value
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from attrs import field, frozen
 
-from silo_state._state.config import ConfigChoice
+from silo_state._state.agent import ConfigChoice
 from silo_state._state.frozen import NO_JSON, Json, freezing
 from silo_state._state.rows import ToolCall
 from silo_state._state.value import Value

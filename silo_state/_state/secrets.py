@@ -12,11 +12,9 @@ from urllib.parse import quote, unquote
 
 from attrs import evolve
 
-from silo_state._state.edits import replace
 from silo_state._state.frozen import FrozenDict
-from silo_state._state.rope import Rope
-from silo_state._state.series import Series, to_series
-from silo_state._state.value import Value, public_fields
+from silo_state._state.persistent import Rope, Series, to_series
+from silo_state._state.value import Value, public_fields, replace
 
 MARK = "[key]"
 OVERHEARD = (

@@ -6,18 +6,24 @@ from typing import Any, Self
 from attrs import field, frozen
 from typing_extensions import override
 
-from silo_state._state.agent import AgentInfo
-from silo_state._state.catalog import NO_KEYS, Catalog, to_catalog
-from silo_state._state.config import ConfigOption
-from silo_state._state.delegation import BackgroundTask, Delegation, DelegationCounts
-from silo_state._state.failure import Failure
+from silo_state._state.agent import AgentInfo, ConfigOption
+from silo_state._state.errors import Failure
 from silo_state._state.frozen import NO_JSON, FrozenDict, freezing
 from silo_state._state.ledger import History, Ledger, WorkerId
-from silo_state._state.progress import Command, FileWrite, PlanEntry, Turn, Usage
+from silo_state._state.persistent import NO_ITEMS, NO_KEYS, Catalog, Series, to_catalog, to_series
+from silo_state._state.progress import (
+    BackgroundTask,
+    Command,
+    Delegation,
+    DelegationCounts,
+    FileWrite,
+    PlanEntry,
+    Turn,
+    Usage,
+)
 from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.rows import Message, Row
 from silo_state._state.secrets import Secrets
-from silo_state._state.series import NO_ITEMS, Series, to_series
 from silo_state._state.value import Value
 
 

@@ -1,1 +1,1 @@
-"""The store: commands going in and observables coming out. No JSON keys or toolkits."""
+"""The store and its connection: commands going in, observables coming out, and the journal."""

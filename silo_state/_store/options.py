@@ -2,14 +2,20 @@
 
 from collections.abc import Collection
 
-from silo_state._connection.reply import Replies, Reply
-from silo_state._errors import AgentError, ConfigOptionError, OptionRefusedError
-from silo_state._protocol import commands, local_events
+from silo_state._acp import commands, local_events
+from silo_state._acp.session import Session
+from silo_state._acp.wire import Wire
 from silo_state._state import queries
-from silo_state._state.config import DRAWN_TYPES, EFFORT, LEGACY_CATEGORIES, ConfigOption, offers
-from silo_state._state.failure import METHOD_NOT_FOUND, Failure, asks_for_sign_in
-from silo_state._wire.session import Session
-from silo_state._wire.wire import Wire
+from silo_state._state.agent import DRAWN_TYPES, EFFORT, LEGACY_CATEGORIES, ConfigOption, offers
+from silo_state._state.errors import (
+    METHOD_NOT_FOUND,
+    AgentError,
+    ConfigOptionError,
+    Failure,
+    OptionRefusedError,
+    asks_for_sign_in,
+)
+from silo_state._store.reply import Replies, Reply
 
 # Any other option, such as a mode, may grant the agent more than it would have now.
 _RESTORED_UNASKED = ("model", "model_config", EFFORT)

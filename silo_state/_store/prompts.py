@@ -5,15 +5,15 @@ from typing import TypeAlias
 
 from attrs import evolve, frozen
 
-from silo_state._connection.reply import Replies, Reply
-from silo_state._protocol import commands, local_events
-from silo_state._protocol.checks import check_blocks
-from silo_state._protocol.fields import Object
+from silo_state._acp import commands, local_events
+from silo_state._acp.commands import check_blocks
+from silo_state._acp.fields import Object
+from silo_state._acp.session import Session
+from silo_state._acp.wire import Wire
 from silo_state._state import queries
-from silo_state._state.content import Block
 from silo_state._state.progress import Turn
-from silo_state._wire.session import Session
-from silo_state._wire.wire import Wire
+from silo_state._state.rows import Block
+from silo_state._store.reply import Replies, Reply
 
 Prompt: TypeAlias = str | Sequence[str | Block | Mapping[str, object]]
 

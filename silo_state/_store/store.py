@@ -11,35 +11,44 @@ from typing import Any, Literal, Self, TypeVar, overload
 from attrs import evolve
 from reactivex import Observable
 
-from silo_state._connection.connection import NOT_YET, Connection, agent_path, engine_of
-from silo_state._connection.handlers import Handler
-from silo_state._connection.reply import Replies, Reply
-from silo_state._connection.rounds import Member, log_subscriber_error
-from silo_state._errors import UsageError
-from silo_state._limits import Limits
-from silo_state._protocol import calls, commands, jsonrpc, local_events, updates, user_requests
-from silo_state._protocol.checks import check_advertised, checked_json, checked_meta, checked_text
-from silo_state._protocol.commands import Outgoing
-from silo_state._protocol.fields import given
-from silo_state._protocol.parsing import serialise
-from silo_state._protocol.secrets import secrets_of_servers
+from silo_state._acp import calls, commands, jsonrpc, local_events, updates, user_requests
+from silo_state._acp.commands import (
+    Outgoing,
+    check_advertised,
+    checked_json,
+    checked_meta,
+    checked_text,
+)
+from silo_state._acp.fields import given
+from silo_state._acp.jsonrpc import serialise
+from silo_state._acp.secrets import secrets_of_servers
+from silo_state._acp.session import Extension, Session
 from silo_state._state import queries
-from silo_state._state.changes import Changes, TranscriptChange
-from silo_state._state.config import ConfigOption
-from silo_state._state.delegation import BackgroundTask, Delegation, DelegationCounts
-from silo_state._state.failure import Failure
-from silo_state._state.progress import Command, PlanEntry, Turn, Usage
+from silo_state._state.agent import ConfigOption
+from silo_state._state.errors import DisconnectedError, Failure, UsageError
+from silo_state._state.progress import (
+    BackgroundTask,
+    Command,
+    Delegation,
+    DelegationCounts,
+    PlanEntry,
+    Turn,
+    Usage,
+)
 from silo_state._state.reports import Diagnostic, Update
 from silo_state._state.requests import PermissionRequest, Question
-from silo_state._state.servers import McpServer
+from silo_state._state.settings import Limits, McpServer
 from silo_state._state.snapshot import Snapshot
-from silo_state._store.opener import Opener
+from silo_state._state.views.transcript import Changes, TranscriptChange
+from silo_state._store.connection import NOT_YET, Connection, agent_path, engine_of
+from silo_state._store.engine import Engine
+from silo_state._store.handlers import Handler
+from silo_state._store.opening import Opener
 from silo_state._store.options import Options
 from silo_state._store.prompts import Prompt, Prompts
-from silo_state._store.publisher import Publisher
-from silo_state._store.until import first_snapshot
+from silo_state._store.publishing import Member, Publisher, log_subscriber_error
+from silo_state._store.reply import Replies, Reply, pump_until
 from silo_state._transports.interface import Transport, checked_transport
-from silo_state._wire.session import Extension, Session
 
 T = TypeVar("T")
 
@@ -144,7 +153,7 @@ class SessionStore:
         wire.secrets.add_all(servers_secrets)
         self._journal = None
         if journal is not None:
-            from silo_state._recording.journal import Journal  # It would slow every import.
+            from silo_state._store.journal.writing import Journal  # It would slow every import.
 
             self._journal = Journal(journal, session, engine.limits, session_id, wire.secrets)
         if wire.router.find(session_id or session.state.session_id):
@@ -721,3 +730,32 @@ class SessionStore:
     def _complete(self) -> None:
         del self._rounds.members[self._session]
         self._publisher.complete()
+
+
+def first_snapshot(
+    engine: Engine,
+    publisher: Publisher,
+    predicate: Callable[[Snapshot], object],
+    timeout: float | None,
+) -> Snapshot:
+    outcomes: list[Snapshot | Exception] = []
+
+    def judge(snapshot: Snapshot) -> None:
+        if outcomes:
+            return
+        try:
+            if predicate(snapshot):
+                outcomes.append(snapshot)
+            elif queries.has_ended(snapshot):
+                raise DisconnectedError(queries.why_ended(snapshot))
+            elif not engine.is_live:
+                raise UsageError("This store has no transport, so waiting cannot change it.")
+        except Exception as error:  # It is the waiter's, and not a subscriber's to be logged.
+            outcomes.append(error)
+
+    # A selector sees every snapshot, even one that differs only in what equality leaves out.
+    with publisher.select(judge).subscribe():
+        pump_until([engine], lambda: bool(outcomes), timeout)
+    if isinstance(outcomes[0], Exception):
+        raise outcomes[0]
+    return outcomes[0]

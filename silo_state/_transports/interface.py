@@ -7,7 +7,7 @@ from typing import Protocol
 
 from attrs import Factory, field, frozen
 
-from silo_state._errors import UsageError
+from silo_state._state.errors import UsageError
 from silo_state._state.secrets import Secrets
 
 MAX_MESSAGE_BYTES = 64 * 2**20

@@ -1,4 +1,4 @@
-"""An agent as a child process, spoken to over its standard streams."""
+"""An agent as a child process, spoken to over its standard streams or run to sign in."""
 
 import atexit
 import os
@@ -13,10 +13,10 @@ from typing import IO
 from attrs import field, frozen
 from typing_extensions import override
 
-from silo_state._errors import UsageError
+from silo_state._state.errors import UsageError
 from silo_state._state.secrets import Secrets
-from silo_state._transports import processes, programs
-from silo_state._transports.assembler import Assembler, checked_limit, messages_to
+from silo_state._state.value import Value
+from silo_state._transports import processes
 from silo_state._transports.interface import (
     MAX_MESSAGE_BYTES,
     USED_ONCE,
@@ -25,11 +25,37 @@ from silo_state._transports.interface import (
     SingleUse,
     Transport,
 )
-from silo_state._transports.outbox import Outbox
-from silo_state._transports.pipes import Pipes
-from silo_state._transports.programs import environment_for
-from silo_state._transports.sign_in import SignInCommand
-from silo_state._transports.threads import start_thread
+from silo_state._transports.processes import environment_for, invocation
+from silo_state._transports.streams import (
+    Assembler,
+    Outbox,
+    Pipes,
+    checked_limit,
+    messages_to,
+    start_thread,
+)
+
+
+@frozen(kw_only=True)
+class SignInCommand(Value):
+    """The user signs in by running this in a terminal. `Connection.sign_in_command` gives it."""
+
+    command: tuple[str, ...]
+    """The program and its arguments."""
+    env: Mapping[str, str] = field(repr=False, hash=False)
+    """The whole environment to run it in."""
+    cwd: str | None = None
+    """The folder to run it in, or `None` for the app's."""
+
+    def run(self) -> int:
+        """Run it in the app's own terminal, and return its exit code.
+
+        It blocks the thread that calls it, which may be any. It raises `OSError` if the program
+        cannot start, or `ValueError` if an argument cannot be passed on.
+        """
+        words = invocation(self.command, self.env, self.cwd)
+        return subprocess.call(words, env=self.env, cwd=self.cwd)
+
 
 # How long an agent has to leave by itself once its input ends, and then once it is told to.
 _SECONDS_TO_LEAVE = 0.25
@@ -110,7 +136,7 @@ class StdioTransport(SingleUse):
     def _facts(self) -> Facts:
         program, secrets = self._program, Secrets()
         secrets.add_from_command(program.command[1:], program.extra_env)
-        environment = programs.environment(program.env, program.extra_env)
+        environment = processes.environment(program.env, program.extra_env)
         for name, value in environment.items():
             # Of what is merely inherited, much looks generated and is harmless.
             secrets.add_setting(name, value, by_name_only=os.environ.get(name) == value)

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 from typing_extensions import override
 
-from silo_state._errors import UsageError
-from silo_state._transports.assembler import checked_limit, messages_to
+from silo_state._state.errors import UsageError
 from silo_state._transports.endpoint import Endpoint
 from silo_state._transports.interface import (
     MAX_MESSAGE_BYTES,
@@ -18,9 +17,7 @@ from silo_state._transports.interface import (
     Receiver,
     SingleUse,
 )
-from silo_state._transports.outbox import Outbox
-from silo_state._transports.spool import Spool
-from silo_state._transports.threads import start_thread
+from silo_state._transports.streams import Outbox, Spool, checked_limit, messages_to, start_thread
 
 if TYPE_CHECKING:
     from ssl import SSLContext

@@ -1,6 +1,7 @@
 """`ChatModel`: a store, as a panel shows it and as its user acts on it."""
 
 import os
+import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from operator import attrgetter
@@ -20,26 +21,23 @@ from silo_state import (
     SiloError,
     Snapshot,
     ToolCall,
+    UsageError,
 )
-from silo_state._connection.rounds import Rounds
-from silo_state._phrases import ENGLISH, Translator
-from silo_state._store.subscribers import Subscribers, tell_if_different
-from silo_state.chat import _attachments, _mentions
-from silo_state.chat import _wording as wording
-from silo_state.chat._additions import Additions, guarded
-from silo_state.chat._attacher import Attacher
-from silo_state.chat._attention import Attention
-from silo_state.chat._cards import Cards
-from silo_state.chat._change_list import Changes
-from silo_state.chat._composer import ENDED, Composer
-from silo_state.chat._controls import Controls
-from silo_state.chat._document import Document
-from silo_state.chat._feed import CallLater
-from silo_state.chat._markdown import load_markdown
-from silo_state.chat._recall import Recall
-from silo_state.chat._search import Search
+from silo_state._state.views.phrases import ENGLISH, Translator
+from silo_state._store.publishing import Rounds, Subscribers, tell_if_different
+from silo_state.chat import _words as words
+from silo_state.chat._cards.options import Controls
+from silo_state.chat._cards.requests import Cards, Visits
+from silo_state.chat._prompt import attachments
+from silo_state.chat._prompt.attachments import Attacher
+from silo_state.chat._prompt.composer import ENDED, Composer, Recall, completed, paths_for
+from silo_state.chat._text.markdown import load_markdown
+from silo_state.chat._transcript.content import Changes
+from silo_state.chat._transcript.document import Document
+from silo_state.chat._transcript.feed import CallLater
+from silo_state.chat._transcript.rows import Additions, guarded
+from silo_state.chat._transcript.search import Search
 from silo_state.chat._values import Action, Card, ChatState, Paragraph, Splice
-from silo_state.chat._visits import Visits
 
 # Text streams in with none of these changing.
 _outside_the_transcript = attrgetter(
@@ -229,7 +227,7 @@ class ChatModel:
     def mentions_for(self, text: str) -> tuple[str, ...]:
         """The paths to offer, 50 at most, while `text` is what is typed before the cursor."""
         try:
-            return _mentions.paths_for(text, self._find_paths)
+            return paths_for(text, self._find_paths)
         except Exception as error:
             self._report(error)
             return ()
@@ -238,9 +236,9 @@ class ChatModel:
         """Attach a path that `mentions_for(text)` offered, and give `text` with it written out."""
         whole = self._in_session_folder(path)
         self._attacher.attach(
-            whole.name, "image", partial(_attachments.of_mention, whole, say=self._say)
+            whole.name, "image", partial(attachments.of_mention, whole, say=self._say)
         )
-        return _mentions.completed(text, path)
+        return completed(text, path)
 
     def attach_selection(
         self, path: str | os.PathLike[str], text: str, line: int | None = None
@@ -251,7 +249,7 @@ class ChatModel:
         """
         whole = self._in_session_folder(path)
         name = whole.name if line is None else f"{whole.name}:{line}"
-        make = partial(_attachments.of_selection, whole, text, line)
+        make = partial(attachments.of_selection, whole, text, line)
         self._attacher.attach(name, "embedded_context", make)
 
     def attach_file(self, path: str | os.PathLike[str]) -> None:
@@ -261,7 +259,7 @@ class ChatModel:
         """
         whole = self._in_session_folder(path)
         self._attacher.attach(
-            whole.name, "image", partial(_attachments.of_file, whole, say=self._say)
+            whole.name, "image", partial(attachments.of_file, whole, say=self._say)
         )
 
     def attach_image(self, data: bytes, mime_type: str = "image/png") -> None:
@@ -272,7 +270,7 @@ class ChatModel:
         self._attacher.attach(
             self._say("Image"),
             "image",
-            partial(_attachments.of_image, data, mime_type, say=self._say),
+            partial(attachments.of_image, data, mime_type, say=self._say),
         )
 
     def acknowledge(self) -> None:
@@ -403,7 +401,7 @@ class ChatModel:
     def _complain(self, title: str, text: str) -> None:
         dismiss = Action(self._say("Dismiss"), partial(self._run, lambda: None))
         self._problem = Card(
-            key="problem", title=title, mark=wording.PROBLEM, text=text, actions=(dismiss,)
+            key="problem", title=title, mark=words.PROBLEM, text=text, actions=(dismiss,)
         )
         self._refresh()
 
@@ -424,13 +422,13 @@ class ChatModel:
         if snapshot.commands:
             placeholder = self._say("Message the agent, or type / for commands")
         return ChatState(
-            title=wording.worker_name(snapshot, worker)
+            title=words.worker_name(snapshot, worker)
             if worker
-            else wording.title(snapshot, self._say),
+            else words.title(snapshot, self._say),
             back=Action(self._say("Back"), partial(self.show_worker, None)) if worker else None,
-            status=wording.status(snapshot, self._say),
-            badge=wording.badge(snapshot, self._say),
-            usage=wording.usage(snapshot, self._say),
+            status=words.status(snapshot, self._say),
+            badge=words.badge(snapshot, self._say),
+            usage=words.usage(snapshot, self._say),
             controls=self._controls.of(snapshot),
             plan=cards.plan(snapshot),
             workers=cards.workers(snapshot),
@@ -448,3 +446,69 @@ class ChatModel:
             can_send=snapshot.status not in ENDED,
             can_stop=is_in_turn or snapshot.status == "waiting" or bool(snapshot.queued_prompts),
         )
+
+
+def panel_model(
+    source: ChatModel | SessionStore, on_location: Callable[[Location], object] | None
+) -> ChatModel:
+    if not isinstance(source, ChatModel):
+        return ChatModel(source, on_location=on_location)
+    if on_location is not None:
+        raise UsageError("Give on_location to the ChatModel, and not to a panel that draws it.")
+    return source
+
+
+def carry_draft(old: ChatModel, new: ChatModel) -> None:
+    """For a window that goes on to another conversation."""
+    new._run(new._composer.adopt, old._composer)  # noqa: SLF001
+
+
+def translator_of(model: ChatModel) -> Translator:
+    """For the words that a toolkit puts on its own widgets."""
+    return model._say  # noqa: SLF001 - Our views share it, but an app has its own function.
+
+
+class Attention:
+    """Turns that ended before it was made, such as those of a journal, are no news."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.is_needed = False
+        self.working_since: float | None = None
+        self._last = snapshot
+        self._open_turns = {index for index, turn in enumerate(snapshot.turns) if turn.open}
+        self._requests: set[str] = set()
+        self.follow(snapshot)
+
+    def follow(self, snapshot: Snapshot) -> None:
+        turns, requests = snapshot.turns, _requests(snapshot)
+        watched = self._open_turns.union(range(len(self._last.turns), len(turns)))
+        open_turns = {index for index in watched if index < len(turns) and turns[index].open}
+        has_turn_ended = any(index < len(turns) for index in watched - open_turns)
+        if (has_turn_ended and self._is_live(snapshot)) or requests - self._requests:
+            self.is_needed = True
+        if not open_turns:
+            self.working_since = None
+        elif has_turn_ended or self.working_since is None:
+            self.working_since = time.time()
+        self._last, self._open_turns, self._requests = snapshot, open_turns, requests
+
+    def _is_live(self, snapshot: Snapshot) -> bool:
+        """An agent replays old turns as a session opens, and closing cuts a turn short."""
+        has_just_opened = self._last.status == "connecting" and not self._last.queued_prompts
+        return not has_just_opened and snapshot.status not in ("connecting", "closed")
+
+
+def time_so_far(working_since: float | None) -> str:
+    """As a stopwatch shows it, which needs no translation. The first second shows nothing."""
+    if working_since is None or (elapsed := int(time.time() - working_since)) < 1:
+        return ""
+    minutes, seconds = divmod(elapsed, 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+
+
+def _requests(snapshot: Snapshot) -> set[str]:
+    keys = {each.key for each in snapshot.permissions} | {each.key for each in snapshot.questions}
+    if snapshot.status == "needs_auth":
+        keys.add("sign-in")
+    return keys

@@ -1,21 +1,212 @@
-"""The `fs/*` methods."""
+"""The `fs/*` methods, served in order. A write never replaces what the agent has not seen."""
 
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Generator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from errno import ENOENT
+from functools import partial
+from hashlib import sha256
 from pathlib import Path
+from time import monotonic
+from typing import Any, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
-from silo_state import AgentInfo, AgentRequest
-from silo_state._connection.handlers import Handler
-from silo_state._protocol.dialects.gemini import needs_missing_file_as_empty
-from silo_state.hosts import _disk, _lines
-from silo_state.hosts._params import absolute_path, count, refusing, text
-from silo_state.hosts._queue import Steps, on_disk, serve_in_order
-from silo_state.hosts._roots import Roots
-from silo_state.hosts._seen import Contents, Seen, Sight
+from silo_state import AgentError, AgentInfo, AgentRequest
+from silo_state._acp.dialects.gemini import needs_missing_file_as_empty
+from silo_state._state.errors import INTERNAL_ERROR
+from silo_state._store.engine import Engine
+from silo_state._store.handlers import Handler
+from silo_state._store.inbox import Inbox
+from silo_state.hosts import _disk
+from silo_state.hosts._params import Roots, absolute_path, count, refusing, text
+
+T = TypeVar("T")
+# A handler's body. It runs on the store's thread, and pauses at each `yield from on_disk(...)`.
+Steps: TypeAlias = Generator[Future[Any], None, T]
+
+# How long one pump waits for the disk in all, so that a quick disk is answered within it.
+_SECONDS_TO_WAIT = 0.1
+
+_queues: "WeakKeyDictionary[Inbox, _Queue]" = WeakKeyDictionary()
+
+
+def on_disk(work: Callable[[], T]) -> Steps[T]:
+    # Its thread is no daemon, so a write that has begun is finished before the app exits.
+    executor = ThreadPoolExecutor(1, "silo_state_disk")
+    outcome = executor.submit(work)
+    executor.shutdown(wait=False)
+    yield outcome
+    with refusing():
+        return outcome.result()
+
+
+def serve_in_order(request: AgentRequest, steps: Steps[object]) -> object:
+    """Return or raise what `steps` do, as a handler would, or defer if the disk is slow."""
+    engine, inbox = _connection_of(request)
+    if inbox not in _queues:
+        _queues[inbox] = _Queue()
+        engine.cleanups.setdefault(None, []).append(partial(_queues.pop, inbox))
+    return _queues[inbox].serve(request, steps)
+
+
+class _Queue:
+    """Only the store's thread changes it. The first request in it is the one under way."""
+
+    def __init__(self) -> None:
+        self._requests: deque[tuple[AgentRequest, Steps[object]]] = deque()
+        self._deadline: float | None = None
+
+    def serve(self, request: AgentRequest, steps: Steps[object]) -> object:
+        if self._requests:
+            self._requests.append((request, _unless_cancelled(request, steps)))
+            request.defer()
+            return None
+        self._requests.append((request, steps))
+        if self._deadline is None:
+            self._deadline = monotonic() + _SECONDS_TO_WAIT
+            engine, _ = _connection_of(request)
+            engine.rounds.after(self._forget_deadline)  # Behind this pump's other requests.
+        try:
+            self._advance(self._deadline)
+        except StopIteration as end:
+            return end.value
+        request.defer()
+        return None
+
+    def _forget_deadline(self) -> None:
+        self._deadline = None
+
+    def _advance(self, deadline: float) -> None:
+        """Run the first request until the disk is late. Its end raises `StopIteration`."""
+        _, steps = self._requests[0]
+        try:
+            work = next(steps)
+            while wait([work], deadline - monotonic()).done:
+                work = next(steps)
+        except BaseException:
+            self._requests.popleft()
+            if self._requests:
+                self._resume_in_a_later_pump()
+            raise
+        work.add_done_callback(lambda _: self._resume_in_a_later_pump())
+
+    def _resume_in_a_later_pump(self) -> None:
+        engine, inbox = _connection_of(self._requests[0][0])
+        inbox.post(partial(engine.rounds.after, self._resume))
+
+    def _resume(self) -> None:
+        request, _ = self._requests[0]
+        try:
+            self._advance(deadline=monotonic())
+        except StopIteration as end:
+            request.respond(end.value)
+        except AgentError as error:
+            request.fail(error.code, error.message, error.data)
+        except Exception as error:
+            request.fail(INTERNAL_ERROR, str(error) or type(error).__name__)
+            engine, _inbox = _connection_of(request)
+            engine.report(error)
+
+
+def _unless_cancelled(request: AgentRequest, steps: Steps[object]) -> Steps[object]:
+    """An agent that was told "cancelled" while it waited must not find the file written."""
+    if request.open:
+        return (yield from steps)
+    return None
+
+
+def _connection_of(request: AgentRequest) -> tuple[Engine, Inbox]:
+    # A request has no public way back to the store's thread.
+    return request._engine, request._inbox  # noqa: SLF001
+
+
+_MOST_FILES = 10_000
+
+
+@frozen
+class Contents:
+    """A file at one moment. With no text and no error, it is missing."""
+
+    saved: str | None
+    unsaved: str | None
+    error: OSError | ValueError | None = None  # Why it cannot be read.
+
+    @property
+    def text(self) -> str | None:
+        return self.saved if self.unsaved is None else self.unsaved
+
+
+@frozen
+class Sight:
+    """Digests of a file's texts, since its time and size can stay the same through a save."""
+
+    text: bytes | None
+    saved: bytes | None
+    lines: int  # A bit for each line that was served.
+
+    @classmethod
+    def of(cls, contents: Contents, lines: range) -> "Sight":
+        bits = ((1 << len(lines)) - 1) << lines.start
+        return cls(_digest(contents.text), _digest(contents.saved), bits)
+
+
+class Seen:
+    """A session's memory. Each of its workers sees for itself, and `None` is the agent."""
+
+    def __init__(self) -> None:
+        self._sights: dict[tuple[str | None, Path], Sight] = {}
+        self._has_forgotten = False
+
+    def note_read(self, worker: str | None, path: Path, sight: Sight) -> None:
+        earlier = self._sights.pop((worker, path), None)
+        if earlier and earlier.text == sight.text:
+            sight = evolve(sight, lines=earlier.lines | sight.lines)
+        self._sights[worker, path] = sight
+        if len(self._sights) > _MOST_FILES:
+            del self._sights[next(iter(self._sights))]
+            self._has_forgotten = True
+
+    def note_write(self, worker: str | None, path: Path, sight: Sight) -> None:
+        if self._sights:  # An agent that reads by itself could never catch up with a save.
+            self.note_read(worker, path, sight)
+
+    def check(self, worker: str | None, path: Path, now: Contents, new: str) -> None:
+        """Raise `ValueError` if writing `new` would replace what the worker has not seen."""
+        if now.error and self._sights:
+            raise ValueError(f"{path} was not replaced, since you cannot read it: {now.error}")
+        if objection := self._objection(worker, path, now, _disk.plain(new)):
+            raise ValueError(f"{path} {objection}. Nothing was written. Read it again, whole.")
+
+    def _objection(self, worker: str | None, path: Path, now: Contents, new: str) -> str | None:
+        text, saved = _digest(now.text), _digest(now.saved)
+        if text == saved == _digest(new):
+            return None
+        # A worker may have been handed the text that its parent read.
+        sight = self._sights.get((worker, path)) or self._sights.get((None, path))
+        if sight is None:
+            if text != saved:
+                return "has unsaved changes in the user's editor"
+            return "has not been read lately" if self._has_forgotten and saved else None
+        if text != sight.text or saved not in (sight.saved, sight.text):
+            return "has changed since you read it"
+        if not _keeps_unseen_lines(_disk.plain(now.text or ""), new, sight.lines):
+            return "has lines that you have not read, which this would change"
+        return None
+
+
+def _keeps_unseen_lines(old: str, new: str, seen: int) -> bool:
+    """Whether the texts differ only within the first run of lines that were seen."""
+    lines, bits = _disk.split(old), f"0{seen:b}"[::-1]
+    start = max(bits.find("1"), 0)
+    head, tail = "".join(lines[:start]), "".join(lines[bits.index("0", start) :])
+    return new.startswith(head) and new[len(head) :].endswith(tail)
+
+
+def _digest(text: str | None) -> bytes | None:
+    return None if text is None else sha256(_disk.plain(text).encode()).digest()
 
 
 def files(
@@ -87,11 +278,11 @@ class _Files:
         def save() -> tuple[Contents, str, Sight]:
             before = self._load(path, unsaved)
             seen.check(worker, path, before, content)
-            new = _lines.in_style_of(before.saved or "", content)
+            new = _disk.in_style_of(before.saved or "", content)
             self._save(path, before.saved, new)
             if before.saved and unsaved is not None:
-                before = Contents(before.saved, _lines.in_style_of(before.saved, unsaved))
-            return before, new, Sight.of(Contents(new, None), range(len(_lines.split(new))))
+                before = Contents(before.saved, _disk.in_style_of(before.saved, unsaved))
+            return before, new, Sight.of(Contents(new, None), range(len(_disk.split(new))))
 
         before, new, sight = yield from on_disk(save)
         seen.note_write(worker, path, sight)
@@ -110,7 +301,7 @@ class _Files:
         typed = self._unsaved(path)
         if typed is None or typed in known:
             return False
-        return _lines.plain(typed) not in (_lines.plain(each) for each in known if each)
+        return _disk.plain(typed) not in (_disk.plain(each) for each in known if each)
 
     def _memory_of(self, request: AgentRequest) -> tuple[Seen, str | None]:
         session, worker = _asker_of(request)
@@ -133,7 +324,7 @@ class _Files:
         self, path: Path, unsaved: str | None, line: int, limit: int | None
     ) -> tuple[Contents, str, Sight]:
         now = self._load(path, unsaved)
-        lines = _lines.split(now.text or "")
+        lines = _disk.split(now.text or "")
         window = range(len(lines))[line - 1 :][:limit]
         return now, "".join(lines[window.start : window.stop]), Sight.of(now, window)
 

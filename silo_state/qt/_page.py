@@ -1,18 +1,157 @@
 """A read-only page of paragraphs, whose actions answer to the mouse and the keyboard."""
 
-from qtpy.QtCore import QByteArray, QMimeData, QPoint, Qt, QUrl
-from qtpy.QtGui import QContextMenuEvent, QCursor, QPainter, QPaintEvent, QResizeEvent, QWheelEvent
-from qtpy.QtWidgets import QApplication, QMenu, QTextBrowser, QToolTip
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from qtpy.QtCore import QByteArray, QMimeData, QPoint, QRectF, Qt, QUrl
+from qtpy.QtGui import (
+    QContextMenuEvent,
+    QCursor,
+    QPainter,
+    QPainterPath,
+    QPaintEvent,
+    QResizeEvent,
+    QTextBlock,
+    QTextCharFormat,
+    QTextCursor,
+    QTextDocument,
+    QTextFormat,
+    QWheelEvent,
+)
+from qtpy.QtWidgets import QApplication, QMenu, QTextBrowser, QTextEdit, QToolTip
 from typing_extensions import override
 
-from silo_state._phrases import Translator
+from silo_state._state.views.phrases import Translator
 from silo_state.chat import Action, Splice
-from silo_state.qt._backdrop import paint_backdrop
-from silo_state.qt._copying import address_of, copied
-from silo_state.qt._look import Look
-from silo_state.qt._plain import Button, perform
-from silo_state.qt._tooltips import plain_tooltip
+from silo_state.qt._formats import (
+    CODE,
+    CONTINUES,
+    COPIED_AS,
+    JOINS,
+    KIND,
+    LEFT,
+    PADDING,
+    QUOTE,
+    QUOTE_STEP,
+)
 from silo_state.qt._typesetter import Typesetter
+from silo_state.qt._widgets import Button, Look, perform, plain_tooltip
+
+
+def paint_backdrop(
+    painter: QPainter, block: QTextBlock, bottom: int, overflow: int, look: Look
+) -> None:
+    """From `block` until the document's `bottom` is passed. Code is wider by `overflow`."""
+    document = block.document()
+    margins = document.rootFrame().frameFormat()
+    edge, right = margins.leftMargin(), document.textWidth() - margins.rightMargin()
+    boxes: list[list[tuple[str, QRectF]]] = []
+    above, quoted = 0.0, 0
+    while block.isValid() and above <= bottom:
+        shape = block.blockFormat()
+        kind, quote = shape.stringProperty(KIND), shape.intProperty(QUOTE)
+        line = document.documentLayout().blockBoundingRect(block)
+        line.setLeft(edge + shape.intProperty(LEFT))
+        line.setRight(right + overflow if kind in CODE else right)
+        for depth in range(quote):
+            top = above if depth < quoted else line.top()
+            bar = QRectF(edge + depth * QUOTE_STEP, top, 3, line.bottom() - top)
+            painter.fillRect(bar, look["border"])
+        if kind == "rule":
+            painter.fillRect(_hairline(line, line.center().y()), look["border"])
+        elif kind in PADDING:
+            if not (boxes and shape.boolProperty(JOINS)):
+                boxes.append([])
+            boxes[-1].append((kind, line))
+        # A table's cells lie side by side, so one may end above the one before it.
+        above, quoted, block = line.bottom() if kind else line.top(), quote, block.next()
+    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    for lines in boxes:
+        kind, padding = lines[0][0], PADDING[lines[0][0]]
+        outline = QPainterPath()
+        box = lines[0][1].united(lines[-1][1]).adjusted(0, -padding, 0, padding)
+        outline.addRoundedRect(box, 7, 7)
+        painter.fillPath(outline, look["surface" if kind in CODE else kind])
+        for kind, line in lines:
+            if kind in ("added", "removed"):
+                painter.fillRect(line.adjusted(0, -1, 0, 1).toRect(), look[kind])
+            elif kind == "code_header" and len(lines) > 1:
+                painter.fillRect(_hairline(line, line.bottom() + 5), look["border"])
+
+
+def _hairline(across: QRectF, y: float) -> QRectF:
+    return QRectF(across.left(), round(y), across.width(), 1)
+
+
+_KEEP = QTextCursor.MoveMode.KeepAnchor
+
+
+class _Run(NamedTuple):
+    start: int
+    end: int
+    ink: QTextCharFormat
+
+
+def address_of(action: Action | None) -> str:
+    """Where it leads, if that means anything outside the page."""
+    hint = action.hint if action else ""
+    return hint if "://" in hint or hint.startswith("mailto:") else ""
+
+
+def copied(selection: QTextCursor, actions: Mapping[str, Action]) -> QMimeData:
+    # Data that Qt made, unlike Python's, can stay on the clipboard while the interpreter exits.
+    editor = QTextEdit()
+    editor.setUndoRedoEnabled(False)
+    document = editor.document()
+    cursor = QTextCursor(document)
+    cursor.beginEditBlock()
+    cursor.insertFragment(selection.selection())
+    block = document.lastBlock()
+    while block.isValid():  # Backwards, so that an edit moves nothing that is yet to be seen.
+        previous = block.previous()
+        _clean(block, actions)
+        block = previous
+    if selection.selectionStart() == 0:  # The page's first block is empty.
+        _remove_break(document, 0)
+    cursor.endEditBlock()
+    cursor.select(QTextCursor.SelectionType.Document)
+    editor.setTextCursor(cursor)
+    return editor.createMimeDataFromSelection()
+
+
+def _clean(block: QTextBlock, actions: Mapping[str, Action]) -> None:
+    cursor, runs = QTextCursor(block), list(_runs(block))
+    for start, end, ink in reversed(runs):
+        cursor.setPosition(start)
+        cursor.setPosition(end, _KEEP)
+        if ink.hasProperty(COPIED_AS):
+            cursor.insertText(ink.stringProperty(COPIED_AS), QTextCharFormat())
+        elif address := address_of(actions.get(ink.anchorHref())):
+            ink.setAnchorHref(address)
+            cursor.setCharFormat(ink)
+        elif ink.isAnchor():
+            ink.setAnchor(False)
+            ink.clearProperty(QTextFormat.Property.AnchorHref)
+            cursor.setCharFormat(ink)
+    was_only_controls = runs and block.length() == 1
+    if was_only_controls or block.blockFormat().boolProperty(CONTINUES):
+        _remove_break(block.document(), max(0, block.position() - 1))
+
+
+def _runs(block: QTextBlock) -> Iterator[_Run]:
+    fragments = block.begin()
+    while not fragments.atEnd():
+        each = fragments.fragment()
+        yield _Run(each.position(), each.position() + each.length(), each.charFormat())
+        fragments += 1
+
+
+def _remove_break(document: QTextDocument, position: int) -> None:
+    if document.characterAt(position) == "\u2029":
+        cursor = QTextCursor(document)
+        cursor.setPosition(position)
+        cursor.deleteChar()
+
 
 _WHEEL_NOTCH = 120
 _SMALLEST_TEXT, _LARGEST_TEXT = 8, 40

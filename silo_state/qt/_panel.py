@@ -1,26 +1,128 @@
-"""`ChatPanel`: all the parts in one column."""
+"""`ChatPanel`: all the parts in one column, with the lines around them and the find bar."""
 
 from collections.abc import Callable
+from functools import partial
 
-from qtpy.QtCore import QEvent, QSize, Qt
-from qtpy.QtGui import QKeyEvent, QPalette, QResizeEvent
-from qtpy.QtWidgets import QWidget
+from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer
+from qtpy.QtGui import QKeyEvent, QKeySequence, QPalette, QResizeEvent
+from qtpy.QtWidgets import QLineEdit, QWidget
 from reactivex.disposable import Disposable
 from typing_extensions import override
 
 from silo_state import Location, SessionStore
-from silo_state.chat import ChatModel
-from silo_state.chat._panel_model import panel_model, translator_of
-from silo_state.qt._change_list import ChangeList
-from silo_state.qt._find_bar import FindBar
-from silo_state.qt._layouts import column
-from silo_state.qt._lifetime import dispose_with
-from silo_state.qt._options import OptionBar
+from silo_state.chat import ChatModel, ChatState, Span, _words
+from silo_state.chat._model import panel_model, time_so_far, translator_of
+from silo_state.qt._attach import call_later, dispose_with
+from silo_state.qt._lists import ChangeList, OptionBar, PlanList, WorkerList
 from silo_state.qt._prompt import PromptBox
 from silo_state.qt._requests import RequestArea
-from silo_state.qt._sections import PlanList, WorkerList
-from silo_state.qt._status import StatusLine, TitleBar
 from silo_state.qt._transcript import TranscriptView
+from silo_state.qt._widgets import Button, ChatWidget, Label, column, row
+
+_TICK_MS = 500
+
+
+class TitleBar(ChatWidget):
+    """The title of the session, or of the worker that is shown, and the count of workers."""
+
+    def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
+        super().__init__(source, parent)
+        self._title, self._badge = Label(style="title"), Label(style="badge")
+        line = row(self._title, self._badge, grows=self._title, margins=(12, 7, 12, 8))
+        line.setObjectName("header")
+        self._title.setMinimumHeight(self._look.size + 10)  # As tall with a badge as without.
+        column(self._body, line)
+        dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
+
+    def _draw(self, state: ChatState) -> None:
+        self._title.draw(Span(state.title))
+        self._badge.draw(Span(state.badge))
+        self._badge.setMinimumWidth(self._badge.sizeHint().width())
+        self._badge.setVisible(bool(state.badge))
+
+
+class StatusLine(ChatWidget):
+    """What the agent is doing and for how long, how full its context is, and the cost."""
+
+    def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
+        super().__init__(source, parent)
+        self._status, self._usage = Label(style="small"), Label(style="small")
+        column(self._body, row(self._status, self._usage, grows=self._status, margins=(8, 2, 8, 0)))
+        self._timer = QTimer(self)
+        self._timer.timeout.connect(self._draw_status)
+        dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
+
+    def _draw(self, state: ChatState) -> None:
+        self._draw_status()
+        self._usage.draw(Span(state.usage, ("dim",)))
+        if state.working_since is None:
+            self._timer.stop()
+        elif not self._timer.isActive():
+            self._timer.start(_TICK_MS)
+
+    def _draw_status(self) -> None:
+        state = self.model.state
+        text = f"{state.status.text} {time_so_far(state.working_since)}".rstrip()
+        self._status.draw(Span(text, state.status.styles))
+
+
+class FindBar(ChatWidget):
+    """It is hidden until the keys are pressed anywhere in `panel`."""
+
+    def __init__(self, model: ChatModel, panel: QWidget) -> None:
+        super().__init__(model, panel)
+        self._panel = panel
+        self._box, self._matches = QLineEdit(), Label(style="small")
+        self._box.setPlaceholderText(self._say("Find"))
+        self._box.setAccessibleName(self._say("Find"))
+        self._box.textEdited.connect(lambda _: self._step())
+        buttons = []
+        for action in _words.buttons(self._step, self._close, self._say):
+            buttons.append(Button(action.label, action.run, "flat", action.hint))
+            buttons[-1].setAccessibleName(action.hint)
+        line = row(self._box, self._matches, *buttons, grows=self._box, margins=(12, 6, 8, 2))
+        column(self._body, line)
+        panel.installEventFilter(self)
+        self.hide()
+        dispose_with(self, model.on_state_changed.subscribe(self._draw))
+
+    @override
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """A `QShortcut` would clash with the Find of an editor around the panel."""
+        if not (isinstance(event, QKeyEvent) and event.matches(QKeySequence.StandardKey.Find)):
+            return False
+        if event.type() == QEvent.Type.KeyPress:
+            self._open()
+        event.accept()
+        return True
+
+    @override
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._step(bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
+        elif event.key() == Qt.Key.Key_Escape:
+            self._close()
+        else:
+            super().keyPressEvent(event)
+
+    def _open(self) -> None:
+        self.show()
+        self._box.setFocus()
+        self._box.selectAll()
+        self._step()
+
+    def _step(self, backwards: bool = False) -> None:
+        self.model.paced_find(self._box.text(), partial(call_later, self), backwards=backwards)
+
+    def _close(self) -> None:
+        self._panel.setFocus()
+        self.hide()
+        self.model.find("")
+
+    def _draw(self, state: ChatState) -> None:
+        self._matches.draw(Span(state.matches, ("dim",)))
+        self._matches.setMinimumWidth(self._matches.sizeHint().width())
+
 
 _WIDEST = 62  # In the font's size. Longer lines are hard to read.
 

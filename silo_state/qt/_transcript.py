@@ -8,17 +8,13 @@ from qtpy.QtWidgets import QWidget
 from typing_extensions import override
 
 from silo_state import SessionStore
-from silo_state._phrases import Translator
+from silo_state._state.views.phrases import Translator
 from silo_state.chat import Action, ChatModel, ChatState, Splice
-from silo_state.qt._card_list import discard
-from silo_state.qt._chat_widget import ChatWidget
+from silo_state.qt._attach import call_later, dispose_with
 from silo_state.qt._formats import KIND
-from silo_state.qt._layouts import column, row
-from silo_state.qt._lifetime import dispose_with
-from silo_state.qt._look import Look
-from silo_state.qt._loop import call_later
+from silo_state.qt._lists import discard
 from silo_state.qt._page import Page
-from silo_state.qt._plain import Button, perform
+from silo_state.qt._widgets import Button, ChatWidget, Look, column, perform, row
 
 
 class TranscriptView(ChatWidget):

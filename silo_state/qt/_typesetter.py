@@ -6,9 +6,10 @@ from itertools import count
 from sys import maxsize
 
 from attrs import Factory, define
-from qtpy.QtCore import QSize, QUrl
+from qtpy.QtCore import QBuffer, QSize, Qt, QUrl
 from qtpy.QtGui import (
     QImage,
+    QImageReader,
     QTextBlockFormat,
     QTextCharFormat,
     QTextCursor,
@@ -17,17 +18,40 @@ from qtpy.QtGui import (
 )
 
 from silo_state.chat import Action, Paragraph, Span, Splice
-from silo_state.qt._formats import COPIED_AS, INSET, Formats, continuation, line_height
-from silo_state.qt._look import Look
-from silo_state.qt._pictures import decoded
-from silo_state.qt._tables import (
+from silo_state.qt._formats import (
+    COPIED_AS,
+    INSET,
+    Formats,
+    continuation,
     fits_as_grid,
     grid,
+    line_height,
     measured_columns,
     shares,
     stacked,
     table_format,
 )
+from silo_state.qt._widgets import Look
+
+# Not SVG, which can name files.
+_FORMATS = (b"png", b"jpeg", b"gif", b"webp", b"bmp")
+
+
+def decoded(content: bytes, limit: QSize, density: float) -> tuple[QImage, QSize] | None:
+    """The picture and the size to show it at, or `None` if `content` is no picture."""
+    file = QBuffer()
+    file.setData(content)
+    reader = QImageReader(file)
+    if reader.format().data() not in _FORMATS:
+        return None
+    whole = reader.size()
+    shown = whole.scaled(whole.boundedTo(limit), Qt.AspectRatioMode.KeepAspectRatio)
+    shown = shown.expandedTo(QSize(1, 1))
+    # Qt's own scaling, as it paints, is coarse.
+    reader.setScaledSize(whole.boundedTo(shown * density))
+    image = reader.read()
+    return None if image.isNull() else (image, shown)
+
 
 _THUMBNAIL = QSize(240, 140)
 # Qt's cost for a block grows as the square of its length.

@@ -7,14 +7,13 @@ from typing import Any
 from typing_extensions import override
 
 from silo_state import Limits, SessionStore
-from silo_state._connection.connection import engine_of
-from silo_state._protocol.calls import INITIALIZE, NEW_SESSION, OPENINGS
-from silo_state._protocol.fields import dig, dig_text
-from silo_state._protocol.jsonrpc import kind_of
-from silo_state._recording.player import play
-from silo_state._recording.replay import read
-from silo_state._wire.session import Session
-from silo_state._wire.wire import Wire
+from silo_state._acp.calls import INITIALIZE, NEW_SESSION, OPENINGS
+from silo_state._acp.fields import dig, dig_text
+from silo_state._acp.jsonrpc import kind_of
+from silo_state._acp.session import Session
+from silo_state._acp.wire import Wire
+from silo_state._store.connection import engine_of
+from silo_state._store.journal.replay import play, read
 from silo_state.testing._peer import Peer
 
 

@@ -1,4 +1,4 @@
-"""A view of paragraphs, which scrolls, zooms and has a menu."""
+"""A read-only page of paragraphs, whose actions answer to the mouse and the keyboard."""
 
 import re
 import tkinter
@@ -6,15 +6,115 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from silo_state._phrases import Translator
+from silo_state._state.views.phrases import Translator
 from silo_state.chat import Action, Paragraph, Splice
-from silo_state.tk._actions import ActionKeys
-from silo_state.tk._contents import Contents
-from silo_state.tk._copying import copy_selection
-from silo_state.tk._looks import Looks
-from silo_state.tk._scrolling import Thumb, is_wheel_up
-from silo_state.tk._theme import line_height, paint
-from silo_state.tk._widgets import Button, perform
+from silo_state.tk._formats import Looks
+from silo_state.tk._typesetter import Contents
+from silo_state.tk._widgets import (
+    Button,
+    Hint,
+    Thumb,
+    is_wheel_up,
+    line_height,
+    paint,
+    perform,
+    traverse,
+)
+
+
+class ActionKeys:
+    def __init__(self, text: tkinter.Text, action_at: Callable[[str], Action | None]) -> None:
+        self._text, self._action_at = text, action_at
+        self._pressed: Action | None = None
+        self._hint = Hint(text)
+        text.bind("<Motion>", self._moved)
+        text.bind("<Button-1>", self._press)
+        text.bind("<ButtonRelease-1>", self._release)
+        text.bind("<FocusOut>", lambda _: text.tag_remove("chosen", "1.0", "end"), add=True)
+        text.bind("<<TraverseIn>>", partial(self._step, False))
+        text.bind("<Shift-Tab>", partial(traverse, text, False))
+        text.bind("<Left>", partial(self._step, False))
+        text.bind("<Right>", partial(self._step, True))
+        text.bind("<Return>", self._activate)
+        text.bind("<space>", self._activate)
+        text.bind("<Up>", partial(self._scroll, -1))
+        text.bind("<Down>", partial(self._scroll, 1))
+
+    def _under(self, event: "tkinter.Event[tkinter.Text]") -> Action | None:
+        return self._action_at(f"@{event.x},{event.y}")
+
+    def _moved(self, event: "tkinter.Event[tkinter.Text]") -> None:
+        action = self._under(event)
+        self._text.configure(cursor="hand2" if action else "xterm")
+        self._hint.show(action.hint if action else "", event.x, event.y + 14)
+
+    def _press(self, event: "tkinter.Event[tkinter.Text]") -> None:
+        self._pressed = self._under(event)
+        self._text.tag_remove("chosen", "1.0", "end")
+        self._text.focus_set()  # Or, on some platforms, a selection could not be copied.
+
+    def _release(self, event: "tkinter.Event[tkinter.Text]") -> None:
+        """Not after a drag, nor if something else has streamed in under the pointer."""
+        action, self._pressed = self._pressed, None
+        if action and action == self._under(event) and not self._text.tag_ranges("sel"):
+            self._hint.show("")
+            perform(self._text, action)
+
+    def _step(self, is_forward: bool, _: object) -> str:
+        text = self._text
+        chosen = text.tag_ranges("chosen")
+        if is_forward:
+            found = text.tag_nextrange("action", chosen[-1] if chosen else "@0,0")
+        else:
+            bottom = f"@0,{text.winfo_height()} lineend"
+            found = text.tag_prevrange("action", chosen[0] if chosen else bottom)
+        if found:
+            self._choose(*found)
+        return "break"
+
+    def _choose(self, start: str, end: str) -> None:
+        text = self._text
+        text.tag_remove("chosen", "1.0", "end")
+        text.tag_add("chosen", start, end)
+        text.see(start)
+        x, y, _, height = text.bbox(start) or (0, 0, 0, 0)
+        action = self._action_at(start)
+        self._hint.show(action.hint if action else "", x, y + height)
+
+    def _activate(self, _: object) -> str:
+        text = self._text
+        chosen = text.tag_nextrange("chosen", "1.0")
+        if chosen and (action := self._action_at(chosen[0])):
+            perform(text, action)
+            # A row that opens is set again, and should still be the one that Enter folds.
+            if text.winfo_exists() and (again := text.tag_nextrange("action", *chosen)):
+                self._choose(*again)
+        return "break"
+
+    def _scroll(self, lines: int, _: object) -> str:
+        self._text.yview_scroll(2 * lines, "units")
+        return "break"
+
+
+def copy_selection(text: tkinter.Text, *_: object) -> str:
+    if selection := text.tag_ranges("sel"):
+        text.clipboard_clear()
+        text.clipboard_append(_words(text, str(selection[0]), str(selection[-1])))
+    return "break"
+
+
+def _words(text: tkinter.Text, start: str, end: str) -> str:
+    pieces, is_aside = [], "aside" in text.tag_names(start)
+    for kind, value, _ in text.dump(start, end, text=True, tag=True):
+        if kind == "text":
+            if not is_aside:
+                pieces.append(value)
+        elif value == "aside":
+            is_aside = kind == "tagon"
+        elif (kind, value) == ("tagon", "joint") and pieces:
+            pieces[-1] = pieces[-1].removesuffix("\n")
+    return "".join(pieces)
+
 
 _ZOOMS = (0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0)
 # A Tcl variable, by name: a `BooleanVar` would call Tk from whichever thread collected it.

@@ -1,26 +1,140 @@
-"""`ChatPanel`: the parts in one column."""
+"""`ChatPanel`: all the parts in one column, with the lines around them and the find bar."""
 
 import tkinter
 from collections.abc import Callable
+from functools import partial
 
 from reactivex.disposable import Disposable
 from typing_extensions import override
 
 from silo_state import Location, SessionStore
-from silo_state.chat import ChatModel
-from silo_state.chat._panel_model import panel_model
-from silo_state.tk._change_list import ChangeList
-from silo_state.tk._chat_widget import ChatWidget
-from silo_state.tk._events import listen
-from silo_state.tk._find_bar import FindBar
-from silo_state.tk._lifetime import dispose_with
-from silo_state.tk._options import OptionBar
+from silo_state.chat import ChatModel, _words
+from silo_state.chat._model import panel_model, time_so_far
+from silo_state.tk._attach import call_later, dispose_with, listen, listen_in_window
+from silo_state.tk._lists import ChangeList, OptionBar, PlanList, WorkerList
 from silo_state.tk._prompt import PromptBox
 from silo_state.tk._requests import RequestArea
-from silo_state.tk._sections import PlanList, WorkerList
-from silo_state.tk._status import StatusLine, TitleBar
-from silo_state.tk._theme import font, paint
 from silo_state.tk._transcript import TranscriptView
+from silo_state.tk._widgets import (
+    Button,
+    ChatWidget,
+    colour_of,
+    font,
+    label,
+    paint,
+    reveal,
+    showable,
+)
+
+_TICK_MS = 500
+
+
+class TitleBar(ChatWidget):
+    """The title of the session, or of the worker that is shown, and the count of workers."""
+
+    def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
+        super().__init__(master, source)
+        self.configure(padx=12)
+        self._title = label(self, "", "text", "bold")
+        self._title.configure(width=1)
+        self._title.grid(row=0, column=0, sticky="ew", pady=8)
+        self._badge = paint(label(self, "", "link"), background="user")
+        self._badge.configure(padx=8, pady=2, font=font(self, scale=0.9))
+        self._badge.grid(row=0, column=1, padx=(8, 0))
+        self._watch(self._draw, "title", "badge")
+
+    def _draw(self, _: object) -> None:
+        state = self.model.state
+        self._title.configure(text=showable(state.title))
+        self._badge.configure(text=state.badge)
+        reveal(self._badge, state.badge)
+
+
+class StatusLine(ChatWidget):
+    """What the agent is doing and for how long, how full its context is, and the cost."""
+
+    def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
+        super().__init__(master, source)
+        self.configure(padx=12)
+        self._status, self._usage = label(self), label(self, "", "dim")
+        self._status.pack(side="left")
+        self._usage.pack(side="right")
+        for each in (self._status, self._usage):
+            each.configure(font=font(self, scale=0.9))
+        self._timer: str | None = None
+        dispose_with(self, Disposable(self._stop_timer))
+        self._watch(self._draw, "status", "usage", "working_since")
+
+    def _draw(self, *_: object) -> None:
+        state = self.model.state
+        text = f"{state.status.text} {time_so_far(state.working_since)}".rstrip()
+        self._status.configure(text=showable(text))
+        paint(self._status, foreground=colour_of(state.status.styles))
+        self._usage.configure(text=showable(state.usage))
+        self._stop_timer()
+        if state.working_since is not None:
+            self._timer = self.after(_TICK_MS, self._draw)
+
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self.after_cancel(self._timer)
+            self._timer = None
+
+
+class FindBar(ChatWidget):
+    """It is hidden until the keys are pressed anywhere in `panel`."""
+
+    def __init__(self, panel: tkinter.Misc, model: ChatModel) -> None:
+        super().__init__(panel, model)
+        self._sought = ""
+        self._line = line = paint(tkinter.Frame(self, padx=12, pady=4))
+        line.grid(row=0, sticky="ew")
+        label(line, self._say("Find"), "dim").pack(side="left")
+        self._box = box = tkinter.Entry(line, width=1, bd=3, relief="flat", highlightthickness=1)
+        paint(box, foreground="text", insertbackground="text", highlightbackground="border")
+        paint(box, highlightcolor="accent", selectbackground="link", selectforeground="background")
+        box.pack(side="left", fill="x", expand=True, padx=6)
+        self._matches = label(line, "", "dim")
+        self._matches.pack(side="left", padx=(0, 4))
+        for action in _words.buttons(self._step, self._close, self._say):
+            Button(line, action, "flat").pack(side="left")
+        box.bind("<Return>", lambda _: self._step())
+        box.bind("<KP_Enter>", lambda _: self._step())
+        box.bind("<Shift-Return>", lambda _: self._step(backwards=True))
+        box.bind("<Escape>", lambda _: self._close())
+        box.configure(validate="key", validatecommand=(self.register(self._edited), "%P"))
+        reveal(line, False)
+        self._watch(self._draw, "matches")
+        is_mac = self.tk.call("tk", "windowingsystem") == "aqua"
+        keys = "<Command-f>" if is_mac else "<Control-f>"
+        dispose_with(self, listen_in_window(self, keys, self._open))
+
+    def _draw(self, matches: str) -> None:
+        self._matches.configure(text=matches)
+
+    def _open(self) -> None:
+        if not f"{self.tk.call('focus')}.".startswith(f"{self.master}."):
+            return
+        reveal(self._line, True)
+        self._box.focus_set()
+        self._box.selection_range(0, "end")
+        self._step()
+
+    def _edited(self, text: str) -> bool:
+        self._sought = text
+        self._step()
+        return True
+
+    def _step(self, backwards: bool = False) -> str:
+        self.model.paced_find(self._sought, partial(call_later, self), backwards=backwards)
+        return "break"
+
+    def _close(self) -> str:
+        self.master.focus_set()
+        reveal(self._line, False)
+        self.model.find("")
+        return "break"
+
 
 _WIDEST = 84  # In digits. Longer lines are hard to read.
 

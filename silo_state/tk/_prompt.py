@@ -8,13 +8,21 @@ from typing_extensions import override
 
 from silo_state import SessionStore
 from silo_state.chat import Action, Card, ChatModel
-from silo_state.chat._offers import Offer, offers_for
-from silo_state.tk._chat_widget import ChatWidget
+from silo_state.chat._prompt.keys import Offer, offers_for
+from silo_state.tk._lists import lines_of
 from silo_state.tk._page import Page
-from silo_state.tk._pictures import picture
-from silo_state.tk._sections import lines_of
-from silo_state.tk._theme import paint, showable
-from silo_state.tk._widgets import Button, Flow, button, label, reveal, traverse
+from silo_state.tk._typesetter import picture
+from silo_state.tk._widgets import (
+    Button,
+    ChatWidget,
+    Flow,
+    button,
+    label,
+    paint,
+    reveal,
+    showable,
+    traverse,
+)
 
 _MOST_LINES = 8
 _MOST_OFFERS = 6

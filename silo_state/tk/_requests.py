@@ -1,27 +1,95 @@
-"""`RequestArea`."""
+"""`RequestArea`: permissions, questions, sign-in and failures. No card takes the focus."""
 
 import tkinter
+from collections.abc import Callable
 from functools import partial
 from math import ceil
 
 from reactivex.disposable import Disposable
 from typing_extensions import override
 
-from silo_state import SessionStore
-from silo_state._phrases import Translator
-from silo_state._toolkits import labels
-from silo_state._toolkits.click_guard import ClickGuard
-from silo_state.chat import Action, Card, ChatModel
-from silo_state.chat._card_body import feed_body
-from silo_state.tk._chat_widget import ChatWidget
-from silo_state.tk._events import listen
-from silo_state.tk._form import Form
-from silo_state.tk._lifetime import dispose_with
-from silo_state.tk._loop import call_later
+from silo_state import QuestionField, SessionStore
+from silo_state._state.views.phrases import Translator
+from silo_state.chat import Action, Card, ChatModel, _words
+from silo_state.chat._cards.requests import feed_body
+from silo_state.chat._look import ClickGuard
+from silo_state.tk._attach import call_later, dispose_with, listen
 from silo_state.tk._page import Page
-from silo_state.tk._scrolling import Scroller
-from silo_state.tk._theme import colour_of, line_height, paint
-from silo_state.tk._widgets import Button, Flow, label, reveal, wrapping
+from silo_state.tk._widgets import (
+    Button,
+    ChatWidget,
+    Flow,
+    Scroller,
+    colour_of,
+    label,
+    line_height,
+    paint,
+    reveal,
+    showable,
+    wrapping,
+)
+
+
+class Form(Scroller):
+    def __init__(self, master: tkinter.Misc, fields: tuple[QuestionField, ...]) -> None:
+        super().__init__(master, lines=12)
+        self._readers = {field.name: self._add(field) for field in fields}
+        self.adopt(self.inner)
+
+    def entries(self) -> dict[str, object]:
+        return {name: read() for name, read in self._readers.items()}
+
+    def _add(self, field: QuestionField) -> Callable[[], object]:
+        title, defaults = _words.field_title(field), _words.field_defaults(field)
+        if field.type == "boolean":
+            ticked = self._choices({"on": title}, {"on"} if field.default else set(), "☐☑")
+            self._describe(field.description)
+            return lambda: bool(ticked)
+        wrapping(label(self.inner, title)).pack(fill="x", padx=10, pady=(4, 0))
+        self._describe(field.description)
+        if field.options:
+            names = {
+                each.value: " — ".join(filter(None, [each.name or each.value, each.description]))
+                for each in field.options
+            }
+            is_many = field.type == "array"
+            picked = self._choices(
+                names, {each for each in names if each in defaults}, "☐☑" if is_many else "○◉"
+            )
+            if is_many:
+                return lambda: [each for each in names if each in picked]
+            return lambda: next(iter(picked), "")
+        entry = tkinter.Entry(self.inner, show="•" if field.secret else "", font="TkDefaultFont")
+        entry.configure(relief="flat", bd=4, highlightthickness=1, exportselection=not field.secret)
+        paint(entry, foreground="text", insertbackground="text")
+        paint(entry, highlightbackground="border", highlightcolor="link")
+        entry.insert(0, showable(", ".join(defaults)))
+        entry.pack(fill="x", padx=10, pady=(2, 6))
+        return entry.get
+
+    def _describe(self, text: str | None) -> None:
+        if text:
+            wrapping(label(self.inner, text, "dim")).pack(fill="x", padx=10)
+
+    def _choices(self, names: dict[str, str], picked: set[str], signs: str) -> set[str]:
+        """Gives `picked`, which the buttons keep up to date. Round ones exclude each other."""
+
+        def action(value: str) -> Action:
+            return Action(f"{signs[value in picked]}  {names[value]}", partial(toggle, value))
+
+        def toggle(value: str) -> None:
+            if "○" in signs:
+                picked.intersection_update({value})
+            picked.symmetric_difference_update({value})
+            for each, button in buttons.items():
+                button.show(action(each), "choice")
+
+        buttons = {value: Button(self.inner, action(value), "choice") for value in names}
+        for button in buttons.values():
+            button.configure(anchor="w", pady=2)
+            wrapping(button).pack(fill="x", padx=(4, 10))
+        return picked
+
 
 _MOST_LINES = 24
 _GAP = 6
@@ -54,7 +122,7 @@ class RequestArea(ChatWidget):
         reveal(self._stack, cards)
 
     def _announce(self) -> None:
-        words = labels.requests_out_of_view(*self._stack.cards_outside(), self._say)
+        words = _words.requests_out_of_view(*self._stack.cards_outside(), self._say)
         self._notice.configure(text=words)
         reveal(self._notice, words and len(self._shown) > 1)
 
@@ -159,7 +227,7 @@ class _CardView(tkinter.Frame):
         if self._form:  # It has no lines to count, so it is measured in them.
             over, under = (ceil(each / line_height(self)) for each in self._form.pixels_outside())
             above, below = above + over, below + under
-        self._notice.configure(text=labels.lines_out_of_view(above, below, self._say))
+        self._notice.configure(text=_words.lines_out_of_view(above, below, self._say))
         reveal(self._notice, above or below)
 
 

@@ -8,11 +8,9 @@ from typing_extensions import override
 
 from silo_state import SessionStore
 from silo_state.chat import Action, ChatModel, Splice
-from silo_state.tk._chat_widget import ChatWidget
-from silo_state.tk._lifetime import dispose_with
-from silo_state.tk._loop import call_later
+from silo_state.tk._attach import call_later, dispose_with
 from silo_state.tk._page import Page
-from silo_state.tk._widgets import Button, reveal
+from silo_state.tk._widgets import Button, ChatWidget, reveal
 
 
 class TranscriptView(ChatWidget):

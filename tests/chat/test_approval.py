@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from silo_state.chat._approval import body_of
+from silo_state.chat._cards.requests import body_of
 from tests.chat.approvals import any_command, ask
 from tests.chat.user import labels
 

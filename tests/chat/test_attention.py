@@ -2,7 +2,7 @@ import pytest
 
 from silo_state import SessionStore
 from silo_state.chat import ChatModel
-from silo_state.chat._attention import time_so_far
+from silo_state.chat._model import time_so_far
 from silo_state.testing import FakeAgent
 
 

@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from silo_state.chat import _blocks, _markdown
-from silo_state.chat._markdown import MarkdownStream
+from silo_state.chat._text import blocks as _blocks
+from silo_state.chat._text import markdown as _markdown
+from silo_state.chat._text.markdown import MarkdownStream
 
 
 def drawn(text):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from silo_state.chat._markdown import MarkdownStream
+from silo_state.chat._text.markdown import MarkdownStream
 
 
 def spans_of(text, *arguments):

@@ -4,8 +4,8 @@ from string import ascii_letters
 import pytest
 
 from silo_state import Diff
-from silo_state.chat._diffs import comparison, diff_lines
-from silo_state.chat._output import terminal_lines
+from silo_state.chat._text.legible import terminal_lines
+from silo_state.chat._transcript.content import comparison, diff_lines
 
 
 def changes(**fields):
@@ -78,7 +78,7 @@ def test_long_insertion_among_repeated_lines_removes_none():
 
 
 def test_diff_accounts_for_every_line_of_both_texts(monkeypatch):
-    monkeypatch.setattr("silo_state._files.comparison._CONTEXT", 100)
+    monkeypatch.setattr("silo_state._state.views.diffs._CONTEXT", 100)
     for seed in range(300):
         choose = random.Random(seed)
         letters = ascii_letters[: choose.randrange(2, 52)]

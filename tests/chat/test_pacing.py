@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from silo_state._phrases import ENGLISH
+from silo_state._state.views.phrases import ENGLISH
 from silo_state.chat import ChatModel, Paragraph, Span, Splice
-from silo_state.chat._card_pages import CardPages
-from silo_state.chat._splices import Backlog, splices_between
+from silo_state.chat._cards.lists import CardPages
+from silo_state.chat._transcript.feed import Backlog, splices_between
 from tests.chat.user import click, lines, press
 
 CODE = "```python\n" + "".join(f"x = {n}\n" for n in range(500)) + "```\n\nDone."

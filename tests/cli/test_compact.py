@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from silo_state._cli import journals
+from silo_state._cli import conversations as journals
 from silo_state._cli.main import main
 from tests.recording.resending import resent, written
 

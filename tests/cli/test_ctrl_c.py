@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from silo_state._cli.chat import _ctrl_c_deferred
+from silo_state._cli.run import _ctrl_c_deferred
 
 
 @pytest.fixture(autouse=True)

@@ -3,8 +3,8 @@ import io
 import pytest
 
 from silo_state import UsageError
-from silo_state._cli.interview import Interview
-from silo_state._cli.screen import Screen
+from silo_state._cli.run import Interview
+from silo_state._cli.terminal import Screen
 from silo_state.chat import ChatModel
 from tests.chat.approvals import ask
 

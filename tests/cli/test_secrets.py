@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from silo_state._cli.main import main
-from silo_state._cli.screen import Screen
+from silo_state._cli.terminal import Screen
 from tests.cli.test_command import command
 
 KEY = "made-up-5d8e2b7a90c1f346"

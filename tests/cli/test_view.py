@@ -1,7 +1,7 @@
 import io
 
-from silo_state._cli.screen import Screen
-from silo_state._cli.view import View
+from silo_state._cli.printing import View
+from silo_state._cli.terminal import Screen
 
 
 def test_text_names_its_speaker_again_after_another_line(fake_agent, silo_store):

@@ -3,8 +3,8 @@ import pickle
 import pytest
 
 from silo_state import changed_files, from_json, to_json
-from silo_state._files.comparison import comparison
-from silo_state._files.staleness import files_may_differ
+from silo_state._state.views.diffs import comparison
+from silo_state._state.views.files import files_may_differ
 from tests.files.reports import PATH, call, git_patch, patched, texts
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from silo_state import changed_files, replay
-from silo_state._files.staleness import files_may_differ
+from silo_state._state.views.files import files_may_differ
 from tests.support.reference import folder
 from tests.support.views import end_state
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from silo_state import SessionStore, UsageError, find_agents
-from silo_state._finding.known import KNOWN
+from silo_state._transports.installed import KNOWN
 from tests.finding.machine import Machine
 
 

@@ -9,7 +9,7 @@ from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from silo_state import UsageError, changed_files, hosts
-from silo_state.hosts._roots import Roots
+from silo_state.hosts._params import Roots
 from silo_state.testing import FakeAgent
 from tests.properties.traffic import SEEDED
 from tests.transports.waiting import pump_until

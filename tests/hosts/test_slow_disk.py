@@ -32,7 +32,7 @@ def answers(caller, asked):
 
 
 def test_quick_disk_is_answered_within_the_pump(caller, root, monkeypatch):
-    monkeypatch.setattr("silo_state.hosts._queue._SECONDS_TO_WAIT", PATIENCE)
+    monkeypatch.setattr("silo_state.hosts._files._SECONDS_TO_WAIT", PATIENCE)
     assert caller.agent.answer_to(write(caller, root / "a", "one")) == {}
     assert caller.agent.answer_to(read(caller, root / "a")) == {"content": "one"}
 

@@ -127,7 +127,7 @@ def test_save_during_the_write_is_kept(caller, root, path, monkeypatch, is_linke
 
 
 def test_forgotten_file_has_to_be_read_again(caller, root, path, monkeypatch):
-    monkeypatch.setattr("silo_state.hosts._seen._MOST_FILES", 1)
+    monkeypatch.setattr("silo_state.hosts._files._MOST_FILES", 1)
     caller.read(path)
     caller.read(root / "b")
     assert is_told_to_read(caller.write(path, "mine"))

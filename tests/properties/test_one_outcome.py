@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from silo_state import SessionStore
-from silo_state._transports.assembler import Assembler
+from silo_state._transports.streams import Assembler
 from silo_state.testing import Playback
 from tests.properties.traffic import SEEDED, Talk, conversations, with_fresh_ids
 from tests.support.views import end_state

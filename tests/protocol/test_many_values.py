@@ -5,7 +5,7 @@ import json
 import pytest
 
 from silo_state import Limits, SessionStore, UsageError, replay
-from silo_state._protocol.parsing import has_more_values
+from silo_state._acp.jsonrpc import has_more_values
 from silo_state.testing import FakeAgent
 from tests.support.views import rows, seen
 

@@ -12,7 +12,7 @@ from silo_state import (
     ResourceLink,
     StdioMcpServer,
 )
-from silo_state._protocol import v1, v2
+from silo_state._acp.updates import v1, v2
 from silo_state.testing import FakeAgent
 from tests.support import schema
 from tests.support.views import select

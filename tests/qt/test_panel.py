@@ -99,7 +99,7 @@ def test_permission_ignores_a_click_as_it_appears_and_takes_a_later_one(
     panel, fake_agent, monkeypatch
 ):
     with monkeypatch.context() as frozen:
-        frozen.setattr("silo_state._toolkits.click_guard.monotonic", lambda: 0.0)
+        frozen.setattr("silo_state.chat._look.monotonic", lambda: 0.0)
         asked = fake_agent.ask_permission("Run the tests")
         panel.click("Allow")
     assert fake_agent.answer_to(asked) is None

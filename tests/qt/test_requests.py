@@ -1,7 +1,7 @@
 import pytest
 
-from silo_state._phrases import ENGLISH
-from silo_state._toolkits.labels import lines_out_of_view
+from silo_state._state.views.phrases import ENGLISH
+from silo_state.chat._words import lines_out_of_view
 from tests.chat.approvals import any_command, ask, crowd
 
 LONG = "Yes, and do not ask again for any command like this one in this project"

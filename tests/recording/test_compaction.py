@@ -11,7 +11,8 @@ from threading import Event, current_thread
 import pytest
 
 from silo_state import RecordingError, SessionStore, compact, replay, to_json
-from silo_state._recording import compaction, files, folding
+from silo_state._store.journal import compaction
+from silo_state._store.journal import writing as files
 from silo_state.testing import FakeAgent
 from tests.properties.traffic import Talk, steps
 from tests.recording.resending import PLACES, resent, update, written
@@ -134,7 +135,7 @@ def test_replay_that_a_later_one_replaced_is_dropped(path):
 
 
 def test_rule_that_would_change_the_state_is_not_used_and_the_others_are(bloated, monkeypatch):
-    monkeypatch.setattr(compaction, "RULES", [dropping("usage_update"), *folding.RULES])
+    monkeypatch.setattr(compaction, "RULES", [dropping("usage_update"), *compaction.RULES])
     check_compacts(bloated)
     assert len(lines(bloated)) == 7
 

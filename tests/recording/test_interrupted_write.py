@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 from silo_state import SessionStore
-from silo_state._recording import journal
+from silo_state._store.journal import writing
 from silo_state.testing import FakeAgent
 from tests.support.views import end_state, rows
 
@@ -26,7 +26,7 @@ def ctrl_c_at(step):
 
     def trace_writes(frame, event, argument):
         code = frame.f_code
-        if code.co_filename != journal.__file__ or code.co_name not in WRITING:
+        if code.co_filename != writing.__file__ or code.co_name not in WRITING:
             return None
         frame.f_trace, frame.f_trace_opcodes = trace, True
         return trace

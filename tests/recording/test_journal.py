@@ -298,7 +298,7 @@ def test_thread_that_syncs_ends_with_its_store(path, is_closed):
 
 def test_line_has_the_millisecond_of_its_round(fake_agent, path, monkeypatch):
     now = 100.0
-    monkeypatch.setattr("silo_state._recording.journal.monotonic", lambda: now)
+    monkeypatch.setattr("silo_state._store.journal.writing.monotonic", lambda: now)
     fake_agent.connect(journal=path)
     for now in (100.0004, 100.0015, 100.0019, 161.2345):
         fake_agent.say(str(now))

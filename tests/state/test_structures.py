@@ -9,10 +9,7 @@ from copy import deepcopy
 from itertools import combinations, zip_longest
 
 from silo_state import Delegation, Message, Snapshot, TextBlock, ToolCall
-from silo_state._state.catalog import NO_KEYS, to_catalog
-from silo_state._state.rope import Rope
-from silo_state._state.series import Series
-from silo_state._state.table import NO_ENTRIES
+from silo_state._state.persistent import NO_ENTRIES, NO_KEYS, Rope, Series, to_catalog
 
 
 def test_series_agrees_with_a_list_and_finds_what_was_replaced():

@@ -6,7 +6,7 @@ import pytest
 from attrs import asdict, evolve, frozen
 
 import silo_state as silo
-from silo_state._state.edits import patch, replace
+from silo_state._state.value import patch, replace
 from tests.state.shown import shown
 
 IMAGE = silo.ImageBlock(data="AA==")

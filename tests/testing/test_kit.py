@@ -69,7 +69,7 @@ def test_plugin_loads_none_of_the_library():
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert {name for name in loaded if name.startswith(("silo_state", "reactivex"))} == {
         "silo_state",
-        "silo_state._pytest_plugin",
+        "silo_state.testing._plugin",
     }
 
 

@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from silo_state._phrases import ENGLISH
+from silo_state._state.views.phrases import ENGLISH
 from silo_state.chat import Action, Paragraph, Span, Splice
-from silo_state.chat._legible import in_pieces
+from silo_state.chat._text.legible import in_pieces
 
 tkinter = pytest.importorskip("tkinter")
 
@@ -169,7 +169,7 @@ def test_button_jumps_to_the_end_and_then_goes(draw):
 
 
 def test_touchpad_scrolls_by_its_pixels(tk_user):
-    from silo_state.tk._scrolling import Scroller
+    from silo_state.tk._widgets import Scroller
 
     scroller = Scroller(tk_user.window(), lines=3)
     scroller.pack(fill="x")

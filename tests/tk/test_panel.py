@@ -13,7 +13,7 @@ tkinter = pytest.importorskip("tkinter")
 @pytest.fixture
 def clock(monkeypatch):
     clock = SimpleNamespace(now=0.0)
-    monkeypatch.setattr("silo_state._toolkits.click_guard.monotonic", lambda: clock.now)
+    monkeypatch.setattr("silo_state.chat._look.monotonic", lambda: clock.now)
     return clock
 
 
@@ -135,7 +135,7 @@ def test_form_keeps_what_is_typed_and_gives_each_field_its_type(window, fake_age
 
 
 def test_secret_is_masked(tk_user):
-    from silo_state.tk._form import Form
+    from silo_state.tk._requests import Form
     from tests.toolkits.tk_user import find
 
     form = Form(tk_user.window(), (QuestionField(name="key", secret=True),))

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from silo_state._toolkits import pacing
+from silo_state._store import attach as pacing
 
 
 class Loop:

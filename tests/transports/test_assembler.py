@@ -3,7 +3,7 @@ from itertools import pairwise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from silo_state._transports.assembler import Assembler
+from silo_state._transports.streams import Assembler
 
 
 def assemble(reads, limit):

@@ -45,7 +45,7 @@ def quick_pings(monkeypatch):
 
 @pytest.fixture
 def quick_stall(monkeypatch):
-    monkeypatch.setattr("silo_state._transports.outbox._SECONDS_TO_STALL", 0.5)
+    monkeypatch.setattr("silo_state._transports.streams._SECONDS_TO_STALL", 0.5)
 
 
 def check_backlog_fails_every_reply(store):
@@ -72,7 +72,7 @@ def test_server_that_stops_reading_is_given_up(served, quick_stall):
 
 @pytest.fixture
 def small_outbox(monkeypatch):
-    monkeypatch.setattr("silo_state._transports.outbox.MAX_MESSAGE_BYTES", 2**20)
+    monkeypatch.setattr("silo_state._transports.streams.MAX_MESSAGE_BYTES", 2**20)
 
 
 def check_burst_is_taken(store, count):
@@ -122,7 +122,7 @@ def test_backlog_has_a_ceiling_that_waits_for_no_stall(store_on, small_outbox):
 
 
 def test_messages_larger_than_the_outbox_go_to_an_agent_that_reads(store_on, monkeypatch):
-    monkeypatch.setattr("silo_state._transports.outbox.MAX_MESSAGE_BYTES", 1000)
+    monkeypatch.setattr("silo_state._transports.streams.MAX_MESSAGE_BYTES", 1000)
     store = store_on(StdioTransport(TINY_AGENT, max_message_bytes=1000))
 
     for _ in range(3):
@@ -159,7 +159,7 @@ def test_servers_ping_is_answered_while_the_inbox_is_full(served):
 
 
 def test_unanswered_pings_do_not_count_while_nothing_is_read(served, quick_pings, monkeypatch):
-    monkeypatch.setattr("silo_state._transports.spool._FILE_BYTES", 1000)
+    monkeypatch.setattr("silo_state._transports.streams._FILE_BYTES", 1000)
     ended = threading.Event()
 
     def flood(connection):

@@ -4,7 +4,7 @@ import pytest
 from websockets.frames import Frame, Opcode
 from websockets.server import ServerProtocol
 
-from silo_state._transports.frames import FragmentingProtocol
+from silo_state._transports.websocket_client import FragmentingProtocol
 
 
 def received(stream, read_bytes):

@@ -9,8 +9,7 @@ import threading
 import pytest
 
 from silo_state import StdioTransport
-from silo_state._transports.processes import spawn
-from silo_state._transports.programs import find_program
+from silo_state._transports.processes import find_program, spawn
 from tests.transports.far_ends import TINY_AGENT, surroundings, tiny_agent_at
 from tests.transports.leftovers import has_ended
 from tests.transports.waiting import PATIENCE, failure_to_open, pump_until, said

@@ -1,0 +1,138 @@
+"""Events that never cross the wire, as the `local` lines of a recording hold them."""
+
+from collections.abc import Callable, Iterable
+
+from silo_state._acp.fields import Fields, Object, given
+from silo_state._acp.handshake import VERSIONS
+from silo_state._acp.updates import content
+from silo_state._state import events
+from silo_state._state.errors import Failure
+from silo_state._state.events import Event
+from silo_state._state.rows import Diff
+
+
+def lost(reason: str) -> Object:
+    return {"event": "lost", "reason": reason}
+
+
+def closed() -> Object:
+    return {"event": "closed"}
+
+
+def watching(version: int) -> Object:
+    return {"event": "watching", "protocol_version": version}
+
+
+def version_in(line: Object) -> int | None:
+    """A store that is fed only updates sees no handshake to learn the version from."""
+    version = Fields(line, []).integer("protocol_version")
+    return version if version in VERSIONS else None
+
+
+def session_named(session_id: str) -> Object:
+    return {"event": "session_named", "session_id": session_id}
+
+
+def session_abandoned() -> Object:
+    return {"event": "session_abandoned"}
+
+
+def open_failed(reason: str) -> Object:
+    return {"event": "open_failed", "reason": reason}
+
+
+def replay_restarts() -> Object:
+    return {"event": "replay_restarts"}
+
+
+def prompt_queued(key: str, blocks: list[Object]) -> Object:
+    return {"event": "prompt_queued", "key": key, "prompt": blocks}
+
+
+def prompt_unqueued(key: str) -> Object:
+    return {"event": "prompt_unqueued", "key": key}
+
+
+def option_unwritable(option_id: str) -> Object:
+    return {"event": "option_unwritable", "option_id": option_id}
+
+
+def signed_in() -> Object:
+    return {"event": "signed_in"}
+
+
+def terminal(worker: str | None, terminal_id: str, **changes: object) -> Object:
+    """`changes` may have `output`, `replace`, `command`, `exited`, `exit_code` and `signal`."""
+    return {"event": "terminal", "terminal_id": terminal_id} | given(worker=worker, **changes)
+
+
+def file_written(
+    worker: str | None, path: str, hunks: Iterable[tuple[str | None, str]], *, is_new: bool
+) -> Object:
+    return {
+        "event": "file_written",
+        "path": path,
+        "operation": "add" if is_new else "modify",
+        "hunks": [given(old_text=old, new_text=new) for old, new in hunks],
+    } | given(worker=worker)
+
+
+def changes_session(line: Object) -> bool:
+    return line.get("event") in ("session_named", "session_abandoned")
+
+
+def decode(line: Object) -> Event | None:
+    fields = Fields(line, [])
+    decoder = _DECODERS.get(fields.text("event") or "")
+    return decoder(fields) if decoder else None
+
+
+def _reason(line: Fields) -> Failure:
+    return Failure(message=line.text("reason") or "")
+
+
+def _terminal(line: Fields) -> Event:
+    changes = given(
+        command=line.text("command"),
+        exited=line.flag("exited"),
+        exit_code=line.integer("exit_code"),
+        signal=line.text("signal"),
+    )
+    terminal_id, output = line.text("terminal_id") or "", line.text("output") or ""
+    return events.TerminalReported(
+        line.text("worker"), terminal_id, changes, output, line.has("replace")
+    )
+
+
+def _file_written(line: Fields) -> Event:
+    path, operation = line.text("path") or "", line.text("operation") or "modify"
+    diffs = (
+        Diff(
+            path=path,
+            old_text=hunk.text("old_text"),
+            new_text=hunk.text("new_text"),
+            operation=operation,
+            from_host=True,
+        )
+        for hunk in line.children("hunks") or ()
+    )
+    return events.FileWritten(line.text("worker"), path, tuple(diffs))
+
+
+_DECODERS: dict[str, Callable[[Fields], Event]] = {
+    "lost": lambda line: events.Lost(_reason(line)),
+    "closed": lambda line: events.Closed(),
+    "watching": lambda line: events.Opened(),
+    "session_named": lambda line: events.SessionNamed(line.text("session_id") or ""),
+    "session_abandoned": lambda line: events.SessionAbandoned(),
+    "open_failed": lambda line: events.OpenFailed(_reason(line)),
+    "signed_in": lambda line: events.SignedIn(),
+    "terminal": _terminal,
+    "file_written": _file_written,
+    "replay_restarts": lambda line: events.ReplayRestarts(),
+    "prompt_queued": lambda line: events.PromptQueued(
+        line.text("key") or "", content.blocks(line, "prompt") or ()
+    ),
+    "prompt_unqueued": lambda line: events.PromptUnqueued(line.text("key") or ""),
+    "option_unwritable": lambda line: events.OptionUnwritable(line.text("option_id") or ""),
+}

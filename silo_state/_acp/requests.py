@@ -1,0 +1,253 @@
+"""The agent's requests, from their arrival to their one answer, which a cancel may give."""
+
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeAlias
+
+from attrs import define, field
+
+from silo_state._acp import jsonrpc, secrets, user_requests
+from silo_state._acp.dialects import USER_REQUESTS, VENDOR_MESSAGES, AddressedParams
+from silo_state._acp.fields import Fields, Object
+from silo_state._acp.jsonrpc import RequestId, skipped
+from silo_state._acp.router import Address, Router
+from silo_state._acp.session import Session
+from silo_state._state import queries
+from silo_state._state.errors import METHOD_NOT_FOUND
+from silo_state._state.events import RequestClosed
+from silo_state._state.ledger import WorkerId
+from silo_state._state.rows import Dispatch, ToolCall
+from silo_state._state.snapshot import Snapshot, rows_of
+
+
+@define(eq=False)
+class OpenRequest:
+    """It is answered once, with the first of `answers`."""
+
+    id: RequestId
+    method: str
+    # Where it shows, and under which key. One that the app's handler takes has no key.
+    keys: dict[Session, str | None] = field(factory=dict)
+    worker: WorkerId = None
+    # The request as those sessions have recorded it, and what they may record of its answer.
+    recorded: tuple[Object, Callable[[Object], Object]] | None = None
+    is_for_handler: bool = False
+    # Any thread may append to this.
+    answers: list[Object] = field(factory=list)
+    # Runs the app's handler, unless that has been done.
+    serve: Callable[[], None] | None = None
+
+
+# Takes a method, its parameters, and the request unless it is a notification.
+Handle: TypeAlias = Callable[[str, Object, OpenRequest | None], None]
+
+
+class Requests:
+    def __init__(self, router: Router, send: Callable[[Object], None]) -> None:
+        self._router = router
+        self._send = send
+        self._open: dict[OpenRequest, None] = {}
+        self._handled: Collection[str] = ()
+        self._handle: Handle = lambda *_: None
+        # The sessions that are about to end, for which no handler is to begin anything.
+        self.unserved: Collection[Session] = ()
+
+    def hand_over(self, methods: Collection[str], handle: Handle) -> None:
+        self._handled, self._handle = methods, handle
+
+    def clear(self) -> None:
+        self._open.clear()
+
+    def is_open(self, request: OpenRequest) -> bool:
+        return request in self._open and not request.answers
+
+    def asked(self, message: Object, params: Fields) -> None:
+        request = OpenRequest(message["id"], message["method"])
+        self._open[request] = None
+        request.is_for_handler = request.method in self._handled
+        if not request.is_for_handler and (kind := user_requests.kind_of(request.method)):
+            self._ask_user(request, user_requests.KEY_PREFIXES[kind], params, message)
+            return
+        if address := self._router.find(params.text("sessionId")):
+            request.keys, request.worker = {address[0]: None}, address[1]
+            self._tell_extensions(address[0], request, params, message)
+        elif not params.has("sessionId"):
+            request.keys = dict.fromkeys(self._router.likely_sessions(params.raw))
+        vendors = VENDOR_MESSAGES.get(request.method)
+        is_too_late = bool(request.keys) and all(each in self.unserved for each in request.keys)
+        if is_too_late or (
+            user_requests.kind_of(request.method) and self._crossed_a_cancel(request)
+        ):
+            self._give_up(request)
+        elif request.is_for_handler:
+            self._handle(request.method, params.raw, request)
+        elif vendors and vendors.acknowledge:
+            self.answer(request, jsonrpc.success(request.id, vendors.acknowledge(params.raw)))
+        elif not (request.recorded and self._router.follower):  # A watcher waits for the answer.
+            self.answer(request, jsonrpc.refusal(request.id, METHOD_NOT_FOUND, "Method not found"))
+
+    def notified(self, method: str, params: Fields) -> None:
+        if method == user_requests.WITHDRAWAL:
+            withdrawn = user_requests.withdrawn_id(params)
+            if request := next((each for each in self._open if each.id == withdrawn), None):
+                request.serve = None
+                self.answer(request, jsonrpc.cancelled(request.id))
+            return
+        if method == user_requests.COMPLETION and (name := user_requests.elicitation_id(params)):
+            self._close_completed(name)
+        if method in self._handled:
+            self._handle(method, params.raw, None)
+
+    def answer(self, request: OpenRequest, response: Object) -> None:
+        if request not in self._open:
+            return
+        del self._open[request]
+        request.answers.append(response)
+        self._send(request.answers[0])
+        for session, key in request.keys.items():
+            if request.recorded:
+                asked, redact = request.recorded
+                session.record("client", redact(request.answers[0]), asked, key=key)
+            if key:
+                options = [o for p in session.state.permissions if p.key == key for o in p.options]
+                chosen = user_requests.chosen(request.method, request.answers[0], options)
+                session.apply([RequestClosed(key, chosen)])
+
+    def answer_key(self, session: Session, key: str, result: Object) -> bool:
+        request = next((each for each in self._open if each.keys.get(session) == key), None)
+        if request:
+            result = user_requests.worded_for(request.method, result)
+            self.answer(request, jsonrpc.success(request.id, result))
+        return request is not None
+
+    def answered_by_another(self, response: Object, key: object) -> None:
+        """Ids may repeat, so a journal gives the request's key too."""
+        for request in self._open:
+            is_meant = key is None or key in request.keys.values()
+            if request.id == response["id"] and is_meant and not request.is_for_handler:
+                self.answer(request, response)
+                break
+
+    def cancel(self, session: Session, workers: Collection[WorkerId] | None = None) -> None:
+        for request in list(self._open):
+            if session not in request.keys or (
+                workers is not None and request.worker not in workers
+            ):
+                continue
+            if request.is_for_handler and len(request.keys) > 1:
+                del request.keys[session]  # It may be another session's.
+                continue
+            if request.serve:
+                request.serve()  # It came before the cancel, and may be a clean-up.
+            self._give_up(request)
+
+    def cancel_worker(self, session: Session, worker: str) -> None:
+        note_cancelled(session, worker)
+        self.cancel(session, [worker])
+
+    def _crossed_a_cancel(self, request: OpenRequest) -> bool:
+        """A watcher leaves this to the client that it watches, whose answer will follow."""
+        if self._router.follower or len(request.keys) != 1:
+            return False
+        ((session, key),) = request.keys.items()
+        for each in session.state.permissions:
+            if each.key == key:
+                return is_stopping(session, each.subagent_id, each.tool_call)
+        return is_stopping(session, request.worker)
+
+    def _close_completed(self, elicitation_id: str) -> None:
+        """The user got there some other way. They gave no consent here, so none is sent."""
+        for session in self._router.sessions:
+            for question in session.state.questions:
+                if question.elicitation_id == elicitation_id:
+                    result = user_requests.cancelled(user_requests.QUESTION)
+                    self.answer_key(session, question.key, result)
+
+    def _give_up(self, request: OpenRequest) -> None:
+        if user_requests.kind_of(request.method):
+            result = user_requests.cancelled(request.method)
+            self.answer(request, jsonrpc.success(request.id, result))
+        else:
+            self.answer(request, jsonrpc.cancelled(request.id))
+
+    def _tell_extensions(
+        self, session: Session, request: OpenRequest, params: Fields, message: Object
+    ) -> None:
+        """But not of a request that a replay would read, as it would not know of the handler."""
+        method = request.method
+        if (
+            session.extensions
+            and method not in VENDOR_MESSAGES
+            and not user_requests.kind_of(method)
+        ):
+            redact = dict if secrets.is_for_extensions(method, params.raw) else secrets.of_served
+            request.recorded = redact(message), redact
+            session.record("agent", request.recorded[0])
+
+    def _ask_user(self, request: OpenRequest, prefix: str, params: Fields, message: Object) -> None:
+        method, session_id = request.method, params.text("sessionId")
+        request.recorded = secrets.of_request(message), secrets.of_answer
+        audience: Sequence[Address]
+        if session_id is None and method == user_requests.QUESTION:
+            # A question outside any session is about signing in, so no journal keeps it.
+            request.recorded, prefix = None, "general-question"
+            audience = [(each, None) for each in self._router.alive()]
+        elif session_id is None and method in USER_REQUESTS:
+            audience = self._router.addresses_of(AddressedParams(params.raw))
+        else:
+            audience = self._router.audience(session_id)
+        for session, request.worker in audience:
+            key = session.peek_key(prefix)
+            if asked := user_requests.asked(method, params, key, request.worker):
+                request.keys[session] = session.take_key(prefix)
+                if request.recorded:
+                    session.record("agent", request.recorded[0])
+                session.apply(asked)
+        if not request.keys:
+            what = "a request that no session can show, and cancelled it"
+            params.problems.append(skipped(what, message))
+            self._give_up(request)
+        elif request.recorded and self._crossed_a_cancel(request):
+            self._give_up(request)
+
+
+def note_cancelled(session: Session, worker: str) -> None:
+    session.cancelled_runs[worker] = _run_of(session.state, worker)
+
+
+def is_stopping(session: Session, worker: WorkerId, call: ToolCall | None = None) -> bool:
+    """A cancel reaches a worker only through a parent that waits for it."""
+    state = session.state
+    if call and call.parent_tool_call_id:
+        dispatch = queries.find_call(state, None, call.parent_tool_call_id)
+        if dispatch and not _waits(dispatch) and worker is None:
+            return False
+    while worker is not None:
+        delegation = state.delegations.get(worker)
+        run = session.cancelled_runs.get(worker)
+        if run and run == _run_of(state, worker) and delegation and delegation.state == "started":
+            return True
+        parent = delegation.parent_id if delegation else None
+        if parent == worker or not _is_waited_for(state, worker, parent):
+            return False
+        worker = parent
+    return any(turn.open and turn.cancel_requested for turn in state.turns)
+
+
+def _is_waited_for(state: Snapshot, worker: str, parent: WorkerId) -> bool:
+    in_background = queries.background_workers(state, parent)
+    if in_background is not None and worker in state.delegations:
+        return worker not in in_background
+    calls = (row for row in reversed(rows_of(state, parent)) if isinstance(row, ToolCall))
+    return any(call.subagent_id == worker and _waits(call) for call in calls)
+
+
+def _waits(dispatch: ToolCall) -> bool:
+    return dispatch.running and not dispatch.handed_off
+
+
+def _run_of(state: Snapshot, worker: str) -> str | None:
+    """The key of the row that began its latest run. A worker may be resumed after a cancel."""
+    delegation = state.delegations.get(worker)
+    rows = reversed(rows_of(state, delegation.parent_id)) if delegation else ()
+    runs = (row.key for row in rows if isinstance(row, Dispatch) and row.subagent_id == worker)
+    return next(runs, None)

@@ -1,0 +1,271 @@
+"""What may be stored of a message: what the state is made from, with its secrets hidden."""
+
+import re
+from base64 import b64decode, b64encode
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+from attrs import Factory, define, evolve
+
+from silo_state._acp import updates
+from silo_state._acp.calls import INITIALIZE, OPENINGS, RENAME
+from silo_state._acp.fields import Fields, Object, dig, dig_text
+from silo_state._acp.jsonrpc import failure_in, serialise
+from silo_state._acp.rewriting import Path, put
+from silo_state._state.errors import Failure, sign_in_verdict
+from silo_state._state.secrets import Secrets, marked
+
+_KEPT_WHOLE = (
+    INITIALIZE,
+    "session/prompt",
+    "session/cancel",
+    "session/set_config_option",
+    "session/set_mode",
+    "session/set_model",
+    RENAME,
+)
+
+
+def is_for_extensions(method: str, params: Object) -> bool:
+    """Whether it is a vendor's call about a session, which is kept whole for an extension."""
+    is_standard = method.partition("/")[0] in (
+        "session",
+        "fs",
+        "terminal",
+        "auth",
+        "providers",
+        "mcp",
+    )
+    return not is_standard and dig_text(params, "sessionId") is not None
+
+
+def of_served(message: Object) -> Object:
+    """A request for a file or a terminal, or its answer, without what was read, written or run."""
+    if "method" in message:
+        return message | {"params": _only(message.get("params"), "sessionId", "path", "terminalId")}
+    return of_response("", message)
+
+
+def of_call(method: str, message: Object) -> Object:
+    if method in _KEPT_WHOLE:
+        return message
+    params = _only(message.get("params"), "sessionId", "cwd", "additionalDirectories", "replayFrom")
+    return message | {"params": params | ({"mcpServers": []} if method in OPENINGS else {})}
+
+
+def of_response(method: str, message: Object) -> Object:
+    if method in _KEPT_WHOLE:
+        return message
+    if failure := failure_in(Fields(message, [])):
+        return message | {"error": _of_error(failure)}
+    return message if method in OPENINGS else message | {"result": {}}
+
+
+def _of_error(failure: Failure) -> Object:
+    """Its data may quote the parameters that it rejects. Only what it says of sign-in stays."""
+    kept: Object = {"code": failure.code, "message": failure.message}
+    verdict = sign_in_verdict(failure)
+    if verdict != sign_in_verdict(evolve(failure, detail=None, data=None)):
+        kept["data"] = {"about": "unauthorized" if verdict else "a limit or something missing"}
+    return kept
+
+
+def of_request(message: Object) -> Object:
+    """The agent's request, without the part of a URL that may hold a sign-in token."""
+    url = dig_text(message, "params", "url")
+    if url is None:
+        return message
+    return message | {"params": message["params"] | {"url": re.split("[?#]", url)[0] or "?"}}
+
+
+def of_answer(message: Object) -> Object:
+    """The user's answer, without what they typed into a form."""
+    if "result" not in message:
+        return message
+    return message | {"result": _only(message["result"], "outcome", "action")}
+
+
+def _only(value: object, *keys: str) -> Object:
+    return {key: value[key] for key in keys if key in value} if isinstance(value, dict) else {}
+
+
+# The members that are compared or sent back to the agent, and so are no prose.
+_ID_ENDINGS = ("Id", "Ids", "ID", "_id")
+_IDENTIFIERS = {
+    *("id", "value", "currentValue", "group", "category", "cwd", "additionalDirectories"),
+    *("method", "sessionUpdate", "event", "type", "kind", "status", "state", "stopReason"),
+}
+# Inside these, the protocol gives a member's name no meaning.
+_FREE_FORM = {"error", "rawInput", "rawOutput", "env", "headers", "input", "toolResponse"}
+# The members that a later line may continue, and those that tell one stream from another.
+_STREAMED = ("text", "data", "output")
+_NAMING = ("sessionId", "sessionUpdate", "messageId", "compactionId", "toolCallId")
+_MOST_STREAMS = 1000
+
+
+def secrets_of_servers(servers: Iterable[Object]) -> Secrets:
+    """A server that the app gave as a dictionary may have any shape."""
+    secrets = Secrets()
+    for server in servers:
+        args = server.get("args")
+        words = [server.get("url"), *(args if isinstance(args, list) else ())]
+        secrets.add_from_command([each for each in words if isinstance(each, str)], {})
+        for settings in (server.get("env"), server.get("headers")):
+            pairs: Iterable[tuple[object, object]] = ()
+            if isinstance(settings, dict):
+                pairs = settings.items()
+            elif isinstance(settings, list):
+                pairs = [(dig(each, "name"), dig(each, "value")) for each in settings]
+            for name, value in pairs:
+                if isinstance(value, str):
+                    secrets.add_setting(str(name), value)
+    return secrets
+
+
+def hide_in_errors(secrets: Secrets, message: object) -> None:
+    """Change the error in a newly parsed message: a call's, a turn's or a worker's."""
+    update = dig(message, "params", "update")
+    for holder in (message, update, dig(update, "state")):
+        if isinstance(holder, dict) and "error" in holder:
+            holder["error"] = _hidden(holder["error"], secrets.hide_in_excerpt, is_free_form=True)
+
+
+@define(eq=False)
+class StoredLine:
+    data: bytes
+    line: Object
+    # Where `data` ends in the file, once that is known.
+    end: int | None = None
+
+
+@define(eq=False)
+class _Piece:
+    """The text that one line adds to a stream, as it is stored."""
+
+    text: str
+    path: Path
+    is_base64: bool
+    stored: StoredLine = Factory(lambda: StoredLine(b"", {}))
+
+    def put_in(self, line: Object) -> Object:
+        text = b64encode(self.text.encode("latin-1")).decode() if self.is_base64 else self.text
+        return put(line, self.path, text)
+
+
+@define
+class _Stream:
+    ending: str = ""  # As it was sent, and long enough for any secret.
+    in_clear: int = 0  # How much of that has come since the last secret.
+    pieces: deque[_Piece] = Factory(deque)  # Those that have stored it.
+
+
+class LineHider:
+    """Turns a journal's lines into bytes that hold no secret, however those were cut up.
+
+    No line waits for the next. When a chunk completes a secret, the earlier lines give up their
+    part of it. They keep their length, so that the file can be mended in place.
+    """
+
+    def __init__(self, secrets: Secrets) -> None:
+        self.amended: list[StoredLine] = []
+        self._secrets = secrets
+        self._streams: dict[Hashable, _Stream] = {}
+
+    def store(self, line: Object) -> StoredLine:
+        stored, secrets = StoredLine(serialise(line), line), self._secrets
+        if not secrets:
+            return stored
+        update = dig(line, "message", "params", "update")
+        if secrets.may_be_in(stored.data.decode()):
+            # A call's input or output may be sent whole each time that it grows.
+            hide = secrets.hide_in_excerpt if dig(update, "toolCallId") else secrets.hide
+            stored.line = _hidden(line, hide)
+        lineage = updates.lineage(update) if isinstance(update, dict) else None
+        for name, piece in _pieces_in(line, (), {}):
+            piece.stored, sent = stored, piece.text
+            self._continue(self._stream((name, lineage)), piece)
+            if piece.text != sent or stored.line is not line:
+                stored.line = piece.put_in(stored.line)
+        if stored.line is not line:
+            stored.data = serialise(stored.line)
+        return stored
+
+    def _stream(self, name: Hashable) -> _Stream:
+        stream = self._streams[name] = self._streams.pop(name, _Stream())
+        if len(self._streams) > _MOST_STREAMS:
+            del self._streams[next(iter(self._streams))]
+        return stream
+
+    def _continue(self, stream: _Stream, piece: _Piece) -> None:
+        text, known = stream.ending + piece.text, len(stream.ending)
+        spans = [(start - known, end - known) for start, end in self._secrets.spans(text)]
+        spans = [(start, end) for start, end in spans if end > 0]
+        if spans:
+            self._take_back(stream, min(stream.in_clear, -spans[0][0]))
+            stream.in_clear = len(piece.text) - spans[-1][1]
+            piece.text = marked(piece.text, [(max(start, 0), end) for start, end in spans])
+        else:
+            stream.in_clear += len(piece.text)
+        stream.ending = text[-self._secrets.longest :]
+        if piece.text:
+            stream.pieces.append(piece)
+        if len(piece.text) >= len(stream.ending) and len(stream.pieces) > 1:
+            stream.pieces = deque([stream.pieces[-1]])
+        elif len(stream.pieces) > len(stream.ending):
+            stream.pieces.popleft()
+
+    def _take_back(self, stream: _Stream, length: int) -> None:
+        while length > 0 and stream.pieces:
+            piece = stream.pieces.pop()
+            piece.text, length = piece.text[:-length], length - len(piece.text)
+            stored = piece.stored
+            stored.line = piece.put_in(stored.line)
+            stored.data = serialise(stored.line).ljust(len(stored.data))
+            self.amended.append(stored)
+
+
+def _pieces_in(holder: Object, path: Path, names: Object) -> Iterator[tuple[Hashable, _Piece]]:
+    """A list is never continued, so only objects are searched."""
+    names = names | {key: holder[key] for key in _NAMING if type(holder.get(key)) is str}
+    if terminal := dig_text(holder, "terminalId") or dig_text(holder, "terminal_id"):
+        names["terminal"] = terminal
+    for key, member in holder.items():
+        if type(member) is dict and key not in _FREE_FORM:
+            yield from _pieces_in(member, (*path, key), names)
+        elif key in _STREAMED and type(member) is str and "mimeType" not in holder:
+            piece = _Piece(member, (*path, key), is_base64=False)
+            if key == "data" and names.get("sessionUpdate", "").startswith("terminal_"):
+                with suppress(ValueError):
+                    text = b64decode(member, validate=True).decode("latin-1")
+                    piece = _Piece(text, piece.path, is_base64=True)
+            if "terminal" in names:
+                yield (names.get("sessionId"), names["terminal"]), piece
+            else:
+                yield (*map(names.get, _NAMING), path), piece
+
+
+def _hidden(value: Any, hide: Callable[[str], str], *, is_free_form: bool = False) -> Any:
+    """A copy of parsed JSON, with the secrets hidden in every string but the identifiers."""
+    if isinstance(value, str):
+        return hide(value)
+    if isinstance(value, list | tuple):
+        return [_hidden(each, hide, is_free_form=is_free_form) for each in value]
+    if not isinstance(value, Mapping):
+        return value
+    if is_free_form:
+        return {hide(name): _hidden(each, hide, is_free_form=True) for name, each in value.items()}
+    return {
+        name: member
+        if _is_identifier(name, value)
+        else _hidden(member, hide, is_free_form=name in _FREE_FORM)
+        for name, member in value.items()
+    }
+
+
+def _is_identifier(name: str, holder: Mapping[str, object]) -> bool:
+    if name == "name":  # An option or a choice may be named by its id.
+        return holder[name] in (holder.get("id"), holder.get("value"))
+    is_named_so = name in _IDENTIFIERS or name.endswith(_ID_ENDINGS)
+    return is_named_so and not isinstance(holder[name], dict)

@@ -1,0 +1,168 @@
+"""One session's state as its events are folded, and the taps through which others follow that."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from silo_state._acp import jsonrpc, local_events, updates
+from silo_state._acp.fields import Fields, Object
+from silo_state._acp.updates import text_continuing
+from silo_state._state.errors import UsageError
+from silo_state._state.events import Chunk, Event
+from silo_state._state.frozen import FrozenDict, encodable
+from silo_state._state.ledger import WorkerId
+from silo_state._state.queries import looks_different
+from silo_state._state.reducers import reduce, takes_text_whole
+from silo_state._state.reports import Diagnostic, Update, WireMessage
+from silo_state._state.secrets import Secrets
+from silo_state._state.snapshot import Snapshot
+from silo_state._state.value import replace
+
+
+class TextRun:
+    """It begins with an update that was decoded to `chunk`, and has been reduced."""
+
+    def __init__(self, update: Object, worker: WorkerId, chunk: Chunk) -> None:
+        self._update, self._worker, self._chunk = update, worker, chunk
+        self._pieces: list[str] = []
+
+    def join(self, update: Object, worker: WorkerId) -> bool:
+        text = text_continuing(self._update, update) if worker == self._worker else None
+        if text:
+            self._pieces.append(text)
+        return text is not None
+
+    def take(self) -> Chunk | None:
+        """The text that has been joined since the last time, if any."""
+        text, self._pieces = "".join(self._pieces), []
+        return replace(self._chunk, content=text) if text else None
+
+
+Extension: TypeAlias = Callable[[Any, WireMessage], object]
+
+_MOST_FAULTS_IN_A_LINE = 5
+
+
+class Session:
+    def __init__(
+        self, extensions: Mapping[str, Extension] | None = None, secrets: Secrets | None = None
+    ) -> None:
+        self.extensions = dict(extensions or {})
+        if not all(map(callable, self.extensions.values())):
+            raise UsageError("Each of extensions is a function, reduce(state, message).")
+        self.state = Snapshot(extensions=dict.fromkeys(self.extensions), _secrets=secrets)
+        self._snapshot = self.state
+        # What extensions have raised, until somebody reports it.
+        self.faults: list[Exception] = []
+        # Each tap is `None` while nobody listens, so that no work is done for it.
+        self.recorder: Callable[[Object], None] | None = None
+        self.updates: list[Update] | None = None
+        self.diagnostics: list[Diagnostic] | None = None
+        # The wire's list of sessions that have something to publish, once this one has joined it.
+        self.changed: dict[Session, None] = {}
+        # Likewise the wire's count of each session's faults in the line that it is reading.
+        self.faults_in_line: Counter[Session] = Counter()
+        # By worker, the run of it that the app has cancelled.
+        self.cancelled_runs: dict[str, str | None] = {}
+        self._keys: Counter[str] = Counter()
+        self._run: TextRun | None = None
+
+    @property
+    def id(self) -> str:
+        return self.state.session_id or ""
+
+    def apply(self, events: Iterable[Event]) -> None:
+        self._reduce_joined_text()
+        self._run = None
+        before = self.state
+        for event in events:
+            self.state = reduce(self.state, event)
+        if self.recorder or self.state is not before:  # It takes a round to write the journal.
+            self.changed[self] = None
+
+    def apply_local(self, line: Object) -> None:
+        if event := local_events.decode(line):
+            if self.recorder:
+                self.recorder({"from": "local"} | line)
+            self.apply([event])
+
+    def apply_update(self, update: Object, worker: WorkerId, version: int) -> Sequence[Event]:
+        """Return the events that it was decoded to, unless it only continued the last chunk."""
+        if self._run and self._run.join(update, worker):
+            self.changed[self] = None
+            return ()
+        fields = Fields(update, [])
+        happened = updates.decode(fields, worker, version)
+        self.apply(happened)
+        for problem in dict.fromkeys(fields.problems):
+            self.diagnose_input(f"In {encodable(update['sessionUpdate'])}: {problem}")
+        match happened:
+            case [Chunk() as chunk] if not fields.problems and takes_text_whole(self.state, chunk):
+                self._run = TextRun(update, worker, chunk)
+        return happened
+
+    def record(
+        self,
+        sender: str,
+        message: Object,
+        request: Object | None = None,
+        *,
+        key: str | None = None,
+    ) -> None:
+        """Extensions get just what a journal keeps, so that their state comes back from it."""
+        if self.recorder:
+            self.recorder({"from": sender, "message": message} | ({"key": key} if key else {}))
+        if self.extensions:
+            self._extend(jsonrpc.as_value(sender, message, request or message))
+
+    def _extend(self, message: WireMessage) -> None:
+        states = self.state.extensions
+        for name, extension in self.extensions.items():
+            try:
+                state: Any = extension(states[name], message)
+            except Exception as error:
+                self.faults.append(error)
+            else:
+                if state is not states[name]:
+                    states = FrozenDict({**states, name: state})
+        if states is not self.state.extensions:
+            self.state = replace(self.state, extensions=states)
+        self.changed[self] = None
+
+    def report(self, update: Update) -> None:
+        if self.updates is not None:
+            self.updates.append(update)
+            self.changed[self] = None
+
+    def diagnose(self, kind: str, text: str) -> None:
+        if self.diagnostics is not None:
+            self.diagnostics.append(Diagnostic(kind=kind, text=text))
+            self.changed[self] = None
+
+    def diagnose_input(self, problem: str) -> None:
+        """One line can hold a million faults, so only its first few are told."""
+        self.faults_in_line[self] += 1
+        if self.faults_in_line[self] <= _MOST_FAULTS_IN_A_LINE:
+            self.diagnose("skipped", problem)
+        elif self.faults_in_line[self] == _MOST_FAULTS_IN_A_LINE + 1:
+            self.diagnose("skipped", "The same line has more faults, which are not reported.")
+
+    def peek_key(self, prefix: str) -> str:
+        return f"{prefix}-{self._keys[prefix] + 1}"
+
+    def take_key(self, prefix: str) -> str:
+        key = self.peek_key(prefix)
+        self._keys[prefix] += 1
+        return key
+
+    def snapshot(self) -> Snapshot:
+        """The state; but the same object as last time if only the bookkeeping has changed."""
+        self._reduce_joined_text()
+        state, last = self.state, self._snapshot
+        if state is not last and looks_different(last, state):
+            self._snapshot = state
+        return self._snapshot
+
+    def _reduce_joined_text(self) -> None:
+        if self._run and (chunk := self._run.take()):
+            self.state = reduce(self.state, chunk)

@@ -1,0 +1,208 @@
+"""What an agent says of the whole session: its options, title, commands, plan and usage."""
+
+import marshal
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+from silo_state._acp.dialects import EFFORTS
+from silo_state._acp.fields import Fields, dig_text
+from silo_state._acp.jsonrpc import failure_in
+from silo_state._state.agent import EFFORT, ConfigChoice, ConfigOption
+from silo_state._state.events import (
+    Event,
+    FieldsReplaced,
+    ModeChanged,
+    OptionsListed,
+    Outcome,
+    PlanRemoved,
+    PlanReported,
+)
+from silo_state._state.progress import Command, PlanEntry, TokenUsage, Usage
+from silo_state._state.value import replace
+
+_LEGACY_KEYS = {
+    "mode": ("modes", "currentModeId", "availableModes", "id"),
+    "model": ("models", "currentModelId", "availableModels", "modelId"),
+}
+_LONGEST_CACHED = 64_000
+_VALUE_READERS: dict[str, Callable[[Fields, str], Any]] = {
+    "boolean": Fields.flag,
+    "select": Fields.text,
+}
+
+
+def options_in(holder: Fields) -> tuple[ConfigOption, ...] | None:
+    listed = holder.children("configOptions")
+    if listed is None:
+        return None
+    by_id = {option.id: option for option in map(_option, listed) if option}
+    return tuple(by_id.values())
+
+
+def legacy_options(result: Fields) -> tuple[ConfigOption, ...]:
+    return tuple(
+        ConfigOption(
+            id=category,
+            name=category.title(),
+            category=category,
+            current_value=state.text(current),
+            options=_choices(listed, value_key),
+        )
+        for category, (key, current, available, value_key) in _LEGACY_KEYS.items()
+        if (listed := (state := result.child(key)).children(available))
+    )
+
+
+def legacy_efforts(result: Fields) -> dict[str, ConfigOption]:
+    efforts = {}
+    for model in result.child("models").children("availableModels") or ():
+        meta = Fields(dict(model.meta()), model.problems)
+        if levels := EFFORTS.levels(meta):
+            efforts[model.text("modelId") or ""] = ConfigOption(
+                id=EFFORT,
+                name="Effort",
+                category=EFFORT,
+                current_value=meta.text(EFFORTS.key),
+                options=levels,
+            )
+    return efforts
+
+
+def _option(fields: Fields) -> ConfigOption | None:
+    # `marshal` makes an exact key of parsed JSON fastest. Its format 2 marks no shared objects.
+    key = marshal.dumps(fields.raw | {"currentValue": None}, 2)
+    decode = _without_value if len(key) <= _LONGEST_CACHED else _without_value.__wrapped__
+    option, problems = decode(key)
+    fields.problems += problems
+    if option is None:
+        return None
+    read = _VALUE_READERS.get(option.type, Fields.json)
+    return replace(option, current_value=read(fields, "currentValue"))
+
+
+# An agent lists every option again whenever one value moves, so each is decoded only once.
+@lru_cache(maxsize=32)
+def _without_value(marshalled: bytes) -> tuple[ConfigOption | None, Sequence[str]]:
+    fields = Fields(marshal.loads(marshalled), [])
+    option_id = fields.required_text("configId" if "configId" in fields.raw else "id")
+    if option_id is None:
+        return None, fields.problems
+    kind = fields.text("type") or ("select" if "options" in fields.raw else "")
+    option = ConfigOption(
+        id=option_id,
+        name=fields.text("name") or option_id,
+        description=fields.text("description"),
+        category=fields.text("category"),
+        type=kind,
+        meta=fields.meta(),
+        options=_choices(fields.children("options") or [], "value") if kind != "boolean" else (),
+    )
+    return option, fields.problems
+
+
+def _choices(entries: list[Fields], key: str, group: str | None = None) -> tuple[ConfigChoice, ...]:
+    choices: list[ConfigChoice] = []
+    for entry in entries:
+        name = entry.text("name")
+        if "options" in entry.raw and (members := entry.children("options")) is not None:
+            choices += _choices(members, key, name or entry.text("group") or entry.text("groupId"))
+        elif (value := entry.required_text(key)) is not None:
+            about = entry.text("description")
+            choice = ConfigChoice(value=value, name=name or value, description=about, group=group)
+            choices.append(choice)
+    return tuple(choices)
+
+
+def plan(update: Fields) -> list[Event]:
+    entries = update.children("entries")
+    if entries is None:
+        return []
+    steps = tuple(
+        PlanEntry(
+            content=content,
+            priority=entry.text("priority") or "medium",
+            status=entry.text("status") or "pending",
+        )
+        for entry in entries
+        if (content := entry.required_text("content")) is not None
+    )
+    return [PlanReported(update.text("planId"), steps)]
+
+
+def plan_update(update: Fields) -> list[Event]:
+    body = update.child("plan")
+    if body.text("type") != "markdown":
+        return plan(body)
+    text = body.required_text("content")
+    return [] if text is None else [PlanReported(body.text("planId"), text)]
+
+
+def plan_removed(update: Fields) -> list[Event]:
+    plan_id = update.required_text("planId")
+    return [] if plan_id is None else [PlanRemoved(plan_id)]
+
+
+def commands(holder: Fields) -> list[Event]:
+    listed = holder.children("availableCommands")
+    if listed is None:
+        return []
+    offered = tuple(
+        Command(
+            name=name,
+            description=each.text("description") or "",
+            hint=dig_text(each.raw, "input", "hint"),
+        )
+        for each in listed
+        if (name := each.required_name("name"))
+    )
+    return [FieldsReplaced({"commands": offered})]
+
+
+def current_mode(update: Fields) -> list[Event]:
+    mode = update.required_text("currentModeId")
+    return [] if mode is None else [ModeChanged(mode)]
+
+
+def config_options(holder: Fields) -> list[Event]:
+    options = options_in(holder)
+    return [] if options is None else [OptionsListed(options)]
+
+
+def session_info(update: Fields) -> list[Event]:
+    title = update.text("title")
+    return (
+        [FieldsReplaced({"title": title})] if title is not None or update.is_null("title") else []
+    )
+
+
+def usage(update: Fields) -> list[Event]:
+    used, size = update.integer("used"), update.integer("size")
+    if used is None or size is None:
+        update.require("used")
+        update.require("size")
+        return []
+    cost = update.child("cost")
+    reported = Usage(
+        used=used, size=size, cost=cost.number("amount"), currency=cost.text("currency")
+    )
+    return [FieldsReplaced({"usage": reported})]
+
+
+def outcome(ending: Fields) -> Outcome:
+    """How a turn ended, and what it used."""
+    usage = ending.child("usage")
+    tokens = (
+        None
+        if not usage.raw
+        else TokenUsage(
+            total_tokens=usage.integer("totalTokens"),
+            input_tokens=usage.integer("inputTokens"),
+            output_tokens=usage.integer("outputTokens"),
+            thought_tokens=usage.integer("thoughtTokens"),
+            cached_read_tokens=usage.integer("cachedReadTokens"),
+            cached_write_tokens=usage.integer("cachedWriteTokens"),
+        )
+    )
+    reason = ending.text("stopReason")
+    return Outcome(reason, failure_in(ending), tokens, ending.meta())

@@ -1,1 +1,0 @@
-"""What the agent changed in files, as pure functions of a snapshot."""

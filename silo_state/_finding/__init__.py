@@ -1,1 +1,0 @@
-"""Finding the agents that are installed. Nothing here starts or downloads one."""

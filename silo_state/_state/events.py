@@ -1,0 +1,423 @@
+"""What can happen to a session, in words that belong to no protocol version or vendor.
+
+The protocol layer makes these and the reducers consume them. A `changes` dictionary holds only the
+fields that were reported, under the names that they have in the state.
+"""
+
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+from attrs import frozen
+
+from silo_state._state.agent import AgentInfo, ConfigOption
+from silo_state._state.errors import Failure
+from silo_state._state.frozen import NO_JSON, Json
+from silo_state._state.ledger import WorkerId
+from silo_state._state.progress import PlanEntry, TokenUsage
+from silo_state._state.requests import PermissionRequest, Question
+from silo_state._state.rows import Block, Diff, ToolContent
+
+
+class Event:
+    pass
+
+
+# The connection and the session
+
+
+@frozen(slots=False, eq=False)
+class Connecting(Event):
+    pass
+
+
+@frozen(slots=False, eq=False)
+class AgentIdentified(Event):
+    agent: AgentInfo
+
+
+@frozen(slots=False, eq=False)
+class Lost(Event):
+    error: Failure
+
+
+@frozen(slots=False, eq=False)
+class Closed(Event):
+    pass
+
+
+@frozen(slots=False, eq=False)
+class SessionClosed(Event):
+    """The agent has closed or deleted it."""
+
+
+@frozen(slots=False, eq=False)
+class SessionNamed(Event):
+    session_id: str
+
+
+@frozen(slots=False, eq=False)
+class SessionAbandoned(Event):
+    """The transcript stays, and the next session goes on under it."""
+
+
+@frozen(slots=False, eq=False)
+class Opening(Event):
+    way: str  # `new`, `load` or `resume`.
+    cwd: str | None
+    additional_directories: tuple[str, ...]
+
+
+@frozen(slots=False, eq=False)
+class ReplayRestarts(Event):
+    """The session was asked for twice at once, so its history may come a second time."""
+
+
+@frozen(slots=False, eq=False)
+class Opened(Event):
+    pass
+
+
+@frozen(slots=False, eq=False)
+class OpenFailed(Event):
+    error: Failure
+
+
+@frozen(slots=False, eq=False)
+class SignInNeeded(Event):
+    error: Failure
+
+
+@frozen(slots=False, eq=False)
+class SignedIn(Event):
+    pass
+
+
+@frozen(slots=False, eq=False)
+class FieldsReplaced(Event):
+    """Fields of the snapshot that the agent simply replaces."""
+
+    changes: dict[str, Any]
+
+
+@frozen(slots=False, eq=False)
+class PlanReported(Event):
+    plan_id: str | None
+    plan: tuple[PlanEntry, ...] | str
+
+
+@frozen(slots=False, eq=False)
+class PlanStepsReported(Event):
+    """The changes to each step, by its id. Steps that it leaves out stay only if it `merges`."""
+
+    steps: dict[str, dict[str, Any]]
+    merges: bool
+
+
+@frozen(slots=False, eq=False)
+class PlanRemoved(Event):
+    plan_id: str
+
+
+# Turns
+
+
+@frozen(slots=False, eq=False)
+class PromptQueued(Event):
+    key: str
+    blocks: tuple[Block, ...]
+
+
+@frozen(slots=False, eq=False)
+class PromptUnqueued(Event):
+    key: str
+
+
+@frozen(slots=False, eq=False)
+class PromptSent(Event):
+    request: Hashable
+    blocks: tuple[Block, ...]
+    meta: Mapping[str, Json] = NO_JSON
+
+
+@frozen(slots=False, eq=False)
+class PromptAccepted(Event):
+    request: Hashable
+    message_id: str | None
+
+
+@frozen(slots=False, eq=False)
+class Outcome:
+    stop_reason: str | None = None
+    error: Failure | None = None
+    usage: TokenUsage | None = None
+    meta: Mapping[str, Json] = NO_JSON
+
+
+@frozen(slots=False, eq=False)
+class PromptEnded(Event):
+    request: Hashable
+    outcome: Outcome
+
+
+@frozen(slots=False, eq=False)
+class CancelSent(Event):
+    pass
+
+
+@frozen(slots=False, eq=False)
+class WorkStarted(Event):
+    pass
+
+
+@frozen(slots=False, eq=False)
+class WorkStopped(Event):
+    outcome: Outcome
+
+
+@frozen(slots=False, eq=False)
+class WorkUnknown(Event):
+    """The agent can no longer tell whether it is at work."""
+
+
+@frozen(slots=False, eq=False)
+class UnpromptedTurnStarted(Event):
+    pass
+
+
+@frozen(slots=False, eq=False)
+class UnpromptedTurnEnded(Event):
+    outcome: Outcome
+
+
+# Rows
+
+
+@frozen(slots=False, eq=False)
+class Chunk(Event):
+    """More of a message. Text is as it was sent, so it may begin or end with half a character."""
+
+    worker: WorkerId
+    role: str
+    message_id: str | None
+    content: str | Block
+    by_id: bool = False  # Whether it joins its message even when other rows have followed.
+    parent_tool_call_id: str | None = None
+    stands_alone: bool = False  # Whether it is a whole message.
+    meta: Mapping[str, Any] = NO_JSON
+
+
+@frozen(slots=False, eq=False)
+class UnseenChunk(Event):
+    """Content that is meant only for the model."""
+
+    worker: WorkerId
+    role: str
+
+
+@frozen(slots=False, eq=False)
+class MessageReplaced(Event):
+    worker: WorkerId
+    role: str
+    message_id: str
+    blocks: tuple[Block, ...]
+    meta: Mapping[str, Json] = NO_JSON
+
+
+@frozen(slots=False, eq=False)
+class ToolCallReported(Event):
+    worker: WorkerId
+    tool_call_id: str
+    changes: dict[str, Any]
+    announced: bool = False
+    is_another_call: bool = False  # Whether it takes over the id of a call that has a row.
+    more_input: Mapping[str, Json] = NO_JSON  # Arguments to add to those that the row has.
+
+
+@frozen(slots=False, eq=False)
+class ToolContentAdded(Event):
+    worker: WorkerId
+    tool_call_id: str
+    content: tuple[ToolContent, ...]
+
+
+@frozen(slots=False, eq=False)
+class TerminalReported(Event):
+    worker: WorkerId
+    terminal_id: str
+    changes: dict[str, Any]
+    output: str | bytes = ""
+    replaces_output: bool = False
+    tool_call_id: str | None = None
+
+
+@frozen(slots=False, eq=False)
+class FileWritten(Event):
+    worker: WorkerId
+    path: str
+    diffs: tuple[Diff, ...]
+
+
+@frozen(slots=False, eq=False)
+class NoticeGiven(Event):
+    worker: WorkerId
+    changes: dict[str, Any]
+
+
+@frozen(slots=False, eq=False)
+class CompactionReported(Event):
+    worker: WorkerId
+    compaction_id: str
+    changes: dict[str, Any]
+    more_summary: str = ""
+
+
+# Config options
+
+
+@frozen(slots=False, eq=False)
+class OptionsListed(Event):
+    options: tuple[ConfigOption, ...]
+
+
+@frozen(slots=False, eq=False)
+class LegacyOptionsListed(Event):
+    options: tuple[ConfigOption, ...]
+    efforts: Mapping[str, ConfigOption]  # The option that goes with each model that has one.
+
+
+@frozen(slots=False, eq=False)
+class ModeChanged(Event):
+    mode: str
+
+
+@frozen(slots=False, eq=False)
+class WriteSent(Event):
+    request: Hashable
+    target: str  # An option's id, or a category if the write is a legacy one.
+    value: str | bool
+    legacy: bool = False
+
+
+@frozen(slots=False, eq=False)
+class WriteConfirmed(Event):
+    request: Hashable
+    options: tuple[ConfigOption, ...] | None
+
+
+@frozen(slots=False, eq=False)
+class WriteFailed(Event):
+    request: Hashable
+    error: Failure
+    has_legacy_writes: bool
+
+
+@frozen(slots=False, eq=False)
+class OptionUnwritable(Event):
+    option_id: str
+
+
+# Workers and background commands
+
+
+@frozen(slots=False, eq=False)
+class WorkerReported(Event):
+    """`state` is a delegation's state, `blocked`, or `idle` for an end that gives no reason."""
+
+    parent: WorkerId
+    worker: str
+    wire_id: str
+    state: str | None = None
+    name: str | None = None
+    task: str | None = None
+    cancellable: bool | None = None
+    error: Failure | None = None
+    is_final: bool = False  # Whether any later report on it is stale.
+    is_if_known: bool = False  # Whether to ignore it unless the worker has been reported.
+    finds_its_dispatch: bool = False  # Whether its tool call is running, and cannot yet name it.
+
+
+@frozen(slots=False, eq=False)
+class WorkerUpdate(Event):
+    """An ordinary update inside a vendor's message. The protocol layer decodes it in turn."""
+
+    worker: str
+    update: dict[str, Any]
+
+
+@frozen(slots=False, eq=False)
+class WorkersGone(Event):
+    """None is running any more, and the agent has not said how the last ones ended."""
+
+
+@frozen(slots=False, eq=False)
+class WorkerRunEnded(Event):
+    """The end of one run, which counts only if that run was the last announced."""
+
+    worker: str
+    wire_id: str
+    state: str | None
+
+
+@frozen(slots=False, eq=False)
+class UnreportedWorkerEnded(Event):
+    worker: str
+
+
+@frozen(slots=False, eq=False)
+class WorkerMessageReported(Event):
+    worker: WorkerId
+    message_id: str
+    sender: str | None = None
+    recipient: str | None = None
+    blocks: tuple[Block, ...] | None = None
+    more: str | Block = ""
+
+
+@frozen(slots=False, eq=False)
+class TaskReported(Event):
+    task_id: str
+    changes: dict[str, Any]
+    announced: bool = False
+
+
+@frozen(slots=False, eq=False)
+class BackgroundListed(Event):
+    worker: WorkerId
+    terminal_ids: tuple[str, ...]
+    tool_call_ids: tuple[str, ...]
+
+
+# Requests
+
+
+@frozen(slots=False, eq=False)
+class PermissionAsked(Event):
+    request: PermissionRequest
+    call: ToolCallReported | None
+
+
+@frozen(slots=False, eq=False)
+class QuestionAsked(Event):
+    question: Question
+
+
+@frozen(slots=False, eq=False)
+class RequestClosed(Event):
+    key: str
+    option_id: str | None = None  # What the user chose, if it is a permission and they did.
+
+
+# Usage
+
+
+@frozen(slots=False, eq=False)
+class UsageReported(FieldsReplaced):
+    """Fields of the usage that the agent replaces. `None` clears one."""
+
+
+@frozen(slots=False, eq=False)
+class BackgroundWorkersListed(Event):
+    """The workers that `parent` does not wait for."""
+
+    parent: WorkerId
+    workers: tuple[str, ...]

@@ -1,0 +1,112 @@
+"""Permissions and questions. Only an answer, a withdrawal or the connection's end closes one."""
+
+from typing import TypeVar
+
+from silo_state._state.events import PermissionAsked, QuestionAsked, RequestClosed, ToolCallReported
+from silo_state._state.queries import find_call, worker_record
+from silo_state._state.reducers import workers
+from silo_state._state.reducers.rows import call_at, with_row, with_status
+from silo_state._state.reducers.tools import tool_call_reported
+from silo_state._state.requests import PermissionRequest, Question
+from silo_state._state.rows import TextBlock, ToolCall
+from silo_state._state.snapshot import Snapshot, rows_of
+from silo_state._state.value import patch, replace
+
+_Request = TypeVar("_Request", PermissionRequest, Question)
+# A request's copy of these may be stale.
+_TAKEN_FROM_THE_ROW = ("status", "meta")
+
+
+def permission_asked(state: Snapshot, event: PermissionAsked) -> Snapshot:
+    request = event.request
+    if event.call:
+        state, call = _call_asked_about(state, event.call, request.title)
+        parent = call.parent_tool_call_id and find_call(state, None, call.parent_tool_call_id)
+        request = replace(
+            request,
+            title=request.title or call.title,
+            tool_call=call,
+            subagent_id=event.call.worker or (parent.subagent_id if parent else None),
+        )
+    state = replace(state, permissions=(*state.permissions, request))
+    return with_status(workers.refresh(state, request.subagent_id))
+
+
+def question_asked(state: Snapshot, event: QuestionAsked) -> Snapshot:
+    state = replace(state, questions=(*state.questions, event.question))
+    return with_status(workers.refresh(state, event.question.subagent_id))
+
+
+def request_closed(state: Snapshot, event: RequestClosed) -> Snapshot:
+    askers = [r.subagent_id for r in state.permissions + state.questions if r.key == event.key]
+    for request in state.permissions:
+        if request.key == event.key:
+            state = _note_choice(state, request, event.option_id)
+    state = patch(
+        state,
+        permissions=tuple(each for each in state.permissions if each.key != event.key),
+        questions=tuple(each for each in state.questions if each.key != event.key),
+    )
+    for worker in askers:
+        state = workers.refresh(state, worker)
+    return with_status(state)
+
+
+def adopt(state: Snapshot, session_id: str) -> Snapshot:
+    """A request that came before its session was named was taken for an unknown worker's."""
+
+    def adopted(requests: tuple[_Request, ...]) -> tuple[_Request, ...]:
+        return tuple(
+            replace(each, subagent_id=None) if each.subagent_id == session_id else each
+            for each in requests
+        )
+
+    return patch(state, permissions=adopted(state.permissions), questions=adopted(state.questions))
+
+
+def _note_choice(state: Snapshot, request: PermissionRequest, option_id: str | None) -> Snapshot:
+    option = next((each for each in request.options if each.option_id == option_id), None)
+    if option is None or request.tool_call is None:
+        return state
+    # A worker's call may be in its own transcript, or in the session's.
+    for worker in (request.subagent_id, None):
+        index = rows_of(state, worker).find(request.tool_call.tool_call_id)
+        if (
+            index is not None
+            and (call := call_at(state, worker, index)).key == request.tool_call.key
+        ):
+            refused = option.kind.startswith("reject")
+            return with_row(state, worker, index, patch(call, refused=refused))
+    return state
+
+
+def _call_asked_about(
+    state: Snapshot, asked: ToolCallReported, title: str
+) -> tuple[Snapshot, ToolCall]:
+    """The request's copy of a call may be stale, so in the transcript it only fills gaps.
+
+    The user is shown the request's own details, since those are what the agent asks about.
+    """
+    worker = asked.worker
+    if worker is not None and worker_record(state, worker) is None:
+        return state, ToolCall(tool_call_id=asked.tool_call_id, **asked.changes)
+    index = rows_of(state, worker).find(asked.tool_call_id)
+    if index is None or asked.is_another_call:
+        first = replace(asked, changes={"title": title} | asked.changes, announced=True)
+        state = tool_call_reported(state, first)
+        return state, call_at(state, worker, len(rows_of(state, worker)) - 1)
+    known = call_at(state, worker, index)
+    gaps = {name: new for name, new in asked.changes.items() if not getattr(known, name)}
+    if "raw_input" in gaps and gaps["raw_input"] and asked.changes.get("title"):
+        gaps["title"] = asked.changes["title"]  # A title from before the input is a placeholder.
+    state = tool_call_reported(state, ToolCallReported(worker, asked.tool_call_id, gaps))
+    details = {
+        name: new for name, new in asked.changes.items() if new and name not in _TAKEN_FROM_THE_ROW
+    }
+    shown = patch(call_at(state, worker, index), **details)
+    if not shown.raw_input:
+        # The row's text may then be the only whole account, where the request cuts a command short.
+        texts = [each for each in known.content if isinstance(each, TextBlock)]
+        missing = [each for each in texts if each not in shown.content]
+        shown = patch(shown, content=(*shown.content, *missing)) if missing else shown
+    return state, shown

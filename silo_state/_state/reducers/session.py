@@ -1,0 +1,157 @@
+"""The session as a whole: its opening and its end, and its title, commands, usage and plans."""
+
+from silo_state._state import events
+from silo_state._state.errors import Failure, asks_for_sign_in
+from silo_state._state.events import (
+    FieldsReplaced,
+    PlanRemoved,
+    PlanReported,
+    PlanStepsReported,
+    UsageReported,
+)
+from silo_state._state.ledger import ConfigLedger, History
+from silo_state._state.persistent import to_series
+from silo_state._state.progress import PlanEntry, Usage
+from silo_state._state.queries import has_ended
+from silo_state._state.reducers import background, config, messages, requests, turns, workers
+from silo_state._state.reducers.replays import allow_replay, expect_replay, undo_partial_replay
+from silo_state._state.reducers.rows import (
+    close,
+    finish,
+    settle_transcript,
+    with_ledger,
+    with_status,
+)
+from silo_state._state.snapshot import Snapshot, rows_of
+from silo_state._state.value import patch, replace
+
+_CONNECTION_ENDED = Failure(message="The connection ended before the turn did.")
+_SESSION_CLOSED = Failure(message="The session was closed before the turn ended.")
+
+
+def connecting(state: Snapshot, event: events.Connecting) -> Snapshot:
+    return _enter(_wind_up(state, _CONNECTION_ENDED), "connecting")
+
+
+def agent_identified(state: Snapshot, event: events.AgentIdentified) -> Snapshot:
+    return patch(state, agent=event.agent)
+
+
+def lost(state: Snapshot, event: events.Lost) -> Snapshot:
+    return patch(_enter(_wind_up(state, event.error), "disconnected"), error=event.error)
+
+
+def closed(state: Snapshot, event: events.Closed) -> Snapshot:
+    return _enter(_wind_up(state, _SESSION_CLOSED), "closed")
+
+
+def session_closed(state: Snapshot, event: events.SessionClosed) -> Snapshot:
+    """A reopening that is under way was asked for later, so it has the last word."""
+    return state if state._ledger.opening else closed(state, events.Closed())
+
+
+def session_named(state: Snapshot, event: events.SessionNamed) -> Snapshot:
+    if state.session_id not in (None, event.session_id):
+        state = with_ledger(state, is_unused=False)
+    return patch(requests.adopt(state, event.session_id), session_id=event.session_id)
+
+
+def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapshot:
+    queued, held = state.queued_prompts, state.held_prompts
+    chosen = state._ledger.config.chosen
+    state = config.show(_wind_up(state, _SESSION_CLOSED), ConfigLedger(chosen=chosen))
+    state = patch(state, session_id=None, plan=(), plan_text=None, commands=(), usage=None)
+    state = with_ledger(patch(state, context_percent=None), usage=())
+    # Whatever has an id is numbered afresh in each session, so forget the ids.
+    state = replace(
+        state,
+        transcript=rows_of(state, None).without_names(),
+        background_tasks=to_series(state.background_tasks).without_names(),
+        queued_prompts=queued,
+        held_prompts=held,
+    )
+    rows = len(state.transcript)
+    history = History(first_row=rows, settled_rows=rows, last_user_row=rows)
+    return _enter(replace(state, _history=history), "connecting")
+
+
+def opening(state: Snapshot, event: events.Opening) -> Snapshot:
+    state = finish(messages.end_message(state))
+    state = with_ledger(state, opening=True, sign_in=None, echoes=())
+    state = with_ledger(
+        patch(state, cwd=event.cwd or state.cwd),
+        additional_directories=event.additional_directories,
+        is_unused=event.way == "new" or state._ledger.is_unused,
+    )
+    state = (
+        allow_replay(state) if event.way == "resume" else expect_replay(state, event.way == "load")
+    )
+    return _enter(state, "connecting" if has_ended(state) else state._ledger.phase)
+
+
+def opened(state: Snapshot, event: events.Opened) -> Snapshot:
+    state = with_ledger(close(state), opening=False, replaced=(), sign_in=None)
+    if not state._ledger.turns:
+        state = settle_transcript(state, len(state.transcript))
+    return _enter(state, "open")
+
+
+def open_failed(state: Snapshot, event: events.OpenFailed) -> Snapshot:
+    if asks_for_sign_in(event.error) or state._ledger.phase == "open":
+        return with_status(with_ledger(undo_partial_replay(state), opening=False))
+    # The queue stays, because another way of opening may be tried at once.
+    state = with_ledger(undo_partial_replay(state), opening=False)
+    return patch(_enter(state, "disconnected"), error=event.error)
+
+
+def sign_in_needed(state: Snapshot, event: events.SignInNeeded) -> Snapshot:
+    return with_status(with_ledger(state, sign_in=event.error))
+
+
+def signed_in(state: Snapshot, event: events.SignedIn) -> Snapshot:
+    return with_status(with_ledger(state, sign_in=None))
+
+
+def _enter(state: Snapshot, phase: str) -> Snapshot:
+    return with_status(with_ledger(state, phase=phase))
+
+
+def _wind_up(state: Snapshot, reason: Failure) -> Snapshot:
+    state = patch(undo_partial_replay(state), permissions=(), questions=())
+    state = background.disconnect_all(workers.disconnect_all(turns.abandon_all(state, reason)))
+    state = config.show(state, replace(state._ledger.config, writes=(), lacks_generic_write=False))
+    return with_ledger(state, opening=False, sign_in=None)
+
+
+def fields_replaced(state: Snapshot, event: FieldsReplaced) -> Snapshot:
+    return patch(state, **event.changes)
+
+
+def usage_reported(state: Snapshot, event: UsageReported) -> Snapshot:
+    reported = dict(state._ledger.usage) | event.changes
+    known = {name: value for name, value in reported.items() if value is not None}
+    state = with_ledger(state, usage=tuple(known.items()))
+    if "used" not in known:
+        known.pop("size", None)  # Alone, it would show the context as empty.
+    return patch(state, usage=Usage(**known) if known else None)
+
+
+def plan_reported(state: Snapshot, event: PlanReported) -> Snapshot:
+    if isinstance(event.plan, str):
+        return with_ledger(patch(state, plan_text=event.plan), plan_text_id=event.plan_id)
+    return with_ledger(patch(state, plan=event.plan), plan_id=event.plan_id, plan_step_ids=())
+
+
+def plan_steps_reported(state: Snapshot, event: PlanStepsReported) -> Snapshot:
+    steps = dict(zip(state._ledger.plan_step_ids, state.plan, strict=False)) if event.merges else {}
+    for step_id, changes in event.steps.items():
+        steps[step_id] = patch(steps.get(step_id, PlanEntry()), **changes)
+    return with_ledger(patch(state, plan=tuple(steps.values())), plan_step_ids=tuple(steps))
+
+
+def plan_removed(state: Snapshot, event: PlanRemoved) -> Snapshot:
+    if event.plan_id == state._ledger.plan_id:
+        state = patch(state, plan=())
+    if event.plan_id == state._ledger.plan_text_id:
+        state = patch(state, plan_text=None)
+    return state

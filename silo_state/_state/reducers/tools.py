@@ -1,0 +1,202 @@
+"""Tool calls and their terminals.
+
+Reports merge into one row, until the same id is announced for another call. A terminal's output
+arrives apart from the calls that show it, and in either order.
+"""
+
+from codecs import utf_8_decode
+from collections.abc import Mapping
+from typing import Any
+
+from silo_state._state.events import TerminalReported, ToolCallReported, ToolContentAdded
+from silo_state._state.frozen import freeze, merged
+from silo_state._state.lazy import unjoined
+from silo_state._state.ledger import TerminalLedger, WorkerId
+from silo_state._state.persistent import NO_TEXT, to_series
+from silo_state._state.queries import has_ended, is_dispatch, worker_record
+from silo_state._state.reducers import dispatches, messages
+from silo_state._state.reducers.rows import (
+    add_row,
+    call_at,
+    next_key,
+    with_history,
+    with_row,
+    with_rows,
+)
+from silo_state._state.requests import PermissionRequest
+from silo_state._state.rows import FINISHED, Diff, Terminal, ToolCall, ToolContent
+from silo_state._state.snapshot import Snapshot, rows_of
+from silo_state._state.value import patch, replace
+
+
+def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
+    worker, changes = event.worker, event.changes.copy()
+    if worker_record(state, parent := changes.get("parent_tool_call_id")):
+        worker = worker or parent  # A reported worker may have its dispatch's id.
+    rows = rows_of(state, worker)
+    index = rows.find(event.tool_call_id)
+    if event.is_another_call:
+        state, index = forget(state, worker, event.tool_call_id), None
+    if event.announced:
+        changes["_announced"] = True
+    before = ToolCall() if index is None else call_at(state, worker, index)
+    position = len(rows) if index is None else index
+
+    if "content" in changes:
+        state, changes["content"] = attach(state, worker, position, changes["content"])
+    if "meta" in changes and index is not None:
+        changes["meta"] = merged(before.meta, freeze(changes["meta"]))
+    if event.more_input and isinstance(known := before.raw_input or {}, Mapping):
+        changes["raw_input"] = {**known, **event.more_input}
+    is_finished = changes.get("status", before.status) in FINISHED
+    if is_finished and (before.can_cancel or "can_cancel" in changes):
+        changes["can_cancel"] = False
+    changes["running"] = not is_finished and _is_live(state, worker, position)
+
+    if index is None:
+        changes["refused"] = _was_refused(state, worker, event.tool_call_id)
+        call = ToolCall(key=next_key(state, worker), tool_call_id=event.tool_call_id, **changes)
+        state = add_row(state, worker, call, event.tool_call_id)
+    else:
+        call = patch(before, **changes)
+        if call is before:
+            return state
+        state = with_rows(state, worker, rows.with_item(index, call))
+        if state.permissions:
+            state = _complete_permissions(state, before, call)
+    if is_dispatch(call) or is_dispatch(before):
+        state = dispatches.account_for(state, worker, position)
+    if is_finished and before.status not in FINISHED and not call.parent_tool_call_id:
+        return messages.end_unmarked_text(state, worker)
+    return state
+
+
+def tool_content_added(state: Snapshot, event: ToolContentAdded) -> Snapshot:
+    worker = event.worker
+    index = rows_of(state, worker).find(event.tool_call_id)
+    if index is None:
+        first = ToolCallReported(worker, event.tool_call_id, {"content": event.content})
+        return tool_call_reported(state, first)
+    state, more = attach(state, worker, index, event.content)
+    if not more:
+        return state
+    before = call_at(state, worker, index)
+    content: Any = to_series(unjoined(before, "content"))
+    for item in more:
+        content = content.plus(item)
+    call = replace(before, content=content)
+    return _complete_permissions(with_row(state, worker, index, call), before, call)
+
+
+def _complete_permissions(state: Snapshot, before: ToolCall, call: ToolCall) -> Snapshot:
+    """The user must see what they approve, though its details come after the request."""
+
+    def completed(request: PermissionRequest) -> PermissionRequest:
+        shown = request.tool_call
+        if shown is None or shown.key != call.key:
+            return request
+        # What the request itself said stands; what it took from the row follows the row.
+        details = {
+            name: new
+            for name in ("title", "kind", "raw_input", "locations", "content")
+            if (new := getattr(call, name))
+            and (not getattr(shown, name) or getattr(shown, name) == getattr(before, name))
+        }
+        if _has_diff(shown) != _has_diff(call):
+            details["content"] = call.content if _has_diff(call) else shown.content
+        title = details.get("title", shown.title) if request.title == shown.title else request.title
+        return patch(request, title=title, tool_call=patch(shown, **details))
+
+    return patch(state, permissions=tuple(map(completed, state.permissions)))
+
+
+def _was_refused(state: Snapshot, worker: WorkerId, tool_call_id: str) -> bool:
+    """An agent's replay leaves out the user's answers, so ask the row that it replaces."""
+    if not state._ledger.replaced:
+        return False
+    old: dict[str, Any] = dict(state._ledger.replaced)
+    rows = old["transcript"] if worker is None else old["worker_transcripts"].get(worker)
+    index = rows.find(tool_call_id) if rows else None
+    return index is not None and bool(rows[index].refused)
+
+
+def _has_diff(call: ToolCall) -> bool:
+    return any(isinstance(item, Diff) for item in call.content)
+
+
+def _is_live(state: Snapshot, worker: WorkerId, index: int) -> bool:
+    """Whether something is still to come that would stop a spinner on this row."""
+    history = state._history
+    if worker is None:
+        is_replayed_late = state._ledger.replaced and not state._ledger.opening
+        return index >= history.settled_rows and not is_replayed_late and not has_ended(state)
+    record = worker_record(state, worker)
+    return (
+        record is not None
+        and index >= record.settled_rows
+        and state.delegations[worker].state == "started"
+    )
+
+
+def terminal_reported(state: Snapshot, event: TerminalReported) -> Snapshot:
+    worker = event.worker
+    record = record_of(state, worker, event.terminal_id)
+    output, undecoded = record.terminal._output, record.undecoded
+    if event.replaces_output:
+        output, undecoded = NO_TEXT, b""
+    text = event.output
+    if isinstance(text, bytes):
+        data = undecoded + text
+        text, used = utf_8_decode(data, "replace", False)
+        undecoded = data[used:]
+    terminal = patch(record.terminal, output=output.plus(text) if text else output, **event.changes)
+    if terminal.exited:
+        terminal = patch(terminal, can_cancel=False)
+    record = replace(record, terminal=terminal, undecoded=undecoded)
+
+    # Codex sends output for calls whose content names no terminal.
+    reporter = rows_of(state, worker).find(event.tool_call_id)
+    if reporter is not None and reporter not in record.rows:
+        record = replace(record, rows=(*record.rows, reporter))
+    for index in record.rows:
+        call = call_at(state, worker, index)
+        content = tuple(terminal if _is_same(item, terminal) else item for item in call.content)
+        if index == reporter and terminal not in content:
+            content += (terminal,)
+        state = with_row(state, worker, index, patch(call, content=content))
+    return _keep(state, worker, record)
+
+
+def attach(
+    state: Snapshot, worker: WorkerId, index: int, content: tuple[ToolContent, ...]
+) -> tuple[Snapshot, tuple[ToolContent, ...]]:
+    """Fill in the terminals that a row's content names, and remember to keep them current."""
+    filled = list(content)
+    for position, item in enumerate(content):
+        if isinstance(item, Terminal):
+            record = record_of(state, worker, item.terminal_id)
+            filled[position] = record.terminal
+            if index not in record.rows:
+                state = _keep(state, worker, replace(record, rows=(*record.rows, index)))
+    return state, tuple(filled)
+
+
+def forget(state: Snapshot, worker: WorkerId, terminal_id: str) -> Snapshot:
+    """Agents name a terminal after its call, so a reused id must not inherit old output."""
+    return _keep(state, worker, TerminalLedger(terminal=Terminal(terminal_id=terminal_id)))
+
+
+def record_of(state: Snapshot, worker: WorkerId, terminal_id: str) -> TerminalLedger:
+    known = state._history.terminals.get((worker, terminal_id))
+    return known or TerminalLedger(terminal=Terminal(terminal_id=terminal_id))
+
+
+def _keep(state: Snapshot, worker: WorkerId, record: TerminalLedger) -> Snapshot:
+    known = state._history.terminals
+    return with_history(
+        state, terminals=known.with_item((worker, record.terminal.terminal_id), record)
+    )
+
+
+def _is_same(item: ToolContent, terminal: Terminal) -> bool:
+    return isinstance(item, Terminal) and item.terminal_id == terminal.terminal_id

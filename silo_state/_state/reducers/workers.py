@@ -1,0 +1,263 @@
+"""Reported workers, and the messages between sessions that give each its task and rows.
+
+The counts move only when a worker's state does, so a repeat counts once.
+"""
+
+from itertools import count
+from typing import Any
+
+from silo_state._state.errors import Failure
+from silo_state._state.events import WorkerMessageReported, WorkerReported, WorkerRunEnded
+from silo_state._state.ledger import WorkerId, WorkerLedger, WorkerMessage
+from silo_state._state.persistent import NO_KEYS, Series, Table, to_catalog, to_table
+from silo_state._state.progress import Delegation
+from silo_state._state.queries import find_call, worker_record
+from silo_state._state.reducers import dispatches
+from silo_state._state.reducers.messages import extended, put_message
+from silo_state._state.reducers.rows import (
+    add_row,
+    next_key,
+    stop_calls,
+    with_history,
+    with_row,
+    with_rows,
+)
+from silo_state._state.rows import Dispatch, Message, ToolCall
+from silo_state._state.snapshot import Snapshot, rows_of
+from silo_state._state.value import patch, replace
+
+_KNOWN_ENDS = ("completed", "failed", "cancelled")
+
+
+def worker_reported(state: Snapshot, event: WorkerReported) -> Snapshot:
+    worker = event.worker
+    if worker == state.session_id:
+        return state
+    record = worker_record(state, worker)
+    if record is None:
+        record = WorkerLedger(wire_id=event.wire_id, cancellable=bool(event.cancellable))
+        state = _announce(with_worker_record(state, worker, record), event)
+    elif starts_a_run(state, event):
+        record = replace(record, wire_id=event.wire_id)
+        state = _mark_run(state, worker, resumed=True)
+    record = patch(
+        record,
+        is_final=event.is_final,
+        cancellable=record.cancellable if event.cancellable is None else event.cancellable,
+        blocked=event.state == "blocked" if event.state else record.blocked,
+    )
+    state = with_worker_record(state, worker, record)
+
+    before = state.delegations[worker]
+    if event.name and event.name != before.name:
+        state = with_delegation(state, before := replace(before, name=event.name))
+    if event.task and not before.task:
+        state = with_delegation(state, replace(before, task=event.task))
+    return _move(state, worker, _next_state(before.state, event.state), event.error)
+
+
+def worker_run_ended(state: Snapshot, event: WorkerRunEnded) -> Snapshot:
+    record = worker_record(state, event.worker)
+    if record is None or record.wire_id != event.wire_id or event.state is None:
+        return state
+    return _move(state, event.worker, event.state)
+
+
+def starts_a_run(state: Snapshot, event: WorkerReported) -> bool:
+    record = worker_record(state, event.worker)
+    if record is None:
+        return True
+    is_running = state.delegations[event.worker].state == "started"
+    return event.state in ("started", "blocked") and (
+        not is_running or record.wire_id != event.wire_id
+    )
+
+
+def set_aside(state: Snapshot, worker: str) -> Snapshot:
+    """Free a finished worker's id for a new one. The old one goes on as `<id>~<number>`."""
+    number = next(n for n in count(1) if f"{worker}~{n}" not in state.delegations)
+    moved = f"{worker}~{number}"
+
+    def renamed(name: str | None) -> str | None:
+        return moved if name == worker else name
+
+    for parent in (None, *state._worker_transcripts):
+        for index, row in enumerate(rows_of(state, parent)):
+            if (isinstance(row, Dispatch) and row.subagent_id == worker) or (
+                isinstance(row, ToolCall) and row.subagent_id == worker and not row._counted
+            ):
+                state = with_row(state, parent, index, replace(row, subagent_id=moved))
+    state = with_rows(state, moved, rows_of(state, worker))
+    state = with_rows(state, worker, Series(origin=f"{number}."))
+    known, state = state.delegations, replace(state, delegations=NO_KEYS)
+    for name, each in known.items():
+        each = patch(each, subagent_id=renamed(name) or name, parent_id=renamed(each.parent_id))
+        state = with_delegation(state, each)
+    history = state._history
+    dispatch_rows = to_table(
+        (each, tuple((renamed(parent), index) for parent, index in places))
+        for each, places in history.dispatch_rows.items()
+        if places and each != worker
+    )
+    return with_history(
+        state,
+        workers=history.workers.with_item(worker, None),
+        background=history.background.with_item(worker, None),
+        terminals=_without_worker(history.terminals, worker),
+        worker_messages=_without_worker(history.worker_messages, worker),
+        dispatch_rows=dispatch_rows,
+    )
+
+
+def _without_worker(table: Table[Any], worker: str) -> Table[Any]:
+    return to_table((key, value) for key, value in table.items() if key[0] != worker)
+
+
+def worker_running(state: Snapshot, tool_call_id: str) -> str | None:
+    """Whose call this is, for an agent that asks about a worker's call in its parent's name."""
+    own = find_call(state, None, tool_call_id)
+    if not state.delegation_counts.outstanding or (own and own.running):
+        return None
+    calls = ((each, find_call(state, each, tool_call_id)) for each in state.delegations)
+    return next((each for each, call in calls if call and call.running), None)
+
+
+def disconnect_all(state: Snapshot) -> Snapshot:
+    for worker, delegation in state.delegations.items():
+        if delegation.state == "started":
+            state = _move(state, worker, "disconnected")
+    return state
+
+
+def refresh(state: Snapshot, worker: str | None) -> Snapshot:
+    """Derive `needs_input` and `can_cancel`, which hold only while the worker runs."""
+    record = worker_record(state, worker)
+    if record is None or worker is None:
+        return state
+    delegation = state.delegations[worker]
+    running = delegation.state == "started"
+    requests = state.permissions + state.questions
+    asking = bool(requests) and any(each.subagent_id == worker for each in requests)
+    needs_input, can_cancel = running and (asking or record.blocked), running and record.cancellable
+    if needs_input == delegation.needs_input and can_cancel == delegation.can_cancel:
+        return state
+    refreshed = replace(delegation, needs_input=needs_input, can_cancel=can_cancel)
+    return with_delegation(state, refreshed)
+
+
+def with_worker_record(state: Snapshot, worker: str, record: WorkerLedger) -> Snapshot:
+    workers = state._history.workers
+    if workers.get(worker) is record:
+        return state
+    return with_history(state, workers=workers.with_item(worker, record))
+
+
+def with_delegation(state: Snapshot, delegation: Delegation) -> Snapshot:
+    delegations = to_catalog(state.delegations).with_item(delegation.subagent_id, delegation)
+    return state if delegations is state.delegations else replace(state, delegations=delegations)
+
+
+def _announce(state: Snapshot, event: WorkerReported) -> Snapshot:
+    delegation = Delegation(
+        subagent_id=event.worker,
+        parent_id=event.parent,
+        name=event.name or None,
+        task=event.task or None,
+    )
+    state = with_delegation(state, delegation)
+    state = dispatches.count(state, dispatched=1, outstanding=1)
+    if event.finds_its_dispatch:
+        state = dispatches.adopt(state, event.parent, event.worker, event.name)
+    state = dispatches.worker_announced(state, event.worker)
+    if not event.task and (task := dispatches.task_given_to(state, event.worker)):
+        state = with_delegation(state, replace(delegation, task=task))
+    return _mark_run(state, event.worker, resumed=False)
+
+
+def _mark_run(state: Snapshot, worker: str, *, resumed: bool) -> Snapshot:
+    parent = state.delegations[worker].parent_id
+    key, first_row = next_key(state, parent), len(state.transcript_of(worker))
+    row = Dispatch(key=key, subagent_id=worker, resumed=resumed, first_row=first_row)
+    return add_row(state, parent, row)
+
+
+def _next_state(current: str, reported: str | None) -> str:
+    if reported is None or (reported in ("idle", "disconnected") and current in _KNOWN_ENDS):
+        return current
+    return {"idle": "completed", "blocked": "started"}.get(reported, reported)
+
+
+def _move(state: Snapshot, worker: str, to: str, error: Failure | None = None) -> Snapshot:
+    before = state.delegations[worker]
+    error = (error or before.error) if to == "failed" else None
+    if to != before.state or error != before.error:
+        state = with_delegation(state, replace(before, state=to, error=error))
+    if to != before.state:
+        state = dispatches.count(state, **{_count_of(before.state): -1, _count_of(to): 1})
+        record = worker_record(state, worker)
+        if record and before.state == "started":
+            end = len(rows_of(state, worker))
+            state = stop_calls(state, worker, record.settled_rows, end)
+            state = with_worker_record(
+                state, worker, replace(record, settled_rows=end, blocked=False)
+            )
+    return refresh(state, worker)
+
+
+def _count_of(state: str) -> str:
+    return "outstanding" if state == "started" else state
+
+
+def message_reported(state: Snapshot, event: WorkerMessageReported) -> Snapshot:
+    worker, known = event.worker, state._history.worker_messages
+    before = known.get((worker, event.message_id)) or WorkerMessage()
+    message = before.message if event.blocks is None else Message(blocks=event.blocks)
+    sent = WorkerMessage(
+        sender=event.sender or before.sender,
+        recipient=event.recipient or before.recipient,
+        message=extended(message, event.more) if event.more else message,
+    )
+    state = with_history(state, worker_messages=known.with_item((worker, event.message_id), sent))
+    if sent.recipient and worker_record(state, sent.recipient):
+        state = _take_task(state, worker, event.message_id, sent.recipient, sent.message)
+    if worker is None or not (role := _role_in(state, worker, sent)):
+        return state
+    message = replace(sent.message, role=role, message_id=event.message_id)
+    return put_message(state, worker, ("between sessions", event.message_id), message)
+
+
+def _role_in(state: Snapshot, worker: str, sent: WorkerMessage) -> str | None:
+    """How a worker's transcript shows a message. Those with its own workers have no row."""
+    other = sent.sender if sent.recipient == worker else sent.recipient
+    if other and other in state.delegations and state.delegations[other].parent_id == worker:
+        return None
+    if sent.recipient == worker:
+        return "user"
+    return "agent" if sent.sender == worker else None
+
+
+def _take_task(
+    state: Snapshot, worker: WorkerId, message_id: str, recipient: str, message: Message
+) -> Snapshot:
+    """Both sides may tell of a task, but only each side's first message can hold it."""
+    delegation = state.delegations[recipient]
+    if worker not in (recipient, delegation.parent_id):
+        return state
+    state, first = _first_message(state, recipient, worker, message_id)
+    holds_task = first == message_id or (first is None and not delegation.task)
+    text: Any = message.text if message._blocks else message._text
+    if holds_task and text:
+        return with_delegation(state, patch(delegation, task=text))
+    return state
+
+
+def _first_message(
+    state: Snapshot, worker: str, side: WorkerId, message_id: str
+) -> tuple[Snapshot, str | None]:
+    """The id of the first message to a worker that `side` told of before; `None` if this is it."""
+    record = worker_record(state, worker)
+    first = dict(record.first_messages).get(side) if record else None
+    if record and first is None:
+        firsts = (*record.first_messages, (side, message_id))
+        state = with_worker_record(state, worker, replace(record, first_messages=firsts))
+    return state, first

@@ -1,0 +1,1 @@
+"""Pure functions of a snapshot: its changes, its changed files, Markdown and JSON."""

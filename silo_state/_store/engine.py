@@ -1,0 +1,251 @@
+"""What runs under a `Connection` and its stores: a wire, with a transport and a pump around it."""
+
+import threading
+
+# The public module turns each handler into an enum, which costs more than parsing a line.
+from _signal import SIGINT, getsignal, signal  # type: ignore[import-not-found]
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
+from threading import current_thread, main_thread
+from time import monotonic, perf_counter
+from types import FrameType
+from typing import Any
+
+from silo_state._acp.fields import Object
+from silo_state._acp.jsonrpc import serialise
+from silo_state._acp.session import Session
+from silo_state._acp.wire import Wire
+from silo_state._state.errors import UsageError
+from silo_state._state.frozen import encodable
+from silo_state._state.queries import is_open
+from silo_state._state.settings import Limits
+from silo_state._store.inbox import Inbox
+from silo_state._store.publishing import Rounds, log_subscriber_error
+from silo_state._transports.interface import Transport, facts_of, for_another_start
+
+
+class Engine:
+    def __init__(self, limits: Limits, offers: Sequence[Object]) -> None:
+        self.limits = limits
+        self.wire = Wire(limits)
+        self.rounds = Rounds(self.wire.changed, lambda: self.inbox.rearm())
+        self.inbox = Inbox(limits.inbox_bytes, self._log, self._lose)
+        # It is given what the app's own code raises.
+        self.report: Callable[[Exception], None] = log_subscriber_error
+        # Each is told the reason whenever a transport ends, by a loss, a reconnect or `close`.
+        self.on_closing: list[Callable[[str], None]] = []
+        # What handlers want done when a session ends, or with `None`, the transport.
+        self.cleanups: dict[Session | None, list[Callable[[], object]]] = {}
+        self.is_cleaning_up = False
+        self.transport: Transport | None = None
+        self._last_transport: Transport | None = None
+        self._offers = offers
+        self._interrupts = HeldInterrupts()
+        self._log_tail: deque[str] = deque(maxlen=3)
+        self._handshake_deadline: float | None = None
+        self._handshake_timer: threading.Timer | None = None
+        self._is_closed = False
+
+    @property
+    def is_live(self) -> bool:
+        """Whether it has ever had a transport. That of a fed store has not."""
+        return self._last_transport is not None
+
+    def check_usable(self, *, even_if_closed: bool = False) -> None:
+        self.rounds.check_thread()
+        if not self.is_live:
+            raise UsageError("This store has no transport, so it can only be fed, not commanded.")
+        if self._is_closed and not even_if_closed:
+            raise UsageError("The connection is closed.")
+
+    def start(self, transport: Transport) -> None:
+        inbox = Inbox(self.limits.inbox_bytes, self._log, self._lose)
+        inbox.wakeup = self.inbox.wakeup
+        self.inbox = inbox
+        self.transport = self._last_transport = transport
+        self._log_tail.clear()
+        facts = facts_of(transport)
+        self.wire.secrets.add_all(facts.secrets)
+        self.wire.is_overheard = facts.is_overheard
+        try:
+            transport.start(inbox)
+        except Exception as error:
+            if isinstance(error, UsageError):  # It is in use elsewhere, so not ours to close.
+                self.transport = None
+            inbox.closed(f"The transport could not start: {error}")
+        self._handshake_deadline = monotonic() + self.limits.handshake_seconds
+        self.wire.connect(self._send, self._offers, self._lose)
+        for member in list(self.rounds.members.values()):
+            member.reopen()
+        # An answer from inside `send` needs no timer; if it is none, the pump starts one.
+        if inbox.is_empty():
+            self._time_handshake()
+
+    def pump(self, budget: float | None) -> bool:
+        rounds = self.rounds
+        rounds.check_thread()
+        if rounds.is_running:
+            rounds.refused_a_pump = True
+            return False
+        try:
+            with self._interrupts:
+                self._apply_waiting(budget)
+                if self._handshake_deadline is not None:
+                    self._time_handshake()
+                rounds.prepare()
+            rounds.run()
+        finally:
+            is_more_waiting = self.inbox.rearm()
+        return is_more_waiting
+
+    def keep_arrived(self, *leaving: Session) -> None:
+        """Apply what waits, which would go with these sessions. Nothing is started for them."""
+        if any(is_open(each.state) for each in leaving) and not self.inbox.is_empty():
+            self.wire.requests.unserved = leaving
+            try:
+                with self._interrupts:
+                    self._apply_waiting(None)
+            finally:
+                self.wire.requests.unserved = ()
+
+    def set_wakeup(self, fn: Callable[[], object] | None) -> None:
+        self.inbox.wakeup = fn
+        self.inbox.rearm()
+
+    def restart(self, transport: Transport | None) -> None:
+        if transport is None:
+            assert self._last_transport is not None
+            transport = for_another_start(self._last_transport)
+        self.keep_arrived(*self.rounds.members)
+        self._lose("The transport was replaced.")
+        self.start(transport)
+        self.rounds.run()
+
+    def close(self) -> None:
+        self.rounds.check_thread()
+        if self._is_closed:
+            return
+        self._is_closed = True
+        try:
+            self.keep_arrived(*self.rounds.members)
+            for member in list(self.rounds.members.values()):
+                member.close()
+        finally:
+            self._lose("The connection was closed.")
+            self.set_wakeup(None)
+        self.rounds.run()
+
+    def clean_up(self, *sessions: Session | None) -> None:
+        due = [fn for each in sessions for fn in self.cleanups.pop(each, ())]
+        with self.rounds.calling_out():
+            for fn in due:
+                self.is_cleaning_up = True
+                try:
+                    fn()
+                except Exception as error:
+                    self.report(error)
+                finally:
+                    self.is_cleaning_up = False
+
+    def _apply_waiting(self, budget: float | None) -> None:
+        inbox = self.inbox
+        # Under a budget the rest stays queued, where it holds the reader back.
+        if budget is None or not inbox.taken:
+            inbox.take()
+        deadline = None if budget is None else perf_counter() + budget
+        while inbox.taken and not self._interrupts.is_pending:
+            item = inbox.taken.popleft()
+            if isinstance(item, bytes):
+                self._receive(item)
+            else:
+                item()
+            if deadline is not None and perf_counter() >= deadline:
+                break
+
+    def _receive(self, line: bytes) -> None:
+        """The rest of a batch goes back to the head of the inbox, so that a budget can split it."""
+        messages = self.wire.messages_in(line.decode(errors="replace"))
+        while len(messages) > 1:
+            self.inbox.taken.appendleft(partial(self.wire.take, "agent", messages.pop()))
+        if messages:
+            self.wire.take("agent", messages[0])
+
+    def _send(self, message: Object) -> None:
+        try:
+            if self.transport:
+                self.transport.send(serialise(message))
+        except Exception as error:
+            self.inbox.closed(f"The transport could not send: {error}")
+
+    def _log(self, text: str) -> None:
+        self._log_tail.append(encodable(self.wire.secrets.hide_in_excerpt(text)))
+        self.wire.diagnose("log", self._log_tail[-1])
+
+    def _time_handshake(self) -> None:
+        """The time-out comes through the inbox, behind an answer that is already there."""
+        if self.wire.agent or self.wire.loss is not None:
+            if self._handshake_timer:
+                self._handshake_timer.cancel()
+            self._handshake_timer = self._handshake_deadline = None
+        elif self._handshake_timer is None and self._handshake_deadline is not None:
+            seconds = min(self._handshake_deadline - monotonic(), threading.TIMEOUT_MAX)
+            self._handshake_timer = threading.Timer(seconds, self.inbox.post, [self._time_out])
+            self._handshake_timer.daemon = True
+            self._handshake_timer.start()
+
+    def _time_out(self) -> None:
+        if self.wire.agent is None:
+            seconds, said = self.limits.handshake_seconds, " ".join(self._log_tail)[-1000:]
+            reason = f"The agent did not answer `initialize` in {seconds:g} s. Does it speak ACP?"
+            self._lose(f"{reason} It said: {said}" if said else reason)
+
+    def _lose(self, reason: str) -> None:
+        """However the connection ends, everyone is told and the transport is closed."""
+        if self.wire.loss is not None:
+            return
+        transport, self.transport = self.transport, None
+        self.inbox.shut()
+        reason = encodable(self.wire.secrets.hide_in_excerpt(reason))
+        self.wire.lose(reason)
+        for tell in self.on_closing:
+            tell(reason)
+        self.clean_up(*self.cleanups)
+        for member in list(self.rounds.members.values()):
+            member.advance()
+        self._time_handshake()
+        try:
+            if transport:
+                transport.close()
+        except Exception as error:
+            self.report(error)
+
+
+class HeldInterrupts:
+    """The first Ctrl-C waits for the end of this context. A second does not, in case we hang."""
+
+    def __init__(self) -> None:
+        self.is_pending = False
+        self._is_main_thread = current_thread() is main_thread()
+        self._handler: Any = None
+        self._depth = 0
+
+    def __enter__(self) -> None:
+        if not self._depth and self._is_main_thread and callable(handler := getsignal(SIGINT)):
+            self._handler = handler
+            signal(SIGINT, self._hold)
+        self._depth += 1
+
+    def __exit__(self, *exception: object) -> None:
+        self._depth -= 1
+        if not self._depth and (handler := self._handler):
+            signal(SIGINT, handler)
+            self._handler = None
+            if self.is_pending:
+                self.is_pending = False
+                handler(SIGINT, None)
+
+    def _hold(self, number: int, frame: FrameType | None) -> None:
+        self.is_pending = not self.is_pending
+        if not self.is_pending:
+            self._handler(number, frame)

@@ -1,0 +1,366 @@
+"""A file that one session is appended to, by one writer at a time and with writes that last."""
+
+import errno
+import logging
+import os
+import stat
+import sys
+import weakref
+from contextlib import suppress
+from functools import partial
+from io import FileIO
+from itertools import count
+from pathlib import Path
+from queue import SimpleQueue
+from threading import Thread
+from time import monotonic
+
+from attrs import Factory, frozen
+from typing_extensions import override
+
+from silo_state._acp import local_events
+from silo_state._acp.fields import Object
+from silo_state._acp.jsonrpc import serialise
+from silo_state._acp.secrets import LineHider, StoredLine
+from silo_state._acp.session import Session
+from silo_state._state.errors import RecordingError
+from silo_state._state.queries import count_ended_turns, has_ended
+from silo_state._state.secrets import Secrets
+from silo_state._state.settings import Limits
+from silo_state._store.journal.lines import HEADER, Lines
+from silo_state._store.journal.listing import SUMMARY_EVERY_BYTES, summary_of
+from silo_state._store.journal.replay import Player
+
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
+
+OWNER_ONLY = 0o600
+
+_log = logging.getLogger("silo_state")
+
+
+def open_private(path: str, flags: int) -> int:
+    # With `O_APPEND`, a line that has to be amended would go to the end.
+    return os.open(path, flags & ~os.O_APPEND, OWNER_ONLY)
+
+
+class _LockedFile(FileIO):
+    """A forked child shares the lock, so closing the file is not enough to free it."""
+
+    def __init__(self, path: str, mode: str) -> None:
+        self._owner = os.getpid()
+        super().__init__(path, mode, opener=open_private)
+
+    @override
+    def close(self) -> None:
+        if sys.platform != "win32" and not self.closed and os.getpid() == self._owner:
+            with suppress(OSError):
+                fcntl.flock(self, fcntl.LOCK_UN)
+        super().close()
+
+
+def open_locked(path: str, mode: str) -> FileIO:
+    """Open a file as its only writer. The `strerror` of an `OSError` says what is in the way."""
+    while True:
+        file = _LockedFile(path, mode)
+        try:
+            opened = os.fstat(file.fileno())
+            if not stat.S_ISREG(opened.st_mode):
+                raise OSError(errno.EINVAL, "it is not a regular file")
+            if not _lock(file):
+                raise OSError(errno.EBUSY, "another store is writing to it")
+            # A compaction may have put a new file there before we had the lock.
+            if os.path.samestat(opened, os.stat(path)):
+                return file
+        except BaseException:
+            file.close()
+            raise
+        file.close()
+
+
+def copied_back(deleted: FileIO, path: str) -> tuple[FileIO, str]:
+    """A file with the same contents, and its path. Whatever else has taken the name is left."""
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    deleted.seek(0)
+    data, (stem, suffix) = deleted.readall(), os.path.splitext(path)
+    numbers = count(2)
+    while os.path.exists(path) and not data.startswith(Path(path).read_bytes()):
+        path = f"{stem}-{next(numbers)}{suffix}"
+    file = open_locked(path, "a+")
+    try:
+        os.chmod(path, OWNER_ONLY)
+        while (size := file.seek(0, os.SEEK_END)) < len(data):
+            file.write(data[size:])
+    except BaseException:
+        file.close()
+        raise
+    deleted.close()
+    return file, path
+
+
+def sync(path: str) -> None:
+    """Wait until a file, or the names in a folder, are on the disk."""
+    is_windows = sys.platform == "win32"
+    if is_windows and os.path.isdir(path):
+        return  # A folder cannot be opened there.
+    descriptor = os.open(path, os.O_RDWR if is_windows else os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+class Syncer:
+    """Syncs a file on another thread. It opens the file itself, so a slow disk holds no lock.
+
+    The thread is kept between requests, since starting one costs as much as several updates.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._path = os.path.realpath(path)
+        # Each says whether more may follow.
+        self._requests: SimpleQueue[bool] = SimpleQueue()
+        self._start()
+        # The thread ends with a store that is dropped; but at exit, the app may yet close it.
+        weakref.finalize(self, self._requests.put, False).atexit = False
+
+    def request(self, *, is_last: bool = False) -> None:
+        if not self._thread.is_alive():  # It could not start, or the process has forked.
+            self._start()
+        self._requests.put(not is_last)
+
+    def wait(self, seconds: float) -> None:
+        if self._thread.is_alive():
+            self._thread.join(seconds)
+
+    def _start(self) -> None:
+        work = partial(_sync_on_request, self._path, self._requests)
+        self._thread = Thread(target=work, name="silo_state_sync", daemon=True)
+        with suppress(RuntimeError):  # Python is exiting, or out of threads.
+            self._thread.start()
+
+
+def _sync_on_request(path: str, requests: SimpleQueue[bool]) -> None:
+    goes_on = True
+    while goes_on:
+        goes_on = requests.get()
+        while goes_on and not requests.empty():  # One sync serves all that have piled up.
+            goes_on = requests.get()
+        try:
+            sync(path)
+            sync(os.path.dirname(path))
+        except FileNotFoundError:
+            pass  # The app has deleted it.
+        except OSError as error:
+            _log.warning("Cannot sync the journal %s: %s.", path, error.strerror)
+
+
+def _lock(file: FileIO) -> bool:
+    """Take a lock that the system frees when the file closes or the process dies."""
+    if sys.platform == "win32":
+        file.seek(2**31 - 2)  # Locks there bar readers too, so lock a byte that nobody reads.
+        try:
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        except OSError:  # Wine gives no error number.
+            return False
+    else:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except (BlockingIOError, PermissionError):
+            return False
+    return True
+
+
+_CLOSING_SECONDS = 0.5
+
+
+@frozen
+class _Backlog:
+    """What is yet to be written. Each step replaces it whole, so Ctrl-C cannot split a step."""
+
+    encoded: bytes = b""
+    start: int = 0  # Where `encoded` begins in the file, whose size then says how much is written.
+    recorded: list[StoredLine] = Factory(list)  # The lines that follow it.
+
+
+class Journal:
+    """Opening one folds what it holds into `session`, and records that from then on."""
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        session: Session,
+        limits: Limits,
+        session_id: str | None,
+        secrets: Secrets,
+    ) -> None:
+        self._name = os.fspath(path)
+        self._path = os.path.realpath(path)  # The app may change its folder.
+        self._session = session
+        self._secrets = secrets
+        self._hider = LineHider(secrets)
+        self._limits = limits
+        self.damage: str | None = None
+        self._backlog = _Backlog()
+        self._is_failing = False
+        # Where the last summary of this run was written, and what it was made from.
+        self._summary_position = 0
+        self._summarised: object = None
+        self._started = monotonic()
+        try:
+            self._file = open_locked(self._name, "a+")
+        except OSError as error:
+            raise self._cannot_open(error.strerror) from error
+        try:
+            self._restore(session_id)
+        except BaseException as error:
+            self._file.close()
+            if isinstance(error, OSError):
+                raise self._cannot_open(error.strerror) from error
+            raise
+        self._syncer = Syncer(self._name)
+        self._synced_turns = count_ended_turns(session.state)
+        session.recorder = self._record
+
+    def flush(self) -> None:
+        """Write what was recorded. If that fails or is interrupted, the next call finishes it."""
+        if not (self._backlog.recorded or self._backlog.encoded):
+            return
+        try:
+            if not os.fstat(self._file.fileno()).st_nlink and not has_ended(self._session.state):
+                self._put_back()
+            self._encode_recorded()
+            self._write()
+            self._amend()
+            self._is_failing = False
+        except OSError as error:
+            if len(self._backlog.encoded) > self._limits.inbox_bytes:
+                self._stop_recording()
+                self._report(error, "It is too far behind, and records no more of this run.")
+            elif not self._is_failing:
+                self._report(error, "The conversation goes on, and the journal will catch up.")
+            self._is_failing = True
+
+    def sync_ended_turns(self) -> None:
+        """If a turn has ended since the last call, start a sync. It does not wait for the disk."""
+        ended = count_ended_turns(self._session.state)
+        if ended != self._synced_turns:
+            self.flush()
+            self._syncer.request()
+            self._synced_turns = ended
+
+    def close(self) -> None:
+        try:
+            self.flush()
+        except KeyboardInterrupt:
+            self.flush()  # No later call will.
+            raise
+        finally:
+            self._stop_recording()
+            self._file.close()
+            self._syncer.request(is_last=True)
+        self._syncer.wait(_CLOSING_SECONDS)
+
+    def _restore(self, session_id: str | None) -> None:
+        player = Player(self._limits, self._session)
+        with open(self._file.fileno(), "rb", closefd=False) as reader:
+            reader.seek(0)
+            lines = Lines(reader, self._name, self._limits)
+            is_new = True
+            for line in player.across_gaps(lines):
+                is_new = False
+                player.take(line)
+        held = self._session.state.session_id
+        if session_id and held and session_id != held:
+            raise self._cannot_open(f"it holds the session {held!r}, not {session_id!r}")
+        self.damage = lines.damage and self._secrets.hide_in_excerpt(lines.damage)
+        if self.damage:
+            _log.warning(self.damage)
+
+        # Only now that the file is known to be ours is it changed.
+        os.chmod(self._name, OWNER_ONLY)
+        self._file.seek(max(0, self._size() - 1))
+        opening = b"" if self._file.read(1) in (b"", b"\n") else b"\n"
+        if is_new:
+            opening += HEADER
+        self._backlog = _Backlog(opening, self._size())
+        self._write()
+        if not is_new and self._session.state.status not in ("closed", "disconnected"):
+            ending = local_events.lost("The app stopped without closing the session.")
+            self._record({"from": "local"} | ending)
+            self._session.apply_local(ending)
+
+    def _record(self, line: Object) -> None:
+        self._backlog.recorded.append(self._hider.store(line))
+
+    def _stop_recording(self) -> None:
+        self._session.recorder = None
+        self._backlog = _Backlog()
+
+    def _encode_recorded(self) -> None:
+        """All get one time, that of the round which shows them."""
+        seconds = int((monotonic() - self._started) * 1000) / 1000
+        backlog = self._backlog
+        start = backlog.start if backlog.encoded else self._size()
+        pieces, position = [backlog.encoded], start + len(backlog.encoded)
+        for line in backlog.recorded:
+            pieces.append(b'{"t":%a,%b\n' % (seconds, line.data[1:]))
+            position += len(pieces[-1])
+            line.end = position - 1
+        pieces.append(self._summary_if_due(position, seconds))
+        self._backlog = _Backlog(b"".join(pieces), start)
+
+    def _summary_if_due(self, position: int, seconds: float) -> bytes:
+        """A short journal needs none, since a listing reads all of it."""
+        state = self._session.state
+        facts = state.session_id, state.title, state.agent, state.cwd
+        is_outdated = self._summarised is not None and facts != self._summarised
+        if not is_outdated and position - self._summary_position <= SUMMARY_EVERY_BYTES:
+            return b""
+        self._summary_position, self._summarised = position, facts
+        summary = summary_of(state)
+        for name in summary.keys() - {"session_id", "cwd"}:
+            summary[name] = self._secrets.hide_in_excerpt(summary[name])
+        return serialise({"t": seconds, "from": "local", "event": "summary"} | summary) + b"\n"
+
+    def _write(self) -> None:
+        data, start = self._backlog.encoded, self._backlog.start
+        written = max(0, self._size() - start)
+        try:
+            while written < len(data):
+                written += os.write(self._file.fileno(), data[written:])
+        except OSError:
+            with suppress(OSError):
+                self._file.truncate(start)
+            raise
+        self._backlog = _Backlog()
+
+    def _amend(self) -> None:
+        """Overwrite the lines that have turned out to hold the start of a secret."""
+        for line in self._hider.amended:
+            if line.end is not None:
+                self._file.seek(line.end - len(line.data) + 1)
+                self._file.write(line.data[1:])
+        self._hider.amended.clear()
+
+    def _put_back(self) -> None:
+        """It was deleted, as by `git clean`, and the conversation goes on. It is still open."""
+        self._file, self._path = copied_back(self._file, self._path)
+        self._syncer.request(is_last=True)
+        self._syncer = Syncer(self._path)
+        text = f"The journal {self._name} was removed while in use. All of it is in {self._path}."
+        _log.warning(text)
+        self._session.diagnose("journal", text)
+
+    def _size(self) -> int:
+        return self._file.seek(0, os.SEEK_END)
+
+    def _report(self, error: OSError, outlook: str) -> None:
+        text = f"Cannot write the journal {self._name}: {error.strerror}. {outlook}"
+        _log.error(text)
+        self._session.diagnose("journal", text)
+
+    def _cannot_open(self, cause: str | None) -> RecordingError:
+        return RecordingError(f"Cannot open the journal {self._name}: {cause}.")

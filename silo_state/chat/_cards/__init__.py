@@ -1,0 +1,1 @@
+"""All that a panel shows beside the transcript: requests, lists and options."""

@@ -1,0 +1,110 @@
+"""Lists of cards, such as the workers', given to a view a portion at a time."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import islice
+
+from silo_state import Delegation, Snapshot
+from silo_state._state.persistent import NO_KEYS, to_catalog
+from silo_state._state.views.phrases import Translator
+from silo_state.chat._values import Action, Card, Span
+from silo_state.chat._words import TICK
+
+_PAGE = 20
+
+
+class CardPages:
+    def __init__(self, draw: Callable[[tuple[Card, ...]], object], say: Translator) -> None:
+        self._say = say
+        self._draw = draw
+        self._cards: tuple[Card, ...] = ()
+        self._first = 0
+
+    def show(self, cards: tuple[Card, ...]) -> None:
+        self._cards = cards
+        self._turn_to(self._first if self._first < len(cards) else 0)
+
+    def _turn_to(self, first: int) -> None:
+        self._first, total = first, len(self._cards)
+        page = self._cards[first : first + _PAGE]
+        if total > _PAGE:
+            turns = tuple(
+                Action(label, partial(self._turn_to, start))
+                for label, start in (
+                    (self._say("Previous"), first - _PAGE),
+                    (self._say("Next"), first + _PAGE),
+                )
+                if 0 <= start < total
+            )
+            title = self._say(
+                "{first} to {last} of {total}", first=first + 1, last=first + len(page), total=total
+            )
+            page = (Card(key="pages", title=title, actions=turns), *page)
+        self._draw(page)
+
+
+# Workers before the latest so many lose their cards when they end. Their rows still open them.
+_LATEST = 12
+
+
+def changed_workers(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
+    """Those that have come, gone or changed, at a cost that does not grow with the others."""
+    return to_catalog(new).changed_since(to_catalog(old))
+
+
+def status_beside(card: Card) -> Span:
+    """A tick needs no word. The card keeps its status, for the counts and for screen readers."""
+    return Span("") if card.mark.text.endswith(TICK) else card.status
+
+
+def indent_of(card: Card) -> str:
+    """The space before its mark, a character for each worker above it."""
+    return card.mark.text.removesuffix(card.mark.text.lstrip())
+
+
+class WorkerCards:
+    def __init__(self, make: Callable[[Snapshot, Delegation, int], Card]) -> None:
+        """`make` is also given how many workers are above this one."""
+        self._make = make
+        self._clear()
+
+    def _clear(self) -> None:
+        self._workers: Mapping[str, Delegation] = NO_KEYS
+        self._names: list[str] = []
+        # A place is the numbers of a worker's ancestors and its own, so places sort as a tree.
+        self._places: dict[str, tuple[int, ...]] = {}
+        self._shown: list[tuple[int, ...]] = []
+        self._cards: list[Card] = []
+
+    def of(self, snapshot: Snapshot) -> tuple[Card, ...]:
+        workers = snapshot.delegations
+        changed = changed_workers(self._workers, workers)
+        known = len(self._names)
+        new = list(islice(workers, known, None)) if len(workers) > known else []
+        is_reordered = any(name in self._places for name in new)
+        if is_reordered or not all(name in workers for name in changed):  # As after a replay.
+            self._clear()
+            changed, known, new = [], 0, list(workers)
+        self._workers = workers
+        for name in new:
+            above = self._places.get(workers[name].parent_id or "", ())
+            self._places[name] = (*above, len(self._names))
+            self._names.append(name)
+        no_longer_latest = self._names[max(0, known - _LATEST) : -_LATEST]
+        for name in dict.fromkeys([*self._names[known:], *changed, *no_longer_latest]):
+            place = self._places[name]
+            for depth in range(len(place), 0, -1):  # A parent stays for as long as its children.
+                self._update(place[:depth], snapshot, workers)
+        return tuple(self._cards)
+
+    def _update(
+        self, place: tuple[int, ...], snapshot: Snapshot, workers: Mapping[str, Delegation]
+    ) -> None:
+        worker, at = workers[self._names[place[-1]]], bisect_left(self._shown, place)
+        if self._shown[at : at + 1] == [place]:
+            del self._shown[at], self._cards[at]
+        has_children = at < len(self._shown) and self._shown[at][: len(place)] == place
+        if worker.state == "started" or has_children or place[-1] >= len(self._names) - _LATEST:
+            self._shown.insert(at, place)
+            self._cards.insert(at, self._make(snapshot, worker, len(place) - 1))

@@ -1,0 +1,1 @@
+"""The prompt box: what is being written, what is attached, and what waits."""

@@ -1,0 +1,129 @@
+"""The files, images and selections that the user adds, in the form that the agent takes."""
+
+import mimetypes
+import re
+from base64 import b64encode
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from silo_state import (
+    Block,
+    Capabilities,
+    ImageBlock,
+    Resource,
+    ResourceLink,
+    SessionStore,
+    SiloError,
+    TextBlock,
+    UsageError,
+)
+from silo_state._state.views.phrases import Translator
+from silo_state.chat._prompt.composer import Composer
+
+# The types that models take, by how each begins, and about as much as they do.
+_IMAGE_TYPES = {
+    "image/png": rb"\x89PNG\r\n\x1a\n",
+    "image/jpeg": rb"\xff\xd8\xff",
+    "image/gif": rb"GIF8[79]a",
+    "image/webp": rb"(?s)RIFF....WEBP",
+}
+_LARGEST_IMAGE = 10 * 2**20
+
+
+def of_file(path: Path, takes_images: bool, *, say: Translator) -> Block:
+    """An image goes whole. Any other file goes as a link, for the agent to read."""
+    if not path.is_file():
+        raise UsageError(say("There is no file {path}.", path=str(path)))
+    with path.open("rb") as file:
+        image_type = _image_type(file.read(12))
+    if takes_images and image_type and path.stat().st_size <= _LARGEST_IMAGE:
+        return of_image(path.read_bytes(), image_type, takes_images, say=say)
+    mime_type = image_type or _other_type(path.name)
+    return ResourceLink(uri=path.absolute().as_uri(), name=path.name, mime_type=mime_type)
+
+
+def of_mention(path: Path, takes_images: bool, *, say: Translator) -> Block:
+    """The app vouches for the path, which may be a folder, or be only on the agent's machine."""
+    if path.is_file():
+        return of_file(path, takes_images, say=say)
+    return ResourceLink(uri=path.as_uri(), name=path.name)
+
+
+def of_selection(path: Path, text: str, line: int | None, takes_resources: bool) -> Block:
+    if takes_resources:
+        uri = path.as_uri() if line is None else f"{path.as_uri()}#L{line}"
+        return Resource(uri=uri, text=text, mime_type=_other_type(path.name))
+    place = path if line is None else f"{path}:{line}"
+    fence = "`" + max(["``", *re.findall("`+", text)], key=len)
+    lines = text.removesuffix("\n")
+    # An agent may join a prompt's text blocks with nothing between them.
+    return TextBlock(text=f"\n\n{place}\n{fence}\n{lines}\n{fence}")
+
+
+def of_image(data: bytes, mime_type: str, takes_images: bool, *, say: Translator) -> Block:
+    if not takes_images:
+        raise UsageError(say("This agent does not take images."))
+    if len(data) > _LARGEST_IMAGE:
+        raise UsageError(say("An image may be {size} MiB at most.", size=_LARGEST_IMAGE // 2**20))
+    return ImageBlock(data=b64encode(data).decode(), mime_type=_image_type(data) or mime_type)
+
+
+def _image_type(data: bytes) -> str | None:
+    return next((kind for kind, start in _IMAGE_TYPES.items() if re.match(start, data)), None)
+
+
+def _other_type(name: str) -> str | None:
+    """A link's type is a hint, so the name may give it, but not for a packed file or an image."""
+    mime_type, packing = mimetypes.guess_type(name)
+    return None if packing or mime_type in _IMAGE_TYPES else mime_type
+
+
+_Ability: TypeAlias = Literal["image", "embedded_context"]
+_Make: TypeAlias = Callable[[bool], Block]
+
+# Until the agent says. An image has no other form, but any agent takes a selection as text.
+_ASSUMED = Capabilities(image=True)
+
+
+class Attacher:
+    def __init__(
+        self,
+        store: SessionStore,
+        composer: Composer,
+        run: Callable[..., bool],
+        complain: Callable[[str, str], None],
+        say: Translator,
+    ) -> None:
+        self._say = say
+        self._store = store
+        self._composer = composer
+        self._run = run
+        self._complain = complain
+        self._early: dict[str, tuple[str, _Ability, _Make]] = {}
+
+    def attach(self, name: str, ability: _Ability, make: _Make) -> None:
+        """`make` is told whether the agent has `ability`."""
+        self._run(
+            partial(self._add, name, ability, make),
+            failing=self._say("{name} was not attached", name=name),
+        )
+
+    def correct(self, capabilities: Capabilities) -> None:
+        """Make afresh whatever was attached on a wrong assumption."""
+        early, self._early = self._early, {}
+        for key, (name, ability, make) in early.items():
+            is_able = getattr(capabilities, ability)
+            if is_able != getattr(_ASSUMED, ability) and self._composer.detach(key):
+                try:
+                    self._composer.attach(name, make(is_able))
+                except (SiloError, OSError) as error:
+                    self._complain(self._say("{name} was not attached", name=name), str(error))
+
+    def _add(self, name: str, ability: _Ability, make: _Make) -> None:
+        agent = self._store.snapshot.agent
+        is_able = getattr(agent.capabilities if agent else _ASSUMED, ability)
+        key = self._composer.attach(name, make(is_able))
+        if agent is None:
+            self._early[key] = name, ability, make

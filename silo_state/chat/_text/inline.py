@@ -1,0 +1,221 @@
+"""Emphasis, code and links inside one block of Markdown."""
+
+import ntpath
+import posixpath
+import re
+import webbrowser
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
+from unicodedata import east_asian_width
+from urllib.parse import unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.common.utils import unescapeAll
+from markdown_it.rules_inline import StateInline, emphasis, strikethrough
+from markdown_it.token import Token
+from typing_extensions import override
+
+from silo_state import Location
+from silo_state.chat._values import Action, Span
+
+_SAFE_STARTS = ("http://", "https://", "mailto:")
+_LOCAL_FILE = re.compile(r"file:(?://(?:localhost)?(?=/))?(?:/(?=[a-z]:))?", re.IGNORECASE)
+_DRIVE = re.compile(r"[A-Za-z]:[/\\]")
+# Two slashes name another machine, which an editor would connect to.
+_ELSEWHERE = re.compile(r"[/\\]{2}|www\.|[a-z][a-z+-]+:|[\w.+-]{2,}:(?!L?\d)")
+_LINE_AFTER_PATH = re.compile(r":L?(\d{1,9})(?:[-:]L?\d+){0,3}$")
+_LINE_IN_FRAGMENT = re.compile(r"L?(\d{1,9})(?:[-:,CL]+\d+)*")
+
+
+def link(
+    url: str,
+    label: str = "",
+    *,
+    on_location: Callable[[Location], object] | None = None,
+    folder: str | None = None,
+) -> Action | None:
+    """A file is only ever given to `on_location`. A relative path starts from `folder`."""
+    if url.lower().startswith(_SAFE_STARTS) and url.isprintable():
+        return Action(label or url, partial(_open, url), hint=url)
+    if on_location is None or (place := location_in(url, folder)) is None:
+        return None
+    hint = place.path if place.line is None else f"{place.path}:{place.line}"
+    return Action(label or hint, partial(on_location, place), hint=hint)
+
+
+def _open(url: str) -> bool:
+    return webbrowser.open(url)
+
+
+def location_in(url: str, folder: str | None) -> Location | None:
+    address, _, fragment = url.partition("#")
+    if scheme := _LOCAL_FILE.match(address):
+        address = address[scheme.end() :]
+    path = unquote(address.partition("?")[0])
+    if _ELSEWHERE.match(path) or not path.isprintable():
+        return None
+    line = _LINE_IN_FRAGMENT.fullmatch(fragment) or _LINE_AFTER_PATH.search(path)
+    path = _LINE_AFTER_PATH.sub("", path)
+    if not path:
+        return None
+    if folder and not (path.startswith(("/", "~")) or _DRIVE.match(path)):
+        paths = ntpath if _DRIVE.match(folder) else posixpath
+        path = paths.normpath(paths.join(folder, path))
+    return Location(path=path, line=int(line[1]) if line else None)
+
+
+CJK_PUNCTUATION = (
+    r"\u2014\u2018\u201c\u201d\u2026\u3001-\u3004\u3008-\u3020\ufe10-\ufe19\ufe30-\ufe6b"
+    r"\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65"
+)
+_ENDS = rf'\s<>`"{CJK_PUNCTUATION}'
+_LETTER = rf"(?:(?!\*\*|~~|\]\()[^{_ENDS}])"
+# A sentence's last mark is no part of an address, and a closing bracket only if it has a partner.
+_LAST_PAIR = rf"\([^{_ENDS}()]*\)(?=[^\w/={_ENDS}]{{0,8}}(?!{_LETTER}))"
+ADDRESS = re.compile(rf"((?:https?|file)://(?:{_LETTER}*{_LAST_PAIR}|{_LETTER}*[\w/=]))")
+_SCHEME = re.compile(r"(?:https?|file)\Z")
+_BREAK = re.compile(r"<br ?/?> *", re.IGNORECASE)
+_CJK_MARK = re.compile(f"[{CJK_PUNCTUATION}]")
+
+
+class _Parser(MarkdownIt):
+    @override
+    def validateLink(self, url: str) -> bool:
+        return url.lower().startswith("file:") or super().validateLink(url)
+
+
+def new_parser(**options: object) -> MarkdownIt:
+    """HTML is text to it, and a link may name a file."""
+    return _Parser("commonmark", {"html": False, **options})
+
+
+def _bare_address(state: StateInline, silent: bool) -> bool:
+    """Take it as text, so that no mark in it is read as emphasis. This runs at its colon."""
+    if silent or not state.src.startswith("://", state.pos):
+        return False
+    scheme = _SCHEME.search(state.src, max(0, state.pos - len("https")), state.pos)
+    found = scheme and ADDRESS.match(state.src, scheme.start(), state.posMax)
+    if not found:
+        return False
+    rest = state.src[state.pos : found.end()]
+    if sum(each.open - each.close for each in state.delimiters if each.marker == ord("_")) > 0:
+        rest = rest.rstrip("_")
+    state.push("text", "", 0).content = unescapeAll(rest)
+    state.pos += len(rest)
+    return True
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark wants a space outside `**(this)**`, but CJK is written without any."""
+    start, known = state.pos, len(state.delimiters)
+    if not (emphasis.tokenize(state, silent) or strikethrough.tokenize(state, silent)):
+        return False
+    before, after = state.src[start - 1 : start] or " ", state.src[state.pos : state.pos + 1] or " "
+    is_cjk = any(east_asian_width(each) in "WFH" for each in (before, after))
+    # A lone star before ASCII punctuation is more often a pattern, such as `*.py`.
+    is_meant = _CJK_MARK.search(before + after) or (is_cjk and state.pos - start > 1)
+    if is_meant and state.src[start] != "_":
+        for each in state.delimiters[known:]:
+            each.open, each.close = not after.isspace(), not before.isspace()
+    return True
+
+
+def _break_in_cell(state: StateInline, silent: bool) -> bool:
+    """A table's cell has no other way to hold two lines."""
+    found = state.env["is_cell"] and _BREAK.match(state.src, state.pos, state.posMax)
+    if not found:
+        return False
+    if not silent:
+        state.push("hardbreak", "br", 0)
+    state.pos = found.end()
+    return True
+
+
+PARSER = new_parser(maxNesting=8)
+PARSER.inline.ruler.at("emphasis", _emphasis)
+PARSER.inline.ruler2.enable("strikethrough")
+PARSER.inline.ruler.push("bare_address", _bare_address)
+PARSER.inline.ruler.push("break_in_cell", _break_in_cell)
+
+
+_STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
+_MARKS = re.compile(r"[\\`*_~\[<&]")
+# A piece has the first of these lengths that leaves no emphasis, code or link open.
+_PIECE_LENGTHS = (200, 400, 1000)
+_BETWEEN_WORDS = re.compile(rf"(?<=\s)\S|(?<=[{CJK_PUNCTUATION}])[^\W_]")
+_UNPAIRED = re.compile(r"`|\*(?!\s)|~~|(?<!\w)_|\]\(")
+# Nobody writes more in one piece, and each is slow to parse.
+_MOST_MARKS = 600
+_MOST_BRACKETS = 100
+
+
+class InlineReader:
+    """It reads a long block in pieces and remembers them, as a chunk changes only the last."""
+
+    def __init__(self, link: Callable[[str], Action | None]) -> None:
+        self._link = link
+        self._references: Mapping[str, object] = {}
+        self._piece = lru_cache(maxsize=1024)(self._read_piece)
+
+    def define(self, references: Mapping[str, object]) -> None:
+        """Say what `[name]` links to from now on."""
+        if references != self._references:
+            self._references = references
+            self._piece.cache_clear()
+
+    def spans(self, text: str, *, is_cell: bool = False) -> tuple[Span, ...]:
+        found: list[Span] = []
+        while text:
+            for length in _PIECE_LENGTHS:
+                word = _BETWEEN_WORDS.search(text, length)
+                end = word.start() if word else len(text)
+                spans, is_open = self._piece(text[:end], is_cell)
+                if not is_open:
+                    break
+            found += spans
+            text = text[end:]
+        return tuple(found)
+
+    def _read_piece(self, text: str, is_cell: bool) -> tuple[list[Span], bool]:
+        """Its spans, and whether it has a mark that later text may close."""
+        if not 0 < len(_MARKS.findall(text)) <= _MOST_MARKS or text.count("[") > _MOST_BRACKETS:
+            return list(self._with_addresses(text, ())), False
+        env = {"references": self._references, "is_cell": is_cell}
+        tokens = PARSER.parseInline(text, env)[0].children or []
+        plain = "|".join(each.content for each in tokens if each.type == "text")
+        is_open = bool(_UNPAIRED.search(plain)) or plain.count("[") > plain.count("]")
+        return [each for each in self._styled(tokens) if each.text], is_open
+
+    def _styled(self, tokens: Sequence[Token]) -> Iterator[Span]:
+        opened: list[str] = []
+        target: Action | None = None
+        for token in tokens:
+            styles = tuple(dict.fromkeys(opened))
+            if token.type == "link_open":
+                target = self._link(str(token.attrs["href"]))
+            elif token.type == "link_close":
+                target = None
+            elif token.nesting > 0:
+                opened.append(_STYLES[token.tag])
+            elif token.nesting < 0:
+                opened.pop()
+            elif token.type == "image":
+                source = str(token.attrs["src"])
+                yield _span(token.content or source, styles, target or self._link(source))
+            elif token.type == "code_inline":
+                yield _span(token.content, (*styles, "code"), target)
+            elif token.tag == "br":
+                yield Span("\n")
+            elif target:
+                yield _span(token.content, styles, target)
+            else:
+                yield from self._with_addresses(token.content, styles)
+
+    def _with_addresses(self, text: str, styles: tuple[str, ...]) -> Iterator[Span]:
+        for position, part in enumerate(ADDRESS.split(text)):
+            if part:
+                yield _span(part, styles, self._link(part) if position % 2 else None)
+
+
+def _span(text: str, styles: tuple[str, ...], target: Action | None) -> Span:
+    return Span(text, (*styles, "link") if target else styles, target)

@@ -1,0 +1,101 @@
+"""A message's text as paragraphs, as it streams."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from silo_state import Location
+from silo_state._state.views.phrases import ENGLISH, Translator
+from silo_state.chat._text.inline import link
+from silo_state.chat._values import Paragraph, Span
+
+if TYPE_CHECKING:
+    from silo_state.chat._text.blocks import BlockReader
+
+# A longer line is taken in pieces, so that no chunk costs more than this much text.
+_LONGEST_LINE = 8000
+# Each group is what is left of one kind of markup.
+_MARKUP = re.compile(
+    r"```.*\n((?s:.*?))(?:^[ \t]*```|\Z)"
+    r"|`([^`\n]+)`"
+    r"|\[([^][\n]+)\]\([^()\s]*\)"
+    r"|\*\*(?=\S)([^*\n]+)\*\*"
+    r"|\*(?<!\w\*)(?=\S)([^*\n]+)\*",
+    re.MULTILINE,
+)
+
+
+def without_markup(text: str) -> str:
+    """Nearly the words that its paragraphs show. Parsing a whole conversation would take long."""
+
+    def inside(found: re.Match[str]) -> str:
+        fenced, code, *styled = found.groups("")
+        return fenced + code + "".join(styled).replace("`", "")
+
+    return _MARKUP.sub(inside, text)
+
+
+def load_markdown() -> None:
+    """Pay for the imports and the commonest lexers now, and not in the midst of a reply."""
+    MarkdownStream().add("```python\n```\n```bash\n```\n")
+
+
+class MarkdownStream:
+    """A click on a link to a file calls `on_location`. A relative path starts from `folder`."""
+
+    def __init__(
+        self,
+        on_location: Callable[[Location], object] | None = None,
+        folder: str | None = None,
+        say: Translator = ENGLISH,
+    ) -> None:
+        self._reader: _PlainReader | BlockReader = _PlainReader()
+        if find_spec("markdown_it") and find_spec("pygments"):
+            from silo_state.chat._text import blocks
+
+            self._reader = blocks.BlockReader(
+                partial(link, on_location=on_location, folder=folder), say
+            )
+        self._open_line = ""
+        self._settled_count = 0
+
+    def add(self, text: str, *, is_last: bool = False) -> tuple[int, list[Paragraph]]:
+        """How many of the paragraphs so far stay as they are, and all that come after those.
+
+        With `is_last`, nothing is held back for text to come. More may be added all the same.
+        """
+        reader, kept = self._reader, self._settled_count
+        text, start = self._open_line + text.replace("\r", ""), 0
+        while True:
+            limit = start + _LONGEST_LINE
+            if (end := text.find("\n", start, limit)) >= 0:
+                kept, start = min(kept, reader.read(text[start:end], is_cut=False)), end + 1
+            elif len(text) >= limit:
+                end = text.rfind(" ", limit - 80, limit) + 1 or limit
+                kept, start = min(kept, reader.read(text[start:end], is_cut=True)), end
+            else:
+                break
+        self._open_line = text[start:]
+        self._settled_count, unsettled = reader.preview(self._open_line, is_last=is_last)
+        kept = min(kept, self._settled_count)
+        return kept, reader.settled[kept : self._settled_count] + unsettled
+
+
+class _PlainReader:
+    """`BlockReader` without the `markdown` extra."""
+
+    def __init__(self) -> None:
+        self.settled: list[Paragraph] = []
+        self._gap = True
+
+    def read(self, line: str, *, is_cut: bool) -> int:
+        kept, drawn = self.preview(line, is_last=False)
+        self.settled += drawn
+        self._gap = not drawn
+        return kept
+
+    def preview(self, line: str, *, is_last: bool) -> tuple[int, list[Paragraph]]:
+        drawn = [Paragraph(spans=(Span(line),), gap=self._gap)] if line.strip() else []
+        return len(self.settled), drawn

@@ -1,0 +1,235 @@
+"""What each row of a transcript says, open or folded, and what an app adds to it."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import TypeAlias
+
+from attrs import evolve, frozen
+
+from silo_state import Dispatch, Message, Notice, Row, TextBlock, ToolCall, Turn, WorkerLink
+from silo_state._state.views.phrases import Translator
+from silo_state.chat import _words as words
+from silo_state.chat._text.legible import in_pieces
+from silo_state.chat._transcript.calls import (
+    call_detail,
+    plan_in,
+    title_spans,
+    whole_title,
+    without_plan,
+)
+from silo_state.chat._transcript.content import content
+from silo_state.chat._transcript.folds import (
+    Drawing,
+    OnLocation,
+    button,
+    folded_text,
+    markdown_paragraphs,
+    note,
+    prompt_paragraphs,
+    thought_paragraphs,
+    worker_link,
+)
+from silo_state.chat._values import Action, Paragraph, Span
+
+__all__ = ["Drawing", "OnLocation", "content", "paragraphs", "turn_end"]
+
+_LONGEST_NOTE = 500
+# A longer notice would outweigh the answer around it, so it folds unless it is an error.
+_LONGEST_OPEN_NOTICE = 200
+
+
+def paragraphs(row: Row, drawing: Drawing) -> list[Paragraph]:
+    """For any row but the text of the agent's messages, which streams."""
+    match row:
+        case Message(role="thought"):
+            return _thought(row, drawing)
+        case Message():
+            return _prompt(row, drawing)
+        case ToolCall():
+            return _call(row, drawing)
+        case Dispatch():
+            return [_dispatch(row, drawing)]
+        case Notice():
+            return _notice(row, drawing)
+
+
+def turn_end(turn: Turn, say: Translator) -> list[Paragraph]:
+    found = []
+    if turn.error:
+        found.append(Paragraph("error", (Span(str(turn.error)),), gap=True))
+    elif said := words.ending(turn, say):
+        found.append(note(said, gap=True))
+    if answer := turn.text:  # It follows every answer, so it is quieter than a link.
+        copy = Action(say("Copy as Markdown"), copies=answer)
+        found.append(Paragraph("note", (Span(copy.label, ("dim",), copy),), gap=True))
+    return found
+
+
+def _prompt(row: Message, drawing: Drawing) -> list[Paragraph]:
+    text = "\n".join(each.text for each in row.blocks if isinstance(each, TextBlock))
+    found = prompt_paragraphs(text.lstrip("\n").rstrip(), drawing)
+    for position, block in enumerate(row.blocks):
+        if not isinstance(block, TextBlock):
+            found += content(block, str(position), drawing)
+    return found
+
+
+def _thought(row: Message, drawing: Drawing) -> list[Paragraph]:
+    found = [_row_heading(drawing, Span(drawing.say("Thinking"), ("dim",)))]
+    if "" in drawing.opened:
+        found += _indented(thought_paragraphs(row.text, drawing))
+    return found
+
+
+def _call(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
+    worker = drawing.snapshot.delegations.get(call.subagent_id or "")
+    sign, word = words.marked(words.call_state(call, worker), drawing.say)
+    found = [_row_heading(drawing, sign, *title_spans(call, drawing), *_unless_ticked(sign, word))]
+    if "" in drawing.opened:
+        found += _indented(list(in_pieces(_opened_call(call, drawing))))
+    # Some agents put a worker's calls among their own.
+    parent = call.parent_tool_call_id
+    return _indented(found) if parent and parent not in drawing.snapshot.delegations else found
+
+
+def _opened_call(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
+    if plan := plan_in(call):
+        rest = call_detail(without_plan(plan, call), drawing)
+        detail = markdown_paragraphs(plan, "plan", drawing) + rest
+    else:
+        detail = call_detail(call, drawing)
+    whole = whole_title(call, drawing)
+    if words.one_line(whole) != whole:
+        is_short = len(whole) <= _LONGEST_NOTE
+        detail[:0] = (
+            [note(whole)] if is_short else folded_text(whole, "title", drawing, is_literal=True)
+        )
+    worker_id = call.subagent_id or call.tool_call_id
+    if drawing.snapshot.transcript_of(worker_id):
+        detail += content(WorkerLink(subagent_id=worker_id), "worker", drawing)
+    return detail or [note(drawing.say("No details."))]
+
+
+def _indented(drawn: list[Paragraph]) -> list[Paragraph]:
+    return [evolve(each, indent=each.indent + 1) for each in drawn]
+
+
+def _unless_ticked(sign: Span, word: Span) -> tuple[Span, ...]:
+    return () if sign.text == words.TICK or not word.text else (Span("  "), word)
+
+
+def _dispatch(row: Dispatch, drawing: Drawing) -> Paragraph:
+    worker = drawing.snapshot.delegations.get(row.subagent_id)
+    sign, word = words.marked(words.worker_state(worker) if worker else "unknown", drawing.say)
+    kind = drawing.say("Resumed") if row.resumed else drawing.say("Worker")
+    name = worker_link(row.subagent_id, drawing)
+    if word.styles == ("blue",):  # It would read as part of the link.
+        word = Span(word.text, ("dim",))
+    return Paragraph(
+        "row", (sign, Span(f" {kind} ", ("dim",)), name, *_unless_ticked(sign, word)), gap=True
+    )
+
+
+def _notice(row: Notice, drawing: Drawing) -> list[Paragraph]:
+    if row.kind == "notice":
+        text = ": ".join(filter(None, [row.title, row.description]))
+        if row.severity == "error":
+            return [Paragraph("error", (Span(text),), gap=True)]
+        colour = "yellow" if row.severity == "warning" else "dim"
+        if len(text) <= _LONGEST_OPEN_NOTICE:
+            return [Paragraph("note", (Span(text, (colour,)),), gap=True)]
+        line = _row_heading(drawing, Span(words.one_line(text), (colour,)))
+        return [line, *_indented([note(text)])] if "" in drawing.opened else [line]
+    sign, word = words.marked((row.status or "").replace("_", " "), drawing.say)
+    title = drawing.say("Context compaction") if row.kind == "compaction" else row.title
+    line = _row_heading(drawing, sign, Span(f" {title}"), *_unless_ticked(sign, word))
+    detail = note(row.error or row.description or drawing.say("No details."))
+    return [line, evolve(detail, indent=1)] if "" in drawing.opened else [line]
+
+
+def _row_heading(drawing: Drawing, *spans: Span) -> Paragraph:
+    is_open = "" in drawing.opened
+    action = Action(
+        drawing.say("Fold") if is_open else drawing.say("Open"), partial(drawing.toggle, "")
+    )
+    clickable = tuple(Span(each.text, each.styles, action) for each in spans)
+    return Paragraph("row", clickable, gap=True, marker="▾" if is_open else "▸")
+
+
+DrawTool: TypeAlias = Callable[[ToolCall], Iterable[Paragraph] | None]
+RowActions: TypeAlias = Callable[[Row], Iterable[Action] | None]
+
+
+@frozen
+class Additions:
+    draw_tool: DrawTool | None
+    row_actions: RowActions | None
+    report: Callable[[Exception], object]
+
+    def paragraphs(self, row: Row) -> list[Paragraph] | None:
+        """The app's drawing of the row, if it has one."""
+        if self.draw_tool is None or not isinstance(row, ToolCall):
+            return None
+        try:
+            drawn = self.draw_tool(row)
+            return None if drawn is None else [self._paragraph(each) for each in drawn]
+        except Exception as error:
+            self.report(error)
+            return None
+
+    def buttons(self, row: Row) -> tuple[Span, ...]:
+        """The app's actions for the row, each after a space."""
+        if self.row_actions is None:
+            return ()
+        try:
+            actions = [self._action(each) for each in self.row_actions(row) or ()]
+        except Exception as error:
+            self.report(error)
+            return ()
+        return tuple(span for action in actions for span in (Span("   "), button(action)))
+
+    # These check each value now, since a view that met a wrong one would be left half drawn.
+
+    def _paragraph(self, given: Paragraph) -> Paragraph:
+        _expect(Paragraph, given)
+        _expect(str, given.kind, given.marker)
+        _expect(int, given.gap, given.indent, given.quote, given.level)
+        _expect(bytes, given.image)
+        cells = tuple(tuple(map(self._spans, row)) for row in given.cells)
+        return evolve(given, spans=self._spans(given.spans), cells=cells)
+
+    def _spans(self, given: Iterable[Span]) -> tuple[Span, ...]:
+        spans = []
+        for span in given:
+            _expect(Span, span)
+            _expect(str, span.text, *span.styles)
+            action = span.action and self._action(span.action)
+            spans.append(Span(span.text, tuple(span.styles), action))
+        return tuple(spans)
+
+    def _action(self, given: Action) -> Action:
+        _expect(Action, given)
+        _expect(str, given.label, given.hint, given.copies or "")
+        return evolve(given, run=guarded(given.run, self.report))
+
+
+def guarded(
+    function: Callable[..., object], report: Callable[[Exception], object]
+) -> Callable[..., None]:
+    """For the app's code that a click runs. PyQt ends the program if such code raises."""
+
+    def run(*given: object) -> None:
+        try:
+            function(*given)
+        except Exception as error:
+            report(error)
+
+    return run
+
+
+def _expect(kind: type, *values: object) -> None:
+    for value in values:
+        if not isinstance(value, kind):
+            raise TypeError(
+                f"draw_tool or row_actions gave {type(value).__name__} in place of {kind.__name__}."
+            )

@@ -1,0 +1,205 @@
+"""The state of a session, a call or a worker, and the panel's own labels, in a few words."""
+
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from silo_state import AuthMethod, Command, Delegation, QuestionField, Snapshot, ToolCall, Turn
+from silo_state._state.views.phrases import Translator, phrase
+from silo_state.chat._text.legible import harmless, visible
+from silo_state.chat._values import Action, Span
+
+PROBLEM = Span("✗", ("red",))
+TICK = "✓"
+_STATUSES = {
+    "connecting": Span(phrase("Connecting…"), ("dim",)),
+    "needs_auth": Span(phrase("Sign-in needed"), ("yellow",)),
+    "idle": Span(phrase("Ready"), ("dim",)),
+    "working": Span(phrase("Working…"), ("blue",)),
+    "waiting": Span(phrase("Waiting for you"), ("yellow",)),
+    "unknown": Span(phrase("Activity unknown"), ("yellow",)),
+    "disconnected": Span(phrase("Disconnected"), ("red",)),
+    "closed": Span(phrase("Closed"), ("dim",)),
+}
+_ENDINGS = {
+    "cancelled": phrase("Stopped."),
+    "max_tokens": phrase("Stopped at the token limit."),
+    "max_turn_requests": phrase("Stopped at the request limit."),
+    "refusal": phrase("The agent refused to go on."),
+}
+# Each state's sign and colour. The word always goes with them.
+_LOOKS = {
+    phrase("running"): ("●", "blue"),
+    phrase("in progress"): ("●", "blue"),
+    phrase("needs you"): ("●", "yellow"),
+    phrase("handed off"): ("→", "blue"),
+    phrase("completed"): (TICK, "green"),
+    phrase("refused"): ("⊘", "yellow"),
+    phrase("failed"): ("✗", "red"),
+    phrase("pending"): ("○", "dim"),
+    phrase("unfinished"): ("○", "dim"),
+    phrase("cancelled"): ("○", "dim"),
+    phrase("disconnected"): ("○", "dim"),
+    phrase("unknown"): ("○", "dim"),
+}
+
+
+def title(snapshot: Snapshot, say: Translator) -> str:
+    return one_line(snapshot.title or "") or agent_name(snapshot) or say("Chat")
+
+
+def agent_name(snapshot: Snapshot) -> str:
+    agent = snapshot.agent
+    return one_line(agent.title or agent.name or "") if agent else ""
+
+
+def sign_in_line(method: AuthMethod, command: Sequence[str]) -> str:
+    """The command as a shell would take it, with the variables that the agent adds."""
+    variables = [f"{name}={value}" for name, value in method.env.items()]
+    words = ["env", *variables, *command] if variables else command
+    return visible(shlex.join(words))
+
+
+def status(snapshot: Snapshot, say: Translator) -> Span:
+    turn = snapshot.turn
+    if turn and turn.open and turn.cancel_requested:
+        return Span(say("Stopping…"), ("dim",))
+    known = _STATUSES.get(snapshot.status)
+    return Span(say(known.text), known.styles) if known else Span(snapshot.status)
+
+
+def badge(snapshot: Snapshot, say: Translator) -> str:
+    counts, turn = snapshot.delegation_counts, snapshot.turn
+    if counts.outstanding is None:  # The agent does not say, which is not the same as none.
+        may_run = counts.handed_off or (turn and turn.open and turn.dispatched)
+        return say("{count} dispatched", count=counts.dispatched) if may_run else ""
+    by_state = {
+        phrase("{count} running"): counts.outstanding,
+        phrase("{count} handed off"): counts.handed_off,
+    }
+    parts = [say(state, count=count) for state, count in by_state.items() if count]
+    return ", ".join(parts)
+
+
+def usage(snapshot: Snapshot, say: Translator) -> str:
+    percent, used = snapshot.context_percent, snapshot.usage
+    parts = []
+    if percent is not None:
+        share = "<1%" if 0 < percent < 1 else f"{min(percent, 100):.0f}%"
+        parts.append(say("{percent} of context", percent=share))
+    if used and used.cost is not None:
+        amount = "<0.01" if 0 < used.cost < 0.01 else f"{used.cost:.2f}"
+        parts.append(f"{amount} {used.currency or ''}".strip())
+    return " · ".join(parts)
+
+
+def ending(turn: Turn, say: Translator) -> str:
+    """What to say after a turn that ended with no error; nothing if all went as usual."""
+    if turn.cancel_requested or turn.stop_reason in _ENDINGS:
+        return say(_ENDINGS.get(turn.stop_reason or "", _ENDINGS["cancelled"]))
+    return "" if turn.has_output else say("The agent ended its turn with no output.")
+
+
+def call_state(call: ToolCall, worker: Delegation | None) -> str:
+    if call.refused:
+        return "refused"
+    if worker and call.status == "completed":  # The call says so whatever became of its worker.
+        return worker_state(worker)
+    if call.handed_off:
+        return "handed off"
+    if call.running:
+        return "pending" if call.status == "pending" else "running"
+    return "unfinished" if call.status in ("pending", "in_progress") else one_line(call.status, 24)
+
+
+def worker_state(worker: Delegation) -> str:
+    if worker.state == "started":
+        return "needs you" if worker.needs_input else "running"
+    return worker.state
+
+
+def worker_name(snapshot: Snapshot, subagent_id: str) -> str:
+    worker = snapshot.delegations.get(subagent_id)
+    return one_line((worker and worker.name) or subagent_id)
+
+
+def marked(state: str, say: Translator) -> tuple[Span, Span]:
+    """A state as a sign, and as a word."""
+    sign, colour = _LOOKS.get(state, ("○", "dim"))
+    word = say(state) if state in _LOOKS else state  # An agent may have a state of its own.
+    return Span(sign, (colour,)), Span(word, ("dim" if state == "completed" else colour,))
+
+
+def one_line(text: str, length: int = 80) -> str:
+    words = harmless(" ".join(text[: 4 * length].split()))
+    return words if len(words) <= length else words[: length - 1] + "…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def lines_out_of_view(above: int, below: int, say: Translator) -> str:
+    parts = []
+    if above:
+        parts.append(
+            say("1 more line above") if above == 1 else say("{count} more lines above", count=above)
+        )
+    if below:
+        parts.append(
+            say("1 more line below") if below == 1 else say("{count} more lines below", count=below)
+        )
+    return ", ".join(parts)
+
+
+def requests_out_of_view(above: int, below: int, say: Translator) -> str:
+    parts = []
+    if above:
+        parts.append(
+            say("1 more request above")
+            if above == 1
+            else say("{count} more requests above", count=above)
+        )
+    if below:
+        parts.append(
+            say("1 more request below")
+            if below == 1
+            else say("{count} more requests below", count=below)
+        )
+    return ", ".join(parts)
+
+
+def section_title(name: str, statuses: Iterable[str], say: Translator) -> str:
+    counts = Counter(filter(None, statuses))
+    summary = ", ".join(
+        say("{count} {status}", count=count, status=status) for status, count in counts.items()
+    )
+    return f"{name} · {summary}" if summary else name
+
+
+def command_offer(command: Command) -> str:
+    words = f"{command.hint or ''} — {command.description}".strip(" —").split()
+    return f"/{command.name}  ·  {' '.join(words)}".rstrip(" ·")
+
+
+def field_title(field: QuestionField) -> str:
+    """A flag always has an answer, so it needs no star."""
+    title = field.title or field.name
+    return f"{title} *" if field.required and field.type != "boolean" else title
+
+
+def field_defaults(field: QuestionField) -> list[str]:
+    given = field.default if isinstance(field.default, tuple) else (field.default,)
+    return [str(each) for each in given if each is not None]
+
+
+def buttons(
+    step: Callable[[bool], object], close: Callable[[], object], say: Translator
+) -> tuple[Action, ...]:
+    """`step` is told whether to go backwards."""
+    return (
+        Action("↑", partial(step, True), hint=say("Previous match")),
+        Action("↓", partial(step, False), hint=say("Next match")),
+        Action("✕", close, hint=say("Stop finding")),
+    )
