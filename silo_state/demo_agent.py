@@ -20,7 +20,6 @@ from typing import Any, TypeAlias
 
 from typing_extensions import override
 
-# Not from `silo_state`, or the agent's own process would import the whole store.
 from silo_state._state.errors import UsageError
 from silo_state._transports.interface import USED_ONCE, Receiver, SingleUse, Transport
 

@@ -5,13 +5,14 @@ from collections.abc import Callable
 from attrs import define, frozen
 
 from silo_state._acp import dialects, handshake
-from silo_state._acp.fields import Fields, dig, dig_text
+from silo_state._acp.fields import Fields
 from silo_state._acp.jsonrpc import RequestId
 from silo_state._acp.updates import content, overview
 from silo_state._state import events
 from silo_state._state.agent import EFFORT, SessionInfo
 from silo_state._state.errors import Failure, asks_for_sign_in
 from silo_state._state.events import Event
+from silo_state._state.frozen import dig, dig_text
 
 INITIALIZE = "initialize"
 NEW_SESSION = "session/new"

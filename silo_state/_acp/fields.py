@@ -102,20 +102,6 @@ class Fields:
             self.problems.append(f"Ignored {key!r}, which should be {expected}.")
 
 
-def dig(value: Any, *path: str) -> Any:
-    """Follow `path` through a vendor's data, where an odd shape just means absent."""
-    for key in path:
-        if not isinstance(value, dict):
-            return None
-        value = value.get(key)
-    return value
-
-
-def dig_text(value: Any, *path: str) -> str | None:
-    value = dig(value, *path)
-    return encodable(value) if type(value) is str else None
-
-
 def given(**values: object) -> Object:
     """The arguments that are not `None`."""
     return {name: value for name, value in values.items() if value is not None}

@@ -4,9 +4,10 @@ from collections.abc import Collection, Mapping
 
 from silo_state._acp import dialects
 from silo_state._acp.commands import Outgoing
-from silo_state._acp.fields import Fields, Object, dig, dig_text
+from silo_state._acp.fields import Fields, Object
 from silo_state._state.agent import AgentInfo, AuthMethod, Capabilities
 from silo_state._state.errors import UsageError
+from silo_state._state.frozen import dig, dig_text
 from silo_state._version import VERSION
 
 VERSIONS = (1, 2)

@@ -5,9 +5,9 @@ import re
 from collections.abc import Mapping
 from typing import Any, TypeAlias
 
-from silo_state._acp.fields import Fields, Object, dig_text, given
+from silo_state._acp.fields import Fields, Object, given
 from silo_state._state.errors import INTERNAL_ERROR, REQUEST_CANCELLED, Failure
-from silo_state._state.frozen import encodable
+from silo_state._state.frozen import dig_text, encodable
 from silo_state._state.reports import WireMessage
 
 RequestId: TypeAlias = str | int | float | None

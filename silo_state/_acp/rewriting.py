@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from silo_state._acp import dialects, updates
-from silo_state._acp.fields import Object, dig
+from silo_state._acp.fields import Object
 from silo_state._acp.jsonrpc import serialise
-from silo_state._state.frozen import merged
+from silo_state._state.frozen import dig, merged
 
 Path: TypeAlias = tuple[str, ...]
 

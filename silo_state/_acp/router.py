@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 from silo_state._acp.dialects import AddressedParams, worker_named_by
-from silo_state._acp.fields import Object, dig_text
+from silo_state._acp.fields import Object
 from silo_state._acp.jsonrpc import serialise
 from silo_state._acp.session import Session
 from silo_state._state import queries
 from silo_state._state.events import SessionNamed
+from silo_state._state.frozen import dig_text
 from silo_state._state.ledger import WorkerId
 from silo_state._state.snapshot import Snapshot
 

@@ -11,10 +11,11 @@ from attrs import Factory, define, evolve
 
 from silo_state._acp import updates
 from silo_state._acp.calls import INITIALIZE, OPENINGS, RENAME
-from silo_state._acp.fields import Fields, Object, dig, dig_text
+from silo_state._acp.fields import Fields, Object
 from silo_state._acp.jsonrpc import failure_in, serialise
 from silo_state._acp.rewriting import Path, put
 from silo_state._state.errors import Failure, sign_in_verdict
+from silo_state._state.frozen import dig, dig_text
 from silo_state._state.secrets import Secrets, marked
 
 _KEPT_WHOLE = (

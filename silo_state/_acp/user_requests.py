@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 
 from silo_state._acp import dialects
-from silo_state._acp.fields import Fields, Object, dig_text
+from silo_state._acp.fields import Fields, Object
 from silo_state._acp.secrets import of_answer
 from silo_state._acp.updates.tools import tool_call
 from silo_state._state.agent import ConfigChoice
 from silo_state._state.events import Event, PermissionAsked, QuestionAsked, ToolCallReported
-from silo_state._state.frozen import encodable
+from silo_state._state.frozen import dig_text, encodable
 from silo_state._state.ledger import WorkerId
 from silo_state._state.requests import PermissionOption, PermissionRequest, Question, QuestionField
 

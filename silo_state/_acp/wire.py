@@ -15,7 +15,7 @@ from silo_state._acp import calls, commands, jsonrpc, local_events, secrets, upd
 from silo_state._acp.calls import INITIALIZE, NEW_SESSION, OPENINGS, REOPENINGS, Call
 from silo_state._acp.commands import Outgoing
 from silo_state._acp.dialects import VENDOR_MESSAGES
-from silo_state._acp.fields import Fields, Object, dig, dig_text
+from silo_state._acp.fields import Fields, Object
 from silo_state._acp.jsonrpc import RequestId
 from silo_state._acp.requests import Requests
 from silo_state._acp.router import Router
@@ -24,7 +24,7 @@ from silo_state._acp.session import Session
 from silo_state._state import events, queries
 from silo_state._state.agent import AgentInfo
 from silo_state._state.errors import UNREADABLE, Failure, UsageError
-from silo_state._state.frozen import encodable
+from silo_state._state.frozen import dig, dig_text, encodable
 from silo_state._state.ledger import WorkerId
 from silo_state._state.reports import Update
 from silo_state._state.secrets import OVERHEARD, Secrets

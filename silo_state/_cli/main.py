@@ -24,7 +24,6 @@ from silo_state._cli import agents, printing, window
 from silo_state._cli.printing import View
 from silo_state._cli.run import COMMANDS, Chat
 from silo_state._cli.terminal import Screen, one_line, secrets_in
-from silo_state._state.snapshot import without_secrets
 
 _MISUSED = 2
 _INTERRUPTED = 130
@@ -88,7 +87,7 @@ def _run(options: argparse.Namespace, screen: Screen) -> None:
         screen.line(f"{size + saved:,} bytes are now {size:,}." if saved else "Nothing to remove.")
     else:
         (last,) = deque(replay(options.file, session_id=options.session), maxlen=1)
-        (printing.as_json if options.json else printing.as_text)(without_secrets(last), screen)
+        (printing.as_json if options.json else printing.as_text)(last, screen)
 
 
 def _agent(options: argparse.Namespace, entries: agents.Entries) -> InstalledAgent:

@@ -1,10 +1,8 @@
 """A session in words: a live one as it changes, and a recording's end state."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, cast
-
-import attrs
+from collections.abc import Iterable
+from typing import cast
 
 from silo_state import (
     ConfigOption,
@@ -12,18 +10,17 @@ from silo_state import (
     Dispatch,
     Message,
     Notice,
+    OutputAppended,
     PermissionRequest,
-    QuestionField,
     Reset,
     Row,
     SessionStore,
     Snapshot,
-    Terminal,
     TextAppended,
     ToolCall,
-    ToolContent,
     TranscriptChange,
     Turn,
+    to_json,
 )
 from silo_state._cli.terminal import Screen
 from silo_state.chat import Paragraph, Span
@@ -111,7 +108,7 @@ class View:
             elif isinstance(change, TextAppended):
                 message = cast(Message, self._store.snapshot.transcript[change.index])
                 self._screen.stream(message.key, message.role, change.text)
-            else:
+            elif not isinstance(change, OutputAppended):
                 self._show_row(change.row)
 
     def _show_row(self, row: Row) -> None:
@@ -139,22 +136,6 @@ class View:
             self._screen.line(text)
 
 
-# Scripts read this output, so it keeps the fields of the first release. `to_json` has them all.
-_LEFT_OUT = {
-    "AuthMethod": ("type", "args", "env", "takes_key", "command"),
-    "Capabilities": ("fork_session", "rename_session", "additional_directories", "system_prompt"),
-    "ConfigOption": ("meta",),
-    "Message": ("meta",),
-    "PermissionOption": ("meta",),
-    "PermissionRequest": ("meta",),
-    "Question": ("elicitation_id",),
-    "Snapshot": ("turns", "extensions", "cwd", "held_prompts"),
-    "Terminal": ("can_cancel",),
-    "ToolCall": ("can_cancel", "meta", "refused"),
-    "Turn": ("meta", "first_row", "end_row"),
-}
-
-
 def as_text(snapshot: Snapshot, screen: Screen) -> None:
     agent = snapshot.agent and " ".join(filter(None, [snapshot.agent.name, snapshot.agent.version]))
     screen.line(f"session: {snapshot.session_id or 'none'}" + (f" ({agent})" if agent else ""))
@@ -179,26 +160,4 @@ def as_text(snapshot: Snapshot, screen: Screen) -> None:
 
 
 def as_json(snapshot: Snapshot, screen: Screen) -> None:
-    workers = [*snapshot.delegations, *snapshot.worker_transcripts]
-    transcripts = {worker: snapshot.transcript_of(worker) for worker in workers}
-    document = _plain(snapshot) | {"worker_transcripts": transcripts}
-    screen.write(json.dumps(document, default=_encode, indent=2) + "\n")
-
-
-def _encode(value: object) -> object:
-    if isinstance(value, Mapping):
-        return dict(value)
-    if isinstance(value, Sequence):  # Rows are of several classes, so each names its own.
-        return [{"class": type(each).__name__} | _plain(each) for each in value]
-    return _plain(value)
-
-
-def _plain(value: Any) -> dict[str, object]:
-    names = [each.name for each in attrs.fields(type(value)) if not each.name.startswith("_")]
-    names = [name for name in names if name not in _LEFT_OUT.get(type(value).__name__, ())]
-    if isinstance(value, Message):
-        names += ["text", "blocks"]
-    elif isinstance(value, Terminal):
-        names.append("output")
-    tag = ["type"] if isinstance(value, ToolContent | ConfigOption | QuestionField) else []
-    return {name: getattr(value, name) for name in tag + names}
+    screen.write(json.dumps(to_json(snapshot), indent=2) + "\n")

@@ -81,3 +81,17 @@ def merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> Mapping[str, Any]:
         are_objects = isinstance(known, dict) and isinstance(value, dict)
         both[key] = FrozenDict({**known, **value}) if are_objects else value
     return FrozenDict(both)
+
+
+def dig(value: Any, *path: str) -> Any:
+    """Follow `path` through a vendor's data, where an odd shape just means absent."""
+    for key in path:
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
+    return value
+
+
+def dig_text(value: Any, *path: str) -> str | None:
+    value = dig(value, *path)
+    return encodable(value) if type(value) is str else None

@@ -147,8 +147,3 @@ class Ledger:
     plan_text_id: str | None = None
     plan_step_ids: tuple[str, ...] = ()
     config: ConfigLedger = ConfigLedger()
-
-
-# Pickles of releases 1 and 2 hold a ledger, which is loaded and thrown away. Each class that they
-# name must still be found here, and any class without slots will do for one that has gone.
-Letter = Repeat = Worker = Ledger

@@ -79,8 +79,6 @@ def to_table(items: Iterable[tuple[Hashable, V | None]]) -> Table[V]:
 
 NO_ENTRIES: Table[Any] = Leaf()
 
-_rebuild = to_table  # The name in release 1's pickles.
-
 
 # A persistent sequence that only grows, and whose items can be found by name. All but the last item
 # sit in a trie of tuples. Versions share every chunk that did not change, so finding what differs
@@ -311,15 +309,6 @@ class Catalog(Mapping[str, V]):
     def __reduce__(self) -> tuple[Any, ...]:
         return dict, (dict(self),)
 
-    def __setstate__(self, stored: tuple[None, dict[str, Any]]) -> None:
-        """Release 1 stored pairs, and release 2 the keys and the values."""
-        _, slots = stored
-        if "_pairs" in slots:
-            self._keys = to_series(key for key, _ in slots["_pairs"])
-            self._values = to_table(slots["_pairs"])
-        else:
-            self._keys, self._values = slots["_keys"], slots["_values"]
-
 
 NO_KEYS: Catalog[Any] = Catalog()
 
@@ -413,3 +402,7 @@ def to_rope(text: str | Rope) -> Rope:
     if isinstance(text, Rope):
         return text
     return Rope(text) if text else NO_TEXT
+
+
+def to_rope_or_none(text: str | Rope | None) -> Rope | None:
+    return None if text is None else to_rope(text)

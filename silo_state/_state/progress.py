@@ -6,8 +6,7 @@ from attrs import field, frozen
 
 from silo_state._state.errors import Failure
 from silo_state._state.frozen import NO_JSON, Json, freezing
-from silo_state._state.lazy import joined_on_read
-from silo_state._state.persistent import NO_TEXT, Rope, to_rope
+from silo_state._state.persistent import NO_TEXT, Rope, to_rope, to_rope_or_none
 from silo_state._state.rows import Diff
 from silo_state._state.value import Value
 
@@ -126,7 +125,6 @@ class StopCall:
     params: Mapping[str, Json]
 
 
-@joined_on_read("task")
 @frozen(kw_only=True, slots=False)
 class Delegation(Value):
     """The agent has reported this worker, a subagent to which it handed a task."""
@@ -135,8 +133,7 @@ class Delegation(Value):
     """The worker's id, which stays the same when it is resumed."""
     name: str | None = None
     """The name that the agent gave it, if any."""
-    task: str | None = None
-    """The first prompt that it was given, if that is known."""
+    _task: Rope | None = field(default=None, converter=to_rope_or_none, alias="task")
     state: str = "started"
     """It is `started`, `completed`, `failed`, `cancelled` or `disconnected`."""
     parent_id: str | None = None
@@ -147,6 +144,11 @@ class Delegation(Value):
     """Whether `SessionStore.cancel_delegation` can stop it now."""
     error: Failure | None = None
     """Why it failed, if the agent said."""
+
+    @property
+    def task(self) -> str | None:
+        """The first prompt that it was given, if that is known."""
+        return None if self._task is None else str(self._task)
 
 
 @frozen(kw_only=True, slots=False)

@@ -7,8 +7,7 @@ from attrs import field, frozen
 from typing_extensions import override
 
 from silo_state._state.frozen import NO_JSON, Json, freezing
-from silo_state._state.lazy import joined_on_read
-from silo_state._state.persistent import NO_TEXT, Rope, Series, to_rope, to_series
+from silo_state._state.persistent import NO_TEXT, Rope, Series, to_rope, to_rope_or_none, to_series
 from silo_state._state.value import Value
 
 
@@ -279,7 +278,6 @@ class Location(Value):
     """The line's number, if the agent gave one."""
 
 
-@joined_on_read("content")
 @frozen(kw_only=True, slots=False, field_transformer=freezing)
 class ToolCall(Value):
     """This row is one use of a tool. It merges all of the agent's reports on the call."""
@@ -298,8 +296,7 @@ class ToolCall(Value):
     """The agent said `pending`, `in_progress`, `paused`, `completed`, `failed` or `cancelled`."""
     running: bool = False
     """Whether to draw a spinner. It ends with the turn, even if `status` never does."""
-    content: tuple[ToolContent, ...] = ()
-    """What the call has produced so far."""
+    _content: Sequence[ToolContent] = field(default=(), alias="content")
     locations: tuple[Location, ...] = ()
     """The places in files that it touches."""
     raw_input: Json = None
@@ -334,6 +331,11 @@ class ToolCall(Value):
     _counted: int = field(default=0, alias="_counted", eq=False, repr=False)
 
     @property
+    def content(self) -> tuple[ToolContent, ...]:
+        """What the call has produced so far."""
+        return tuple(self._content)
+
+    @property
     def text(self) -> str:
         """The text blocks and terminal output in `content`, a line apart."""
         return "\n".join(
@@ -357,7 +359,6 @@ class Dispatch(Value):
     """Where this run begins in the worker's own transcript. It takes no part in equality."""
 
 
-@joined_on_read("description")
 @frozen(kw_only=True, slots=False)
 class Notice(Value):
     """This row is a word from the agent's program, and not from its model."""
@@ -370,12 +371,16 @@ class Notice(Value):
     """It is `info`, `warning` or `error`."""
     title: str = ""
     """What happened, in a line."""
-    description: str | None = None
-    """More about it. For a compaction, this is the summary so far."""
+    _description: Rope | None = field(default=None, converter=to_rope_or_none, alias="description")
     status: str | None = None
     """A compaction is `in_progress`, `completed`, `failed` or `cancelled`. A notice has `None`."""
     error: str | None = None
     """Why a compaction failed, if the agent said."""
+
+    @property
+    def description(self) -> str | None:
+        """More about it. For a compaction, this is the summary so far."""
+        return None if self._description is None else str(self._description)
 
 
 Row: TypeAlias = Message | ToolCall | Dispatch | Notice

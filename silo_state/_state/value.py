@@ -7,8 +7,6 @@ from typing import TYPE_CHECKING, Any
 from attrs import fields
 from typing_extensions import override
 
-from silo_state._state.lazy import joined
-
 
 class Value:
     __slots__ = ()
@@ -19,11 +17,6 @@ class Value:
         is_ours = cls.__module__.startswith("silo_state.")
         arguments = {each.alias: getattr(self, each.name) for each in public_fields(cls)}
         return restore, (cls.__name__ if is_ours else cls, arguments)
-
-    def __setstate__(self, stored: dict[str, Any]) -> None:
-        """Releases 1 and 2 stored each attribute. Bookkeeping goes; newer fields get defaults."""
-        known = (each for each in public_fields(type(self)) if each.name in stored)
-        type(self).__init__(self, **{each.alias: joined(stored[each.name]) for each in known})
 
 
 def restore(kind: str | type, arguments: dict[str, Any]) -> Any:
@@ -36,7 +29,7 @@ def public_fields(cls: Any) -> list[Any]:
     return [each for each in fields(cls) if each.init and not each.alias.startswith("_")]
 
 
-__all__ = ["patch", "replace"]
+__all__ = ["Value", "patch", "public_fields", "replace"]
 
 if TYPE_CHECKING:
     from attrs import evolve as patch

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from silo_state._acp import calls, commands, handshake
 from silo_state._acp.commands import Outgoing, check_advertised, checked_json, checked_text
@@ -15,9 +15,7 @@ from silo_state._store.engine import Engine
 from silo_state._store.handlers import Handler, serve_with
 from silo_state._store.reply import Replies, Reply
 from silo_state._transports.interface import Transport, checked_transport
-
-if TYPE_CHECKING:
-    from silo_state._transports.stdio import SignInCommand
+from silo_state._transports.stdio import SignInCommand, sign_in_command
 
 # For a store, which starts its own connection once it has joined it, or never if it is fed.
 NOT_YET: Any = object()
@@ -116,20 +114,16 @@ class Connection:
 
         return self._command(send)
 
-    def sign_in_command(self, method_id: str) -> "SignInCommand":
+    def sign_in_command(self, method_id: str) -> SignInCommand:
         """Return what to run in a terminal for a method of type `terminal`, or with a `command`.
 
         It raises `UsageError` for any other method. A `terminal` method runs the agent's own
         program, so it also does for one of those if no `StdioTransport` started the agent.
         """
-        from silo_state._transports import stdio  # It would slow every import.
-
         chosen = handshake.find(self.agent, method_id)
         if chosen.type != "terminal" and not chosen.command:
             raise UsageError(f"The agent lists no terminal sign-in method {method_id!r}.")
-        return stdio.sign_in_command(
-            self._engine.transport, chosen.command, chosen.args, chosen.env
-        )
+        return sign_in_command(self._engine.transport, chosen.command, chosen.args, chosen.env)
 
     def logout(self) -> Reply[None]:
         """Sign out, which leaves every session in `needs_auth`.

@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 from silo_state._acp import jsonrpc, local_events
 from silo_state._acp.commands import checked_json, checked_text
-from silo_state._acp.fields import Object, dig_text
+from silo_state._acp.fields import Object
 from silo_state._acp.requests import OpenRequest
 from silo_state._state import queries
 from silo_state._state.errors import INTERNAL_ERROR, AgentError, UsageError
-from silo_state._state.frozen import encodable, freeze
+from silo_state._state.frozen import dig_text, encodable, freeze
 from silo_state._state.views.undo import hunks_between
 from silo_state._store.engine import Engine
 

@@ -20,7 +20,7 @@ from silo_state._state.errors import UsageError
 from silo_state._state.persistent import Series
 from silo_state._state.rows import Row
 from silo_state._state.snapshot import Snapshot, rows_of
-from silo_state._state.views.transcript import Changes, Reset, row_changes
+from silo_state._state.views.transcript import Reset, row_changes
 
 _log = logging.getLogger("silo_state")
 
@@ -242,11 +242,11 @@ class Publisher:
     def select(self, selector: Callable[[Snapshot], T]) -> Observable[T]:
         return self._subscribers.observable(selector, tell_if_different)
 
-    def transcript(self, subagent_id: str | None, terminal_output: bool = False) -> Observable[Any]:
-        def tell(observer: abc.ObserverBase[Changes], before: Any, rows: Series[Row]) -> None:
+    def transcript(self, subagent_id: str | None) -> Observable[Any]:
+        def tell(observer: abc.ObserverBase[Any], before: Any, rows: Series[Row]) -> None:
             if before is NOTHING_YET:
                 observer.on_next((Reset(rows),))
-            elif changes := row_changes(before, rows, terminal_output):
+            elif changes := row_changes(before, rows):
                 observer.on_next(changes)
 
         return self._subscribers.observable(lambda snapshot: rows_of(snapshot, subagent_id), tell)

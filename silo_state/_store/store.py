@@ -1,12 +1,11 @@
 """`SessionStore`: one session's commands and observables."""
 
-import logging
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from operator import attrgetter
-from typing import Any, Literal, Self, TypeVar, overload
+from typing import Any, Self, TypeVar
 
 from attrs import evolve
 from reactivex import Observable
@@ -39,10 +38,12 @@ from silo_state._state.reports import Diagnostic, Update
 from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.settings import Limits, McpServer
 from silo_state._state.snapshot import Snapshot
-from silo_state._state.views.transcript import Changes, TranscriptChange
+from silo_state._state.views.transcript import TranscriptChange
 from silo_state._store.connection import NOT_YET, Connection, agent_path, engine_of
 from silo_state._store.engine import Engine
+from silo_state._store.forms import check_answers
 from silo_state._store.handlers import Handler
+from silo_state._store.journal.writing import Journal
 from silo_state._store.opening import Opener
 from silo_state._store.options import Options
 from silo_state._store.prompts import Prompt, Prompts
@@ -51,8 +52,6 @@ from silo_state._store.reply import Replies, Reply, pump_until
 from silo_state._transports.interface import Transport, checked_transport
 
 T = TypeVar("T")
-
-_log = logging.getLogger("silo_state")
 
 
 class SessionStore:
@@ -153,8 +152,6 @@ class SessionStore:
         wire.secrets.add_all(servers_secrets)
         self._journal = None
         if journal is not None:
-            from silo_state._store.journal.writing import Journal  # It would slow every import.
-
             self._journal = Journal(journal, session, engine.limits, session_id, wire.secrets)
         if wire.router.find(session_id or session.state.session_id):
             if self._journal:
@@ -286,23 +283,14 @@ class SessionStore:
         """
         return self._publisher.transcript(None)
 
-    @overload
     def watch_transcript(
-        self, subagent_id: str | None = None, *, terminal_output: Literal[False] = False
-    ) -> Observable[tuple[TranscriptChange, ...]]: ...
-    @overload
-    def watch_transcript(
-        self, subagent_id: str | None = None, *, terminal_output: bool
-    ) -> Observable[Changes]: ...
-    def watch_transcript(
-        self, subagent_id: str | None = None, *, terminal_output: bool = False
-    ) -> Observable[Changes]:
+        self, subagent_id: str | None = None
+    ) -> Observable[tuple[TranscriptChange, ...]]:
         """Return an observable like `on_transcript_changed`, for the session or for a worker.
 
-        The worker need not have started yet. With `terminal_output`, a call whose terminals have
-        only printed more gives `OutputAppended` in place of `RowChanged`.
+        The worker need not have started yet.
         """
-        return self._publisher.transcript(subagent_id, terminal_output)
+        return self._publisher.transcript(subagent_id)
 
     @property
     def on_update(self) -> Observable[Update]:
@@ -344,12 +332,12 @@ class SessionStore:
     def dispatch(self, params: Mapping[str, object]) -> None:
         """Feed the store the parameters of one `session/update`. It is otherwise like `feed`.
 
-        Parameters with no `sessionId` or no `update` are ignored, with a warning in the log.
+        It raises `UsageError` for parameters with no `sessionId` or no `update`.
         """
         if not (isinstance(params, Mapping) and "sessionId" in params and "update" in params):
-            _log.warning(
-                'dispatch() takes {"sessionId": ..., "update": {"sessionUpdate": ...}}, and has '
-                "ignored something else. Give a whole JSON-RPC message to feed()."
+            raise UsageError(
+                'dispatch() takes {"sessionId": ..., "update": {"sessionUpdate": ...}}. '
+                "Give a whole JSON-RPC message to feed()."
             )
         self.feed("agent", jsonrpc.notification(updates.METHOD, params))
 
@@ -467,8 +455,6 @@ class SessionStore:
                 return False
             if answers is None:
                 return self._requests.answer_key(self._session, key, user_requests.declined())
-            from silo_state._store.forms import check_answers  # Few apps ever need it.
-
             check_answers(question, answers)
             for field in question.fields:
                 if field.secret and field.name in answers:

@@ -3,6 +3,7 @@
 import atexit
 from collections.abc import Callable
 from contextlib import suppress
+from html import escape
 from threading import RLock
 
 from qtpy import QtCore
@@ -14,7 +15,6 @@ from reactivex.disposable import CompositeDisposable, Disposable
 from silo_state import Connection, SessionStore, SiloError
 from silo_state._store import attach as wakeups
 from silo_state.chat._cards.options import Choice, Choices, OptionBinding
-from silo_state.qt._widgets import plain_tooltip
 
 
 def attach(store: SessionStore | Connection) -> DisposableBase:
@@ -141,3 +141,13 @@ def bind_option(
         QObject.disconnect(hook)
 
     return dispose_with(combo, CompositeDisposable(Disposable(unbind), stand_by(store)))
+
+
+_LONGEST_TOOLTIP = 2000
+
+
+def plain_tooltip(text: str | None) -> str | None:
+    if not text:
+        return None
+    shown = text if len(text) <= _LONGEST_TOOLTIP else text[:_LONGEST_TOOLTIP] + "…"
+    return f'<p style="white-space: pre-wrap">{escape(shown)}</p>'

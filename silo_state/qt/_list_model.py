@@ -27,8 +27,7 @@ from silo_state import (
     TranscriptChange,
 )
 from silo_state._state.persistent import to_catalog
-from silo_state.qt._attach import dispose_with, stand_by
-from silo_state.qt._widgets import plain_tooltip
+from silo_state.qt._attach import dispose_with, plain_tooltip, stand_by
 
 _ROOT = QModelIndex()
 

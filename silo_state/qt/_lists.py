@@ -14,7 +14,7 @@ from silo_state import SessionStore
 from silo_state._state.views.phrases import Translator, phrase
 from silo_state.chat import Card, ChatModel, ChatState, Control, Span, _words
 from silo_state.chat._cards.lists import CardPages, indent_of, status_beside
-from silo_state.qt._attach import call_later, dispose_with
+from silo_state.qt._attach import call_later, dispose_with, plain_tooltip
 from silo_state.qt._page import Page
 from silo_state.qt._widgets import (
     Button,
@@ -25,7 +25,6 @@ from silo_state.qt._widgets import (
     Look,
     column,
     perform,
-    plain_tooltip,
     row,
 )
 

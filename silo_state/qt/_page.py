@@ -23,6 +23,7 @@ from typing_extensions import override
 
 from silo_state._state.views.phrases import Translator
 from silo_state.chat import Action, Splice
+from silo_state.qt._attach import plain_tooltip
 from silo_state.qt._formats import (
     CODE,
     CONTINUES,
@@ -35,7 +36,7 @@ from silo_state.qt._formats import (
     QUOTE_STEP,
 )
 from silo_state.qt._typesetter import Typesetter
-from silo_state.qt._widgets import Button, Look, perform, plain_tooltip
+from silo_state.qt._widgets import Button, Look, perform
 
 
 def paint_backdrop(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from copy import copy
-from html import escape
 
 from qtpy.QtCore import QEvent, QObject, QRect, QSize, Qt
 from qtpy.QtGui import QColor, QFont, QFontDatabase, QFontInfo, QPainter, QPaintEvent, QPalette
@@ -26,7 +25,7 @@ from silo_state import SessionStore
 from silo_state.chat import Action, ChatModel, Span
 from silo_state.chat._look import Rgb, colours
 from silo_state.chat._model import translator_of
-from silo_state.qt._attach import attach, dispose_with
+from silo_state.qt._attach import attach, dispose_with, plain_tooltip
 
 Margins = tuple[int, int, int, int]
 
@@ -223,16 +222,6 @@ class Look:
 
     def __getitem__(self, name: str) -> QColor:
         return QColor(self.names[name])
-
-
-_LONGEST = 2000
-
-
-def plain_tooltip(text: str | None) -> str | None:
-    if not text:
-        return None
-    shown = text if len(text) <= _LONGEST else text[:_LONGEST] + "…"
-    return f'<p style="white-space: pre-wrap">{escape(shown)}</p>'
 
 
 class ChatWidget(QWidget):

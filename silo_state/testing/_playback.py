@@ -8,10 +8,10 @@ from typing_extensions import override
 
 from silo_state import Limits, SessionStore
 from silo_state._acp.calls import INITIALIZE, NEW_SESSION, OPENINGS
-from silo_state._acp.fields import dig, dig_text
 from silo_state._acp.jsonrpc import kind_of
 from silo_state._acp.session import Session
 from silo_state._acp.wire import Wire
+from silo_state._state.frozen import dig, dig_text
 from silo_state._store.connection import engine_of
 from silo_state._store.journal.replay import play, read
 from silo_state.testing._peer import Peer

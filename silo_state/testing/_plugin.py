@@ -1,15 +1,13 @@
-"""pytest fixtures. pytest loads this in every run, so the library is imported only on use."""
+"""The fixtures, which pytest finds by itself."""
 
 import logging
 from collections.abc import Generator, Iterator
-from typing import TYPE_CHECKING
 
 import pytest
 from typing_extensions import override
 
-if TYPE_CHECKING:
-    from silo_state import SessionStore
-    from silo_state.testing import FakeAgent
+from silo_state import SessionStore
+from silo_state.testing import FakeAgent
 
 _ERRORS = pytest.StashKey[list[BaseException]]()
 
@@ -37,10 +35,8 @@ def strict_subscribers(request: pytest.FixtureRequest) -> Iterator[None]:
 
 
 @pytest.fixture
-def fake_agent(strict_subscribers: None) -> "Iterator[FakeAgent]":
+def fake_agent(strict_subscribers: None) -> Iterator[FakeAgent]:
     """A strict `FakeAgent`. The store that its `connect` made is closed after the test."""
-    from silo_state.testing import FakeAgent
-
     agent = FakeAgent(strict=True)
     yield agent
     if store := agent._store:  # noqa: SLF001 (The app already has the store that it asked for.)
@@ -48,7 +44,7 @@ def fake_agent(strict_subscribers: None) -> "Iterator[FakeAgent]":
 
 
 @pytest.fixture
-def silo_store(fake_agent: "FakeAgent") -> "SessionStore":
+def silo_store(fake_agent: FakeAgent) -> SessionStore:
     """A ready `SessionStore` on `fake_agent`."""
     return fake_agent.connect()
 

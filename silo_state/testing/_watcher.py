@@ -4,10 +4,11 @@ from typing import Any
 
 from silo_state import Diagnostic, Limits, Message, UsageError
 from silo_state._acp import updates, user_requests
-from silo_state._acp.fields import Fields, dig, dig_text
+from silo_state._acp.fields import Fields
 from silo_state._acp.jsonrpc import parse
 from silo_state._acp.session import Session
 from silo_state._acp.wire import Wire
+from silo_state._state.frozen import dig, dig_text
 from silo_state._state.queries import has_ended
 from silo_state._state.snapshot import rows_of
 

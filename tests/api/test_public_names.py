@@ -1,4 +1,4 @@
-"""What is public stays for good. Add lines to `pinned.txt`; change one only compatibly."""
+"""No public name changes unnoticed, and each is documented."""
 
 import ast
 import inspect

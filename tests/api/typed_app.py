@@ -65,8 +65,8 @@ def check_changes(store: silo.SessionStore, old: silo.Snapshot) -> None:
     assert_type(store.watch_transcript(), Observable[tuple[silo.TranscriptChange, ...]])
     assert_type(silo.changes_between(old, store.snapshot), tuple[silo.TranscriptChange, ...])
     assert_type(
-        store.watch_transcript(terminal_output=True),
-        Observable[tuple[silo.TranscriptChange | silo.OutputAppended, ...]],
+        store.watch_transcript(),
+        Observable[tuple[silo.TranscriptChange, ...]],
     )
 
 

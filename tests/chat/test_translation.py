@@ -41,8 +41,8 @@ def shown(model):
 def marked_phrases():
     """As the manual's xgettext command finds them."""
     package = Path(silo_state.__file__).parent
-    for name in ("chat", "qt", "tk", "_files", "_toolkits"):
-        for path in (package / name).glob("*.py"):
+    for name in ("chat", "qt", "tk", "_state/views"):
+        for path in (package / name).rglob("*.py"):
             for node in ast.walk(ast.parse(path.read_text("utf-8"))):
                 match node:
                     case ast.Call(

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from silo_state import from_json
 from silo_state._cli.main import main
 from silo_state.testing import FakeAgent
+from tests.support.views import end_state
 
 CASES = Path(__file__).parents[1] / "recording" / "cases"
 AGENT = ["--", sys.executable, "-m", "silo_state.demo_agent", "--fast"]
@@ -90,10 +92,9 @@ def test_error_is_one_harmless_line_and_a_non_zero_exit(arguments, cause):
 
 def test_replay_prints_the_end_state_as_json(capsys):
     assert main(["replay", "--json", str(CASES / "subagent-lifecycle-sent-twice.jsonl")]) == 0
-    state = json.loads(capsys.readouterr().out)
-    (worker_rows,) = state["worker_transcripts"].values()
-    assert state["delegation_counts"]["completed"] == 1
-    assert (worker_rows[0]["class"], worker_rows[0]["text"]) == ("Message", "No problems.")
+    printed = from_json(json.loads(capsys.readouterr().out))
+    assert printed == end_state(CASES / "subagent-lifecycle-sent-twice.jsonl")
+    assert len(printed.turns) == printed.delegation_counts.completed == 1
 
 
 @pytest.mark.parametrize("flags", [[], ["--json"]])

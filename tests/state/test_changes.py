@@ -23,16 +23,13 @@ def test_meta_alone_makes_no_change():
     assert changes(silo.Message(text="a"), silo.Message(text="a", meta={"b": 1})) == ()
 
 
-def test_output_is_appended_only_by_opt_in():
-    assert changes(call("a"), call("ab")) == (silo.RowChanged(0, call("ab")),)
-    assert changes(call("a"), call("ab"), terminal_output=True) == (
-        silo.OutputAppended(0, "", "b"),
-    )
+def test_more_output_is_appended():
+    assert changes(call("a"), call("ab")) == (silo.OutputAppended(0, "", "b"),)
 
 
 @pytest.mark.parametrize("new", [call("b"), call("ab", "Title"), call("ab", exited=True)])
 def test_more_than_new_output_changes_the_row(new):
-    assert changes(call("a"), new, terminal_output=True) == (silo.RowChanged(0, new),)
+    assert changes(call("a"), new) == (silo.RowChanged(0, new),)
 
 
 def test_a_workers_rows_are_compared_by_its_id():

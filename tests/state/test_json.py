@@ -45,7 +45,7 @@ def test_snapshots_survive_and_changes_rebuild_the_transcript(path):
     playback, snapshots, sent = Playback(path), [], []
     with playback.connect() as store:
         store.on_snapshot_changed.subscribe(snapshots.append)
-        store.watch_transcript(terminal_output=True).subscribe(sent.extend)
+        store.watch_transcript().subscribe(sent.extend)
         playback.play()
     rows, polled, seen = [], {}, silo.Snapshot()
     for change in json.loads(json.dumps(silo.to_json(sent))):
@@ -56,7 +56,7 @@ def test_snapshots_survive_and_changes_rebuild_the_transcript(path):
         copy = silo.from_json(json.loads(json.dumps(data, allow_nan=False)))
         assert (copy, silo.to_json(copy)) == (snapshot, data)
         for owner, expected in {None: copy.transcript, **copy.worker_transcripts}.items():
-            for change in silo.changes_between(seen, copy, owner, terminal_output=True):
+            for change in silo.changes_between(seen, copy, owner):
                 apply(polled.setdefault(owner, []), silo.to_json(change))
             assert silo.from_json(polled.get(owner, [])) == expected
         seen = copy

@@ -55,7 +55,7 @@ def test_commands_raise(store):
 
 def test_live_store_cannot_be_fed(silo_store):
     with pytest.raises(UsageError, match="no transport"):
-        silo_store.dispatch({})
+        silo_store.feed("agent", {})
 
 
 def test_feed_follows_both_sides(store):

@@ -54,9 +54,9 @@ def test_wrong_shapes_are_refused_before_the_agent_starts(fake_agent, options):
 @pytest.mark.parametrize(
     "wrong", [{"sessionUpdate": "plan"}, {"method": "session/update", "params": {}}]
 )
-def test_dispatch_names_the_right_shape(wrong, caplog):
-    SessionStore().dispatch(wrong)
-    assert '"sessionId"' in caplog.text
+def test_dispatch_names_the_right_shape(wrong):
+    with pytest.raises(UsageError, match='"sessionId"'):
+        SessionStore().dispatch(wrong)
 
 
 def test_options_new_meta_is_readable_and_is_no_change(fake_agent, silo_store):

@@ -5,7 +5,6 @@ import pytest
 
 from silo_state import (
     Message,
-    OutputAppended,
     Reset,
     RowAdded,
     RowChanged,
@@ -227,16 +226,6 @@ def test_wakeup_used_up_by_a_nested_loop_is_armed_again(unpumped):
     store.on_status_changed.subscribe(modal_dialog)
     store.prompt("Go")
     assert wakeups
-
-
-def test_each_subscriber_to_the_transcript_gets_its_own_kind_of_change(fake_agent, silo_store):
-    fake_agent.update(
-        "tool_call", toolCallId="t", content=[{"type": "terminal", "terminalId": "t"}]
-    )
-    watches = [silo_store.watch_transcript(terminal_output=each) for each in (False, True, False)]
-    heard = list(map(seen, watches))
-    fake_agent.update("tool_call_update", toolCallId="t", _meta={"terminal_output": {"data": "x"}})
-    assert [type(each[-1][0]) for each in heard] == [RowChanged, OutputAppended, RowChanged]
 
 
 def test_update_is_not_kept_once_its_subscribers_have_had_it(fake_agent, silo_store):

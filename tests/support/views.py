@@ -1,10 +1,13 @@
 """Short forms of state, so that an assertion reads like the conversation."""
 
+from attrs import evolve
+
 from silo_state import (
     ConfigChoice,
     ConfigOption,
     Dispatch,
     Message,
+    OutputAppended,
     Reset,
     RowAdded,
     RowChanged,
@@ -76,8 +79,18 @@ class Mirror(list):
                 self.append(change.row)
             elif isinstance(change, RowChanged):
                 self[change.index] = change.row
+            elif isinstance(change, OutputAppended):
+                self[change.index] = _printed(self[change.index], change)
             else:
                 self[change.index] = _extended(self[change.index], change.text)
+
+
+def _printed(call, change):
+    def longer(item):
+        is_meant = item.type == "terminal" and item.terminal_id == change.terminal_id
+        return evolve(item, output=item.output + change.text) if is_meant else item
+
+    return evolve(call, content=tuple(map(longer, call.content)))
 
 
 def _extended(row, more):

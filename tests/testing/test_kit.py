@@ -1,5 +1,3 @@
-import subprocess
-import sys
 import threading
 from pathlib import Path
 
@@ -62,15 +60,6 @@ def test_exception_in_a_subscriber_fails_the_test(pytester):
     outcome = pytester.runpytest_subprocess("-p", "no:pytest-qt", "-p", "no:hypothesispytest")
     outcome.assert_outcomes(failed=1, passed=1)
     outcome.stdout.fnmatch_lines(["*ZeroDivisionError*"])
-
-
-def test_plugin_loads_none_of_the_library():
-    script = "import sys, silo_state._pytest_plugin; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert {name for name in loaded if name.startswith(("silo_state", "reactivex"))} == {
-        "silo_state",
-        "silo_state.testing._plugin",
-    }
 
 
 def test_fake_agent_comes_back_after_a_crash(fake_agent, silo_store):

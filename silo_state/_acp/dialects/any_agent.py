@@ -4,7 +4,8 @@ import json
 import re
 from functools import lru_cache
 
-from silo_state._acp.fields import Object, dig_text
+from silo_state._acp.fields import Object
+from silo_state._state.frozen import dig_text
 
 _LONGEST_KEY = 100
 _LONGEST_JSON_STRING = 200_000

@@ -1,8 +1,9 @@
 """Claude: `_meta.claudeCode`, with the id of a worker and how its call returned."""
 
 from silo_state._acp.dialects.dialect import Dialect
-from silo_state._acp.fields import Object, dig, dig_text, given
+from silo_state._acp.fields import Object, given
 from silo_state._state.events import AgentIdentified, Event, ToolCallReported
+from silo_state._state.frozen import dig, dig_text
 from silo_state._state.value import replace
 
 

@@ -1,9 +1,9 @@
 """Codex: short tool calls that mark an unreported worker's start and end."""
 
 from silo_state._acp.dialects.dialect import Dialect
-from silo_state._acp.fields import Object, dig, dig_text
+from silo_state._acp.fields import Object
 from silo_state._state.events import Event, ToolCallReported, UnreportedWorkerEnded
-from silo_state._state.frozen import encodable
+from silo_state._state.frozen import dig, dig_text, encodable
 
 _ENDED = ("completed", "errored", "interrupted", "shutdown")
 _DISPATCH = {"_starts_worker": True, "_returns_early": True}

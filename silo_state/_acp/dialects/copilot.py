@@ -3,8 +3,9 @@
 import re
 
 from silo_state._acp.dialects.dialect import Dialect
-from silo_state._acp.fields import Object, dig_text
+from silo_state._acp.fields import Object
 from silo_state._state.events import Chunk, Event, ToolCallReported, UnreportedWorkerEnded
+from silo_state._state.frozen import dig_text
 from silo_state._state.value import replace
 
 # Narrow, since any agent's model may write "Info: " or "Error: " in the middle of a message.

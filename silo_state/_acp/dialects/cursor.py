@@ -8,8 +8,9 @@ from silo_state._acp.dialects.dialect import (
     choice_form,
     plan_approval,
 )
-from silo_state._acp.fields import Fields, Object, dig, dig_text, given
+from silo_state._acp.fields import Fields, Object, given
 from silo_state._state.events import Event, PlanReported, PlanStepsReported, ToolCallReported
+from silo_state._state.frozen import dig, dig_text
 from silo_state._state.ledger import WorkerId
 
 

@@ -1,8 +1,9 @@
 """Devin: workers speak in their parent's stream, and a mock tool call marks each start and end."""
 
 from silo_state._acp.dialects.dialect import Dialect
-from silo_state._acp.fields import Object, dig, dig_text
+from silo_state._acp.fields import Object
 from silo_state._state.events import Event, WorkerReported, WorkerRunEnded
+from silo_state._state.frozen import dig, dig_text
 from silo_state._state.ledger import WorkerId
 
 _STARTED = "cognition.ai/subagent_started"

@@ -5,9 +5,10 @@ from typing import TypeAlias
 
 from attrs import field, frozen
 
-from silo_state._acp.fields import Fields, Object, dig_text
+from silo_state._acp.fields import Fields, Object
 from silo_state._state.agent import ConfigChoice
 from silo_state._state.events import Chunk, Event, ToolCallReported
+from silo_state._state.frozen import dig_text
 from silo_state._state.ledger import WorkerId
 
 Decoder: TypeAlias = Callable[[Fields, WorkerId], list[Event]]

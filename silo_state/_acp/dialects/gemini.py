@@ -1,10 +1,10 @@
 """Gemini: mode changes told as text, its tool that starts a worker, its key, and missing files."""
 
 from silo_state._acp.dialects.dialect import Dialect
-from silo_state._acp.fields import Object, dig
+from silo_state._acp.fields import Object
 from silo_state._state.agent import AgentInfo
 from silo_state._state.events import Event, ModeChanged, ToolCallReported
-from silo_state._state.frozen import encodable
+from silo_state._state.frozen import dig, encodable
 
 
 def needs_missing_file_as_empty(agent: AgentInfo | None) -> bool:

@@ -11,11 +11,12 @@ from silo_state._acp.dialects.dialect import (
     choice_form,
     plan_approval,
 )
-from silo_state._acp.fields import Fields, Object, dig, dig_text, given
+from silo_state._acp.fields import Fields, Object, given
 from silo_state._state import events
 from silo_state._state.agent import ConfigChoice
 from silo_state._state.errors import Failure
 from silo_state._state.events import Chunk, Event, ToolCallReported
+from silo_state._state.frozen import dig, dig_text
 from silo_state._state.ledger import WorkerId
 from silo_state._state.progress import TokenUsage
 from silo_state._state.value import replace

@@ -1,7 +1,7 @@
 """Kiro: one list of all sessions' workers, and notifications for its commands and context."""
 
 from silo_state._acp.dialects.dialect import AddressedParams, Dialect, VendorMessage
-from silo_state._acp.fields import Fields, Object, dig, dig_text
+from silo_state._acp.fields import Fields, Object
 from silo_state._state.events import (
     Event,
     FieldsReplaced,
@@ -9,6 +9,7 @@ from silo_state._state.events import (
     WorkerReported,
     WorkersGone,
 )
+from silo_state._state.frozen import dig, dig_text
 from silo_state._state.ledger import WorkerId
 from silo_state._state.progress import Command
 

@@ -1,9 +1,10 @@
 """oh-my-pi: one call starts several workers, and its raw output lists how each is doing."""
 
 from silo_state._acp.dialects.dialect import Dialect
-from silo_state._acp.fields import Fields, Object, dig
+from silo_state._acp.fields import Fields, Object
 from silo_state._state.errors import Failure
 from silo_state._state.events import Event, ToolCallReported, WorkerReported
+from silo_state._state.frozen import dig
 from silo_state._state.ledger import WorkerId
 from silo_state._state.value import replace
 

@@ -1,9 +1,10 @@
 """opencode: the id of a call's worker, and child sessions for a client that asks for them."""
 
 from silo_state._acp.dialects.dialect import AddressedParams, Dialect, VendorMessage
-from silo_state._acp.fields import Fields, Object, dig, dig_text
+from silo_state._acp.fields import Fields, Object
 from silo_state._state.errors import Failure
 from silo_state._state.events import Event, ToolCallReported, WorkerReported, WorkerUpdate
+from silo_state._state.frozen import dig, dig_text
 from silo_state._state.ledger import WorkerId
 
 _STATES = {

@@ -3,10 +3,11 @@
 import re
 
 from silo_state._acp.dialects.dialect import Dialect, VendorMessage
-from silo_state._acp.fields import Fields, Object, dig, dig_text
+from silo_state._acp.fields import Fields, Object
 from silo_state._state import events
 from silo_state._state.errors import Failure
 from silo_state._state.events import Chunk, Event, ToolCallReported, WorkerReported, WorkerRunEnded
+from silo_state._state.frozen import dig, dig_text
 from silo_state._state.ledger import WorkerId
 from silo_state._state.rows import text_of
 from silo_state._state.value import replace

@@ -1,8 +1,9 @@
 """Zed's convention, which Claude and Codex follow, for terminal output in a tool call's `_meta`."""
 
 from silo_state._acp.dialects.dialect import Dialect
-from silo_state._acp.fields import Fields, Object, dig_text
+from silo_state._acp.fields import Fields, Object
 from silo_state._state.events import Event, TerminalReported, ToolCallReported
+from silo_state._state.frozen import dig_text
 
 _OUTPUT_KEYS = ("terminal_output", "terminal_output_delta")
 

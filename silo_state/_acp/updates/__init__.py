@@ -2,9 +2,10 @@
 
 from silo_state._acp import dialects
 from silo_state._acp.dialects.any_agent import namespaces, parent_call
-from silo_state._acp.fields import Fields, Object, dig, dig_text
+from silo_state._acp.fields import Fields, Object
 from silo_state._acp.updates import v1, v2
 from silo_state._state.events import Event, WorkerUpdate
+from silo_state._state.frozen import dig, dig_text
 from silo_state._state.ledger import WorkerId
 
 METHOD = "session/update"

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from silo_state._acp.dialects import worker_named_by
-from silo_state._acp.fields import Fields, Object, dig, given
+from silo_state._acp.fields import Fields, Object, given
+from silo_state._state.frozen import dig
 from silo_state._state.rows import (
     AudioBlock,
     Block,

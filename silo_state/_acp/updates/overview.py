@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from silo_state._acp.dialects import EFFORTS
-from silo_state._acp.fields import Fields, dig_text
+from silo_state._acp.fields import Fields
 from silo_state._acp.jsonrpc import failure_in
 from silo_state._state.agent import EFFORT, ConfigChoice, ConfigOption
 from silo_state._state.events import (
@@ -18,6 +18,7 @@ from silo_state._state.events import (
     PlanRemoved,
     PlanReported,
 )
+from silo_state._state.frozen import dig_text
 from silo_state._state.progress import Command, PlanEntry, TokenUsage, Usage
 from silo_state._state.value import replace
 

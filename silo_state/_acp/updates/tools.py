@@ -12,10 +12,10 @@ from silo_state._acp.dialects.any_agent import (
     parent_call,
     tool_name,
 )
-from silo_state._acp.fields import Fields, Object, dig_text, given
+from silo_state._acp.fields import Fields, Object, given
 from silo_state._acp.updates.content import tool_content
 from silo_state._state.events import Event, ToolCallReported
-from silo_state._state.frozen import NO_JSON
+from silo_state._state.frozen import NO_JSON, dig_text
 from silo_state._state.ledger import WorkerId
 from silo_state._state.rows import FINISHED, InputClue, Location, NameClue
 

@@ -4,7 +4,7 @@ A new id, a new role or a row in between starts a message; blank text never does
 """
 
 from collections.abc import Hashable
-from typing import Any, cast
+from typing import cast
 
 from silo_state._state.events import (
     Chunk,
@@ -14,7 +14,6 @@ from silo_state._state.events import (
     UnseenChunk,
 )
 from silo_state._state.frozen import encodable, freeze, merged
-from silo_state._state.lazy import unjoined
 from silo_state._state.ledger import WorkerId
 from silo_state._state.persistent import NO_TEXT, to_rope, to_series
 from silo_state._state.queries import speaker_of
@@ -153,7 +152,7 @@ def compaction_reported(state: Snapshot, event: CompactionReported) -> Snapshot:
         )
     notice = patch(notice, **event.changes)
     if event.more_summary:
-        summary: Any = to_rope(unjoined(notice, "description") or "")
+        summary = notice._description or NO_TEXT
         notice = replace(notice, description=summary.plus(event.more_summary))
     notice = patch(notice, severity="error" if notice.status == "failed" else "info")
     if index is None:

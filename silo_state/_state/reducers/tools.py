@@ -10,7 +10,6 @@ from typing import Any
 
 from silo_state._state.events import TerminalReported, ToolCallReported, ToolContentAdded
 from silo_state._state.frozen import freeze, merged
-from silo_state._state.lazy import unjoined
 from silo_state._state.ledger import TerminalLedger, WorkerId
 from silo_state._state.persistent import NO_TEXT, to_series
 from silo_state._state.queries import has_ended, is_dispatch, worker_record
@@ -81,7 +80,7 @@ def tool_content_added(state: Snapshot, event: ToolContentAdded) -> Snapshot:
     if not more:
         return state
     before = call_at(state, worker, index)
-    content: Any = to_series(unjoined(before, "content"))
+    content = to_series(before._content)
     for item in more:
         content = content.plus(item)
     call = replace(before, content=content)

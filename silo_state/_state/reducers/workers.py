@@ -245,7 +245,7 @@ def _take_task(
         return state
     state, first = _first_message(state, recipient, worker, message_id)
     holds_task = first == message_id or (first is None and not delegation.task)
-    text: Any = message.text if message._blocks else message._text
+    text = message.text if message._blocks else message._text
     if holds_task and text:
         return with_delegation(state, patch(delegation, task=text))
     return state

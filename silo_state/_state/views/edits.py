@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from weakref import WeakKeyDictionary
 
-from silo_state._acp.fields import dig, dig_text
-from silo_state._state.frozen import Json
+from silo_state._state.frozen import Json, dig, dig_text
 from silo_state._state.rows import Diff, ToolCall
 from silo_state._state.value import patch, replace
 from silo_state._state.views.diffs import file_patches, hunks, names_in

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
+from importlib import import_module
 from math import isfinite
 from types import UnionType
 from typing import Any, Union, get_args, get_origin
 
 import attrs
 
-from silo_state import _api
 from silo_state._state.agent import ConfigOption
 from silo_state._state.errors import UsageError
 from silo_state._state.frozen import Json, freeze
@@ -16,12 +16,8 @@ from silo_state._state.persistent import Rope, Series
 from silo_state._state.rows import Block, Message
 from silo_state._state.snapshot import Snapshot, without_secrets
 from silo_state._state.value import public_fields
-from silo_state._transports.installed import InstalledAgent
-from silo_state._transports.stdio import SignInCommand
 
 _TAG = "$type"
-_PUBLIC = (*vars(_api).values(), InstalledAgent, SignInCommand)
-_CLASSES = {each.__name__: each for each in _PUBLIC if isinstance(each, type) and attrs.has(each)}
 
 
 class _State:
@@ -37,7 +33,7 @@ def to_json(value: object) -> Any:
     if isinstance(value, tuple | list | Series):
         return [to_json(each) for each in value]
     name = type(value).__name__
-    if _CLASSES.get(name) is not type(value):
+    if _classes().get(name) is not type(value):
         raise UsageError(f"to_json takes silo_state's values and changes, not {name}.")
     return _write(without_secrets(value) if type(value) is Snapshot else value, name)
 
@@ -51,6 +47,13 @@ def from_json(data: object) -> Any:
     if isinstance(data, list):
         return tuple(map(from_json, data))
     return _read_value(data, "data")
+
+
+@cache
+def _classes() -> dict[str, Any]:
+    """The public ones. Some live in the parts above this one, so they are found by their names."""
+    public = vars(import_module("silo_state")).items()
+    return {name: each for name, each in public if isinstance(each, type) and attrs.has(each)}
 
 
 @cache
@@ -81,7 +84,7 @@ def _write(value: Any, path: str, is_state: bool = False) -> Any:
         entries = _write_entries(value, path, is_state)
         return {_TAG: "dict", "items": entries} if is_state and _TAG in value else entries
     cls: type = type(value)
-    if _CLASSES.get(cls.__name__) is not cls:
+    if _classes().get(cls.__name__) is not cls:
         raise UsageError(f"{path} is {value!r:.80}, which is neither JSON nor a silo_state value.")
     data: dict[str, Any] = {_TAG: cls.__name__}
     for key, (name, hint) in _fields(cls).items():
@@ -102,7 +105,7 @@ def _write_entries(entries: Mapping[Any, Any], path: str, is_state: bool) -> dic
 def _read_value(data: object, path: str) -> Any:
     if not isinstance(data, dict) or _TAG not in data:
         raise UsageError(f'{path} should be an object with a "{_TAG}", not {data!r:.80}.')
-    cls = _CLASSES.get(str(data[_TAG]))
+    cls = _classes().get(str(data[_TAG]))
     if cls is None:
         raise UsageError(f"{path} has the unknown type {data[_TAG]!r:.80}.")
     arguments = {

@@ -1,7 +1,7 @@
 """What a view must do to get from one version of a transcript to the next."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias, overload
+from typing import TypeAlias
 
 from attrs import frozen
 
@@ -52,7 +52,7 @@ class TextAppended(Value):
 
 @frozen(slots=False)
 class OutputAppended(Value):
-    """A view must add to a terminal's output. It comes only with `terminal_output=True`."""
+    """A view must add to a terminal's output."""
 
     index: int
     """The place in the transcript of the tool call that has the terminal."""
@@ -62,40 +62,26 @@ class OutputAppended(Value):
     """Only the new output."""
 
 
-TranscriptChange: TypeAlias = Reset | RowAdded | RowChanged | TextAppended
+TranscriptChange: TypeAlias = Reset | RowAdded | RowChanged | TextAppended | OutputAppended
 """Each of these is one step that a view takes to match the transcript."""
-Changes: TypeAlias = tuple[TranscriptChange | OutputAppended, ...]
 
 
-@overload
 def changes_between(
-    old: Snapshot,
-    new: Snapshot,
-    subagent_id: str | None = None,
-    *,
-    terminal_output: Literal[False] = False,
-) -> tuple[TranscriptChange, ...]: ...
-@overload
-def changes_between(
-    old: Snapshot, new: Snapshot, subagent_id: str | None = None, *, terminal_output: bool
-) -> Changes: ...
-def changes_between(
-    old: Snapshot, new: Snapshot, subagent_id: str | None = None, *, terminal_output: bool = False
-) -> Changes:
+    old: Snapshot, new: Snapshot, subagent_id: str | None = None
+) -> tuple[TranscriptChange, ...]:
     """Return the changes that turn the transcript of `old` into that of `new`.
 
-    With `subagent_id`, it compares that worker's rows. With `terminal_output`, a call whose
-    terminals have only printed more gives `OutputAppended` in place of `RowChanged`. If `new` does
-    not continue `old`, the answer is one `Reset`. Any thread may call this.
+    With `subagent_id`, it compares that worker's rows. If `new` does not continue `old`, the answer
+    is one `Reset`. Any thread may call this.
     """
     before, after = rows_of(old, subagent_id), rows_of(new, subagent_id)
-    return () if before == after else row_changes(before, after, terminal_output)
+    return () if before == after else row_changes(before, after)
 
 
-def row_changes(old: Series[Row], new: Series[Row], terminal_output: bool) -> Changes:
+def row_changes(old: Series[Row], new: Series[Row]) -> tuple[TranscriptChange, ...]:
     if old.origin != new.origin or len(old) > len(new):
         return (Reset(new),)
-    changes: list[TranscriptChange | OutputAppended] = []
+    changes: list[TranscriptChange] = []
     for index, before, after in new.changed_since(old):
         if before is None:
             changes.append(RowAdded(index, after))
@@ -103,7 +89,7 @@ def row_changes(old: Series[Row], new: Series[Row], terminal_output: bool) -> Ch
             return (Reset(new),)
         elif text := _text_added(before, after):
             changes.append(TextAppended(index, text))
-        elif terminal_output and (printed := _output_added(index, before, after)):
+        elif printed := _output_added(index, before, after):
             changes += printed
         elif before != after:
             changes.append(RowChanged(index, after))

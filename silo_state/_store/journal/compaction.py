@@ -13,13 +13,14 @@ from typing import Any, TypeAlias
 from attrs import fields, frozen, has
 
 from silo_state._acp import rewriting, updates
-from silo_state._acp.fields import Fields, Object, dig, dig_text
+from silo_state._acp.fields import Fields, Object
 from silo_state._acp.rewriting import META, TEXT
 from silo_state._acp.router import Address
 from silo_state._acp.session import Session
 from silo_state._state import events, queries
 from silo_state._state.errors import RecordingError
 from silo_state._state.events import Event
+from silo_state._state.frozen import dig, dig_text
 from silo_state._state.persistent import Branch, Catalog, Leaf, Rope, Series
 from silo_state._state.reducers import takes_text_whole
 from silo_state._state.settings import DEEPEST_NESTING, Limits

@@ -11,11 +11,12 @@ from typing import BinaryIO
 
 from attrs import frozen
 
-from silo_state._acp.fields import Object, dig_text, given
+from silo_state._acp.fields import Object, given
 from silo_state._acp.session import Session
 from silo_state._state.agent import AgentInfo
 from silo_state._state.errors import RecordingError
 from silo_state._state.events import AgentIdentified, Event, FieldsReplaced, SessionNamed
+from silo_state._state.frozen import dig_text
 from silo_state._state.rows import Message
 from silo_state._state.settings import Limits
 from silo_state._state.snapshot import Snapshot

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from silo_state._acp import jsonrpc, local_events, rewriting
 from silo_state._acp.calls import INITIALIZE, PROMPT
-from silo_state._acp.fields import Object, dig, dig_text
+from silo_state._acp.fields import Object
 from silo_state._acp.session import Extension, Session
 from silo_state._acp.wire import Wire
 from silo_state._state import queries
 from silo_state._state.errors import Failure, RecordingError
 from silo_state._state.events import Opened, OpenFailed, SessionAbandoned, SessionNamed
+from silo_state._state.frozen import dig, dig_text
 from silo_state._state.rows import Message
 from silo_state._state.settings import Limits
 from silo_state._state.snapshot import Snapshot
