@@ -1,7 +1,7 @@
 import pytest
 
-from tests.finding.machine import Machine
 from tests.toolkits.fixtures import *  # noqa: F403
+from tests.transports.machine import Machine
 
 
 @pytest.fixture(autouse=True)

@@ -11,7 +11,7 @@ from silo_state._cli.main import main
 from silo_state.testing import FakeAgent
 from tests.support.views import end_state
 
-CASES = Path(__file__).parents[1] / "recording" / "cases"
+CASES = Path(__file__).parents[1] / "store" / "journal" / "cases"
 AGENT = ["--", sys.executable, "-m", "silo_state.demo_agent", "--fast"]
 
 

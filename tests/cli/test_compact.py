@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 from silo_state._cli import conversations as journals
 from silo_state._cli.main import main
-from tests.recording.resending import resent, written
+from tests.store.journal.resending import resent, written
 
 
 def reopen(folder):

@@ -13,7 +13,7 @@ import pytest
 
 from silo_state._cli.main import main
 from silo_state.testing import FakeAgent
-from tests.finding.machine import DEMO
+from tests.transports.machine import DEMO
 
 HERE = Path(__file__).parent
 

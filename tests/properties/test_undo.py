@@ -6,7 +6,7 @@ import pytest
 
 from silo_state import changed_files
 from silo_state.testing import FakeAgent
-from tests.files.reports import PATH, call, git_patch, hunks, patched, read, texts
+from tests.state.views.reports import PATH, call, git_patch, hunks, patched, read, texts
 
 FORMS = ("whole", "fragment", "read", "context", "hunk", "arguments", "patch", "host")
 

@@ -101,7 +101,7 @@ def outside_a_snapshot():
 
 
 def values():
-    cases = [HERE.parent / "recording" / "cases" / f"{name}.jsonl" for name in CASES]
+    cases = [HERE.parent / "store" / "journal" / "cases" / f"{name}.jsonl" for name in CASES]
     played = [deque(silo.replay(case), maxlen=1)[0] for case in cases]
     first, second = of_a_session(1), of_a_session(2)
     return [*first, second[0], *played, *silo.changed_files(first[0]), *outside_a_snapshot()]
@@ -134,4 +134,4 @@ if __name__ == "__main__":
     name = f"release-{sys.argv[1]}"
     keep_json(HERE / "json" / f"{name}.jsonl", values())
     keep_pickle(HERE / "pickles" / f"{name}.pickle", values())
-    keep_journal(HERE.parent / "recording" / "journals" / f"{name}.jsonl")
+    keep_journal(HERE.parent / "store" / "journal" / "journals" / f"{name}.jsonl")

@@ -28,7 +28,9 @@ STORED_JSON = [
     for path in sorted(Path(__file__).with_name("json").iterdir())
     for number, line in enumerate(path.read_bytes().splitlines())
 ]
-JOURNALS = sorted((Path(__file__).parents[1] / "recording" / "journals").glob("release-*.jsonl"))
+JOURNALS = sorted(
+    (Path(__file__).parents[1] / "store" / "journal" / "journals").glob("release-*.jsonl")
+)
 
 
 @frozen(kw_only=True)

@@ -7,7 +7,9 @@ from silo_state import RecordingError, SessionStore, UsageError
 from silo_state.testing import FakeAgent, Playback
 from tests.support.views import end_state, rows
 
-CASE = Path(__file__).parents[1] / "recording" / "cases" / "permission-without-tool-call.jsonl"
+CASE = (
+    Path(__file__).parents[1] / "store" / "journal" / "cases" / "permission-without-tool-call.jsonl"
+)
 
 
 def played_back(path):

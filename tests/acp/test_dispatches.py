@@ -8,7 +8,7 @@ import pytest
 from silo_state import DelegationCounts
 from tests.support.views import calls, end_state, rows, text
 
-CASES = Path(__file__).parents[1] / "recording" / "cases"
+CASES = Path(__file__).parents[1] / "store" / "journal" / "cases"
 BRIEF = {"description": "Links", "prompt": "Check the links."}
 TYPED = BRIEF | {"subagent_type": "explore"}
 

@@ -4,7 +4,7 @@ import pytest
 
 from silo_state import Diff, FileChange, changed_files
 from silo_state.testing import FakeAgent
-from tests.files.reports import PATH, call, git_patch, hunks, patched, read, texts
+from tests.state.views.reports import PATH, call, git_patch, hunks, patched, read, texts
 
 FORMS = ("whole", "hunk", "fragment", "patch")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.dialects.vendor import notify, states
+from tests.acp.dialects.vendor import notify, states
 from tests.support.views import calls, rows, text
 
 

@@ -15,7 +15,7 @@ from silo_state._store.journal import compaction
 from silo_state._store.journal import writing as files
 from silo_state.testing import FakeAgent
 from tests.properties.traffic import Talk, steps
-from tests.recording.resending import PLACES, resent, update, written
+from tests.store.journal.resending import PLACES, resent, update, written
 from tests.support.reference import folder
 from tests.support.views import text
 

@@ -7,10 +7,10 @@ import pytest
 
 from silo_state import DelegationCounts, SessionStore
 from silo_state.testing import FakeAgent
-from tests.dialects.vendor import notify, states
+from tests.acp.dialects.vendor import notify, states
 from tests.support.views import end_state, values
 
-EFFORT_CASE = Path(__file__).parents[1] / "recording" / "cases" / "grok-effort.jsonl"
+EFFORT_CASE = Path(__file__).parents[2] / "store" / "journal" / "cases" / "grok-effort.jsonl"
 QUESTIONS = [
     {"question": "Which runner?", "options": [{"label": "pytest"}, {"label": "unittest"}]},
     {"question": "Which files?", "options": [{"label": "a"}, {"label": "b"}], "multiSelect": True},

@@ -1,7 +1,7 @@
 """Devin's workers, which are marked by a mock tool call."""
 
 from silo_state import DelegationCounts
-from tests.dialects.vendor import states
+from tests.acp.dialects.vendor import states
 from tests.support.views import calls
 
 

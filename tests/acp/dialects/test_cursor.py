@@ -3,7 +3,7 @@
 import pytest
 
 from silo_state import Connection, SessionStore
-from tests.dialects.vendor import ask
+from tests.acp.dialects.vendor import ask
 from tests.support.views import calls
 
 OPTIONS = [{"id": "r", "label": "Red"}, {"id": "g", "label": "Green"}]

@@ -7,7 +7,7 @@ import pytest
 
 from silo_state import SessionStore, UsageError, find_agents
 from silo_state._transports.installed import KNOWN
-from tests.finding.machine import Machine
+from tests.transports.machine import Machine
 
 
 @pytest.fixture

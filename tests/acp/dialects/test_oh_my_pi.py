@@ -1,6 +1,6 @@
 """oh-my-pi's workers, which are listed in their call's raw output."""
 
-from tests.dialects.vendor import states
+from tests.acp.dialects.vendor import states
 
 
 def report(agent, call="c", **details):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.dialects.vendor import ask
+from tests.acp.dialects.vendor import ask
 from tests.support.views import rows, text
 
 SWARM = {"description": "Lint", "prompt_template": "Lint {{item}}", "items": ["a", "b", "c"]}

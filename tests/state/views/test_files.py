@@ -5,7 +5,7 @@ import pytest
 from silo_state import changed_files, from_json, to_json
 from silo_state._state.views.diffs import comparison
 from silo_state._state.views.files import files_may_differ
-from tests.files.reports import PATH, call, git_patch, patched, texts
+from tests.state.views.reports import PATH, call, git_patch, patched, texts
 
 
 def summary(store, turn=None):

@@ -1,6 +1,6 @@
 """Kiro's list of workers, which names no session, and its commands and context."""
 
-from tests.dialects.vendor import notify, states
+from tests.acp.dialects.vendor import notify, states
 from tests.support.views import calls, rows
 
 
