@@ -8,8 +8,8 @@ from operator import attrgetter
 from pathlib import Path
 
 from attrs import evolve
-from reactivex import Observable, abc
-from reactivex.disposable import CompositeDisposable, Disposable
+from reactivex import Observable
+from reactivex.disposable import CompositeDisposable
 
 from silo_state import (
     Command,
@@ -31,12 +31,8 @@ from silo_state.chat._cards.requests import Cards, Visits
 from silo_state.chat._prompt import attachments
 from silo_state.chat._prompt.attachments import Attacher
 from silo_state.chat._prompt.composer import ENDED, Composer, Recall, completed, paths_for
-from silo_state.chat._text.markdown import load_markdown
-from silo_state.chat._transcript.content import Changes
-from silo_state.chat._transcript.document import Document
-from silo_state.chat._transcript.feed import CallLater
-from silo_state.chat._transcript.rows import Additions, guarded
-from silo_state.chat._transcript.search import Search
+from silo_state.chat._transcript.rows import guarded
+from silo_state.chat._transcript.transcripts import Transcripts
 from silo_state.chat._values import Action, Card, ChatState, Paragraph, Splice
 
 # Text streams in with none of these changing.
@@ -79,7 +75,6 @@ class ChatModel:
         self._say = say = ENGLISH if translate is None else Translator(translate, report)
         if on_location is not None:
             on_location = guarded(on_location, report)
-        self._worker: str | None = None
         self._problem: Card | None = None
         self._composer = Composer(store, self._run, self._complain, say)
         self._recall = Recall()
@@ -89,27 +84,26 @@ class ChatModel:
         self._controls = Controls(store, self._run, self._refresh, say)
         self._visits = Visits(store, self._refresh)
         self._cards = Cards(store, self._run, self.show_worker, on_location, self._visits, say)
-        self._additions = Additions(draw_tool, row_actions, report)
-        self._search = Search(self._additions, say)
-        self._changes = Changes(store.snapshot, on_location, say)
+        self._transcripts = transcripts = Transcripts(
+            store,
+            on_location=on_location,
+            draw_tool=draw_tool,
+            row_actions=row_actions,
+            say=say,
+            report=report,
+        )
         self._state = self._state_of(store.snapshot)
         # Rounds of its own, so that a view is drawn before the store's later subscribers run.
         self._rounds = Rounds(changed={}, rearm=lambda: None)
         self._states = Subscribers(lambda: self._state, self._rounds, report)
-        self._splices = Subscribers[tuple[Splice, ...]](
-            lambda: (Splice(0, 0, self.paragraphs),), self._rounds, report, self._note_subscribers
-        )
-        self._has_unpaced_view = False
-        self._on_location = on_location
-        # The session's is kept behind a worker's, so that Back finds the same rows open.
-        self._documents: dict[str | None, Document] = {}
-        self._paced_views = CompositeDisposable()
-        self._document_of(None)
         self._subscriptions = CompositeDisposable(
             store.on_snapshot_changed.subscribe(self._follow, on_completed=self._complete),
             store.select(_outside_the_transcript).subscribe(lambda _: self._refresh()),
             store.on_diagnostic.subscribe(self._diagnosed),
             self._visits.listening,
+            transcripts.subagent_id.subscribe(lambda _: self._refresh()),
+            transcripts.matches.subscribe(lambda m: self._publish(evolve(self._state, matches=m))),
+            transcripts.changes.subscribe(lambda m: self._publish(evolve(self._state, changes=m))),
         )
 
     @property
@@ -133,9 +127,7 @@ class ChatModel:
     @property
     def paragraphs(self) -> tuple[Paragraph, ...]:
         """The transcript as it is shown now. A long one begins with an offer of earlier rows."""
-        document = self._document_of(self._worker)
-        document.draw_all()
-        return document.paragraphs()
+        return self._transcripts.paragraphs
 
     @property
     def on_state_changed(self) -> Observable[ChatState]:
@@ -145,9 +137,7 @@ class ChatModel:
     @property
     def on_paragraphs_changed(self) -> Observable[tuple[Splice, ...]]:
         """One splice that adds `paragraphs`, then those that keep a view like them, in order."""
-        return self._splices.observable(
-            lambda splices: splices, lambda observer, _, splices: observer.on_next(splices)
-        )
+        return self._transcripts.on_paragraphs_changed
 
     def paced_paragraphs(
         self, call_later: Callable[[Callable[[], None]], object], subagent_id: str | None = None
@@ -157,13 +147,13 @@ class ChatModel:
         `call_later` must have the event loop call its argument on a later turn. The stream goes on
         after the store closes, so that rows still open, and completes with `dispose`.
         """
-        return self._paced(partial(self._document_of, subagent_id), call_later)
+        return self._transcripts.paced_paragraphs(call_later, subagent_id)
 
     def paced_changes(
         self, call_later: Callable[[Callable[[], None]], object]
     ) -> Observable[tuple[Splice, ...]]:
         """As `paced_paragraphs`, for the diffs of the files that `state.changes` sums up."""
-        return self._paced(lambda: self._changes, call_later)
+        return self._transcripts.paced_changes(call_later)
 
     def find(self, text: str, *, backwards: bool = False) -> int:
         """Count the matches of `text` in the transcript, in any letter case, and show one.
@@ -171,11 +161,7 @@ class ChatModel:
         Folded and earlier rows count too. Each call with the same text shows the next match, or
         `backwards` the one before. An empty text takes the mark away.
         """
-        search = self._search
-        mark = search.step(self.store.snapshot, self._worker, text, backwards=backwards)
-        self._document_of(self._worker).mark(mark)
-        self._publish(evolve(self._state, matches=search.summary))
-        return search.count
+        return self._transcripts.find(text, backwards=backwards)
 
     def paced_find(
         self,
@@ -185,11 +171,7 @@ class ChatModel:
         backwards: bool = False,
     ) -> None:
         """As `find`, but a long transcript is first read over several turns of the event loop."""
-        find = partial(self.find, text, backwards=backwards)
-        if text:
-            self._search.read_ahead(self.store.snapshot, self._worker, call_later, then=find)
-        else:
-            find()
+        self._transcripts.paced_find(text, call_later, backwards=backwards)
 
     def send(self, text: str) -> bool:
         """Send or queue `text` with the attachments, and say whether that was done.
@@ -281,96 +263,25 @@ class ChatModel:
 
     def show_worker(self, subagent_id: str | None) -> None:
         """Show a worker's transcript, or with `None` the session's own again."""
-        if subagent_id != self._worker and self._state.matches:
-            self.find("")
-        if subagent_id != self._worker and self._has_unpaced_view:
-            removed, document = len(self.paragraphs), self._document_of(subagent_id)
-            document.draw_all()
-            self._worker = subagent_id
-            switch = Splice(0, removed, ()), Splice(0, 0, document.paragraphs())
-            self._splices.publish_in_next_round(switch)
-        self._worker = subagent_id
-        self._refresh()
+        self._transcripts.show_worker(subagent_id)
 
     def dispose(self) -> None:
         """Stop following the store, which stays open."""
         self._subscriptions.dispose()
-        self._paced_views.dispose()
+        self._transcripts.dispose()
         self._complete()
 
-    def _paced(
-        self, source: Callable[[], Document | Changes], call_later: CallLater
-    ) -> Observable[tuple[Splice, ...]]:
-        def subscribe(observer: abc.ObserverBase[tuple[Splice, ...]], _: object) -> Disposable:
-            def draw(splices: tuple[Splice, ...]) -> None:
-                try:
-                    observer.on_next(splices)
-                except Exception as error:
-                    self._report(error)
-
-            def end() -> None:
-                self._paced_views.remove(completion)
-                document.close_feed(feed)
-
-            self._rounds.check_thread()
-            load_markdown()
-            document = source()
-            feed = document.open_feed(draw, call_later)
-            completion = Disposable(observer.on_completed)
-            self._paced_views.add(completion)
-            return Disposable(end)
-
-        return Observable(subscribe)
-
     def _complete(self) -> None:
-        self._rounds.after(self._splices.complete)
         self._rounds.after(self._states.complete)
         self._rounds.run()
 
     def _follow(self, snapshot: Snapshot) -> None:
         self._attention.follow(snapshot)
-        self._changes.follow(snapshot)
         if snapshot.agent:
             self._attacher.correct(snapshot.agent.capabilities)
-        worker = self._worker
-        if worker and worker not in snapshot.delegations and not snapshot.transcript_of(worker):
-            self.show_worker(None)  # A replay has replaced it.
-        for name, document in list(self._documents.items()):
-            if name in (None, self._worker) or document.feeds:
-                document.show(snapshot)
-            else:
-                del self._documents[name]
         shown = self._state.needs_attention, self._state.working_since
         if shown != (self._attention.is_needed, self._attention.working_since):
             self._refresh()
-        if self._state.changes != self._changes.summary:
-            self._publish(evolve(self._state, changes=self._changes.summary))
-
-    def _document_of(self, subagent_id: str | None) -> Document:
-        if subagent_id not in self._documents:
-            on_changed = partial(self._document_changed, subagent_id)
-            document = Document(
-                subagent_id,
-                on_changed,
-                self.show_worker,
-                self._on_location,
-                self._additions,
-                self._say,
-            )
-            self._documents[subagent_id] = document
-            document.show(self.store.snapshot)
-        return self._documents[subagent_id]
-
-    def _document_changed(self, subagent_id: str | None, splices: tuple[Splice, ...]) -> None:
-        if self._has_unpaced_view and subagent_id == self._worker:
-            if splices:
-                self._splices.publish_in_next_round(splices)
-            self._document_of(self._worker).draw_all()
-
-    def _note_subscribers(self, topics: set[str | None]) -> None:
-        if topics:  # Before it counts, or a new subscriber would be told of these rows twice.
-            self._document_of(self._worker).draw_all()
-        self._has_unpaced_view = bool(topics)
 
     def _in_session_folder(self, path: str | os.PathLike[str]) -> Path:
         # The snapshot has no folder until the handshake is done.
@@ -415,7 +326,7 @@ class ChatModel:
         self._states.publish_in_next_round(state)
 
     def _state_of(self, snapshot: Snapshot) -> ChatState:
-        cards, worker = self._cards, self._worker
+        cards, worker = self._cards, self._transcripts.subagent_id.value
         is_in_turn = snapshot.turn is not None and snapshot.turn.open
         problems = [self._problem] if self._problem else []
         placeholder = self._say("Message the agent")
@@ -440,8 +351,8 @@ class ChatModel:
             sent_count=self._composer.sent_count,
             needs_attention=self._attention.is_needed,
             working_since=self._attention.working_since,
-            changes=self._changes.summary,
-            matches=self._search.summary,
+            changes=self._transcripts.changes.value,
+            matches=self._transcripts.matches.value,
             placeholder=placeholder,
             can_send=snapshot.status not in ENDED,
             can_stop=is_in_turn or snapshot.status == "waiting" or bool(snapshot.queued_prompts),
