@@ -50,6 +50,11 @@ def marked_phrases():
                         [ast.Constant(text)],
                     ):
                         yield text
+                    case ast.Call(
+                        ast.Name("plurals") | ast.Attribute(attr="counted"),
+                        [ast.Constant(singular), ast.Constant(plural), *_],
+                    ):
+                        yield from (singular, plural)
 
 
 @pytest.fixture(scope="module")
