@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
+from typing import Literal
 
 from attrs import evolve
 from reactivex import Observable
@@ -27,7 +28,7 @@ from silo_state._state.views.phrases import ENGLISH, Translator
 from silo_state._store.publishing import Rounds, Subscribers, tell_if_different
 from silo_state.chat import _words as words
 from silo_state.chat._cards.options import Controls
-from silo_state.chat._cards.requests import Cards, Visits
+from silo_state.chat._cards.requests import Cards, Visits, paced_body
 from silo_state.chat._prompt import attachments
 from silo_state.chat._prompt.attachments import Attacher
 from silo_state.chat._prompt.composer import ENDED, Composer, Recall, completed, paths_for
@@ -72,7 +73,9 @@ class ChatModel:
         """The store that it shows."""
         # A view's fault goes to `on_subscriber_error`, which the store does not give out.
         self._report = report = store._publisher.report  # noqa: SLF001
-        self._say = say = ENGLISH if translate is None else Translator(translate, report)
+        say = ENGLISH if translate is None else Translator(translate, report)
+        self.say: Translator = say
+        """It gives a phrase in the app's language, for the words on a view's own widgets."""
         if on_location is not None:
             on_location = guarded(on_location, report)
         self._problem: Card | None = None
@@ -105,6 +108,19 @@ class ChatModel:
             transcripts.matches.subscribe(lambda m: self._publish(evolve(self._state, matches=m))),
             transcripts.changes.subscribe(lambda m: self._publish(evolve(self._state, changes=m))),
         )
+
+    @classmethod
+    def of(
+        cls,
+        source: "ChatModel | SessionStore",
+        on_location: Callable[[Location], object] | None = None,
+    ) -> "ChatModel":
+        """The model for a panel that may be given either: `source` itself, or a new one of it."""
+        if not isinstance(source, ChatModel):
+            return cls(source, on_location=on_location)
+        if on_location is not None:
+            raise UsageError("Give on_location to the ChatModel, and not to a panel that draws it.")
+        return source
 
     @property
     def state(self) -> ChatState:
@@ -154,6 +170,17 @@ class ChatModel:
     ) -> Observable[tuple[Splice, ...]]:
         """As `paced_paragraphs`, for the diffs of the files that `state.changes` sums up."""
         return self._transcripts.paced_changes(call_later)
+
+    def paced_body(
+        self, card: Card, call_later: Callable[[Callable[[], None]], object]
+    ) -> Observable[tuple[Splice, ...]]:
+        """As `paced_paragraphs`, for a card's `text` and `detail`. It does not complete."""
+        return paced_body(card, call_later)
+
+    def out_of_view(self, what: Literal["lines", "requests"], above: int, below: int) -> str:
+        """Words that warn of what is scrolled out of sight, or nothing if all is in view."""
+        in_words = words.lines_out_of_view if what == "lines" else words.requests_out_of_view
+        return in_words(above, below, self.say)
 
     def find(self, text: str, *, backwards: bool = False) -> int:
         """Count the matches of `text` in the transcript, in any letter case, and show one.
@@ -218,7 +245,7 @@ class ChatModel:
         """Attach a path that `mentions_for(text)` offered, and give `text` with it written out."""
         whole = self._in_session_folder(path)
         self._attacher.attach(
-            whole.name, "image", partial(attachments.of_mention, whole, say=self._say)
+            whole.name, "image", partial(attachments.of_mention, whole, say=self.say)
         )
         return completed(text, path)
 
@@ -241,7 +268,7 @@ class ChatModel:
         """
         whole = self._in_session_folder(path)
         self._attacher.attach(
-            whole.name, "image", partial(attachments.of_file, whole, say=self._say)
+            whole.name, "image", partial(attachments.of_file, whole, say=self.say)
         )
 
     def attach_image(self, data: bytes, mime_type: str = "image/png") -> None:
@@ -250,9 +277,9 @@ class ChatModel:
         `mime_type` counts only if the bytes are not those of a PNG, JPEG, GIF or WebP.
         """
         self._attacher.attach(
-            self._say("Image"),
+            self.say("Image"),
             "image",
-            partial(attachments.of_image, data, mime_type, say=self._say),
+            partial(attachments.of_image, data, mime_type, say=self.say),
         )
 
     def acknowledge(self) -> None:
@@ -289,7 +316,7 @@ class ChatModel:
         return Path(folder, path).absolute()
 
     def _run(self, command: Callable[..., object], *given: object, failing: str = "") -> bool:
-        failing = failing or self._say("That did not work")
+        failing = failing or self.say("That did not work")
         self._problem = None
         try:
             outcome = command(*given)
@@ -307,10 +334,10 @@ class ChatModel:
 
     def _diagnosed(self, diagnostic: Diagnostic) -> None:
         if diagnostic.kind == "journal":
-            self._complain(self._say("There is a problem with the journal"), diagnostic.text)
+            self._complain(self.say("There is a problem with the journal"), diagnostic.text)
 
     def _complain(self, title: str, text: str) -> None:
-        dismiss = Action(self._say("Dismiss"), partial(self._run, lambda: None))
+        dismiss = Action(self.say("Dismiss"), partial(self._run, lambda: None))
         self._problem = Card(
             key="problem", title=title, mark=words.PROBLEM, text=text, actions=(dismiss,)
         )
@@ -329,17 +356,17 @@ class ChatModel:
         cards, worker = self._cards, self._transcripts.subagent_id.value
         is_in_turn = snapshot.turn is not None and snapshot.turn.open
         problems = [self._problem] if self._problem else []
-        placeholder = self._say("Message the agent")
+        placeholder = self.say("Message the agent")
         if snapshot.commands:
-            placeholder = self._say("Message the agent, or type / for commands")
+            placeholder = self.say("Message the agent, or type / for commands")
         return ChatState(
             title=words.worker_name(snapshot, worker)
             if worker
-            else words.title(snapshot, self._say),
-            back=Action(self._say("Back"), partial(self.show_worker, None)) if worker else None,
-            status=words.status(snapshot, self._say),
-            badge=words.badge(snapshot, self._say),
-            usage=words.usage(snapshot, self._say),
+            else words.title(snapshot, self.say),
+            back=Action(self.say("Back"), partial(self.show_worker, None)) if worker else None,
+            status=words.status(snapshot, self.say),
+            badge=words.badge(snapshot, self.say),
+            usage=words.usage(snapshot, self.say),
             controls=self._controls.of(snapshot),
             plan=cards.plan(snapshot),
             workers=cards.workers(snapshot),
@@ -359,14 +386,7 @@ class ChatModel:
         )
 
 
-def panel_model(
-    source: ChatModel | SessionStore, on_location: Callable[[Location], object] | None
-) -> ChatModel:
-    if not isinstance(source, ChatModel):
-        return ChatModel(source, on_location=on_location)
-    if on_location is not None:
-        raise UsageError("Give on_location to the ChatModel, and not to a panel that draws it.")
-    return source
+panel_model = ChatModel.of
 
 
 def carry_draft(old: ChatModel, new: ChatModel) -> None:
@@ -376,7 +396,7 @@ def carry_draft(old: ChatModel, new: ChatModel) -> None:
 
 def translator_of(model: ChatModel) -> Translator:
     """For the words that a toolkit puts on its own widgets."""
-    return model._say  # noqa: SLF001 - Our views share it, but an app has its own function.
+    return model.say
 
 
 class Attention:

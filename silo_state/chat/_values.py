@@ -1,10 +1,13 @@
 """What a panel draws. All text in these is plain, and must be shown as it is."""
 
+import time
 from collections.abc import Callable, Mapping
 
 from attrs import field, frozen
 
 from silo_state import QuestionField
+
+TICK = "✓"
 
 
 def nothing(*args: object) -> None:
@@ -38,6 +41,9 @@ class Span:
     `yellow`, `blue`, `magenta` and `cyan`. The match that `ChatModel.find` shows is `found`."""
     action: Action | None = None
     """What a click on it does, if anything."""
+
+
+GOES_ON = Span("↪", ("yellow",))
 
 
 @frozen
@@ -79,6 +85,11 @@ class Paragraph:
         """The text of its spans."""
         return "".join(span.text for span in self.spans)
 
+    @property
+    def continues(self) -> bool:
+        """Whether it is the rest of a line that was too long for the paragraph before."""
+        return self.spans[:1] == (GOES_ON,)
+
 
 @frozen
 class Splice:
@@ -116,6 +127,28 @@ class Card:
     actions: tuple[Action, ...] = ()
     """The buttons."""
 
+    @property
+    def depth(self) -> int:
+        """How many steps a worker's card is indented. Its `mark` begins with as many spaces."""
+        return len(self.mark.text) - len(self.mark.text.lstrip())
+
+    @property
+    def brief_status(self) -> Span:
+        """The `status`, unless the `mark` is a tick, which needs no word."""
+        return Span("") if self.mark.text.endswith(TICK) else self.status
+
+    @staticmethod
+    def label_of(field: QuestionField) -> str:
+        """What to put beside one of the `fields`. It has a star if the user must fill it in."""
+        title = field.title or field.name
+        return f"{title} *" if field.required and field.type != "boolean" else title
+
+    @staticmethod
+    def defaults_of(field: QuestionField) -> list[str]:
+        """The text that one of the `fields` starts with, or the values that start chosen."""
+        given = field.default if isinstance(field.default, tuple) else (field.default,)
+        return [str(each) for each in given if each is not None]
+
 
 @frozen(kw_only=True)
 class Control:
@@ -141,7 +174,7 @@ class Control:
     """The view calls this with the index that the user has picked."""
 
 
-@frozen(kw_only=True)
+@frozen(kw_only=True, slots=False)
 class ChatState:
     """This is all of a panel but its transcript. What is empty is not drawn."""
 
@@ -187,3 +220,12 @@ class ChatState:
     """The changed files in sum, such as "2 files changed"; see `ChatModel.paced_changes`."""
     matches: str = ""
     """Which match `ChatModel.find` has shown, in words, such as "2 of 7"."""
+
+    def timed_status(self) -> Span:
+        """The `status`, and after a turn's first second its time so far, as on a stopwatch."""
+        if self.working_since is None or (elapsed := int(time.time() - self.working_since)) < 1:
+            return self.status
+        minutes, seconds = divmod(elapsed, 60)
+        hours, minutes = divmod(minutes, 60)
+        clock = f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
+        return Span(f"{self.status.text} {clock}", self.status.styles)

@@ -8,10 +8,9 @@ from functools import partial
 from silo_state import AuthMethod, Command, Delegation, QuestionField, Snapshot, ToolCall, Turn
 from silo_state._state.views.phrases import Translator, phrase
 from silo_state.chat._text.legible import harmless, visible
-from silo_state.chat._values import Action, Span
+from silo_state.chat._values import TICK, Action, Span
 
 PROBLEM = Span("✗", ("red",))
-TICK = "✓"
 _STATUSES = {
     "connecting": Span(phrase("Connecting…"), ("dim",)),
     "needs_auth": Span(phrase("Sign-in needed"), ("yellow",)),
@@ -73,13 +72,15 @@ def badge(snapshot: Snapshot, say: Translator) -> str:
     counts, turn = snapshot.delegation_counts, snapshot.turn
     if counts.outstanding is None:  # The agent does not say, which is not the same as none.
         may_run = counts.handed_off or (turn and turn.open and turn.dispatched)
-        return say("{count} dispatched", count=counts.dispatched) if may_run else ""
-    by_state = {
-        phrase("{count} running"): counts.outstanding,
-        phrase("{count} handed off"): counts.handed_off,
-    }
-    parts = [say(state, count=count) for state, count in by_state.items() if count]
-    return ", ".join(parts)
+        if not may_run:
+            return ""
+        return say.counted("{count} dispatched", "{count} dispatched", counts.dispatched)
+    running, handed_off = counts.outstanding, counts.handed_off
+    parts = (
+        running and say.counted("{count} running", "{count} running", running),
+        handed_off and say.counted("{count} handed off", "{count} handed off", handed_off),
+    )
+    return ", ".join(each for each in parts if each)
 
 
 def usage(snapshot: Snapshot, say: Translator) -> str:
@@ -141,33 +142,19 @@ def counted(number: int, noun: str) -> str:
 
 
 def lines_out_of_view(above: int, below: int, say: Translator) -> str:
-    parts = []
-    if above:
-        parts.append(
-            say("1 more line above") if above == 1 else say("{count} more lines above", count=above)
-        )
-    if below:
-        parts.append(
-            say("1 more line below") if below == 1 else say("{count} more lines below", count=below)
-        )
-    return ", ".join(parts)
+    parts = (
+        above and say.counted("1 more line above", "{count} more lines above", above),
+        below and say.counted("1 more line below", "{count} more lines below", below),
+    )
+    return ", ".join(each for each in parts if each)
 
 
 def requests_out_of_view(above: int, below: int, say: Translator) -> str:
-    parts = []
-    if above:
-        parts.append(
-            say("1 more request above")
-            if above == 1
-            else say("{count} more requests above", count=above)
-        )
-    if below:
-        parts.append(
-            say("1 more request below")
-            if below == 1
-            else say("{count} more requests below", count=below)
-        )
-    return ", ".join(parts)
+    parts = (
+        above and say.counted("1 more request above", "{count} more requests above", above),
+        below and say.counted("1 more request below", "{count} more requests below", below),
+    )
+    return ", ".join(each for each in parts if each)
 
 
 def section_title(name: str, statuses: Iterable[str], say: Translator) -> str:

@@ -8,8 +8,7 @@ from itertools import islice
 from silo_state import Delegation, Snapshot
 from silo_state._state.persistent import NO_KEYS, to_catalog
 from silo_state._state.views.phrases import Translator
-from silo_state.chat._values import Action, Card, Span
-from silo_state.chat._words import TICK
+from silo_state.chat._values import TICK, Action, Card, Span
 
 _PAGE = 20
 
@@ -49,7 +48,7 @@ _LATEST = 12
 
 
 def changed_workers(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
-    """Those that have come, gone or changed, at a cost that does not grow with the others."""
+    """The ids that differ between two values of `delegations`, at no cost for the others."""
     return to_catalog(new).changed_since(to_catalog(old))
 
 

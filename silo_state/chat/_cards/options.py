@@ -11,21 +11,36 @@ from silo_state.chat._words import PROBLEM
 
 
 class Choice(NamedTuple):
+    """This is one entry of a config option's box."""
+
     value: str | bool
+    """What picking it sets the option to."""
     label: str
+    """The words to show."""
     description: str | None = None
+    """More about it, as for a tooltip."""
 
 
 class Choices(NamedTuple):
+    """This is what a config option's box shows."""
+
     entries: tuple[Choice, ...] = ()
+    """Each has a `value`, a `label` and perhaps a `description`."""
     selected: int = -1
+    """The index of the entry to show, or -1 for none."""
     is_enabled: bool = False
+    """Whether the user can change it now."""
 
 
 UNWRITABLE = ("connecting", "disconnected", "closed")
 
 
 class OptionBinding:
+    """It keeps a box like one config option, by calling `draw` now and after each change.
+
+    `on_error` is given the reason if a pick fails.
+    """
+
     def __init__(
         self,
         store: SessionStore,
@@ -55,6 +70,7 @@ class OptionBinding:
             reply.add_done_callback(self._answered)
 
     def dispose(self) -> None:
+        """Stop following the store."""
         self._is_disposed = True
         self._subscription.dispose()
 

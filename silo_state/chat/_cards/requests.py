@@ -7,6 +7,7 @@ from itertools import chain, islice
 from typing import Any, TypeAlias, TypeVar
 
 from attrs import evolve
+from reactivex import Observable, abc
 from reactivex.disposable import Disposable, SerialDisposable
 
 from silo_state import (
@@ -136,6 +137,14 @@ def feed_body(card: Card, draw: Callable[[tuple[Splice, ...]], object], later: C
 
     feed = Feed(draw, later, prepare)
     feed.wake()
+
+
+def paced_body(card: Card, later: CallLater) -> Observable[tuple[Splice, ...]]:
+    def subscribe(observer: abc.ObserverBase[tuple[Splice, ...]], _: object) -> Disposable:
+        feed_body(card, observer.on_next, later)
+        return Disposable()
+
+    return Observable(subscribe)
 
 
 T = TypeVar("T")
