@@ -12,6 +12,7 @@ from silo_state import SessionStore
 from silo_state._transports.streams import Assembler
 from silo_state.testing import Playback
 from tests.properties.traffic import SEEDED, Talk, conversations, with_fresh_ids
+from tests.state.shown import shown
 from tests.support.views import end_state
 
 
@@ -85,22 +86,23 @@ def test_the_last_snapshot_is_the_same_by_every_way(conversation, random):
         maybe_listen(ragged.store, random)
         with ragged.store:
             cut = cut_anywhere(ragged, steps, random)
-        assert cut == live
-        assert end_state(journal) == live
-        assert played_back(journal, random) == live
+        assert shown(cut) == shown(live)
+        assert shown(end_state(journal)) == shown(live)
+        assert shown(played_back(journal, random)) == shown(live)
         # The wire does not show the queue, a lost agent, or a session given up for a new one.
         if has_fresh_ids and "renew" not in steps and "reconnect" not in steps:
-            assert fed(steady.line.log, random) == attrs.evolve(
-                live, queued_prompts=(), held_prompts=()
-            )
+            on_the_wire = attrs.evolve(live, queued_prompts=(), held_prompts=())
+            assert shown(fed(steady.line.log, random)) == shown(on_the_wire)
 
         if random.random() < 0.5:
             steady.agent.crash()
             steady.settle()
-            assert played_back(journal, random) == steady.store.snapshot
+            assert shown(played_back(journal, random)) == shown(steady.store.snapshot)
         steady.store.close()
-        assert end_state(journal) == steady.store.snapshot
+        assert shown(end_state(journal)) == shown(steady.store.snapshot)
         with SessionStore(journal=journal) as reopened:
             restored = reopened.snapshot
         # A reopened store starts a new life, without the ending of the last one.
-        assert restored == attrs.evolve(steady.store.snapshot, status="idle", error=None)
+        assert shown(restored) == shown(
+            attrs.evolve(steady.store.snapshot, status="idle", error=None)
+        )

@@ -1,4 +1,7 @@
-"""What a value shows, as plain data. It reads only public names, so any release can run it."""
+"""What a value shows, as plain data. It reads only public names, so any release can run it.
+
+Compare snapshots by this, since `==` skips `meta`, `cwd`, and a turn's rows and text.
+"""
 
 from collections.abc import Mapping, Sequence
 

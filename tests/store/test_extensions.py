@@ -4,6 +4,7 @@ import pytest
 
 from silo_state import Connection, SessionStore, UsageError
 from silo_state.testing import FakeAgent
+from tests.state.shown import shown
 from tests.support.views import end_state, seen, talk
 
 
@@ -26,7 +27,7 @@ def logged(fake_agent, tmp_path):
     handlers = {"_acme/ask": lambda _: {"a": 1}, "fs/read_text_file": lambda _: {"content": "Hid"}}
     store = fake_agent.connect(extensions=extensions, journal=journal, handlers=handlers)
     yield store
-    assert end_state(journal, extensions=extensions) == store.snapshot
+    assert shown(end_state(journal, extensions=extensions)) == shown(store.snapshot)
     store.close()
     with SessionStore(journal=journal, extensions=extensions) as reopened:
         assert reopened.snapshot.extensions == store.snapshot.extensions

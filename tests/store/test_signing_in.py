@@ -6,6 +6,7 @@ import pytest
 
 from silo_state import SessionStore, StdioTransport, UsageError
 from silo_state.testing import FakeAgent
+from tests.state.shown import shown
 from tests.support.views import end_state, seen
 
 KEY = "sk-0123456789"
@@ -55,7 +56,7 @@ def test_session_opens_after_a_terminal_sign_in_that_is_never_sent(tmp_path):
     store.authenticate("login").result()
     store.ready.result(5)
     assert agent.sent_params("authenticate") == []
-    assert end_state(tmp_path / "journal") == store.snapshot
+    assert shown(end_state(tmp_path / "journal")) == shown(store.snapshot)
 
 
 def test_sign_in_command_is_the_agents_own_with_the_methods_additions():

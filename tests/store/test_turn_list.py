@@ -1,6 +1,7 @@
 """Every turn, its answer, and changing what waits for one."""
 
 from silo_state.testing import FakeAgent
+from tests.state.shown import shown
 from tests.support.views import end_state, rows, talk, text
 
 
@@ -63,7 +64,7 @@ def test_queued_prompt_can_be_withdrawn_or_replaced_until_it_is_sent(fake_agent,
     assert store.replace_prompt(three, "Drei")
     assert dropped.result().stop_reason == "cancelled"
     assert rows(store.snapshot.queued_prompts) == ["user: Drei", "user: Four"]
-    assert end_state(tmp_path / "journal") == store.snapshot
+    assert shown(end_state(tmp_path / "journal")) == shown(store.snapshot)
     fake_agent.end_turn()
     assert fake_agent.sent_params("session/prompt")[-1]["prompt"] == [text("Drei")]
     assert not store.withdraw_prompt(three)

@@ -1,6 +1,7 @@
 import pytest
 
 from silo_state import Connection, SessionStore
+from tests.state.shown import shown
 from tests.support.views import end_state
 
 
@@ -10,7 +11,7 @@ def silo_store(fake_agent, tmp_path):
     with fake_agent.connect(journal=tmp_path / "journal.jsonl") as store:
         store.prompt("Go")
         yield store
-        assert end_state(tmp_path / "journal.jsonl") == store.snapshot
+        assert shown(end_state(tmp_path / "journal.jsonl")) == shown(store.snapshot)
 
 
 @pytest.fixture

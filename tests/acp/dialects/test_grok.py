@@ -8,6 +8,7 @@ import pytest
 from silo_state import DelegationCounts, SessionStore
 from silo_state.testing import FakeAgent
 from tests.acp.dialects.vendor import notify, states
+from tests.state.shown import shown
 from tests.support.views import end_state, values
 
 EFFORT_CASE = Path(__file__).parents[2] / "store" / "journal" / "cases" / "grok-effort.jsonl"
@@ -109,4 +110,4 @@ def test_effort_follows_the_model_and_is_written_with_it(tmp_path):
         agent.answer("session/set_model", {})
         effort = store.snapshot.config_option("thought_level")
         assert (effort.current_value, len(effort.options)) == ("low", 2)
-        assert end_state(tmp_path / "journal") == store.snapshot
+        assert shown(end_state(tmp_path / "journal")) == shown(store.snapshot)

@@ -6,6 +6,7 @@ import pytest
 
 from silo_state import Connection, SessionStore
 from silo_state.testing import FakeAgent
+from tests.state.shown import shown
 from tests.support.views import calls, end_state
 
 SHOWN = [{"type": "terminal", "terminalId": "t"}]
@@ -32,7 +33,7 @@ def test_reports_from_a_thread_show_in_the_call_and_come_back_from_the_journal(
     assert (terminal.command, terminal.output, terminal.exit_code) == ("make", "one\ntwo\n", 2)
     assert terminal.exited
     assert request.cwd == "/project"
-    assert end_state(tmp_path / "journal") == store.snapshot
+    assert shown(end_state(tmp_path / "journal")) == shown(store.snapshot)
 
 
 @pytest.mark.parametrize(

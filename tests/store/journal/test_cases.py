@@ -8,16 +8,11 @@ import pytest
 
 from silo_state import DelegationCounts, Diff, Usage, replay
 from silo_state.testing import Playback
+from tests.state.shown import shown
 from tests.support.views import calls, end_state, rows, seen, values
 
 CASES = Path(__file__).parent / "cases"
 EDIT = ("x = 1\n", "x = 2\n")
-RECONNECTING = (
-    "load-replays-history",
-    "load-without-replay",
-    "replay-after-load-response",
-    "resume-replays-history",
-)
 
 
 def history(name):
@@ -59,11 +54,11 @@ def just_after_the_turn(snapshots):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in CASES.iterdir()))
 def test_live_store_ends_where_the_replay_does(name, strict_subscribers):
-    live, snapshots = Live(name), history(name)
-    if name in RECONNECTING:  # A playback stops at the end of the first connection.
-        assert live.store.snapshot in snapshots
-    else:
-        assert live.store.snapshot == snapshots[-1]
+    # A playback stops at the end of the first connection.
+    lines = (CASES / f"{name}.jsonl").read_bytes().splitlines()
+    handshakes = [at for at, line in enumerate(lines) if b'"initialize"' in line]
+    _, end, *_ = *handshakes, len(lines)
+    assert shown(Live(name).store.snapshot) == shown(history(name)[end - 1])
 
 
 def test_update_for_an_unknown_tool_call_makes_the_call():

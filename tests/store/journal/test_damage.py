@@ -8,6 +8,7 @@ import pytest
 from silo_state import RecordingError, SessionStore, compact
 from silo_state._cli.main import main
 from silo_state.testing import FakeAgent
+from tests.state.shown import shown
 from tests.support.views import end_state, rows, seen, text
 
 WORD = re.compile(r"w\d+x")
@@ -49,7 +50,7 @@ def words_in(data):
     return list(dict.fromkeys(WORD.findall(whole_lines)))
 
 
-def shown(snapshot):
+def words_shown(snapshot):
     return WORD.findall(" ".join(rows(snapshot)))
 
 
@@ -64,7 +65,7 @@ def test_any_damaged_block_keeps_all_before_it_and_doubles_nothing(path, way, si
         damaged = whole[:start] + fill(size) + whole[start + size :]
         path.write_bytes(damaged)
         with SessionStore(journal=path) as store:
-            words = shown(store.snapshot)
+            words = words_shown(store.snapshot)
             answers = WORD.findall(" ".join(turn.text for turn in store.snapshot.turns))
             (report,) = seen(store.on_diagnostic)
         before = words_in(whole[:start])
@@ -74,7 +75,7 @@ def test_any_damaged_block_keeps_all_before_it_and_doubles_nothing(path, way, si
             assert words[-3:] == ["w15x", "w16x", "w17x"], start
         assert (report.kind, "damaged" in report.text) == ("journal", True)
         assert path.read_bytes().startswith(damaged)
-        assert shown(end_state(path)) == words
+        assert words_shown(end_state(path)) == words
 
 
 def test_any_damaged_line_costs_only_its_own_words(path):
@@ -84,14 +85,14 @@ def test_any_damaged_line_costs_only_its_own_words(path):
         path.write_bytes(before + b"broken\n" + after)
         with FakeAgent().connect(journal=path) as store:
             assert (store.snapshot.status, store.snapshot.error) == ("idle", None)
-            assert shown(store.snapshot) == words_in(before + after), number
+            assert words_shown(store.snapshot) == words_in(before + after), number
 
 
 def test_whole_lines_on_either_side_of_zeros_are_read(path):
     whole = converse(path, "resume")
     path.write_bytes(whole.replace(b'w1x "}}}}}\n', b'w1x "}}}}}\0'))
     assert b"\0" in path.read_bytes()
-    assert shown(end_state(path)) == words_in(whole)
+    assert words_shown(end_state(path)) == words_in(whole)
 
 
 def test_change_of_session_that_was_lost_is_still_followed(path):
@@ -110,7 +111,7 @@ def test_compacting_keeps_every_damaged_byte(path):
     path.write_bytes(first + damage + rest + b'{"torn')
     before = end_state(path)
     assert compact(path) > 0
-    assert end_state(path) == before
+    assert shown(end_state(path)) == shown(before)
     assert first.rpartition(b"\n")[2] + damage in path.read_bytes()
     assert path.read_bytes().endswith(b'\n{"torn')
 

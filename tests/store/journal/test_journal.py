@@ -19,6 +19,7 @@ from silo_state import (
     StdioMcpServer,
 )
 from silo_state.testing import FakeAgent
+from tests.state.shown import shown
 from tests.support.views import calls, end_state, rows, seen, text, values
 
 HERE = Path(__file__).parent
@@ -47,7 +48,9 @@ def test_first_line_names_the_format_and_its_version(path):
 
 def test_line_is_in_the_file_before_subscribers_see_it(fake_agent, path):
     store, agreed = fake_agent.connect(journal=path), []
-    store.on_snapshot_changed.subscribe(lambda now: agreed.append(now == end_state(path)))
+    store.on_snapshot_changed.subscribe(
+        lambda now: agreed.append(shown(now) == shown(end_state(path)))
+    )
     store.prompt("One")
     store.prompt("Queued")
     fake_agent.ask_permission("rm")
@@ -150,7 +153,7 @@ def test_second_writer_is_refused_and_the_first_goes_on(fake_agent, path):
     with pytest.raises(RecordingError, match="another store is writing"):
         FakeAgent().connect(journal=path)
     fake_agent.say("Still mine")
-    assert end_state(path) == store.snapshot
+    assert shown(end_state(path)) == shown(store.snapshot)
 
 
 @posix_only
@@ -232,7 +235,7 @@ def test_journal_on_a_shared_connection_holds_only_its_own_session(fake_agent, s
         fake_agent.say("Second")
         fake_agent.session_id = silo_store.snapshot.session_id
         fake_agent.say("First")
-        assert end_state(path) == second.snapshot
+        assert shown(end_state(path)) == shown(second.snapshot)
     assert b"First" not in path.read_bytes()
 
 

@@ -1,11 +1,13 @@
 """Real traffic of Qwen Code and Kiro. Each is replayed and played live."""
 
+import os
 from itertools import groupby
 
 import pytest
 
 from silo_state import DelegationCounts, replay
 from silo_state.testing import Playback
+from tests.state.shown import shown
 from tests.support.reference import folder
 from tests.support.views import Mirror, calls, end_state, rows, seen
 
@@ -34,8 +36,10 @@ def test_live_store_and_its_journal_end_where_the_replay_does(name, tmp_path, st
     with agent.connect(journal=tmp_path / "journal.jsonl") as store:
         mirror, diagnostics = Mirror(store.on_transcript_changed), seen(store.on_diagnostic)
         agent.play()
-        assert store.snapshot == end_state(RECORDINGS / name)
-        assert store.snapshot == end_state(tmp_path / "journal.jsonl")
+        replayed = shown(end_state(RECORDINGS / name))
+        # A live store asks for a session even if the recording is only a handshake.
+        assert shown(store.snapshot) == replayed | {"cwd": replayed["cwd"] or os.getcwd()}
+        assert shown(store.snapshot) == shown(end_state(tmp_path / "journal.jsonl"))
         assert mirror == list(store.snapshot.transcript)
         assert diagnostics == []
 

@@ -9,6 +9,7 @@ import pytest
 
 from silo_state import SessionStore, replay
 from silo_state.testing import Playback
+from tests.state.shown import shown
 from tests.support.reference import folder
 from tests.support.views import Mirror, calls, end_state, rows, seen, values
 
@@ -63,7 +64,7 @@ def test_feeding_gives_the_replay_and_skips_nothing(name, strict_subscribers):
     for line in lines_of(name):
         if "message" in line:
             store.feed(line["from"], line["message"])
-    assert store.snapshot == end_state(path_of(name))
+    assert shown(store.snapshot) == shown(end_state(path_of(name)))
     assert mirror == list(store.snapshot.transcript)
     assert diagnostics == []
 
@@ -73,8 +74,8 @@ def test_live_store_and_its_journal_end_where_the_replay_does(name, tmp_path, st
     agent = Playback(path_of(name))
     with agent.connect(journal=tmp_path / "journal.jsonl") as store:
         agent.play()
-        assert store.snapshot == end_state(path_of(name))
-        assert store.snapshot == end_state(tmp_path / "journal.jsonl")
+        assert shown(store.snapshot) == shown(end_state(path_of(name)))
+        assert shown(store.snapshot) == shown(end_state(tmp_path / "journal.jsonl"))
 
 
 @each_recording("session-load", "sub-load")
