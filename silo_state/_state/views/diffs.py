@@ -19,137 +19,6 @@ _FILE_START = re.compile(r"^(?=diff --git |Index: )", re.MULTILINE)
 _HUNK_START = re.compile(r"^(?=@@)", re.MULTILINE)
 _NAMES = re.compile(r"^--- .*\n\+\+\+ .*\n(?=@@ )", re.MULTILINE)
 _NAME = re.compile(r'^(?:\+\+\+|---|rename to|copy to|Index:) "?([^\t\r\n"]+)', re.MULTILINE)
-
-
-def file_patches(patch: str) -> list[str]:
-    """A patch without git's own headers is cut at each pair of names."""
-    if _FILE_START.search(patch):
-        return [part for part in _FILE_START.split(patch) if part]
-    starts = [0, *(names.start() for names in _NAMES.finditer(patch) if names.start())]
-    return [patch[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
-
-
-def names_in(patch: str) -> set[str]:
-    """What one file's patch calls it, with and without git's `a/` and `b/`."""
-    names = _NAME.findall(_HUNK_START.split(patch)[0])
-    return {*names, *(name[2:] for name in names if name.startswith(("a/", "b/")))}
-
-
-def hunks(patch: str) -> list[tuple[str, str]] | None:
-    """The old and the new text of each hunk, or `None` if one is not as long as it says."""
-    found = []
-    for hunk in _HUNK_START.split(patch)[1:]:
-        header, *lines = _LINE.findall(hunk)
-        old, new = list(_side(lines, "-")), list(_side(lines, "+"))
-        sizes = _HUNK_HEADER.match(header)
-        if not sizes or [int(size) for size in sizes.groups("1")] != [len(old), len(new)]:
-            return None
-        found.append(("".join(old), "".join(new)))
-    return found
-
-
-def _side(lines: list[str], sign: str) -> Iterator[str]:
-    for line, following in zip(lines, [*lines[1:], ""], strict=False):
-        if line.startswith((sign, " ")):
-            text = line[1:].removesuffix("\n")
-            yield text if following.startswith("\\") else f"{text}\n"
-
-
-# `difflib` is given this many lines at a time. With more, it can take minutes on a large file, and
-# among repeated lines it prefers a long match far away to a short one nearby.
-_WINDOW = 12
-
-# A line's index in the old text, and in the new.
-Places = tuple[int, int]
-
-
-def most_unchanged(old: list[str], new: list[str]) -> list[Places]:
-    """Some agents send the whole file for a small edit, so only its middle is searched."""
-    head = _common_start(old, new)
-    tail = _common_start(old[head:][::-1], new[head:][::-1])
-    old_end, new_end = len(old) - tail, len(new) - tail
-    middle = _searched(old[head:old_end], new[head:new_end])
-    return [
-        *zip(range(head), range(head), strict=True),
-        *((head + i, head + j) for i, j in middle),
-        *zip(range(old_end, len(old)), range(new_end, len(new)), strict=True),
-    ]
-
-
-def _common_start(old: list[str], new: list[str]) -> int:
-    shortest = min(len(old), len(new))
-    return next((n for n in range(shortest) if old[n] != new[n]), shortest)
-
-
-def _searched(old: list[str], new: list[str]) -> list[Places]:
-    most_possible = (Counter(old) & Counter(new)).total()
-    if not most_possible:
-        return []
-    anchored = _unchanged(old, new, _anchors(old, new))
-    if len(anchored) == most_possible:
-        return anchored
-    # Anchors mislead where one has moved past many repeated lines.
-    return max(anchored, _unchanged(old, new, []), key=len)
-
-
-def _unchanged(old: list[str], new: list[str], anchors: list[Places]) -> list[Places]:
-    """The anchors, and the lines between them that both texts have."""
-    found: list[Places] = []
-    i = j = 0
-    for anchor_i, anchor_j in [*anchors, (len(old), len(new))]:
-        end_i, end_j = anchor_i, anchor_j
-        while i < end_i and j < end_j and old[end_i - 1] == new[end_j - 1]:
-            end_i, end_j = end_i - 1, end_j - 1
-        while i < end_i and j < end_j:
-            before, after = old[i : min(i + _WINDOW, end_i)], new[j : min(j + _WINDOW, end_j)]
-            if matches := _matches(before, after):
-                found += [(i + down_old, j + down_new) for down_old, down_new in matches]
-                i, j = found[-1][0] + 1, found[-1][1] + 1
-            elif end_i - i > end_j - j:
-                i += _WINDOW
-            else:
-                j += _WINDOW
-        found += zip(range(end_i, anchor_i + 1), range(end_j, anchor_j + 1), strict=True)
-        i, j = anchor_i + 1, anchor_j + 1
-    return found[:-1]  # The last is the end of the texts.
-
-
-def _matches(old: list[str], new: list[str]) -> list[Places]:
-    """Lines that simply lie side by side, unless `difflib` finds more."""
-    if old[0] == new[0]:
-        return [(0, 0)]
-    if set(old).isdisjoint(new):
-        return []
-    side_by_side = [(n, n) for n in range(min(len(old), len(new))) if old[n] == new[n]]
-    blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
-    searched = [(i + n, j + n) for i, j, size in blocks for n in range(size)]
-    return max(side_by_side, searched, key=len)
-
-
-def _anchors(old: list[str], new: list[str]) -> list[Places]:
-    """The most lines that each text has just once, and that both have in the same order."""
-    in_new = _unique(new)
-    ends: list[int] = []
-    chains: list[Places | None] = [None]
-    earlier = {}
-    for line, i in _unique(old).items():
-        if (j := in_new.get(line)) is not None:
-            length = bisect_left(ends, j)
-            earlier[i, j] = chains[length]
-            ends[length : length + 1], chains[length + 1 : length + 2] = [j], [(i, j)]
-    found, pair = [], chains[-1]
-    while pair:
-        found.append(pair)
-        pair = earlier[pair]
-    return found[::-1]
-
-
-def _unique(lines: list[str]) -> dict[str, int]:
-    last = {line: place for place, line in enumerate(lines)}
-    first = {line: place for place, line in reversed(list(enumerate(lines)))}
-    return {line: place for line, place in last.items() if first[line] == place}
-
-
 _CONTEXT = 3
 _FILE_HEADERS = (
     *("diff ", "index ", "Index: ", "====", "--- ", "+++ "),
@@ -162,6 +31,12 @@ _LF_LINE = re.compile(r"^[-+ ].*(?<!\r)\n(?!\\)", re.MULTILINE)
 _REPLACEMENT = re.compile(r"^((?:-.*\n)+)((?:\+.*\n(?!\\))*)", re.MULTILINE)
 # It keeps a header such as `--- a.py` from being taken for a change, and is not shown.
 REMARK = "\n"
+# `difflib` is given this many lines at a time. With more, it can take minutes on a large file, and
+# among repeated lines it prefers a long match far away to a short one nearby.
+_WINDOW = 12
+
+# A line's index in the old text, and in the new.
+_Places = tuple[int, int]
 
 
 @frozen
@@ -217,7 +92,7 @@ def _compared_again(replacement: re.Match[str], say: Translator) -> str:
 def _of_texts(old: str, new: str, say: Translator) -> list[str]:
     """A change of line endings is told once. A CR shows only in a text that has both endings."""
     before, after = _split(old.replace("\r\n", "\n")), _split(new.replace("\r\n", "\n"))
-    unchanged = most_unchanged(before, after)
+    unchanged = _most_unchanged(before, after)
     was, now = _endings(old), _endings(new)
     found = []
     if {was, now} == {"CRLF", "LF"}:
@@ -225,10 +100,10 @@ def _of_texts(old: str, new: str, say: Translator) -> list[str]:
     elif "mixed" in (was, now):
         raw_old, raw_new = _split(old), _split(new)
         if count := sum(raw_old[i] != raw_new[j] for i, j in unchanged):
-            remark = (
-                say("Line endings change on 1 unmarked line")
-                if count == 1
-                else say("Line endings change on {count} unmarked lines", count=count)
+            remark = say.counted(
+                "Line endings change on {count} unmarked line",
+                "Line endings change on {count} unmarked lines",
+                count,
             )
             found.append(f"\\ {remark}")
         before = raw_old if was == "mixed" else before
@@ -240,7 +115,8 @@ def _of_texts(old: str, new: str, say: Translator) -> list[str]:
             above = _CONTEXT if position > 0 else 0
             below = _CONTEXT if position < len(runs) - 1 else 0
             if (hidden := len(run) - above - below) > 1:
-                run[above : above + hidden] = ["@@ " + say("{count} unchanged lines", count=hidden)]
+                remark = say.counted("{count} unchanged line", "{count} unchanged lines", hidden)
+                run[above : above + hidden] = [f"@@ {remark}"]
         found += run
     if old and new and old.endswith("\n") != new.endswith("\n"):
         remark = (
@@ -263,7 +139,7 @@ def _split(text: str) -> list[str]:
     return text.removesuffix("\n").split("\n") if text else []
 
 
-def _marked(old: list[str], new: list[str], unchanged: list[Places]) -> Iterator[str]:
+def _marked(old: list[str], new: list[str], unchanged: list[_Places]) -> Iterator[str]:
     i = j = 0
     for next_i, next_j in [*unchanged, (len(old), len(new))]:
         if (i, j) != (next_i, next_j):
@@ -272,3 +148,124 @@ def _marked(old: list[str], new: list[str], unchanged: list[Places]) -> Iterator
         if next_i < len(old):
             yield f" {old[next_i]}"
         i, j = next_i + 1, next_j + 1
+
+
+def file_patches(patch: str) -> list[str]:
+    """A patch without git's own headers is cut at each pair of names."""
+    if _FILE_START.search(patch):
+        return [part for part in _FILE_START.split(patch) if part]
+    starts = [0, *(names.start() for names in _NAMES.finditer(patch) if names.start())]
+    return [patch[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
+
+
+def names_in(patch: str) -> set[str]:
+    """What one file's patch calls it, with and without git's `a/` and `b/`."""
+    names = _NAME.findall(_HUNK_START.split(patch)[0])
+    return {*names, *(name[2:] for name in names if name.startswith(("a/", "b/")))}
+
+
+def hunks(patch: str) -> list[tuple[str, str]] | None:
+    """The old and the new text of each hunk, or `None` if one is not as long as it says."""
+    found = []
+    for hunk in _HUNK_START.split(patch)[1:]:
+        header, *lines = _LINE.findall(hunk)
+        old, new = list(_side(lines, "-")), list(_side(lines, "+"))
+        sizes = _HUNK_HEADER.match(header)
+        if not sizes or [int(size) for size in sizes.groups("1")] != [len(old), len(new)]:
+            return None
+        found.append(("".join(old), "".join(new)))
+    return found
+
+
+def _side(lines: list[str], sign: str) -> Iterator[str]:
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        if line.startswith((sign, " ")):
+            text = line[1:].removesuffix("\n")
+            yield text if following.startswith("\\") else f"{text}\n"
+
+
+def _most_unchanged(old: list[str], new: list[str]) -> list[_Places]:
+    """Some agents send the whole file for a small edit, so only its middle is searched."""
+    head = _common_start(old, new)
+    tail = _common_start(old[head:][::-1], new[head:][::-1])
+    old_end, new_end = len(old) - tail, len(new) - tail
+    middle = _searched(old[head:old_end], new[head:new_end])
+    return [
+        *zip(range(head), range(head), strict=True),
+        *((head + i, head + j) for i, j in middle),
+        *zip(range(old_end, len(old)), range(new_end, len(new)), strict=True),
+    ]
+
+
+def _common_start(old: list[str], new: list[str]) -> int:
+    shortest = min(len(old), len(new))
+    return next((n for n in range(shortest) if old[n] != new[n]), shortest)
+
+
+def _searched(old: list[str], new: list[str]) -> list[_Places]:
+    most_possible = (Counter(old) & Counter(new)).total()
+    if not most_possible:
+        return []
+    anchored = _unchanged(old, new, _anchors(old, new))
+    if len(anchored) == most_possible:
+        return anchored
+    # Anchors mislead where one has moved past many repeated lines.
+    return max(anchored, _unchanged(old, new, []), key=len)
+
+
+def _unchanged(old: list[str], new: list[str], anchors: list[_Places]) -> list[_Places]:
+    """The anchors, and the lines between them that both texts have."""
+    found: list[_Places] = []
+    i = j = 0
+    for anchor_i, anchor_j in [*anchors, (len(old), len(new))]:
+        end_i, end_j = anchor_i, anchor_j
+        while i < end_i and j < end_j and old[end_i - 1] == new[end_j - 1]:
+            end_i, end_j = end_i - 1, end_j - 1
+        while i < end_i and j < end_j:
+            before, after = old[i : min(i + _WINDOW, end_i)], new[j : min(j + _WINDOW, end_j)]
+            if matches := _matches(before, after):
+                found += [(i + down_old, j + down_new) for down_old, down_new in matches]
+                i, j = found[-1][0] + 1, found[-1][1] + 1
+            elif end_i - i > end_j - j:
+                i += _WINDOW
+            else:
+                j += _WINDOW
+        found += zip(range(end_i, anchor_i + 1), range(end_j, anchor_j + 1), strict=True)
+        i, j = anchor_i + 1, anchor_j + 1
+    return found[:-1]  # The last is the end of the texts.
+
+
+def _matches(old: list[str], new: list[str]) -> list[_Places]:
+    """Lines that simply lie side by side, unless `difflib` finds more."""
+    if old[0] == new[0]:
+        return [(0, 0)]
+    if set(old).isdisjoint(new):
+        return []
+    side_by_side = [(n, n) for n in range(min(len(old), len(new))) if old[n] == new[n]]
+    blocks = SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks()
+    searched = [(i + n, j + n) for i, j, size in blocks for n in range(size)]
+    return max(side_by_side, searched, key=len)
+
+
+def _anchors(old: list[str], new: list[str]) -> list[_Places]:
+    """The most lines that each text has just once, and that both have in the same order."""
+    in_new = _unique(new)
+    ends: list[int] = []
+    chains: list[_Places | None] = [None]
+    earlier = {}
+    for line, i in _unique(old).items():
+        if (j := in_new.get(line)) is not None:
+            length = bisect_left(ends, j)
+            earlier[i, j] = chains[length]
+            ends[length : length + 1], chains[length + 1 : length + 2] = [j], [(i, j)]
+    found, pair = [], chains[-1]
+    while pair:
+        found.append(pair)
+        pair = earlier[pair]
+    return found[::-1]
+
+
+def _unique(lines: list[str]) -> dict[str, int]:
+    last = {line: place for place, line in enumerate(lines)}
+    first = {line: place for place, line in reversed(list(enumerate(lines)))}
+    return {line: place for line, place in last.items() if first[line] == place}

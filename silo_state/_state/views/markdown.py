@@ -1,9 +1,12 @@
-"""A conversation as a Markdown document, in which no text can reach outside its place."""
+"""A conversation as a Markdown document, in which no text can reach outside its place.
+
+The panels find the fences in a text as this does, with `cut_at_fences`.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import takewhile
+from typing import NamedTuple
 
 from silo_state._state.agent import AgentInfo
 from silo_state._state.progress import Delegation, Turn
@@ -22,6 +25,34 @@ from silo_state._state.views.diffs import REMARK, comparison
 from silo_state._state.views.edits import diffs_of
 
 _OPERATIONS = {"add": "New file", "delete": "Deleted", "move": "Moved", "copy": "Copied"}
+_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
+# Control characters but for tab and newline, those that reverse text, and halves of characters.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_OPENING_FENCE = re.compile(
+    r"^(?P<indent>[ \t]*)(?P<mark>`{3,}+(?!.*`)|~{3,})[ \t]*(?P<language>[\w+#.-]*).*\n?",
+    re.MULTILINE,
+)
+_HEADING = re.compile(r"^( {0,3})(#{1,6})(?=[ \t]|$)")
+_UNDERLINE = re.compile(r" {0,3}(=+|-+)[ \t]*")
+_IN_PROSE = re.compile(
+    r"(?P<escaped>\\.)"
+    r"|(?P<code>(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`))"
+    r"|(?P<target>\]\([^\s`<\\()\[]*\))"
+    # These could begin a fence, HTML, an image, a link's definition, or a target that holds code.
+    r"|`+|~{3,}|<|(?<=!)\[|(?<=\])[(:]"
+)
+# A heading in a message goes under the document's title and the speaker's name.
+_OUR_HEADINGS = "##"
+
+
+class Stretch(NamedTuple):
+    """A fence, or the text between two. A fence's `source` begins with the line `opener`."""
+
+    source: str
+    code: str
+    opener: str = ""
+    language: str = ""
+    is_closed: bool = False
 
 
 def to_markdown(snapshot: Snapshot) -> str:
@@ -33,19 +64,50 @@ def to_markdown(snapshot: Snapshot) -> str:
     return "\n\n".join(filter(None, _document(without_secrets(snapshot)))) + "\n"
 
 
+def cut_at_fences(text: str) -> Iterator[Stretch]:
+    """The last fence may be open. Its code comes without the indent of its opening line."""
+    at = 0
+    while opening := _OPENING_FENCE.search(text, at):
+        if between := text[at : opening.start()]:
+            yield Stretch(between, between)
+        mark, indent = opening["mark"], len(opening["indent"])
+        closer = rf"(?m)^[ \t]{{0,{indent + 3}}}{mark[0]}{{{len(mark)},}}[ \t\r]*$\n?"
+        closing = re.compile(closer).search(text, opening.end())
+        end, at = closing.span() if closing else (len(text), len(text))
+        code = text[opening.end() : end]
+        if indent:
+            code = re.sub(rf"(?m)^[ \t]{{1,{indent}}}", "", code)
+        yield Stretch(
+            text[opening.start() : at], code, opening[0], opening["language"], bool(closing)
+        )
+    if rest := text[at:]:
+        yield Stretch(rest, rest)
+
+
+def unfenced(output: str) -> Stretch:
+    """Some agents put a tool's whole output in a fence, for clients that read it as Markdown."""
+    whole = output.strip()
+    if whole.startswith(("```", "~~~")):
+        fence = next(cut_at_fences(whole))
+        says_no_more = fence.opener.strip("`~ \t\r\n") == fence.language
+        if fence.is_closed and fence.source == whole and says_no_more:
+            return fence
+    return Stretch(output, output)
+
+
 def _document(snapshot: Snapshot) -> Iterator[str]:
     agent = snapshot.agent or AgentInfo()
-    yield f"# {plain(snapshot.title or 'Conversation')}"
+    yield f"# {_plain(snapshot.title or 'Conversation')}"
     if snapshot.cwd:
-        yield f"Folder: {code(snapshot.cwd)}"
-    yield from _conversation(snapshot, plain(agent.title or agent.name or "Agent"))
+        yield f"Folder: {_code(snapshot.cwd)}"
+    yield from _conversation(snapshot, _plain(agent.title or agent.name or "Agent"))
     if snapshot.plan or snapshot.plan_text:
         yield "## Plan"
         yield "\n".join(
-            f"- [{'x' if step.status == 'completed' else ' '}] {plain(step.content)}"
+            f"- [{'x' if step.status == 'completed' else ' '}] {_plain(step.content)}"
             for step in snapshot.plan
         )
-        yield prose(snapshot.plan_text or "")
+        yield _prose(snapshot.plan_text or "")
     for worker in snapshot.delegations.values():
         yield from _worker(worker, snapshot)
     yield from _unreported_workers(snapshot)
@@ -75,21 +137,21 @@ def _endings_by_row(snapshot: Snapshot) -> defaultdict[int, list[str]]:
 
 def _ending(turn: Turn, name: str) -> str:
     if turn.error:
-        return f"**{name} failed:** {plain(turn.error.message)}"
+        return f"**{name} failed:** {_plain(turn.error.message)}"
     reason = "cancelled" if turn.cancel_requested else turn.stop_reason
     if reason is None or reason == "end_turn":
         return ""
-    return f"**{name} stopped:** {plain(reason.replace('_', ' '))}"
+    return f"**{name} stopped:** {_plain(reason.replace('_', ' '))}"
 
 
 def _worker(worker: Delegation, snapshot: Snapshot) -> Iterator[str]:
     yield f"## Worker: {_worker_name(worker.subagent_id, snapshot)}"
-    yield f"**State:** {plain(worker.state)}"
+    yield f"**State:** {_plain(worker.state)}"
     if worker.error:
-        yield f"**Error:** {plain(worker.error.message)}"
+        yield f"**Error:** {_plain(worker.error.message)}"
     rows = snapshot.transcript_of(worker.subagent_id)
     if worker.task and not _begins_with_prompt(rows):
-        yield quoted(f"**Task**\n\n{prose(worker.task)}")
+        yield _quoted(f"**Task**\n\n{_prose(worker.task)}")
     yield from _worker_rows(rows, snapshot)
 
 
@@ -104,14 +166,14 @@ def _unreported_workers(snapshot: Snapshot) -> Iterator[str]:
     }
     for worker, rows in transcripts.items():
         if rows and worker not in snapshot.delegations:
-            yield f"## Worker: {plain(titles.get(worker) or worker)}"
+            yield f"## Worker: {_plain(titles.get(worker) or worker)}"
             yield from _worker_rows(rows, snapshot)
 
 
 def _worker_rows(rows: Sequence[Row], snapshot: Snapshot) -> Iterator[str]:
     for row in rows:
         if isinstance(row, Message) and row.role == "user":
-            yield quoted(f"**Task**\n\n{_message(row)}")
+            yield _quoted(f"**Task**\n\n{_message(row)}")
         else:
             yield from _row(row, snapshot)
 
@@ -122,13 +184,13 @@ def _begins_with_prompt(rows: Sequence[Row]) -> bool:
 
 def _worker_name(subagent_id: str, snapshot: Snapshot) -> str:
     worker = snapshot.delegations.get(subagent_id)
-    return plain(worker.name if worker and worker.name else subagent_id)
+    return _plain(worker.name if worker and worker.name else subagent_id)
 
 
 def _row(row: Row, snapshot: Snapshot) -> Iterator[str]:
     match row:
         case Message(role="thought"):
-            yield quoted(f"**Thinking**\n\n{_message(row)}")
+            yield _quoted(f"**Thinking**\n\n{_message(row)}")
         case Message():
             yield _message(row)
         case ToolCall():
@@ -137,9 +199,9 @@ def _row(row: Row, snapshot: Snapshot) -> Iterator[str]:
             label = "Worker resumed" if row.resumed else "Worker started"
             yield f"**{label}:** {_worker_name(row.subagent_id, snapshot)}"
         case Notice():
-            heading = f"**{plain(row.severity.capitalize() or 'Notice')}:** {plain(row.title)}"
-            details = [prose(each) for each in (row.description, row.error) if each]
-            yield quoted("\n\n".join([heading, *details]))
+            heading = f"**{_plain(row.severity.capitalize() or 'Notice')}:** {_plain(row.title)}"
+            details = [_prose(each) for each in (row.description, row.error) if each]
+            yield _quoted("\n\n".join([heading, *details]))
 
 
 def _message(message: Message) -> str:
@@ -148,23 +210,23 @@ def _message(message: Message) -> str:
 
 def _block(block: Block) -> str:
     if block.type == "text":
-        return prose(block.text)
+        return _prose(block.text)
     if block.type == "resource" or block.type == "resource_link":
-        return f"Attached: {code(block.uri)}"
+        return f"Attached: {_code(block.uri)}"
     if block.type == "image" or block.type == "audio":
-        return f"Attached: {code(block.mime_type or block.type)}"
-    return f"Attached: {code(block.type)}"
+        return f"Attached: {_code(block.mime_type or block.type)}"
+    return f"Attached: {_code(block.type)}"
 
 
 def _call(call: ToolCall, snapshot: Snapshot) -> Iterator[str]:
     title = call.title or call.name or call.tool_call_id
     status = "refused" if call.refused else call.status.replace("_", " ")
-    remark = "" if status == "completed" else f" ({plain(status)})"
+    remark = "" if status == "completed" else f" ({_plain(status)})"
     if "\n" in title.strip():  # A script needs its lines.
         yield f"**Tool:**{remark}"
-        yield fenced(title)
+        yield _fenced(title)
     else:
-        yield f"**Tool:** {code(title)}{remark}"
+        yield f"**Tool:** {_code(title)}{remark}"
     for diff in diffs_of(call):
         yield from _diff(diff)
     for item in call.content:
@@ -174,12 +236,13 @@ def _call(call: ToolCall, snapshot: Snapshot) -> Iterator[str]:
 def _output(item: ToolContent, title: str, snapshot: Snapshot) -> Iterator[str]:
     if item.type == "text":
         if item.text.strip():
-            yield fenced_once(item.text)
+            output = unfenced(item.text)
+            yield _fenced(output.code, output.language)
     elif item.type == "terminal":
         if item.command and item.command not in title:
-            yield fenced(item.command, "sh")
+            yield _fenced(item.command, "sh")
         if item.output.strip():
-            yield fenced(item.output)
+            yield _fenced(item.output)
         if item.exit_code:
             yield f"Exit code: {item.exit_code}"
     elif item.type == "session":
@@ -189,86 +252,51 @@ def _output(item: ToolContent, title: str, snapshot: Snapshot) -> Iterator[str]:
 
 
 def _diff(diff: Diff) -> Iterator[str]:
-    origin = f"{code(diff.old_path)} → " if diff.old_path else ""
-    yield f"{_OPERATIONS.get(diff.operation, 'File')}: {origin}{code(diff.path)}"
+    origin = f"{_code(diff.old_path)} → " if diff.old_path else ""
+    yield f"{_OPERATIONS.get(diff.operation, 'File')}: {origin}{_code(diff.path)}"
     if lines := comparison(diff).lines:
-        yield fenced("\n".join(visible(line.removeprefix(REMARK)) for line in lines), "diff")
+        yield _fenced("\n".join(_visible(line.removeprefix(REMARK)) for line in lines), "diff")
 
 
-_COLOUR = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]")
-# Control characters but for tab and newline, those that reverse text, and halves of characters.
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_FENCE = re.compile(r"(?P<indent> *)(?P<mark>`{3,}(?=[^`]*$)|~{3,})[ \t]*(?P<language>[\w+#.-]*)")
-_ONE_FENCE = re.compile(r"(?P<mark>`{3,}+)(?P<language>\w*)\n(?P<body>.*\n)(?P=mark)\n?", re.DOTALL)
-_HEADING = re.compile(r"^( {0,3})(#{1,6})(?=[ \t]|$)")
-_UNDERLINE = re.compile(r" {0,3}(=+|-+)[ \t]*")
-_IN_PROSE = re.compile(
-    r"(?P<escaped>\\.)"
-    r"|(?P<code>(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`))"
-    r"|(?P<target>\]\([^\s`<\\()\[]*\))"
-    # These could begin a fence, HTML, an image, a link's definition, or a target that holds code.
-    r"|`+|~{3,}|<|(?<=!)\[|(?<=\])[(:]"
-)
-# A heading in a message goes under the document's title and the speaker's name.
-_OUR_HEADINGS = "##"
-
-
-def plain(text: str) -> str:
+def _plain(text: str) -> str:
     """One line, in which nothing is markup."""
     return re.sub(r"[\\`*\[\]<&~#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", _one_line(text))
 
 
-def code(text: str) -> str:
+def _code(text: str) -> str:
     line = _one_line(text)
     ticks = _more_ticks_than(line)
     return f"{ticks} {line} {ticks}" if "`" in line or not line else f"`{line}`"
 
 
-def fenced(text: str, language: str = "") -> str:
+def _fenced(text: str, language: str = "") -> str:
     body = "\n".join(_lines(text)).removesuffix("\n")
     fence = _more_ticks_than(body).ljust(3, "`")
     return f"{fence}{language}\n{body}\n{fence}"
 
 
-def fenced_once(text: str) -> str:
-    """Some agents put a tool's whole output in a fence themselves."""
-    found = _ONE_FENCE.fullmatch(text)
-    if found and found["mark"] not in found["body"]:
-        return fenced(found["body"], found["language"])
-    return fenced(text)
-
-
-def quoted(markdown: str) -> str:
+def _quoted(markdown: str) -> str:
     return "\n".join(f"> {line}" if line else ">" for line in markdown.split("\n"))
 
 
-def prose(text: str) -> str:
+def _prose(text: str) -> str:
     """A message's own Markdown, with its fences closed, and with no HTML and no images."""
     written = []
-    lines = iter(_lines(text))
-    for line in lines:
-        if opening := _FENCE.match(line):
-            written.append(fenced(_take_code(opening, lines), opening["language"]))
-        elif _UNDERLINE.fullmatch(line):
-            written += ["", line]  # Straight under a line of text, it would make that a heading.
+    for stretch in cut_at_fences("\n".join(_lines(text))):
+        if stretch.opener:
+            written.append(_fenced(stretch.code, stretch.language))
         else:
-            written.append(_prose_line(line))
+            written += map(_prose_line, stretch.source.removesuffix("\n").split("\n"))
     return "\n".join(written).strip("\n")
 
 
-def visible(text: str) -> str:
+def _visible(text: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
-def _take_code(opening: re.Match[str], lines: Iterator[str]) -> str:
-    """The lines as far as the closing fence, if there is one."""
-    mark, indent = opening["mark"], len(opening["indent"])
-    closing = re.compile(rf" {{0,{indent + 3}}}{mark}{mark[0]}*[ \t]*")
-    inside = takewhile(lambda line: not closing.fullmatch(line), lines)
-    return "".join(re.sub(rf"^ {{0,{indent}}}", "", line) + "\n" for line in inside)
-
-
 def _prose_line(line: str) -> str:
+    if _UNDERLINE.fullmatch(line):
+        return f"\n{line}"  # Straight under a line of text, it would make that a heading.
     # In a table, a bar ends the cell even inside code, and lays bare what follows it.
     is_bar_unsafe = "<" in line or "![" in line
 
@@ -285,7 +313,7 @@ def _lowered(heading: re.Match[str]) -> str:
 
 
 def _lines(text: str) -> list[str]:
-    return [visible(line) for line in re.split(r"\r\n?|\n", _COLOUR.sub("", text))]
+    return [_visible(line) for line in re.split(r"\r\n?|\n", _COLOUR.sub("", text))]
 
 
 def _one_line(text: str) -> str:

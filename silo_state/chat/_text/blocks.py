@@ -48,8 +48,21 @@ _COLOURS = {
     Lexeme.Generic.Prompt: "dim",
 }
 
+_DEEPEST = 8
+# The tail is drawn for each chunk, so a longer block is ended early.
+_LONGEST_BLOCK = 8000
+_MOST_LINES = 120
+_MOST_TABLE_LINES = 42
+_MOST_COLUMNS = 30
+_LINES_PER_PARSE = 7
 
-class Fence:
+_MARKERS = re.compile(r"(?:[ \t>]|(?:[-+*]|\d{1,9}[.)])(?=\s|$))*")
+_HALF_FENCE = re.compile(r"``?|~~?|```[^`]*|~~~.*")
+_BOXES = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
+_KINDS = {"heading_open": "heading", "table_open": "table", "hr": "rule", "fence": "code_header"}
+
+
+class _Fence:
     """An open fence, whose header is the paragraph at `start`."""
 
     def __init__(
@@ -115,20 +128,6 @@ def _styles(kind: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(colours[-1:])
 
 
-_DEEPEST = 8
-# The tail is drawn for each chunk, so a longer block is ended early.
-_LONGEST_BLOCK = 8000
-_MOST_LINES = 120
-_MOST_TABLE_LINES = 42
-_MOST_COLUMNS = 30
-_LINES_PER_PARSE = 7
-
-_MARKERS = re.compile(r"(?:[ \t>]|(?:[-+*]|\d{1,9}[.)])(?=\s|$))*")
-_HALF_FENCE = re.compile(r"``?|~~?|```[^`]*|~~~.*")
-_BOXES = {"[ ] ": "☐", "[x] ": "☑", "[X] ": "☑"}
-_KINDS = {"heading_open": "heading", "table_open": "table", "hr": "rule", "fence": "code_header"}
-
-
 def _too_deep(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """markdown-it would drop what is nested past its own limit."""
     return state.level >= 2 * _DEEPEST and paragraph(state, start, end, silent)
@@ -168,7 +167,7 @@ class BlockReader:
         self._numbers: dict[tuple[int, int], int] = {}
         self._first_line, self._gap = 0, True
         self._env: EnvType = {"references": {}}
-        self._fence: Fence | None = None
+        self._fence: _Fence | None = None
         self._was_cut = False
 
     def read(self, line: str, *, is_cut: bool) -> int:
@@ -212,7 +211,7 @@ class BlockReader:
             leaves = self._parse(self._tail + as_text, env)
         return kept, closed + self._paragraphs(leaves, env)
 
-    def _code_in(self, fence: Fence, line: str) -> str | None:
+    def _code_in(self, fence: _Fence, line: str) -> str | None:
         """None if `line` ends the fence."""
         if self._was_cut:
             return line
@@ -240,7 +239,9 @@ class BlockReader:
             self.settled += self._paragraphs(leaves[:-1], self._env)
             self._drawn = len(lines)
             self._settle_before(start, leaves)
-            self._fence = Fence(last.layout, len(self.settled), token.markup, token.info, self._say)
+            self._fence = _Fence(
+                last.layout, len(self.settled), token.markup, token.info, self._say
+            )
             self.settled.append(self._fence.header(is_closed=False))
         elif is_cut:
             self._settle_before(len(lines), leaves)

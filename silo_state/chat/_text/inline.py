@@ -1,13 +1,9 @@
 """Emphasis, code and links inside one block of Markdown."""
 
-import ntpath
-import posixpath
 import re
-import webbrowser
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 from unicodedata import east_asian_width
-from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.common.utils import unescapeAll
@@ -15,67 +11,30 @@ from markdown_it.rules_inline import StateInline, emphasis, strikethrough
 from markdown_it.token import Token
 from typing_extensions import override
 
-from silo_state import Location
+from silo_state.chat._text.markdown import link as link
 from silo_state.chat._values import Action, Span
 
-_SAFE_STARTS = ("http://", "https://", "mailto:")
-_LOCAL_FILE = re.compile(r"file:(?://(?:localhost)?(?=/))?(?:/(?=[a-z]:))?", re.IGNORECASE)
-_DRIVE = re.compile(r"[A-Za-z]:[/\\]")
-# Two slashes name another machine, which an editor would connect to.
-_ELSEWHERE = re.compile(r"[/\\]{2}|www\.|[a-z][a-z+-]+:|[\w.+-]{2,}:(?!L?\d)")
-_LINE_AFTER_PATH = re.compile(r":L?(\d{1,9})(?:[-:]L?\d+){0,3}$")
-_LINE_IN_FRAGMENT = re.compile(r"L?(\d{1,9})(?:[-:,CL]+\d+)*")
-
-
-def link(
-    url: str,
-    label: str = "",
-    *,
-    on_location: Callable[[Location], object] | None = None,
-    folder: str | None = None,
-) -> Action | None:
-    """A file is only ever given to `on_location`. A relative path starts from `folder`."""
-    if url.lower().startswith(_SAFE_STARTS) and url.isprintable():
-        return Action(label or url, partial(_open, url), hint=url)
-    if on_location is None or (place := location_in(url, folder)) is None:
-        return None
-    hint = place.path if place.line is None else f"{place.path}:{place.line}"
-    return Action(label or hint, partial(on_location, place), hint=hint)
-
-
-def _open(url: str) -> bool:
-    return webbrowser.open(url)
-
-
-def location_in(url: str, folder: str | None) -> Location | None:
-    address, _, fragment = url.partition("#")
-    if scheme := _LOCAL_FILE.match(address):
-        address = address[scheme.end() :]
-    path = unquote(address.partition("?")[0])
-    if _ELSEWHERE.match(path) or not path.isprintable():
-        return None
-    line = _LINE_IN_FRAGMENT.fullmatch(fragment) or _LINE_AFTER_PATH.search(path)
-    path = _LINE_AFTER_PATH.sub("", path)
-    if not path:
-        return None
-    if folder and not (path.startswith(("/", "~")) or _DRIVE.match(path)):
-        paths = ntpath if _DRIVE.match(folder) else posixpath
-        path = paths.normpath(paths.join(folder, path))
-    return Location(path=path, line=int(line[1]) if line else None)
-
-
-CJK_PUNCTUATION = (
+_CJK_PUNCTUATION = (
     r"\u2014\u2018\u201c\u201d\u2026\u3001-\u3004\u3008-\u3020\ufe10-\ufe19\ufe30-\ufe6b"
     r"\uff01-\uff0f\uff1a-\uff20\uff3b-\uff40\uff5b-\uff65"
 )
-_ENDS = rf'\s<>`"{CJK_PUNCTUATION}'
+_ENDS = rf'\s<>`"{_CJK_PUNCTUATION}'
 _LETTER = rf"(?:(?!\*\*|~~|\]\()[^{_ENDS}])"
 # A sentence's last mark is no part of an address, and a closing bracket only if it has a partner.
 _LAST_PAIR = rf"\([^{_ENDS}()]*\)(?=[^\w/={_ENDS}]{{0,8}}(?!{_LETTER}))"
-ADDRESS = re.compile(rf"((?:https?|file)://(?:{_LETTER}*{_LAST_PAIR}|{_LETTER}*[\w/=]))")
+_ADDRESS = re.compile(rf"((?:https?|file)://(?:{_LETTER}*{_LAST_PAIR}|{_LETTER}*[\w/=]))")
 _SCHEME = re.compile(r"(?:https?|file)\Z")
 _BREAK = re.compile(r"<br ?/?> *", re.IGNORECASE)
-_CJK_MARK = re.compile(f"[{CJK_PUNCTUATION}]")
+_CJK_MARK = re.compile(f"[{_CJK_PUNCTUATION}]")
+_STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
+_MARKS = re.compile(r"[\\`*_~\[<&]")
+# A piece has the first of these lengths that leaves no emphasis, code or link open.
+_PIECE_LENGTHS = (200, 400, 1000)
+_BETWEEN_WORDS = re.compile(rf"(?<=\s)\S|(?<=[{_CJK_PUNCTUATION}])[^\W_]")
+_UNPAIRED = re.compile(r"`|\*(?!\s)|~~|(?<!\w)_|\]\(")
+# Nobody writes more in one piece, and each is slow to parse.
+_MOST_MARKS = 600
+_MOST_BRACKETS = 100
 
 
 class _Parser(MarkdownIt):
@@ -94,7 +53,7 @@ def _bare_address(state: StateInline, silent: bool) -> bool:
     if silent or not state.src.startswith("://", state.pos):
         return False
     scheme = _SCHEME.search(state.src, max(0, state.pos - len("https")), state.pos)
-    found = scheme and ADDRESS.match(state.src, scheme.start(), state.posMax)
+    found = scheme and _ADDRESS.match(state.src, scheme.start(), state.posMax)
     if not found:
         return False
     rest = state.src[state.pos : found.end()]
@@ -131,22 +90,11 @@ def _break_in_cell(state: StateInline, silent: bool) -> bool:
     return True
 
 
-PARSER = new_parser(maxNesting=8)
-PARSER.inline.ruler.at("emphasis", _emphasis)
-PARSER.inline.ruler2.enable("strikethrough")
-PARSER.inline.ruler.push("bare_address", _bare_address)
-PARSER.inline.ruler.push("break_in_cell", _break_in_cell)
-
-
-_STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
-_MARKS = re.compile(r"[\\`*_~\[<&]")
-# A piece has the first of these lengths that leaves no emphasis, code or link open.
-_PIECE_LENGTHS = (200, 400, 1000)
-_BETWEEN_WORDS = re.compile(rf"(?<=\s)\S|(?<=[{CJK_PUNCTUATION}])[^\W_]")
-_UNPAIRED = re.compile(r"`|\*(?!\s)|~~|(?<!\w)_|\]\(")
-# Nobody writes more in one piece, and each is slow to parse.
-_MOST_MARKS = 600
-_MOST_BRACKETS = 100
+_PARSER = new_parser(maxNesting=8)
+_PARSER.inline.ruler.at("emphasis", _emphasis)
+_PARSER.inline.ruler2.enable("strikethrough")
+_PARSER.inline.ruler.push("bare_address", _bare_address)
+_PARSER.inline.ruler.push("break_in_cell", _break_in_cell)
 
 
 class InlineReader:
@@ -181,7 +129,7 @@ class InlineReader:
         if not 0 < len(_MARKS.findall(text)) <= _MOST_MARKS or text.count("[") > _MOST_BRACKETS:
             return list(self._with_addresses(text, ())), False
         env = {"references": self._references, "is_cell": is_cell}
-        tokens = PARSER.parseInline(text, env)[0].children or []
+        tokens = _PARSER.parseInline(text, env)[0].children or []
         plain = "|".join(each.content for each in tokens if each.type == "text")
         is_open = bool(_UNPAIRED.search(plain)) or plain.count("[") > plain.count("]")
         return [each for each in self._styled(tokens) if each.text], is_open
@@ -212,7 +160,7 @@ class InlineReader:
                 yield from self._with_addresses(token.content, styles)
 
     def _with_addresses(self, text: str, styles: tuple[str, ...]) -> Iterator[Span]:
-        for position, part in enumerate(ADDRESS.split(text)):
+        for position, part in enumerate(_ADDRESS.split(text)):
             if part:
                 yield _span(part, styles, self._link(part) if position % 2 else None)
 

@@ -22,6 +22,21 @@ _LONGEST_PIECE = 500
 GOES_ON = Span("↪", ("yellow",))
 _LEFT_TO_RIGHT_MARK = "\u200e"
 _PROSE = ("text", "heading")
+_CONTROL = re.compile(
+    r"((?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?"  # Each may be cut short, as output is live.
+    r"|\x1b[]PX^_][^\x07\x1b]*\x07?"
+    r"|\x1b[ -/]*[0-~]?"
+    r"|[\x00-\x08\x0a-\x1f\x7f-\x9f])"
+)
+# Control characters but for tab and newline, and those that reverse the direction of text.
+_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+# Python calls these printable, but they leave no ink.
+_BLANK_LETTERS = re.compile(r"[\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0]")
+# Black and white are left to the palette, as one of them would be unreadable.
+_HUES = ("", "red", "green", "yellow", "blue", "magenta", "cyan", "")
+_COLOURS = {str(base + n): hue for base in (30, 90) for n, hue in enumerate(_HUES)}
+_COLOURS |= {"": "", "39": "", "90": "dim"}
+_WEIGHTS = {"": "", "22": "", "1": "bold", "2": "dim"}
 
 
 def _literal(text: str) -> str:
@@ -46,7 +61,8 @@ def legible(paragraphs: Iterable[Paragraph], say: Translator) -> list[Paragraph]
     for is_blank, group in groupby(paragraphs, _is_blank):
         run = list(group)
         if is_blank and len(run) > _MOST_BLANK_LINES:
-            found.append(evolve(run[0], spans=(_mark(say("{count} blank lines", count=len(run))),)))
+            mark = _mark(say.counted("{count} blank line", "{count} blank lines", len(run)))
+            found.append(evolve(run[0], spans=(mark,)))
         else:
             found += [_legible_paragraph(each, say) for each in run]
     return found
@@ -121,14 +137,11 @@ def _unpadded(span: Span, say: Translator) -> Iterator[Span]:
 
 
 def _padding(spaces: int, tabs: int, say: Translator) -> str:
-    counts = []
-    if spaces:
-        counts.append(say("1 space") if spaces == 1 else say("{count} spaces", count=spaces))
-    if tabs:
-        counts.append(say("1 tab") if tabs == 1 else say("{count} tabs", count=tabs))
+    said_spaces = say.counted("{count} space", "{count} spaces", spaces)
+    said_tabs = say.counted("{count} tab", "{count} tabs", tabs)
     if spaces and tabs:
-        return say("{spaces} and {tabs}", spaces=counts[0], tabs=counts[1])
-    return counts[0]
+        return say("{spaces} and {tabs}", spaces=said_spaces, tabs=said_tabs)
+    return said_tabs if tabs else said_spaces
 
 
 def _is_blank(paragraph: Paragraph) -> bool:
@@ -138,23 +151,6 @@ def _is_blank(paragraph: Paragraph) -> bool:
 
 def _mark(words: str) -> Span:
     return Span(f"«{words}»", ("yellow",))
-
-
-_CONTROL = re.compile(
-    r"((?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?"  # Each may be cut short, as output is live.
-    r"|\x1b[]PX^_][^\x07\x1b]*\x07?"
-    r"|\x1b[ -/]*[0-~]?"
-    r"|[\x00-\x08\x0a-\x1f\x7f-\x9f])"
-)
-# Control characters but for tab and newline, and those that reverse the direction of text.
-_UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-# Python calls these printable, but they leave no ink.
-_BLANK_LETTERS = re.compile(r"[\u034f\u115f\u1160\u17b4\u17b5\u2800\u3164\uffa0]")
-# Black and white are left to the palette, as one of them would be unreadable.
-_HUES = ("", "red", "green", "yellow", "blue", "magenta", "cyan", "")
-_COLOURS = {str(base + n): hue for base in (30, 90) for n, hue in enumerate(_HUES)}
-_COLOURS |= {"": "", "39": "", "90": "dim"}
-_WEIGHTS = {"": "", "22": "", "1": "bold", "2": "dim"}
 
 
 def visible(text: str) -> str:

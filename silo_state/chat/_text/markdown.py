@@ -1,15 +1,22 @@
-"""A message's text as paragraphs, as it streams."""
+"""A message's text as paragraphs, as it streams, and where its links lead.
 
+This needs no extra. `blocks` and `inline` do, so they are imported only where it is installed.
+"""
+
+import ntpath
+import posixpath
 import re
+import webbrowser
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from silo_state import Location
+from silo_state._state.views.markdown import cut_at_fences
 from silo_state._state.views.phrases import ENGLISH, Translator
-from silo_state.chat._text.inline import link
-from silo_state.chat._values import Paragraph, Span
+from silo_state.chat._values import Action, Paragraph, Span
 
 if TYPE_CHECKING:
     from silo_state.chat._text.blocks import BlockReader
@@ -18,23 +25,66 @@ if TYPE_CHECKING:
 _LONGEST_LINE = 8000
 # Each group is what is left of one kind of markup.
 _MARKUP = re.compile(
-    r"```.*\n((?s:.*?))(?:^[ \t]*```|\Z)"
-    r"|`([^`\n]+)`"
+    r"`([^`\n]+)`"
     r"|\[([^][\n]+)\]\([^()\s]*\)"
     r"|\*\*(?=\S)([^*\n]+)\*\*"
     r"|\*(?<!\w\*)(?=\S)([^*\n]+)\*",
-    re.MULTILINE,
 )
+_SAFE_STARTS = ("http://", "https://", "mailto:")
+_LOCAL_FILE = re.compile(r"file:(?://(?:localhost)?(?=/))?(?:/(?=[a-z]:))?", re.IGNORECASE)
+_DRIVE = re.compile(r"[A-Za-z]:[/\\]")
+# Two slashes name another machine, which an editor would connect to.
+_ELSEWHERE = re.compile(r"[/\\]{2}|www\.|[a-z][a-z+-]+:|[\w.+-]{2,}:(?!L?\d)")
+_LINE_AFTER_PATH = re.compile(r":L?(\d{1,9})(?:[-:]L?\d+){0,3}$")
+_LINE_IN_FRAGMENT = re.compile(r"L?(\d{1,9})(?:[-:,CL]+\d+)*")
+
+
+def link(
+    url: str,
+    label: str = "",
+    *,
+    on_location: Callable[[Location], object] | None = None,
+    folder: str | None = None,
+) -> Action | None:
+    """A file is only ever given to `on_location`. A relative path starts from `folder`."""
+    if url.lower().startswith(_SAFE_STARTS) and url.isprintable():
+        return Action(label or url, partial(_open, url), hint=url)
+    if on_location is None or (place := location_in(url, folder)) is None:
+        return None
+    hint = place.path if place.line is None else f"{place.path}:{place.line}"
+    return Action(label or hint, partial(on_location, place), hint=hint)
+
+
+def _open(url: str) -> bool:
+    return webbrowser.open(url)
+
+
+def location_in(url: str, folder: str | None) -> Location | None:
+    address, _, fragment = url.partition("#")
+    if scheme := _LOCAL_FILE.match(address):
+        address = address[scheme.end() :]
+    path = unquote(address.partition("?")[0])
+    if _ELSEWHERE.match(path) or not path.isprintable():
+        return None
+    line = _LINE_IN_FRAGMENT.fullmatch(fragment) or _LINE_AFTER_PATH.search(path)
+    path = _LINE_AFTER_PATH.sub("", path)
+    if not path:
+        return None
+    if folder and not (path.startswith(("/", "~")) or _DRIVE.match(path)):
+        paths = ntpath if _DRIVE.match(folder) else posixpath
+        path = paths.normpath(paths.join(folder, path))
+    return Location(path=path, line=int(line[1]) if line else None)
 
 
 def without_markup(text: str) -> str:
     """Nearly the words that its paragraphs show. Parsing a whole conversation would take long."""
 
     def inside(found: re.Match[str]) -> str:
-        fenced, code, *styled = found.groups("")
-        return fenced + code + "".join(styled).replace("`", "")
+        code, *styled = found.groups("")
+        return code + "".join(styled).replace("`", "")
 
-    return _MARKUP.sub(inside, text)
+    stretches = cut_at_fences(text)
+    return "".join(it.code if it.opener else _MARKUP.sub(inside, it.source) for it in stretches)
 
 
 def load_markdown() -> None:

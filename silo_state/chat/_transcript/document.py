@@ -1,391 +1,319 @@
-"""A transcript as a list of paragraphs, and the least splices that keep a view like it.
+"""A transcript as paragraphs. What a row shows follows from the snapshot and what the user opened.
 
-A snapshot only marks rows as due. They are drawn when someone asks, all at once or a little at a
-time.
+A change only marks rows as due, and one method draws whichever are.
 """
 
-import sys
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections import defaultdict, deque
+from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 
 from attrs import define, evolve, field
+from typing_extensions import override
 
-from silo_state import (
-    Block,
-    Dispatch,
-    Message,
-    Reset,
-    Row,
-    RowAdded,
-    Snapshot,
-    TextAppended,
-    TextBlock,
-    ToolCall,
-    changes_between,
-)
-from silo_state._state.views.phrases import Translator
+from silo_state import Block, Message, Snapshot, TextBlock
+from silo_state._state.persistent import to_series
+from silo_state._state.snapshot import rows_of
+from silo_state._state.views.transcript import changed_places, changed_workers, text_added
 from silo_state.chat._text.markdown import MarkdownStream
-from silo_state.chat._transcript import rows as _rows
-from silo_state.chat._transcript.feed import CallLater, Feed, splices_between
-from silo_state.chat._transcript.folds import rows_of
-from silo_state.chat._transcript.rows import Additions
+from silo_state.chat._transcript import rows
+from silo_state.chat._transcript.calls import content
+from silo_state.chat._transcript.feed import SLICE, Page
+from silo_state.chat._transcript.folds import Drawing, button
 from silo_state.chat._transcript.search import Mark
-from silo_state.chat._values import Action, Paragraph, Span, Splice
+from silo_state.chat._values import Action, Paragraph, Splice
 
 # Only the last rows are drawn at first, so that a long conversation opens at once.
 _PAGE = 60
 # A match far above those is shown with so many rows on each side, and none of the rest between.
 _AROUND_A_MATCH = 4
-# How much is read in one turn of an event loop, in characters, and what a row counts as.
-_SLICE, _ROW = 600, 40
+# What a row or a block counts as, in characters.
+_ROW = 40
 
 
 @define
-class _DrawnRow:
-    """One row's paragraphs, which end with `offers` of actions and `notes` on how turns ended."""
+class _Part:
+    """A block of a message, and the text in it or after it that is still to be read."""
+
+    number: int
+    block: Block
+    text: str
+    stream: MarkdownStream | None = None
+    start: int = 0
+
+
+class _Reply:
+    """An agent's message, read a piece at a time. No piece is read twice."""
+
+    def __init__(self, message: Message) -> None:
+        self.paragraphs: list[Paragraph] = []
+        self.is_read = False
+        self._message = message
+        self._parts = deque(
+            _Part(number, block, block.text if isinstance(block, TextBlock) else "")
+            for number, block in enumerate(message.blocks or [TextBlock(text="")])
+        )
+
+    def continues_as(self, message: Message) -> bool:
+        """Take up the text that `message` adds, unless it differs in more than that."""
+        added = text_added(self._message, message)
+        if added is not None:
+            self._message = message
+            self._parts[-1].text += added
+        return added is not None
+
+    def read(self, most: int, drawing: Drawing, *, is_finished: bool) -> tuple[int, int]:
+        """Gives how many paragraphs stayed as they were, and how many characters it read."""
+        part, kept, cost = self._parts[0], len(self.paragraphs), 0
+        if part.stream is None:
+            if not isinstance(part.block, TextBlock):
+                self.paragraphs += content(part.block, str(part.number), drawing)
+            part.stream = MarkdownStream(drawing.on_location, drawing.snapshot.cwd, drawing.say)
+            part.start, cost = len(self.paragraphs), _ROW
+        size = len(part.text) if len(part.text) <= most else part.text.rfind("\n", 0, most) + 1
+        piece, part.text = part.text[: size or most], part.text[size or most :]
+        has_next = len(self._parts) > 1
+        same, drawn = part.stream.add(piece, is_last=not part.text and (has_next or is_finished))
+        self.paragraphs[part.start + same :] = drawn
+        self.is_read = not (part.text or has_next)
+        if has_next and not part.text:
+            self._parts.popleft()
+        return min(kept, part.start + same), cost + len(piece)
+
+
+@define
+class _Entry:
+    """A row's paragraphs as the views have them, and the parts of it that the user has opened."""
 
     paragraphs: list[Paragraph] = field(factory=list)
-    offers: int = 0
-    notes: int = 0
     opened: frozenset[str] = frozenset()
-    is_stale: bool = True
-    # What is still to be read of an agent's message: its blocks by number, and text to add to one.
-    unread: deque[tuple[int, Block] | str] = field(factory=deque)
-    # The text that is being read, and the paragraphs that it has given so far.
-    stream: MarkdownStream | None = None
-    stream_start: int = 0
-    stream_end: int = 0
-    is_finished: bool = False
-
-    @property
-    def body_end(self) -> int:
-        return len(self.paragraphs) - self.offers - self.notes
+    reply: _Reply | None = None
+    # Where the mark of a search is, if it is in this row.
+    marked_at: int | None = None
 
 
-class Document:
-    """The transcript of one worker, or with no `subagent_id` the session's own."""
+class Document(Page):
+    """The transcript of one worker, or with no `subagent_id` the session's own.
+
+    It shows the rows of `_excerpt`, then an offer that stands in the place of the last row
+    that is hidden, and then every row from `_first` on.
+    """
 
     def __init__(
-        self,
-        subagent_id: str | None,
-        on_changed: Callable[[tuple[Splice, ...]], object],
-        show_worker: Callable[[str], object],
-        on_location: _rows.OnLocation | None,
-        additions: Additions,
-        say: Translator,
+        self, subagent_id: str | None, drawing: Drawing, additions: rows.Additions
     ) -> None:
-        self._say = say
-        self.feeds: list[Feed] = []
-        self._additions = additions
-        self._subagent_id = subagent_id
-        self._on_changed = on_changed
-        self._show_worker = show_worker
-        self._on_location = on_location
-        self._snapshot = Snapshot()
-        # The rows of `_excerpt`, the offer of earlier rows, and the rows from `_first_row` on.
+        super().__init__()
+        self._subagent_id, self._drawing, self._additions = subagent_id, drawing, additions
+        self._snapshot = drawing.snapshot
+        self._rows = rows_of(drawing.snapshot, subagent_id)
+        self._entries: defaultdict[int, _Entry] = defaultdict(_Entry)
+        self._due: set[int] = set()
+        self._rows_of_worker: defaultdict[str, set[int]] = defaultdict(set)
+        self._turns_ending_at: defaultdict[int | None, set[int]] = defaultdict(set)
+        self._first = self._length = 0
         self._excerpt = range(0)
         self._mark: Mark | None = None
-        self._entries = [_DrawnRow()]
-        self._first_row = self._length = 0
-        self._due_rows: set[int] = set()
-        self._rows_of_worker: dict[str, set[int]] = {}
-        self._splices: list[Splice] = []
+        self._is_drawing = False
+        self._start_over()
 
+    @override
     def paragraphs(self) -> tuple[Paragraph, ...]:
-        """As far as they are drawn."""
-        return tuple(each for entry in self._entries for each in entry.paragraphs)
+        entries = (self._entries[index] for index in sorted(self._entries))
+        return tuple(chain.from_iterable(each.paragraphs for each in entries))
 
-    def draw_all(self) -> None:
-        if self._due_rows:
-            self._draw_due(sys.maxsize)
+    @override
+    def draw(self, most: int = SLICE) -> bool:
+        if self._is_drawing or not self._due:  # An app's callback may ask in the midst of it.
+            return False
+        self._is_drawing = True
+        try:
+            for index in sorted(self._due):
+                while index in self._due and most > 0:
+                    most -= self._draw_row(index, most)
+                if most <= 0:
+                    break
+        finally:
+            self._is_drawing = False
+        self.wake()
+        return bool(self._due)
 
-    def open_feed(self, draw: Callable[[tuple[Splice, ...]], object], later: CallLater) -> Feed:
-        feed = Feed(draw, later, partial(self._draw_due, _SLICE))
-        self.feeds.append(feed)
-        feed.add([Splice(0, 0, self.paragraphs())] if self._length else [])
-        feed.wake()
-        return feed
-
-    def close_feed(self, feed: Feed) -> None:
-        feed.stop()
-        self.feeds.remove(feed)
-
-    def show(self, snapshot: Snapshot) -> None:
+    def follow(self, snapshot: Snapshot) -> None:
         before, self._snapshot = self._snapshot, snapshot
-        # With no rows before, there is nothing to keep, however many there are now.
-        is_new = len(self._entries) == 1 and len(self._transcript()) > _PAGE
-        changes = () if is_new else changes_between(before, snapshot, self._subagent_id)
-        if is_new or len(changes) > _PAGE or (changes and isinstance(changes[0], Reset)):
+        old, new = rows_of(before, self._subagent_id), rows_of(snapshot, self._subagent_id)
+        changed = changed_places(old, new) if len(new) - len(old) <= _PAGE else None
+        if changed is None or len(snapshot.turns) < len(before.turns):
             self._start_over()
         else:
-            last_row = self._first_row + len(self._entries) - len(self._excerpt) - 2
-            for change in changes:
-                if isinstance(change, RowAdded):
-                    self._entries.append(_DrawnRow())
-                    self._mark_stale(change.index)
-                elif isinstance(change, TextAppended) and self._has(change.index):
-                    self._append(change.index, change.text)
-                elif not isinstance(change, Reset) and self._has(change.index):
-                    self._mark_stale(change.index)
-            self._follow_message_end(last_row)
-            if snapshot.delegations is not before.delegations:
-                self._follow_workers(before)
-            if snapshot.turns is not before.turns:
-                self._draw_turn_ends(len(self._transcript()) - 1)
-        self._flush()
+            self._rows = new
+            self._redraw(*changed)
+            self._follow_surroundings(before, len(old) - 1)
+        if self._due or changed is None:
+            self.wake()
 
     def mark(self, mark: Mark | None) -> None:
         """Open its row, and take away the mark before it."""
         old, self._mark = self._mark, mark
-        if old and self._has(old.row):
-            self._apply(old.row, old.erase(self._entry(old.row).paragraphs))
+        if old:
+            self._redraw(old.row)
         if mark:
             self._reach(mark.row)
-            entry = self._entry(mark.row)
-            if mark.opened != entry.opened or not entry.stream:  # A long message is not read again.
-                entry.opened, entry.is_stale = mark.opened, True
-            self._due_rows.add(mark.row)
-        self._flush()
-
-    def _has(self, index: int) -> bool:
-        return index >= self._first_row or index in self._excerpt
-
-    def _reach(self, index: int) -> None:
-        if self._has(index):
-            return
-        if index >= self._first_row - _PAGE:
-            self._add_page()
-        else:
-            self._show_excerpt(range(max(0, index - _AROUND_A_MATCH), index + _AROUND_A_MATCH + 1))
-
-    def _show_excerpt(self, rows: range) -> None:
-        old = self._excerpt
-        for position in range(len(old)):
-            self._replace(position, 0, len(self._entries[position].paragraphs), [])
-        self._due_rows.difference_update(old)
-        for indexes in self._rows_of_worker.values():
-            indexes.difference_update(old)
-        self._entries[: len(old)] = [_DrawnRow() for _ in rows]
-        self._excerpt = rows
-        self._due_rows.update(rows)
-        self._offer_earlier()
-
-    def _transcript(self) -> Sequence[Row]:
-        return rows_of(self._snapshot, self._subagent_id)
+            self._open(mark.row, mark.opened)
+        self.wake()
 
     def _start_over(self) -> None:
-        self._splices.append(Splice(0, self._length, ()))
-        self._entries, self._first_row, self._length = [_DrawnRow()], len(self._transcript()), 0
-        self._excerpt, self._mark = range(0), None
-        self._due_rows.clear()
-        self._rows_of_worker.clear()
+        self._send(Splice(0, self._length, ()))
+        self._rows = rows_of(self._snapshot, self._subagent_id)
+        self._first, self._excerpt, self._length = len(self._rows), range(0), 0
+        self._mark = None
+        for known in (self._entries, self._due, self._rows_of_worker, self._turns_ending_at):
+            known.clear()
+        for number, turn in enumerate(self._snapshot.turns):
+            self._turns_ending_at[turn.end_row].add(number)
         self._add_page()
 
-    def _add_page(self) -> None:
-        if self._excerpt and self._excerpt.stop > self._first_row - _PAGE:
-            self._show_excerpt(range(0))
-        end, self._first_row = self._first_row, max(0, self._first_row - _PAGE)
-        top = self._position(self._first_row)
-        self._entries[top:top] = [_DrawnRow() for _ in range(self._first_row, end)]
-        self._due_rows.update(range(self._first_row, end))
-        self._draw_turn_ends(self._first_row)
-        self._offer_earlier()
-
-    def _offer_earlier(self) -> None:
-        label = self._say("Show earlier ({count})", count=self._first_row - len(self._excerpt))
-        offer = Paragraph("note", (Span(label, ("link",), Action(label, self._show_earlier)),))
-        drawn = [offer] if self._first_row else []
-        if position := len(self._excerpt):
-            drawn = [Paragraph("rule", gap=True), offer, Paragraph("rule")]
-        self._replace(position, 0, len(self._entries[position].paragraphs), drawn)
-
-    def _show_earlier(self) -> None:
-        self._add_page()
-        self._draw_due(
-            _SLICE
-        )  # The first of them come as the offer goes, so a view keeps its place.
-
-    def _toggle(self, index: int, key: str, part: str) -> None:
-        rows = self._transcript()
-        if self._has(index) and index < len(rows) and rows[index].key == key:
-            if self._mark and self._mark.row == index:
-                self._mark = None  # It is counted from what was open.
-            self._entry(index).opened ^= {part}
-            self._mark_stale(index)
-            self._flush()
-
-    def _position(self, index: int) -> int:
-        if index in self._excerpt:
-            return index - self._excerpt.start
-        return len(self._excerpt) + 1 + index - self._first_row
-
-    def _entry(self, index: int) -> _DrawnRow:
-        return self._entries[self._position(index)]
-
-    def _mark_stale(self, index: int) -> None:
-        self._entry(index).is_stale = True
-        self._due_rows.add(index)
-
-    def _append(self, index: int, text: str) -> None:
-        entry, row = self._entry(index), self._transcript()[index]
-        is_thought = isinstance(row, Message) and row.role == "thought"
-        if entry.stream and not entry.is_stale:
-            if entry.unread and isinstance(last := entry.unread[-1], str):
-                entry.unread[-1] = last + text
-            else:
-                entry.unread.append(text)
-            self._due_rows.add(index)
-        elif entry.opened or not is_thought or self._additions.row_actions:
-            self._mark_stale(index)
-
-    def _follow_message_end(self, index: int) -> None:
-        """A line that was held back, since it could become something else, shows at the end."""
-        if index < self._first_row:
-            return
-        entry = self._entry(index)
-        if entry.stream and entry.is_finished != self._is_finished(index):
-            self._append(index, "")
-
-    def _is_finished(self, index: int) -> bool:
+    def _follow_surroundings(self, before: Snapshot, last_row: int) -> None:
+        """Mark the rows that show something which has changed outside them."""
         snapshot = self._snapshot
-        if index < len(self._transcript()) - 1:
+        for worker in changed_workers(before, snapshot):
+            self._redraw(*self._rows_of_worker.get(worker, ()))
+        if snapshot.cwd != before.cwd:
+            for index, entry in list(self._entries.items()):
+                self._open(index, entry.opened, afresh=True)
+        is_reply = last_row in self._entries and self._entries[last_row].reply
+        if is_reply and self._is_finished(before, last_row) != self._is_finished(
+            snapshot, last_row
+        ):
+            self._redraw(last_row)
+        if self._subagent_id is None and snapshot.turns is not before.turns:
+            turns = to_series(snapshot.turns)
+            for number, was, turn in turns.changed_since(to_series(before.turns)):
+                if was:
+                    self._turns_ending_at[was.end_row].discard(number)
+                self._turns_ending_at[turn.end_row].add(number)
+                self._redraw(*(each.end_row - 1 for each in (was, turn) if each and each.end_row))
+
+    def _is_finished(self, snapshot: Snapshot, index: int) -> bool:
+        """Until a message is, a line that could yet become something else is held back."""
+        if index < len(rows_of(snapshot, self._subagent_id)) - 1:
             return True
         if worker := snapshot.delegations.get(self._subagent_id or ""):
             return worker.state != "started"
         return not (snapshot.turn and snapshot.turn.open)
 
-    def _follow_workers(self, before: Snapshot) -> None:
-        workers = self._snapshot.delegations
-        for name, indexes in self._rows_of_worker.items():
-            if workers.get(name) is not before.delegations.get(name):
-                for index in indexes:
-                    self._mark_stale(index)
+    def _shows(self, index: int) -> bool:
+        return self._first <= index < len(self._rows) or index in self._excerpt
 
-    def _draw_due(self, characters: int) -> bool:
-        """Draw about so many characters, from the top. Says whether any rows are still due."""
-        for index in sorted(self._due_rows):
-            entry = self._entry(index)
-            if entry.is_stale:
-                self._draw(index)
-                characters -= _ROW
-            while entry.unread and characters > 0:
-                characters -= self._read(index, characters)
-            if not entry.unread:
-                self._due_rows.remove(index)
-                self._offer_actions(index)
-                if self._mark and self._mark.row == index:
-                    self._apply(index, self._mark.draw(entry.paragraphs, entry.body_end))
-            if characters <= 0:
-                break
-        self._flush()
-        return bool(self._due_rows)
+    def _redraw(self, *indexes: int) -> None:
+        self._due.update(filter(self._shows, indexes))
 
-    def _drawing(self, index: int) -> _rows.Drawing:
-        toggle = partial(self._toggle, index, self._transcript()[index].key)
-        opened = self._entry(index).opened
-        return _rows.Drawing(
-            self._snapshot, opened, toggle, self._show_worker, self._on_location, say=self._say
-        )
+    def _open(self, index: int, opened: frozenset[str], *, afresh: bool = False) -> None:
+        entry = self._entries[index]
+        if afresh or opened != entry.opened:
+            entry.opened, entry.reply = opened, None
+        self._redraw(index)
 
-    def _draw(self, index: int) -> None:
-        row, entry = self._transcript()[index], self._entry(index)
-        entry.is_stale, entry.stream, entry.stream_end = False, None, 0
-        entry.unread.clear()
-        if isinstance(row, Message) and row.role == "agent" and row.blocks:
-            entry.unread.extend(enumerate(row.blocks))
+    def _toggle(self, index: int, key: str, part: str) -> None:
+        if self._shows(index) and self._rows[index].key == key:
+            if self._mark and self._mark.row == index:
+                self._mark = None  # It is counted from what was open.
+            self._open(index, self._entries[index].opened ^ {part})
+            self.wake()
+
+    def _reach(self, index: int) -> None:
+        if self._shows(index):
             return
-        if isinstance(row, Dispatch | ToolCall) and row.subagent_id is not None:
-            self._rows_of_worker.setdefault(row.subagent_id, set()).add(index)
-        if isinstance(row, ToolCall) and row.parent_tool_call_id:  # It may turn out a worker.
-            self._rows_of_worker.setdefault(row.parent_tool_call_id, set()).add(index)
-        drawn = self._additions.paragraphs(row)
-        if drawn is None:
-            drawn = _rows.paragraphs(row, self._drawing(index))
-        else:  # Paragraphs that look the same may have actions that hold the call as it was.
-            self._replace(self._position(index), 0, entry.body_end, [])
-        self._replace(self._position(index), 0, entry.body_end, drawn)
-
-    def _offer_actions(self, index: int) -> None:
-        """They go on a row's one line, and under anything else."""
-        entry, position = self._entry(index), self._position(index)
-        if not self._additions.row_actions:
-            return
-        buttons, offers = self._additions.buttons(self._transcript()[index]), []
-        if buttons and entry.body_end and (line := entry.paragraphs[0]).kind == "row":
-            self._replace(position, 0, 1, [evolve(line, spans=line.spans + buttons)])
-        elif buttons:
-            offers = [Paragraph("note", buttons[1:])]
-        # Equal actions are taken for the same, but these hold the row as it is now.
-        start = entry.body_end
-        self._replace(position, start, start + entry.offers, [])
-        self._replace(position, start, start, offers)
-        entry.offers = len(offers)
-
-    def _read(self, index: int, most: int) -> int:
-        """Draw the next piece of an agent's message, and say how many characters that was."""
-        entry = self._entry(index)
-        piece, size = entry.unread.popleft(), _ROW
-        if isinstance(piece, str):
-            assert entry.stream
-            size = len(piece) if len(piece) <= most else piece.rfind("\n", 0, most) + 1 or most
-            if rest := piece[size:]:
-                entry.unread.appendleft(rest)
-            entry.is_finished = self._is_finished(index)
-            is_last = isinstance(entry.unread[0], tuple) if entry.unread else entry.is_finished
-            kept, drawn = entry.stream.add(piece[:size], is_last=is_last)
-            start = entry.stream_start + kept
+        if index >= self._first - _PAGE:
+            self._add_page()
         else:
-            number, block = piece
-            start, drawn = entry.stream_end, []
-            if isinstance(block, TextBlock):
-                entry.unread.appendleft(block.text)
-            else:
-                drawn = _rows.content(block, str(number), self._drawing(index))
-            entry.stream = MarkdownStream(self._on_location, self._snapshot.cwd, self._say)
-            entry.stream_start = start + len(drawn)
-        end = entry.body_end
-        if entry.unread:  # If it is being read again, the rest of the old drawing stays meanwhile.
-            end = min(end, max(entry.stream_end, start + len(drawn)))
-        entry.stream_end = start + len(drawn)
-        self._replace(self._position(index), start, end, drawn)
-        return size
+            start = max(0, index - _AROUND_A_MATCH)
+            self._set_window(range(start, index + _AROUND_A_MATCH + 1), self._first)
 
-    def _draw_turn_ends(self, from_row: int) -> None:
-        """Draw the ends of the turns that reach as far as `from_row`, or of the last few."""
-        notes: dict[int, list[Paragraph]] = {}
-        turns = self._snapshot.turns if self._subagent_id is None else ()
-        for age, turn in enumerate(reversed(turns)):
-            if turn.end_row is None:
-                continue
-            if turn.end_row <= self._first_row or (turn.end_row <= from_row and age > 3):
-                break
-            notes[turn.end_row] = _rows.turn_end(turn, self._say) + notes.get(turn.end_row, [])
-        for end_row, drawn in notes.items():
-            if (position := self._position(end_row - 1)) < len(self._entries):
-                entry = self._entries[position]
-                end = len(entry.paragraphs)
-                self._replace(position, end - entry.notes, end, drawn)
-                entry.notes = len(drawn)
+    def _add_page(self) -> None:
+        first = max(0, self._first - _PAGE)
+        self._set_window(self._excerpt if self._excerpt.stop < first else range(0), first)
 
-    def _apply(self, index: int, changed: dict[int, Paragraph]) -> None:
-        for at, paragraph in changed.items():
-            self._replace(self._position(index), at, at + 1, [paragraph])
+    def _show_earlier(self) -> None:
+        self._add_page()
+        self.draw()  # The first of them come as the offer goes, so a view keeps its place.
 
-    def _replace(self, position: int, start: int, end: int, new: list[Paragraph]) -> None:
-        old = self._entries[position].paragraphs
-        # Counted from the end, where nearly all changes are.
-        offset = self._length - sum(len(each.paragraphs) for each in self._entries[position:])
-        for splice in splices_between(old[start:end], new):
-            first = start + splice.start
-            old[first : first + splice.removed] = splice.paragraphs
-            self._length += len(splice.paragraphs) - splice.removed
-            self._splices.append(Splice(offset + first, splice.removed, splice.paragraphs))
+    def _set_window(self, excerpt: range, first: int) -> None:
+        gone = [] if excerpt == self._excerpt else self._excerpt
+        for index in [*gone, self._first - 1]:
+            self._replace(index, 0, None, [])
+            self._due.discard(index)
+            del self._entries[index]
+        added = range(first, self._first)
+        self._excerpt, self._first = excerpt, first
+        self._redraw(*excerpt, *added)
+        if first:
+            label = self._drawing.say("Show earlier ({count})", count=first - len(excerpt))
+            offer = [Paragraph("note", (button(Action(label, self._show_earlier)),))]
+            if excerpt:
+                offer = [Paragraph("rule", gap=True), *offer, Paragraph("rule")]
+            self._replace(first - 1, 0, None, offer)
 
-    def _flush(self) -> None:
-        splices, self._splices = tuple(self._splices), []
-        for feed in self.feeds:
-            feed.add(splices)
-        self._on_changed(splices)
-        for feed in list(self.feeds):
-            feed.wake()
+    def _draw_row(self, index: int, most: int) -> int:
+        """Draw a row, or the next piece of a reply, and say how many characters that was."""
+        self._due.remove(index)
+        row, entry = self._rows[index], self._entries[index]
+        toggle = partial(self._toggle, index, row.key)
+        drawing = evolve(self._drawing, snapshot=self._snapshot, opened=entry.opened, toggle=toggle)
+        if isinstance(row, Message) and row.role == "agent":
+            if not (entry.reply and entry.reply.continues_as(row)):
+                entry.reply = _Reply(row)
+            reply, is_finished = entry.reply, self._is_finished(self._snapshot, index)
+            kept, cost = reply.read(most, drawing, is_finished=is_finished)
+            body = reply.paragraphs
+            if not reply.is_read:  # The rest of an old drawing stays meanwhile.
+                self._redraw(index)
+                if entry.marked_at is not None and entry.marked_at >= kept:
+                    entry.marked_at = None
+                self._replace(index, kept, len(body), body[kept:])
+                return cost
+        else:
+            for worker in rows.workers_in(row):
+                self._rows_of_worker[worker].add(index)
+            body, kept, cost = self._additions.paragraphs(row, drawing), 0, _ROW
+        kept, drawn = self._marked(index, entry, body, kept)
+        drawn = self._additions.with_actions(row, drawn) + self._turn_ends(index)
+        if self._entries.get(index) is entry:  # An app's callback may have moved the window.
+            self._replace(index, kept, None, drawn)
+        return cost
+
+    def _marked(
+        self, index: int, entry: _Entry, body: list[Paragraph], kept: int
+    ) -> tuple[int, list[Paragraph]]:
+        """How many of a row's paragraphs stay, and the rest, with the mark if it is among them."""
+        mark = self._mark if self._mark and self._mark.row == index and body else None
+        if entry.marked_at is not None:
+            is_settled = entry.marked_at < kept
+            if mark and is_settled and entry.paragraphs[entry.marked_at].found == mark.serial:
+                return kept, body[kept:]
+            kept, entry.marked_at = min(kept, entry.marked_at), None
+        if not mark:
+            return kept, body[kept:]
+        at, marked = mark.place(body)
+        kept, entry.marked_at = min(kept, at), at
+        return kept, [*body[kept:at], marked, *body[at + 1 :]]
+
+    def _turn_ends(self, index: int) -> list[Paragraph]:
+        numbers = self._turns_ending_at.get(index + 1, ()) if self._subagent_id is None else ()
+        turns = [self._snapshot.turns[number] for number in sorted(numbers)]
+        return [each for turn in turns for each in rows.turn_end(turn, self._drawing.say)]
+
+    def _replace(self, index: int, start: int, end: int | None, new: list[Paragraph]) -> None:
+        old = self._entries[index].paragraphs
+        offset, length = self._offset(index), len(old)
+        self._update(old[start:end], new, offset + start)
+        old[start:end] = new
+        self._length += len(old) - length
+
+    def _offset(self, index: int) -> int:
+        """Counted from the nearer end, since nearly every change is at one of them."""
+        if len(self._rows) - index <= index - self._first:
+            return self._length - self._size(range(index, len(self._rows)))
+        above = [each for each in self._excerpt if each < index]
+        return self._size([*above, *range(self._first - 1, index)])
+
+    def _size(self, indexes: Sequence[int]) -> int:
+        return sum(len(self._entries[each].paragraphs) for each in indexes if each in self._entries)

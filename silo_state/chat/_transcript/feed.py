@@ -1,11 +1,24 @@
-"""Giving a view its splices a portion at a time, so that its event loop turns in between."""
+"""Keeping views like a page of paragraphs, by splices: a portion at a time, or all at once."""
 
+import sys
+from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import TypeAlias
 
-from silo_state.chat._values import Paragraph, Splice
+from reactivex.abc import ObserverBase
 
+from silo_state.chat._transcript.folds import spans_of
+from silo_state.chat._transcript.rows import Guarded
+from silo_state.chat._values import Paragraph, Span, Splice
+
+CallLater: TypeAlias = Callable[[Callable[[], None]], object]
+View: TypeAlias = ObserverBase[tuple[Splice, ...]]
+
+# How much a page draws in one turn of an event loop, in characters.
+SLICE = 600
 # What a view draws in one turn of its event loop, in plain lines. That takes a few milliseconds.
 _PORTION = 32
 _MOST_REMOVED = 400
@@ -27,7 +40,12 @@ def splices_between(old: Sequence[Paragraph], new: Sequence[Paragraph]) -> Itera
 
 
 def _is_same(old: Paragraph, new: Paragraph) -> bool:
-    return old is new or old == new
+    """An app's action may hold its row as it was, though it looks the same."""
+    return old is new or (old == new and not any(map(_is_apps, spans_of(new))))
+
+
+def _is_apps(span: Span) -> bool:
+    return span.action is not None and isinstance(span.action.run, Guarded)
 
 
 class Backlog:
@@ -87,13 +105,9 @@ def _moved(splice: Splice, by: int) -> Splice:
 def _weight(paragraph: Paragraph) -> float:
     if paragraph.image:
         return _PORTION
-    cells = [cell for row in paragraph.cells for cell in row]
-    spans = [*paragraph.spans, *(span for cell in cells for span in cell)]
+    cells, spans = sum(map(len, paragraph.cells)), spans_of(paragraph)
     characters = sum(len(span.text) for span in spans)
-    return 1 + len(cells) + len(spans) / _SPANS_A_LINE + characters / _CHARACTERS_A_LINE
-
-
-CallLater: TypeAlias = Callable[[Callable[[], None]], object]
+    return 1 + cells + len(spans) / _SPANS_A_LINE + characters / _CHARACTERS_A_LINE
 
 
 class Feed:
@@ -111,7 +125,8 @@ class Feed:
 
     def add(self, splices: Iterable[Splice]) -> None:
         for splice in splices:
-            self._backlog.add(splice)
+            if splice.removed or splice.paragraphs:
+                self._backlog.add(splice)
 
     def wake(self) -> None:
         """Draw a portion now, unless others are waiting for their turns."""
@@ -143,3 +158,102 @@ class Feed:
     def _draw_portion(self) -> None:
         if portion := self._backlog.take():
             self._draw(portion)
+
+
+class InTurn:
+    """An event loop with nothing else to do: it runs each step at once, but none inside another."""
+
+    def __init__(self) -> None:
+        self._steps: deque[Callable[[], object]] = deque()
+        self.is_running = False
+
+    def __call__(self, *steps: Callable[[], object]) -> None:
+        self._steps += steps
+        if not self.is_running:
+            self.is_running = True
+            try:
+                while self._steps:
+                    self._steps.popleft()()
+            finally:
+                self.is_running = False
+
+
+class WholeFeed:
+    """It runs a page to its end at each change. All of its views get one change before the next."""
+
+    def __init__(self, page: "Page", report: Callable[[Exception], object]) -> None:
+        self._page, self._report = page, report
+        self._views: list[View] = []
+        self._splices: list[Splice] = []
+        self._in_turn = InTurn()
+        self._is_complete = False
+        page.feeds.append(self)
+
+    def turn_to(self, page: "Page") -> None:
+        self.add([Splice(0, len(self._page.paragraphs()), ()), Splice(0, 0, page.paragraphs())])
+        self._page.feeds.remove(self)
+        self._page = page
+        page.feeds.append(self)
+
+    def join(self, view: View) -> Callable[[], None]:
+        """Gives the way to leave."""
+        self._page.draw_all()
+        self.wake()
+        first = partial(
+            Guarded(view.on_next, self._report), (Splice(0, 0, self._page.paragraphs()),)
+        )
+        self._views.append(view)
+        if self._in_turn.is_running:
+            first()
+        else:
+            self._in_turn(first)
+        if self._is_complete:
+            Guarded(view.on_completed, self._report)()
+        return partial(self._views.remove, view)
+
+    def add(self, splices: Iterable[Splice]) -> None:
+        if self._views:
+            self._splices += splices
+
+    def wake(self) -> None:
+        if self._views:
+            self._page.draw_all()
+        splices, self._splices = tuple(self._splices), []
+        if splices:
+            tells = [Guarded(each.on_next, self._report) for each in self._views]
+            self._in_turn(*[partial(tell, splices) for tell in tells])
+
+    def complete(self) -> None:
+        self._is_complete = True
+        self._in_turn(*[Guarded(each.on_completed, self._report) for each in self._views])
+
+
+class Page(ABC):
+    """Paragraphs that are drawn only when a view asks, and the feeds of its views."""
+
+    def __init__(self) -> None:
+        self.feeds: list[Feed | WholeFeed] = []
+
+    @abstractmethod
+    def paragraphs(self) -> tuple[Paragraph, ...]:
+        """As far as they are drawn."""
+
+    @abstractmethod
+    def draw(self, most: int = SLICE) -> bool:
+        """Draw about so many characters of what is due, and say whether any more is."""
+
+    def draw_all(self) -> None:
+        while self.draw(sys.maxsize):
+            pass
+
+    def wake(self) -> None:
+        for feed in list(self.feeds):
+            feed.wake()
+
+    def _update(self, old: Sequence[Paragraph], new: Sequence[Paragraph], start: int = 0) -> None:
+        for splice in splices_between(old, new):
+            self._send(_moved(splice, start))
+
+    def _send(self, splice: Splice) -> None:
+        for feed in self.feeds:
+            feed.add([splice])

@@ -7,14 +7,25 @@ from typing import TypeAlias, TypeVar
 
 from attrs import define, evolve, frozen
 
-from silo_state import Location, Row, Snapshot
-from silo_state._state.views.phrases import ENGLISH, Translator, phrase
+from silo_state import Location, Snapshot
+from silo_state._state.views.markdown import cut_at_fences
+from silo_state._state.views.phrases import ENGLISH, Translator, phrase, plurals
 from silo_state.chat._text.legible import terminal_lines, visible, without_controls
 from silo_state.chat._text.markdown import MarkdownStream, without_markup
 from silo_state.chat._values import Action, Paragraph, Span, nothing
 from silo_state.chat._words import worker_name
 
 OnLocation: TypeAlias = Callable[[Location], object]
+T = TypeVar("T")
+
+_LONGEST_LINE = 1000
+_PIECE = 500
+# A passage ends at a blank line once it is half this long, and anywhere once it is this long.
+_PASSAGE = 1000
+# What a line counts as, beyond its characters.
+_LINE = 40
+_LINES = re.compile(r".{0,1000}\n|.{1,1000}\Z|.{1,1000} |.{1000}")
+_MAY_LINK_TO_FILE = re.compile(r"\][(:]|file:", re.IGNORECASE)
 
 
 @frozen
@@ -35,8 +46,36 @@ class Drawing:
     say: Translator = ENGLISH
 
 
-def rows_of(snapshot: Snapshot, worker: str | None) -> Sequence[Row]:
-    return snapshot.transcript if worker is None else snapshot.transcript_of(worker)
+@frozen
+class Fold:
+    """How many items show while it is folded, how many make a page, and how to offer the rest."""
+
+    shown: int
+    page: int
+    offer: tuple[str, str] | None = None
+    shows_end: bool = False
+
+
+@frozen
+class Outline(Paragraph):
+    """Stands for a page of `part`, or for one paragraph. It shows once `opened` are open."""
+
+    words: str = ""
+    opened: frozenset[str] = frozenset()
+    part: str | None = None
+
+
+@define
+class _Passage:
+    # The line that opened the fence inside which it begins, if it does.
+    opener: str
+    text: str = ""
+
+
+LINES = Fold(12, 100, plurals("Show {count} line", "Show all {count} lines"))
+LAST_LINES = evolve(LINES, shows_end=True)
+_PROMPT = Fold(shown=2, page=3)
+_PROSE = Fold(shown=4, page=4)
 
 
 def note(text: str, *, gap: bool = False) -> Paragraph:
@@ -75,42 +114,10 @@ def worker_link(subagent_id: str, drawing: Drawing) -> Span:
     return button(Action(name, show, hint=drawing.say("Show its transcript")))
 
 
-T = TypeVar("T")
-
-_LONGEST_LINE = 1000
-_PIECE = 500
-
-
-@frozen
-class Fold:
-    """How many items show while it is folded, how many make a page, and how to offer the rest."""
-
-    shown: int
-    page: int
-    offer: str = phrase("Show all")
-    paged_offer: str = phrase("Show all, a page at a time")
-    shows_end: bool = False
-
-
-@frozen
-class Outline(Paragraph):
-    """Stands for a page of `part`, or for one paragraph. It shows once `opened` are open."""
-
-    words: str = ""
-    opened: frozenset[str] = frozenset()
-    part: str | None = None
-
-
 def as_outline(paragraph: Paragraph) -> Outline:
     if isinstance(paragraph, Outline):
         return paragraph
     return Outline(words="".join(span.text for span in spans_of(paragraph)))
-
-
-LINES = Fold(
-    12, 100, phrase("Show all {count} lines"), phrase("Show all {count} lines, a page at a time")
-)
-LAST_LINES = evolve(LINES, shows_end=True)
 
 
 def folded(
@@ -147,7 +154,11 @@ def folded(
     copy = [Action(drawing.say("Copy all"), copies=whole())] if whole and pages > 1 else []
     toggle = partial(drawing.toggle, part)
     if part not in drawing.opened:
-        label = drawing.say(fold.paged_offer if pages > 1 else fold.offer, count=len(items))
+        label = drawing.say("Show all")
+        if fold.offer:
+            label = drawing.say.counted(*fold.offer, len(items))
+        if pages > 1:
+            label = drawing.say("{show_all}, a page at a time", show_all=label)
         switch = _bar("", [Action(label, toggle), *copy])
         if fold.shows_end:
             return [switch, *draw(items[-fold.shown :])]
@@ -255,24 +266,6 @@ def _plain_text(lines: list[str]) -> str:
 _plain_page = lru_cache(maxsize=1024)(without_controls)
 
 
-_PROMPT = Fold(shown=2, page=3)
-_PROSE = Fold(shown=4, page=4)
-# A passage ends at a blank line once it is half this long, and anywhere once it is this long.
-_PASSAGE = 1000
-# What a line counts as, beyond its characters.
-_LINE = 40
-_LINES = re.compile(r".{0,1000}\n|.{1,1000}\Z|.{1,1000} |.{1000}")
-_MAY_LINK_TO_FILE = re.compile(r"\][(:]|file:", re.IGNORECASE)
-_FENCE = re.compile(r"[ \t]*(`{3,}(?!.*`)|~{3,})")
-
-
-@define
-class _Passage:
-    # The line that opened the fence inside which it begins, if it does.
-    opener: str
-    text: str = ""
-
-
 def as_markdown(
     text: str,
     on_location: OnLocation | None = None,
@@ -311,29 +304,18 @@ def _joined(passages: Sequence[_Passage]) -> str:
 
 
 def _passages(text: str) -> list[_Passage]:
-    found, size, opener = [_Passage("")], 0, ""
-    is_after_blank = False
-    for line in _LINES.findall(text):
-        is_at_break = is_after_blank and not opener and not line[0].isspace()
-        if size >= (_PASSAGE // 2 if is_at_break else _PASSAGE):
-            found.append(_Passage(opener))
-            size = 0
-        found[-1].text += line
-        size += _LINE + len(line)
-        opener, is_after_blank = _opener_after(line, opener), line.isspace()
+    found, size, is_after_blank = [_Passage("")], 0, False
+    for stretch in cut_at_fences(text):
+        opener = ""
+        for line in _LINES.findall(stretch.source):
+            is_at_break = is_after_blank and not opener and not line[0].isspace()
+            if size >= (_PASSAGE // 2 if is_at_break else _PASSAGE):
+                found.append(_Passage(opener))
+                size = 0
+            found[-1].text += line
+            size += _LINE + len(line)
+            opener, is_after_blank = stretch.opener, line.isspace()
     return found
-
-
-def _opener_after(line: str, opener: str) -> str:
-    fence = _FENCE.match(line)
-    if not fence:
-        return opener
-    if not opener:
-        return line
-    is_bare = fence[1] == line.strip()
-    opening = opener.strip()
-    length = len(opening) - len(opening.lstrip(opening[0]))
-    return "" if is_bare and fence[1].startswith(opening[:length]) else opener
 
 
 def _each_apart(
@@ -365,19 +347,10 @@ def _dimmed(paragraph: Paragraph) -> Paragraph:
 
 
 def _draw_prompt(say: Translator, passages: Sequence[_Passage]) -> list[Paragraph]:
-    text = passages[0].opener + _joined(passages)
-    found: list[Paragraph] = []
-    run = opener = ""
-    for line in text.splitlines(keepends=True):
-        was_open, opener = opener, _opener_after(line, opener)
-        if opener and not was_open:
-            found, run = found + _typed(run), ""
-        run += line
-        if was_open and not opener:
-            found, run = found + as_markdown(run, say=say), ""
-    return found + (as_markdown(run.removesuffix("\n"), say=say) if opener else _typed(run))
-
-
-def _typed(text: str) -> list[Paragraph]:
-    text = text.lstrip("\n").rstrip()
-    return [Paragraph("user", (Span(text),), gap=True)] if text else []
+    found = []
+    for stretch in cut_at_fences(passages[0].opener + _joined(passages)):
+        if stretch.opener:
+            found += as_markdown(stretch.source.removesuffix("\n"), say=say)
+        elif typed := stretch.source.lstrip("\n").rstrip():
+            found.append(Paragraph("user", (Span(typed),), gap=True))
+    return found

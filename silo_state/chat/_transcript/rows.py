@@ -12,15 +12,14 @@ from silo_state.chat import _words as words
 from silo_state.chat._text.legible import in_pieces
 from silo_state.chat._transcript.calls import (
     call_detail,
+    content,
     plan_in,
     title_spans,
     whole_title,
     without_plan,
 )
-from silo_state.chat._transcript.content import content
+from silo_state.chat._transcript.folds import Drawing as Drawing
 from silo_state.chat._transcript.folds import (
-    Drawing,
-    OnLocation,
     button,
     folded_text,
     markdown_paragraphs,
@@ -29,16 +28,17 @@ from silo_state.chat._transcript.folds import (
     thought_paragraphs,
     worker_link,
 )
-from silo_state.chat._values import Action, Paragraph, Span
+from silo_state.chat._values import TICK, Action, Paragraph, Span
 
-__all__ = ["Drawing", "OnLocation", "content", "paragraphs", "turn_end"]
+DrawTool: TypeAlias = Callable[[ToolCall], Iterable[Paragraph] | None]
+RowActions: TypeAlias = Callable[[Row], Iterable[Action] | None]
 
 _LONGEST_NOTE = 500
 # A longer notice would outweigh the answer around it, so it folds unless it is an error.
 _LONGEST_OPEN_NOTICE = 200
 
 
-def paragraphs(row: Row, drawing: Drawing) -> list[Paragraph]:
+def _paragraphs(row: Row, drawing: Drawing) -> list[Paragraph]:
     """For any row but the text of the agent's messages, which streams."""
     match row:
         case Message(role="thought"):
@@ -51,6 +51,14 @@ def paragraphs(row: Row, drawing: Drawing) -> list[Paragraph]:
             return [_dispatch(row, drawing)]
         case Notice():
             return _notice(row, drawing)
+
+
+def workers_in(row: Row) -> list[str]:
+    """The workers whose name, state or rows bear on how it is drawn, if they are workers."""
+    if isinstance(row, ToolCall):
+        linked = [each.subagent_id for each in row.content if isinstance(each, WorkerLink)]
+        return [row.subagent_id or row.tool_call_id, row.parent_tool_call_id or "", *linked]
+    return [row.subagent_id] if isinstance(row, Dispatch) else []
 
 
 def turn_end(turn: Turn, say: Translator) -> list[Paragraph]:
@@ -115,7 +123,7 @@ def _indented(drawn: list[Paragraph]) -> list[Paragraph]:
 
 
 def _unless_ticked(sign: Span, word: Span) -> tuple[Span, ...]:
-    return () if sign.text == words.TICK or not word.text else (Span("  "), word)
+    return () if sign.text == TICK or not word.text else (Span("  "), word)
 
 
 def _dispatch(row: Dispatch, drawing: Drawing) -> Paragraph:
@@ -156,37 +164,38 @@ def _row_heading(drawing: Drawing, *spans: Span) -> Paragraph:
     return Paragraph("row", clickable, gap=True, marker="▾" if is_open else "▸")
 
 
-DrawTool: TypeAlias = Callable[[ToolCall], Iterable[Paragraph] | None]
-RowActions: TypeAlias = Callable[[Row], Iterable[Action] | None]
-
-
 @frozen
 class Additions:
+    """An app's own drawing of calls, and its actions for rows."""
+
     draw_tool: DrawTool | None
     row_actions: RowActions | None
     report: Callable[[Exception], object]
 
-    def paragraphs(self, row: Row) -> list[Paragraph] | None:
-        """The app's drawing of the row, if it has one."""
-        if self.draw_tool is None or not isinstance(row, ToolCall):
-            return None
+    def paragraphs(self, row: Row, drawing: Drawing) -> list[Paragraph]:
+        """The app's drawing of the row if it has one, and otherwise ours."""
         try:
-            drawn = self.draw_tool(row)
-            return None if drawn is None else [self._paragraph(each) for each in drawn]
+            if self.draw_tool and isinstance(row, ToolCall):
+                drawn = self.draw_tool(row)
+                if drawn is not None:
+                    return [self._paragraph(each) for each in drawn]
         except Exception as error:
             self.report(error)
-            return None
+        return _paragraphs(row, drawing)
 
-    def buttons(self, row: Row) -> tuple[Span, ...]:
-        """The app's actions for the row, each after a space."""
+    def with_actions(self, row: Row, drawn: list[Paragraph]) -> list[Paragraph]:
+        """They go on a row's one line, and under anything else."""
         if self.row_actions is None:
-            return ()
+            return drawn
         try:
             actions = [self._action(each) for each in self.row_actions(row) or ()]
         except Exception as error:
             self.report(error)
-            return ()
-        return tuple(span for action in actions for span in (Span("   "), button(action)))
+            return drawn
+        buttons = tuple(span for action in actions for span in (Span("   "), button(action)))
+        if drawn and drawn[0].kind == "row":
+            return [evolve(drawn[0], spans=drawn[0].spans + buttons), *drawn[1:]]
+        return [*drawn, Paragraph("note", buttons[1:])] if buttons else drawn
 
     # These check each value now, since a view that met a wrong one would be left half drawn.
 
@@ -210,21 +219,24 @@ class Additions:
     def _action(self, given: Action) -> Action:
         _expect(Action, given)
         _expect(str, given.label, given.hint, given.copies or "")
-        return evolve(given, run=guarded(given.run, self.report))
+        return evolve(given, run=Guarded(given.run, self.report))
 
 
-def guarded(
-    function: Callable[..., object], report: Callable[[Exception], object]
-) -> Callable[..., None]:
-    """For the app's code that a click runs. PyQt ends the program if such code raises."""
+@frozen
+class Guarded:
+    """An app's code, whose faults are reported. PyQt ends the program if a click raises."""
 
-    def run(*given: object) -> None:
+    function: Callable[..., object]
+    report: Callable[[Exception], object]
+
+    def __call__(self, *given: object) -> None:
         try:
-            function(*given)
+            self.function(*given)
         except Exception as error:
-            report(error)
+            self.report(error)
 
-    return run
+
+guarded = Guarded
 
 
 def _expect(kind: type, *values: object) -> None:

@@ -1,28 +1,29 @@
 """Finding text in a transcript by an outline of each row, and marking one match."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from attrs import define, evolve, field
+from attrs import evolve, frozen
 
 from silo_state import Message, Row, Snapshot, TextBlock
-from silo_state._state.views.phrases import Translator
+from silo_state._state.snapshot import rows_of
+from silo_state._state.views.transcript import changed_workers
 from silo_state.chat._text.markdown import without_markup
-from silo_state.chat._transcript import rows
-from silo_state.chat._transcript.feed import CallLater
-from silo_state.chat._transcript.folds import Drawing, Outline, as_outline, rows_of
-from silo_state.chat._transcript.rows import Additions
+from silo_state.chat._transcript.calls import content
+from silo_state.chat._transcript.folds import Drawing, Outline, as_outline
+from silo_state.chat._transcript.rows import Additions, workers_in
 from silo_state.chat._values import Paragraph, Span
 
+_OPEN_ROW = frozenset({""})
+# How much is read in one turn of an event loop, in characters, and what a row counts as.
+_SLICE, _ROW = 50_000, 1000
 
-@define
+
+@frozen
 class Mark:
-    """The match of `sought` that has `skipped` others before it, from paragraph `start` on.
-
-    Its methods give the paragraphs to replace, by their place in the row.
-    """
+    """The match of `sought` that has `skipped` others before it, from paragraph `start` on."""
 
     row: int
     sought: str
@@ -30,28 +31,20 @@ class Mark:
     skipped: int
     serial: int
     opened: frozenset[str] = frozenset()  # The parts of the row that must be open.
-    _unmarked: dict[int, Paragraph] = field(factory=dict, init=False)
 
-    def draw(self, paragraphs: Sequence[Paragraph], end: int) -> dict[int, Paragraph]:
-        """Where markup hides that match, the nearest is marked, or else only the row is shown."""
-        if not end or self.erase(paragraphs):
-            return {}
-        at, extent = min(self.start, end - 1), range(0)
+    def place(self, paragraphs: Sequence[Paragraph]) -> tuple[int, Paragraph]:
+        """Which of the row's paragraphs has it, and that one marked.
+
+        Where markup hides the match, the nearest is marked, or else only the row is shown.
+        """
+        at, extent = min(self.start, len(paragraphs) - 1), range(0)
         left = self.skipped + 1
-        for position in range(self.start, end):
+        for position in range(self.start, len(paragraphs)):
             if extents := _extents(as_outline(paragraphs[position]).words, self.sought, left):
                 at, extent, left = position, extents[-1], left - len(extents)
             if not left:
                 break
-        self._unmarked = {at: paragraphs[at]}
-        return {at: _marked(paragraphs[at], extent, self.serial)}
-
-    def erase(self, paragraphs: Sequence[Paragraph]) -> dict[int, Paragraph]:
-        return {at: plain for at, plain in self._unmarked.items() if _is_marked(paragraphs, at)}
-
-
-def _is_marked(paragraphs: Sequence[Paragraph], at: int) -> bool:
-    return at < len(paragraphs) and bool(paragraphs[at].found)
+        return at, _marked(paragraphs[at], extent, self.serial)
 
 
 def _extents(text: str, sought: str, most: int) -> list[range]:
@@ -88,11 +81,6 @@ def _marked(paragraph: Paragraph, extent: range, serial: int) -> Paragraph:
     return evolve(paragraph, spans=cut(paragraph.spans), found=serial)
 
 
-_OPEN_ROW = frozenset({""})
-# How much is read in one turn of an event loop, in characters, and what a row counts as.
-_SLICE, _ROW = 50_000, 1000
-
-
 class _ReadRow(NamedTuple):
     row: Row
     words: str
@@ -101,12 +89,10 @@ class _ReadRow(NamedTuple):
 class Search:
     """`worker` is the one whose transcript is searched, or `None` for the session's own."""
 
-    def __init__(self, additions: Additions, say: Translator) -> None:
-        self._say = say
+    def __init__(self, drawing: Drawing, additions: Additions) -> None:
         self.count = self._number = self._serial = 0
-        self._additions = additions
+        self._drawing, self._additions = drawing, additions
         self._read: dict[int, _ReadRow] = {}
-        self._reading: Iterator[int] | None = None
         self._sought = ""
 
     @property
@@ -114,35 +100,25 @@ class Search:
         if not self._sought:
             return ""
         if not self.count:
-            return self._say("No matches")
-        return self._say("{number} of {total}", number=self._number + 1, total=self.count)
+            return self._drawing.say("No matches")
+        return self._drawing.say("{number} of {total}", number=self._number + 1, total=self.count)
 
-    def read_ahead(
-        self, snapshot: Snapshot, worker: str | None, later: CallLater, then: Callable[[], object]
-    ) -> None:
-        """Read the rows a slice at a time. A later search takes the place of this one."""
-        self._reading = reading = self._read_rows(snapshot, worker)
+    def read_slice(self, snapshot: Snapshot, worker: str | None, start: int) -> int | None:
+        """Read some of the rows from `start` on, and say where to go on if any are left."""
+        self._follow(snapshot)
+        transcript, cost = rows_of(snapshot, worker), 0
+        for index in range(start, len(transcript)):
+            if cost > _SLICE:
+                return index
+            if not self._has_read(index, transcript[index]):
+                cost += _ROW + len(self._words(index, transcript[index]))
+        return None
 
-        def read_slice() -> None:
-            if self._reading is not reading:
-                return
-            if any(size > _SLICE for size in accumulate(reading)):
-                later(read_slice)
-            else:
-                then()
-
-        read_slice()
-
-    def step(
-        self, snapshot: Snapshot, worker: str | None, text: str, *, backwards: bool
-    ) -> Mark | None:
-        self._reading = None
+    def step(self, transcript: Sequence[Row], text: str, *, backwards: bool) -> Mark | None:
+        """Go to the next match in a transcript that has just been read."""
         sought, counts = text.casefold(), []
         if sought:
-            for _ in self._read_rows(snapshot, worker):
-                pass
-            indexes = range(len(rows_of(snapshot, worker)))
-            counts = [self._read[index].words.count(sought) for index in indexes]
+            counts = [self._words(*each).count(sought) for each in enumerate(transcript)]
         if sought == self._sought and self.count:
             self._number += -1 if backwards else 1
         else:
@@ -151,20 +127,31 @@ class Search:
         if not self.count:
             return None
         self._number %= self.count
-        return self._mark(snapshot, *_locate(self._number, counts))
+        index, number = _locate(self._number, counts)
+        return self._mark(index, transcript[index], number)
 
-    def _read_rows(self, snapshot: Snapshot, worker: str | None) -> Iterator[int]:
-        """Note the words of each row that has changed, and give what that cost, in characters."""
-        for index, row in enumerate(rows_of(snapshot, worker)):
-            if index not in self._read or self._read[index].row is not row:
-                words = "\0".join(each.words for each in self._outline(row, snapshot))
-                self._read[index] = _ReadRow(row, words.casefold())
-                yield _ROW + len(words)
+    def _follow(self, snapshot: Snapshot) -> None:
+        """Forget the rows that show something which has changed outside them."""
+        before = self._drawing.snapshot
+        self._drawing = evolve(self._drawing, snapshot=snapshot)
+        if snapshot.cwd != before.cwd:
+            self._read = {}
+        elif workers := set(changed_workers(before, snapshot)):
+            read = self._read.items()
+            self._read = {n: each for n, each in read if workers.isdisjoint(workers_in(each.row))}
 
-    def _mark(self, snapshot: Snapshot, index: int, number: int) -> Mark:
+    def _has_read(self, index: int, row: Row) -> bool:
+        return index in self._read and self._read[index].row is row
+
+    def _words(self, index: int, row: Row) -> str:
+        if not self._has_read(index, row):
+            words = "\0".join(each.words for each in self._outline(row))
+            self._read[index] = _ReadRow(row, words.casefold())
+        return self._read[index].words
+
+    def _mark(self, index: int, row: Row, number: int) -> Mark:
         self._serial += 1
-        row = self._read[index].row
-        outline = self._outline(row, snapshot)
+        outline = self._outline(row)
         counts = [each.words.casefold().count(self._sought) for each in outline]
         if _streams(row) or number >= sum(counts):
             return Mark(index, self._sought, 0, number, self._serial)
@@ -172,9 +159,8 @@ class Search:
         target = outline[at]
         # The row as it will be drawn, but for the part with the match, shows where that begins.
         opened = _OPEN_ROW | target.opened
-        drawn = self._draw(
-            row, Drawing(snapshot, opened, outlines=lambda it: it == target.part, say=self._say)
-        )
+        drawing = evolve(self._drawing, opened=opened, outlines=lambda part: part == target.part)
+        drawn = self._additions.paragraphs(row, drawing)
         starts = [n for n, each in enumerate(drawn) if _is_like(as_outline(each), target)] or [0]
         if target.part is None:
             earlier = sum(_is_like(each, target) for each in outline[:at])
@@ -184,21 +170,17 @@ class Search:
             start = starts[0] + has_page_bar
         return Mark(index, self._sought, start, skipped, self._serial, opened)
 
-    def _outline(self, row: Row, snapshot: Snapshot) -> list[Outline]:
-        drawing = Drawing(snapshot, _OPEN_ROW, outlines=lambda part: True, say=self._say)
+    def _outline(self, row: Row) -> list[Outline]:
+        drawing = evolve(self._drawing, opened=_OPEN_ROW, outlines=lambda part: True)
         if not (isinstance(row, Message) and _streams(row)):
-            return [as_outline(each) for each in self._draw(row, drawing)]
+            return [as_outline(each) for each in self._additions.paragraphs(row, drawing)]
         outline = []
         for number, block in enumerate(row.blocks):
             if isinstance(block, TextBlock):
                 outline.append(Outline(words=without_markup(block.text)))
             else:
-                outline += map(as_outline, rows.content(block, str(number), drawing))
+                outline += map(as_outline, content(block, str(number), drawing))
         return outline
-
-    def _draw(self, row: Row, drawing: Drawing) -> list[Paragraph]:
-        drawn = self._additions.paragraphs(row)
-        return rows.paragraphs(row, drawing) if drawn is None else drawn
 
 
 def _streams(row: Row) -> bool:

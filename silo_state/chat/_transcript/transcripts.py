@@ -1,23 +1,43 @@
-"""The transcripts of one chat: which is shown, what is found in it, and the views that draw it."""
+"""The pages of one chat: its transcripts, which of them is shown, and its changed files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from reactivex import Observable, abc
+from attrs import evolve
+from reactivex import Observable
 from reactivex.disposable import CompositeDisposable, Disposable
 from reactivex.subject import BehaviorSubject
+from typing_extensions import override
 
-from silo_state import SessionStore, Snapshot
-from silo_state._state.views.phrases import Translator
-from silo_state._store.publishing import Rounds, Subscribers
+from silo_state import FileChange, Location, SessionStore, Snapshot, changed_files
+from silo_state._state.snapshot import rows_of
+from silo_state._state.views.diffs import comparison
+from silo_state._state.views.files import files_may_differ
+from silo_state._state.views.phrases import Translator, phrase, plurals
 from silo_state.chat._text.markdown import load_markdown
-from silo_state.chat._transcript.content import Changes
+from silo_state.chat._transcript.calls import diff_lines, line_counts
 from silo_state.chat._transcript.document import Document
-from silo_state.chat._transcript.feed import CallLater
-from silo_state.chat._transcript.folds import OnLocation
-from silo_state.chat._transcript.rows import Additions, DrawTool, RowActions
+from silo_state.chat._transcript.feed import SLICE, CallLater, Feed, InTurn, Page, View, WholeFeed
+from silo_state.chat._transcript.folds import (
+    Drawing,
+    Fold,
+    OnLocation,
+    folded,
+    location_span,
+    note,
+    short_lines,
+)
+from silo_state.chat._transcript.rows import Additions, DrawTool, Guarded, RowActions
 from silo_state.chat._transcript.search import Search
-from silo_state.chat._values import Paragraph, Splice
+from silo_state.chat._values import Paragraph, Span, Splice
+
+_FILES = Fold(10, 10, plurals("Show {count} file", "Show all {count} files"))
+_NET_OPERATIONS = {
+    "add": phrase("new"),
+    "delete": phrase("deleted"),
+    "move": phrase("moved"),
+    "copy": phrase("copied"),
+}
 
 
 class Transcripts:
@@ -37,25 +57,24 @@ class Transcripts:
         say: Translator,
         report: Callable[[Exception], object],
     ) -> None:
-        self._store, self._on_location, self._say, self._report = store, on_location, say, report
+        self._store, self._report = store, report
+        self._drawing = partial(
+            Drawing, show_worker=self.show_worker, on_location=on_location, say=say
+        )
         self._additions = Additions(draw_tool, row_actions, report)
-        self._search = Search(self._additions, say)
-        self._changes = Changes(store.snapshot, on_location, say)
+        self._search = Search(self._drawing(store.snapshot), self._additions)
+        self._finding: object = None
+        self._files = _ChangedFiles(self._drawing(store.snapshot))
         self.subagent_id = BehaviorSubject[str | None](None)
         self.matches = BehaviorSubject("")
-        self.changes = BehaviorSubject(self._changes.summary)
-        self._rounds = Rounds(changed={}, rearm=lambda: None)
-        self._splices = Subscribers[tuple[Splice, ...]](
-            lambda: (Splice(0, 0, self.paragraphs),), self._rounds, report, self._note_subscribers
-        )
-        self._has_unpaced_view = False
+        self.changes = BehaviorSubject(self._files.summary)
         # The session's is kept behind a worker's, so that Back finds the same rows open.
         self._documents: dict[str | None, Document] = {}
-        self._paced_views = CompositeDisposable()
-        self._document_of(None)
-        self._following = store.on_snapshot_changed.subscribe(
-            self._follow, on_completed=self._complete
-        )
+        self._unpaced = WholeFeed(self._document_of(None), report)
+        # Not `on_snapshot_changed`, which is silent when only a `meta` or the folder changes.
+        rounds = store.select(lambda _: object())
+        following = rounds.subscribe(lambda _: self._follow(), on_completed=self._unpaced.complete)
+        self._until_disposed = CompositeDisposable(following, Disposable(self._unpaced.complete))
 
     @property
     def paragraphs(self) -> tuple[Paragraph, ...]:
@@ -65,9 +84,11 @@ class Transcripts:
 
     @property
     def on_paragraphs_changed(self) -> Observable[tuple[Splice, ...]]:
-        return self._splices.observable(
-            lambda splices: splices, lambda observer, _, splices: observer.on_next(splices)
-        )
+        def subscribe(view: View, _: object) -> Disposable:
+            self._check_thread()
+            return Disposable(self._unpaced.join(view))
+
+        return Observable(subscribe)
 
     def paced_paragraphs(
         self, call_later: CallLater, subagent_id: str | None
@@ -75,105 +96,156 @@ class Transcripts:
         return self._paced(partial(self._document_of, subagent_id), call_later)
 
     def paced_changes(self, call_later: CallLater) -> Observable[tuple[Splice, ...]]:
-        return self._paced(lambda: self._changes, call_later)
+        return self._paced(lambda: self._files, call_later)
 
     def find(self, text: str, *, backwards: bool) -> int:
-        worker = self.subagent_id.value
-        mark = self._search.step(self._store.snapshot, worker, text, backwards=backwards)
-        self._document_of(worker).mark(mark)
-        if self.matches.value != self._search.summary:
-            self.matches.on_next(self._search.summary)
+        self.paced_find(text, InTurn(), backwards=backwards)
         return self._search.count
 
     def paced_find(self, text: str, call_later: CallLater, *, backwards: bool) -> None:
-        find = partial(self.find, text, backwards=backwards)
-        if text:
-            self._search.read_ahead(self._store.snapshot, self.subagent_id.value, call_later, find)
-        else:
-            find()
+        self._finding = this = object()  # A later search takes the place of this one.
+
+        def read_from(start: int) -> None:
+            if self._finding is not this:
+                return
+            snapshot, worker, search = self._store.snapshot, self.subagent_id.value, self._search
+            if text and (rest := search.read_slice(snapshot, worker, start)):
+                call_later(partial(read_from, rest))
+                return
+            mark = search.step(rows_of(snapshot, worker), text, backwards=backwards)
+            self._document_of(worker).mark(mark)
+            if self.matches.value != search.summary:
+                self.matches.on_next(search.summary)
+
+        read_from(0)
 
     def show_worker(self, subagent_id: str | None) -> None:
-        if subagent_id == self.subagent_id.value:
-            return
-        if self.matches.value:
-            self.find("", backwards=False)
-        with self._rounds.calling_out():
-            if self._has_unpaced_view:
-                removed, document = len(self.paragraphs), self._document_of(subagent_id)
-                document.draw_all()
-                switch = Splice(0, removed, ()), Splice(0, 0, document.paragraphs())
-                self._splices.publish_in_next_round(switch)
+        if subagent_id != self.subagent_id.value:
+            if self.matches.value:
+                self.find("", backwards=False)
+            self._unpaced.turn_to(self._document_of(subagent_id))
             self.subagent_id.on_next(subagent_id)
-        self._rounds.run()
+            self._unpaced.wake()
 
     def dispose(self) -> None:
-        self._following.dispose()
-        self._paced_views.dispose()
-        self._complete()
+        self._until_disposed.dispose()
 
     def _paced(
-        self, source: Callable[[], Document | Changes], call_later: CallLater
+        self, page_of: Callable[[], Page], call_later: CallLater
     ) -> Observable[tuple[Splice, ...]]:
-        def subscribe(observer: abc.ObserverBase[tuple[Splice, ...]], _: object) -> Disposable:
-            def draw(splices: tuple[Splice, ...]) -> None:
-                try:
-                    observer.on_next(splices)
-                except Exception as error:
-                    self._report(error)
-
+        def subscribe(view: View, _: object) -> Disposable:
             def end() -> None:
-                self._paced_views.remove(completion)
-                document.close_feed(feed)
+                feed.stop()
+                page.feeds.remove(feed)
+                self._until_disposed.remove(completion)
 
-            self._rounds.check_thread()
+            self._check_thread()
             load_markdown()
-            document = source()
-            feed = document.open_feed(draw, call_later)
-            completion = Disposable(observer.on_completed)
-            self._paced_views.add(completion)
+            page = page_of()
+            feed = Feed(Guarded(view.on_next, self._report), call_later, page.draw)
+            feed.add([Splice(0, 0, page.paragraphs())])
+            page.feeds.append(feed)
+            feed.wake()
+            completion = Disposable(view.on_completed)
+            self._until_disposed.add(completion)
             return Disposable(end)
 
         return Observable(subscribe)
 
-    def _complete(self) -> None:
-        self._rounds.after(self._splices.complete)
-        self._rounds.run()
+    def _check_thread(self) -> None:
+        """The store refuses a subscriber from another thread, and says what to do."""
+        self._store.on_snapshot_changed.subscribe().dispose()
 
-    def _follow(self, snapshot: Snapshot) -> None:
-        self._changes.follow(snapshot)
+    def _follow(self) -> None:
+        snapshot = self._store.snapshot
+        self._files.follow(snapshot)
         worker = self.subagent_id.value
         if worker and worker not in snapshot.delegations and not snapshot.transcript_of(worker):
             self.show_worker(None)  # A replay has replaced it.
         for name, document in list(self._documents.items()):
-            if name in (None, self.subagent_id.value) or document.feeds:
-                document.show(snapshot)
+            if name is None or document.feeds:
+                document.follow(snapshot)
             else:
                 del self._documents[name]
-        if self.changes.value != self._changes.summary:
-            self.changes.on_next(self._changes.summary)
+        if self.changes.value != self._files.summary:
+            self.changes.on_next(self._files.summary)
 
     def _document_of(self, subagent_id: str | None) -> Document:
         if subagent_id not in self._documents:
-            on_changed = partial(self._document_changed, subagent_id)
-            document = Document(
-                subagent_id,
-                on_changed,
-                self.show_worker,
-                self._on_location,
-                self._additions,
-                self._say,
-            )
-            self._documents[subagent_id] = document
-            document.show(self._store.snapshot)
+            drawing = self._drawing(self._store.snapshot)
+            self._documents[subagent_id] = Document(subagent_id, drawing, self._additions)
         return self._documents[subagent_id]
 
-    def _document_changed(self, subagent_id: str | None, splices: tuple[Splice, ...]) -> None:
-        if self._has_unpaced_view and subagent_id == self.subagent_id.value:
-            if splices:
-                self._splices.publish_in_next_round(splices)
-            self._document_of(subagent_id).draw_all()
 
-    def _note_subscribers(self, topics: set[str | None]) -> None:
-        if topics:  # Before it counts, or a new subscriber would be told of these rows twice.
-            self._document_of(self.subagent_id.value).draw_all()
-        self._has_unpaced_view = bool(topics)
+class _ChangedFiles(Page):
+    def __init__(self, drawing: Drawing) -> None:
+        super().__init__()
+        self._drawing = evolve(drawing, toggle=self._toggle)
+        self._snapshot = drawing.snapshot
+        self._drawn: tuple[Paragraph, ...] = ()
+        self._is_due = True
+        self.summary = ""
+        self._count()
+
+    def follow(self, snapshot: Snapshot) -> None:
+        """`changed_files` reads every row, so it is asked only when its answer may differ."""
+        before, self._snapshot = self._snapshot, snapshot
+        if files_may_differ(before, snapshot):
+            self._count()
+
+    @override
+    def paragraphs(self) -> tuple[Paragraph, ...]:
+        return self._drawn
+
+    @override
+    def draw(self, most: int = SLICE) -> bool:
+        if self._is_due:
+            self._is_due = False
+            drawing = evolve(self._drawing, snapshot=self._snapshot)
+            drawn = folded(self._files, partial(_draw_files, drawing), "files", drawing, _FILES)
+            self._update(self._drawn, drawn)
+            self._drawn = tuple(drawn)
+            self.wake()
+        return self._is_due
+
+    def _count(self) -> None:
+        self._files, self._is_due = changed_files(self._snapshot), True
+        self.summary = _summary(self._files, self._drawing.say)
+        self.wake()
+
+    def _toggle(self, part: str) -> None:
+        self._drawing = evolve(self._drawing, opened=self._drawing.opened ^ {part})
+        self._is_due = True
+        self.wake()
+
+
+def _summary(files: Sequence[FileChange], say: Translator) -> str:
+    if not files:
+        return ""
+    summary = say.counted("{count} file changed", "{count} files changed", len(files))
+    added, removed = sum(each.added for each in files), sum(each.removed for each in files)
+    if not (added or removed):  # The agent may have named the files and no more.
+        return summary
+    return f"{summary}, +{added:,} \N{MINUS SIGN}{removed:,}"
+
+
+def _draw_files(drawing: Drawing, files: Sequence[FileChange]) -> list[Paragraph]:
+    found = []
+    for file in files:
+        spans = [location_span(Location(path=file.path), drawing)]
+        if word := _NET_OPERATIONS.get(file.operation):
+            spans.append(Span(f"  {drawing.say(word)}", ("dim",)))
+        spans += line_counts(file.added, file.removed)
+        found.append(Paragraph("code_header", tuple(spans), gap=True))
+        lines = short_lines(list(_lines_of(file, drawing.say)))
+        found += folded(lines, diff_lines, f"file {file.path}", drawing) or [
+            note(drawing.say("No details."))
+        ]
+    return found
+
+
+def _lines_of(file: FileChange, say: Translator) -> Iterator[str]:
+    for number, diff in enumerate(file.diffs, 1):
+        if len(file.diffs) > 1:
+            yield "@@ " + say("Edit {number} of {total}", number=number, total=len(file.diffs))
+        yield from comparison(diff, say).lines

@@ -4,8 +4,9 @@ from string import ascii_letters
 import pytest
 
 from silo_state import Diff
+from silo_state._state.views.diffs import comparison
 from silo_state.chat._text.legible import terminal_lines
-from silo_state.chat._transcript.content import comparison, diff_lines
+from silo_state.chat._transcript.calls import diff_lines
 
 
 def changes(**fields):

@@ -94,3 +94,10 @@ def test_paced_find_takes_turns_and_gives_way_to_the_next(agent, model):
     while turns:
         turns.pop()()
     assert model.state.matches == "1 of 1"
+
+
+def test_worker_is_found_by_the_state_that_it_has_now(agent, model):
+    agent.start_worker("scan")
+    assert model.find("running") == 1
+    agent.finish_worker("scan", "failed")
+    assert (model.find("failed"), model.find("running")) == (1, 0)

@@ -2,6 +2,7 @@ import pytest
 
 from silo_state import Message
 from silo_state.chat import Action, ChatModel, Paragraph, Span
+from tests.chat.transcript.test_pacing import apply
 from tests.chat.user import click, lines
 
 
@@ -91,3 +92,32 @@ def test_action_has_the_row_as_it_is_now(agent, store, stream):
     agent.end_turn()
     assert kept == ["One.", "One. Two."]
     assert "".join(lines(model)).count("Keep") == 1
+
+
+def test_call_is_drawn_again_when_only_its_meta_changes(agent, silo_store):
+    def draw_tool(call):
+        return [Paragraph("row", (Span(f"{call.meta.get('percent', 0)}%"),))]
+
+    model = ChatModel(silo_store, draw_tool=draw_tool)
+    call_id = agent.run_tool("Download", status="in_progress")
+    assert model.paragraphs[0].text == "0%"
+    agent.update("tool_call_update", toolCallId=call_id, _meta={"percent": 80})
+    assert model.paragraphs[0].text == "80%"
+
+
+def test_callback_may_use_the_model_in_the_midst_of_drawing(agent):
+    errors, views = [], []
+
+    def add_view():
+        views.append(view := [])
+        model.on_paragraphs_changed.subscribe(lambda splices: apply(view, splices))
+
+    uses = [lambda: model.paragraphs, lambda: model.find("ls"), add_view]
+    with agent.connect(on_subscriber_error=errors.append) as store:
+        model = ChatModel(store, row_actions=lambda row: uses and uses.pop()() and None)
+        add_view()
+        for _ in range(3):
+            agent.run_tool("ls")
+        assert views == [list(model.paragraphs)] * 2
+    assert not errors
+    assert not uses

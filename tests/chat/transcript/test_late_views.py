@@ -1,0 +1,48 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from silo_state.chat import ChatModel
+from tests.chat.transcript.test_pacing import PacedView, apply
+from tests.chat.user import lines
+from tests.properties.traffic import SEEDED, Talk, conversations
+
+
+def open_every_row(model):
+    for paragraph in model.paragraphs:
+        if paragraph.marker == "▸":
+            paragraph.spans[0].action.run()
+
+
+@settings(SEEDED, max_examples=100)
+@given(conversations, st.sampled_from([None, None, "w1"]), st.randoms(use_true_random=True))
+def test_view_that_comes_late_shows_what_one_that_watched_does(conversation, worker, random):
+    version, steps = conversation
+    talk = Talk(version)
+    watching, paced_model, unpaced = ChatModel(talk.store), ChatModel(talk.store), []
+    watching.on_paragraphs_changed.subscribe(lambda splices: apply(unpaced, splices))
+    paced = PacedView(paced_model)
+    for snapshot in talk.snapshots(steps):
+        shown = worker if snapshot.transcript_of("w1") else None
+        watching.show_worker(shown)
+        open_every_row(watching)
+        watching.find("a")
+        watching.find("")
+        if random.random() < 0.3:
+            late = ChatModel(talk.store)
+            assert paced.catch_up() == late.paragraphs
+            late.show_worker(shown)
+            open_every_row(late)
+            assert tuple(unpaced) == watching.paragraphs == late.paragraphs
+            assert watching.find("n") == late.find("n")
+            late.dispose()
+
+
+def test_reopened_chat_shows_how_every_turn_ended(agent, model):
+    for number in range(40):
+        model.send(f"Question {number}")
+        agent.say("Answer")
+        agent.fail_turn(f"Overloaded {number}")
+    late = ChatModel(model.store)
+    late.paragraphs[0].spans[0].action.run()
+    assert "Overloaded 0" in lines(late)
+    assert lines(late) == lines(model)
