@@ -17,9 +17,10 @@ from silo_state._state.events import (
     Outcome,
     PlanRemoved,
     PlanReported,
+    UsageReported,
 )
 from silo_state._state.frozen import dig_text
-from silo_state._state.progress import Command, PlanEntry, TokenUsage, Usage
+from silo_state._state.progress import Command, PlanEntry, TokenUsage
 from silo_state._state.value import replace
 
 _LEGACY_KEYS = {
@@ -183,11 +184,12 @@ def usage(update: Fields) -> list[Event]:
         update.require("used")
         update.require("size")
         return []
+    changes: dict[str, Any] = {"used": used, "size": size}
+    # What was spent does not become unknown. In this version, null is the same as left out.
     cost = update.child("cost")
-    reported = Usage(
-        used=used, size=size, cost=cost.number("amount"), currency=cost.text("currency")
-    )
-    return [FieldsReplaced({"usage": reported})]
+    if (amount := cost.number("amount")) is not None:
+        changes |= {"cost": amount, "currency": cost.text("currency")}
+    return [UsageReported(changes)]
 
 
 def outcome(ending: Fields) -> Outcome:
