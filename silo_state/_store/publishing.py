@@ -14,6 +14,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 from attrs import define, frozen
 from reactivex import Observable, abc
 from reactivex.disposable import Disposable
+from typing_extensions import override
 
 from silo_state._acp.session import Session
 from silo_state._state.errors import UsageError
@@ -21,6 +22,13 @@ from silo_state._state.persistent import Series
 from silo_state._state.rows import Row
 from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.views.transcript import Reset, row_changes
+
+S = TypeVar("S")
+T = TypeVar("T")
+# Given the last value and the new one, it tells an observer whatever it should hear.
+_Tell: TypeAlias = Callable[[abc.ObserverBase[Any], Any, Any], None]
+
+_NOTHING_YET: Any = object()
 
 _log = logging.getLogger("silo_state")
 
@@ -36,16 +44,12 @@ class Member:
     close: Callable[[], None]
 
 
-class Rounds:
-    def __init__(self, changed: dict[Session, None], rearm: Callable[[], object]) -> None:
-        self.members: dict[Session, Member] = {}
+class Deliveries:
+    """Calls to subscribers, made one at a time, so that one which causes another ends first."""
+
+    def __init__(self) -> None:
         self.is_running = False
         self.thread = get_ident()
-        # A nested event loop may use up a wake-up on a pump that can do nothing.
-        self.refused_a_pump = False
-        self._changed = changed
-        self._rearm = rearm
-        self._prepared: dict[Session, Member] = {}
         self._afterwards: deque[Callable[[], None]] = deque()
 
     def check_thread(self) -> None:
@@ -59,6 +63,38 @@ class Rounds:
         """Run `action` once everything that has happened so far is published."""
         self._afterwards.append(action)
 
+    def run(self) -> None:
+        if self.is_running:
+            return
+        self.is_running = True
+        try:
+            while self._afterwards:
+                self._afterwards.popleft()()
+        finally:
+            self.is_running = False
+
+    @contextmanager
+    def calling_out(self) -> Iterator[None]:
+        """Call the app's code between rounds, under the same rules as in one."""
+        was_running, self.is_running = self.is_running, True
+        try:
+            yield
+        finally:
+            self.is_running = was_running
+
+
+class Rounds(Deliveries):
+    """A connection's deliveries, where each round first publishes the stores that have changed."""
+
+    def __init__(self, changed: dict[Session, None], rearm: Callable[[], object]) -> None:
+        super().__init__()
+        self.members: dict[Session, Member] = {}
+        # A nested event loop may use up a wake-up on a pump that can do nothing.
+        self.refused_a_pump = False
+        self._changed = changed
+        self._rearm = rearm
+        self._prepared: dict[Session, Member] = {}
+
     def prepare(self) -> None:
         """The first half of a round, which calls no subscriber."""
         was_running, self.is_running = self.is_running, True
@@ -71,6 +107,7 @@ class Rounds:
         finally:
             self.is_running = was_running
 
+    @override
     def run(self) -> None:
         if self.is_running:
             return
@@ -93,35 +130,18 @@ class Rounds:
                 self.refused_a_pump = False
                 self._rearm()
 
-    @contextmanager
-    def calling_out(self) -> Iterator[None]:
-        """Call the app's code between rounds, under the same rules as in one."""
-        was_running, self.is_running = self.is_running, True
-        try:
-            yield
-        finally:
-            self.is_running = was_running
-
 
 def log_subscriber_error(error: Exception) -> None:
     _log.error("A subscriber raised.", exc_info=error)
-
-
-S = TypeVar("S")
-
-# Given the last value and the new one, it tells an observer whatever it should hear.
-Tell: TypeAlias = Callable[[abc.ObserverBase[Any], Any, Any], None]
-
-NOTHING_YET: Any = object()
 
 
 @define(eq=False)
 class _Subscription:
     observer: abc.ObserverBase[Any]
     read: Callable[[Any], object]
-    tell: Tell
+    tell: _Tell
     topic: str | None
-    last: object = NOTHING_YET
+    last: object = _NOTHING_YET
 
 
 class Subscribers(Generic[S]):
@@ -133,7 +153,7 @@ class Subscribers(Generic[S]):
     def __init__(
         self,
         current: Callable[[], S],
-        rounds: Rounds,
+        rounds: Deliveries,
         on_error: Callable[[Exception], object],
         on_topics_changed: Callable[[set[str | None]], None] = lambda topics: None,
     ) -> None:
@@ -148,7 +168,7 @@ class Subscribers(Generic[S]):
     def observable(
         self,
         read: Callable[[S], object],
-        tell: Tell,
+        tell: _Tell,
         topic: str | None = None,
         *,
         at_once: bool = True,
@@ -218,14 +238,11 @@ class Subscribers(Generic[S]):
 
 def tell_if_different(observer: abc.ObserverBase[Any], before: object, value: object) -> None:
     try:
-        is_different = before is NOTHING_YET or bool(value != before)
+        is_different = before is _NOTHING_YET or bool(value != before)
     except Exception:  # An app's own value, such as an array, may refuse to be compared.
         is_different = True
     if is_different:
         observer.on_next(value)
-
-
-T = TypeVar("T")
 
 
 class Publisher:
@@ -244,7 +261,7 @@ class Publisher:
 
     def transcript(self, subagent_id: str | None) -> Observable[Any]:
         def tell(observer: abc.ObserverBase[Any], before: Any, rows: Series[Row]) -> None:
-            if before is NOTHING_YET:
+            if before is _NOTHING_YET:
                 observer.on_next((Reset(rows),))
             elif changes := row_changes(before, rows):
                 observer.on_next(changes)
@@ -273,7 +290,7 @@ class Publisher:
         """Each subscriber is first given `standing`, which came before anyone could subscribe."""
 
         def tell(observer: abc.ObserverBase[Any], before: object, reports: Iterable[Any]) -> None:
-            if before is NOTHING_YET:
+            if before is _NOTHING_YET:
                 reports = (*standing, *reports)
             for report in reports:
                 try:

@@ -208,6 +208,16 @@ class SessionStore:
         return self._connection
 
     @property
+    def has_transport(self) -> bool:
+        """Whether it was given a way to reach an agent. If not, it takes no commands."""
+        return self._engine.is_live
+
+    @property
+    def cwd(self) -> str:
+        """The session's folder. Unlike `Snapshot.cwd`, it is known before the session opens."""
+        return self.snapshot.cwd or self._setup.cwd
+
+    @property
     def ready(self) -> Reply[None]:
         """The reply that is done when the session is open. Each reopening has a new one.
 
@@ -307,6 +317,10 @@ class SessionStore:
         standing = [Diagnostic(kind="journal", text=damage)] if damage else []
         return self._publisher.reports_of("diagnostics", standing)
 
+    def report_error(self, error: Exception) -> None:
+        """Give `on_subscriber_error` what an app's function raised when a view called it."""
+        self._publisher.report(error)
+
     # Input
 
     def pump(self, budget: float | None = None) -> bool:
@@ -323,7 +337,7 @@ class SessionStore:
         `predicate` raises. It raises `UsageError` inside a subscriber, and if a fed store would
         have to wait.
         """
-        return first_snapshot(self._engine, self._publisher, predicate, timeout)
+        return _first_snapshot(self._engine, self._publisher, predicate, timeout)
 
     def set_wakeup(self, fn: Callable[[], object] | None) -> None:
         """Have `fn` called, on any thread, when input waits. See `Connection.set_wakeup`."""
@@ -718,7 +732,7 @@ class SessionStore:
         self._publisher.complete()
 
 
-def first_snapshot(
+def _first_snapshot(
     engine: Engine,
     publisher: Publisher,
     predicate: Callable[[Snapshot], object],

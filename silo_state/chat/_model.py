@@ -8,40 +8,37 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
-from attrs import evolve
-from reactivex import Observable
+from attrs import fields
+from reactivex import Observable, operators
 from reactivex.disposable import CompositeDisposable
 
 from silo_state import (
     Command,
     Diagnostic,
     Location,
-    Reply,
     Row,
     SessionStore,
-    SiloError,
     Snapshot,
     ToolCall,
     UsageError,
 )
-from silo_state._state.views.phrases import ENGLISH, Translator
-from silo_state._store.publishing import Rounds, Subscribers, tell_if_different
+from silo_state._state.value import replace
+from silo_state._state.views.phrases import ENGLISH, Translator, phrase
+from silo_state._store.journal.listing import title_of
+from silo_state._store.publishing import Deliveries, Subscribers, tell_if_different
 from silo_state.chat import _words as words
-from silo_state.chat._cards.options import Controls
-from silo_state.chat._cards.requests import Cards, Visits, paced_body
+from silo_state.chat._cards import lists, options, requests
 from silo_state.chat._prompt import attachments
-from silo_state.chat._prompt.attachments import Attacher
-from silo_state.chat._prompt.composer import ENDED, Composer, Recall, completed, paths_for
+from silo_state.chat._prompt.composer import Composer, commands_for, completed, paths_for
 from silo_state.chat._transcript.rows import guarded
 from silo_state.chat._transcript.transcripts import Transcripts
-from silo_state.chat._values import Action, Card, ChatState, Paragraph, Splice
+from silo_state.chat._user import ENDED, Cards, Moment, User
+from silo_state.chat._values import Action, Card, ChatState, Control, Paragraph, Splice
 
-# Text streams in with none of these changing.
-_outside_the_transcript = attrgetter(
-    *("title", "agent", "status", "error", "turn", "config_options", "permissions", "questions"),
-    *("delegations", "delegation_counts", "background_tasks", "queued_prompts"),
-    "held_prompts",
-    *("plan", "plan_text", "commands", "usage", "context_percent", "hidden_config_options"),
+_STREAMING = ("transcript", "worker_transcripts", "turns", "extensions")
+# A chunk of text leaves all of these as they were, and so reaches no selector.
+_steady_fields = attrgetter(
+    *(each.name for each in fields(Snapshot) if each.eq and each.alias not in _STREAMING)
 )
 
 
@@ -51,8 +48,9 @@ class ChatModel:
     `on_location` is given each file location that the user clicks. `mentions` is given what follows
     an `@` in the prompt box, and gives the paths to offer, best first. `draw_tool` gives the
     paragraphs for a call's row, or `None` for ours, and `row_actions` the actions to offer beside a
-    row. `translate` gives each of the panel's own phrases in the app's language, as `gettext` does.
-    What these raise goes to the store's `on_subscriber_error`.
+    row. `translate` gives each of the panel's own phrases in the app's language, as `gettext` does,
+    and `translate_plural` each that has a count, as `ngettext` does. What these raise goes
+    to the store's `on_subscriber_error`.
 
     No method raises for what the user or the agent does: that becomes a card in `state.requests`.
     Its observables keep the store's rules for subscribers, and complete when the store closes or
@@ -68,45 +66,41 @@ class ChatModel:
         draw_tool: Callable[[ToolCall], Iterable[Paragraph] | None] | None = None,
         row_actions: Callable[[Row], Iterable[Action] | None] | None = None,
         translate: Callable[[str], str] | None = None,
+        translate_plural: Callable[[str, str, int], str] | None = None,
     ) -> None:
         self.store: SessionStore = store
         """The store that it shows."""
-        # A view's fault goes to `on_subscriber_error`, which the store does not give out.
-        self._report = report = store._publisher.report  # noqa: SLF001
-        say = ENGLISH if translate is None else Translator(translate, report)
-        self.say: Translator = say
+        report = store.report_error
+        self.say: Translator = ENGLISH
         """It gives a phrase in the app's language, for the words on a view's own widgets."""
-        if on_location is not None:
-            on_location = guarded(on_location, report)
-        self._problem: Card | None = None
-        self._composer = Composer(store, self._run, self._complain, say)
-        self._recall = Recall()
-        self._attacher = Attacher(store, self._composer, self._run, self._complain, say)
+        if translate or translate_plural:
+            self.say = Translator(translate or phrase, report, translate_plural)
+        self._on_location = guarded(on_location, report) if on_location else None
         self._find_paths = mentions
-        self._attention = Attention(store.snapshot)
-        self._controls = Controls(store, self._run, self._refresh, say)
-        self._visits = Visits(store, self._refresh)
-        self._cards = Cards(store, self._run, self.show_worker, on_location, self._visits, say)
-        self._transcripts = transcripts = Transcripts(
+        self._user = User(store, self.say)
+        self._composer = Composer(self._user)
+        self._activity = _Activity(store.snapshot)
+        self._transcripts = Transcripts(
             store,
-            on_location=on_location,
+            on_location=self._on_location,
             draw_tool=draw_tool,
             row_actions=row_actions,
-            say=say,
+            say=self.say,
             report=report,
         )
-        self._state = self._state_of(store.snapshot)
-        # Rounds of its own, so that a view is drawn before the store's later subscribers run.
-        self._rounds = Rounds(changed={}, rearm=lambda: None)
-        self._states = Subscribers(lambda: self._state, self._rounds, report)
+        self._state: ChatState
+        # Not the store's rounds, so that a view is drawn before the store's later subscribers run.
+        self._deliveries = Deliveries()
+        self._views = Subscribers(lambda: self._state, self._deliveries, report)
+        self._join_parts()
+        changes = store.select(lambda snapshot: (_steady_fields(snapshot), title_of(snapshot)))
         self._subscriptions = CompositeDisposable(
-            store.on_snapshot_changed.subscribe(self._follow, on_completed=self._complete),
-            store.select(_outside_the_transcript).subscribe(lambda _: self._refresh()),
+            changes.subscribe(self._follow, on_completed=self._complete),
+            self._transcripts.subagent_id.subscribe(self._follow),
+            self._transcripts.matches.subscribe(self._follow),
+            self._transcripts.changes.subscribe(self._follow),
             store.on_diagnostic.subscribe(self._diagnosed),
-            self._visits.listening,
-            transcripts.subagent_id.subscribe(lambda _: self._refresh()),
-            transcripts.matches.subscribe(lambda m: self._publish(evolve(self._state, matches=m))),
-            transcripts.changes.subscribe(lambda m: self._publish(evolve(self._state, changes=m))),
+            requests.follow_visits(self._user),
         )
 
     @classmethod
@@ -133,12 +127,13 @@ class ChatModel:
 
         A queued prompt that is withdrawn or stopped comes back in front of it.
         """
-        return self._composer.draft
+        return self._user.done.draft
 
     @draft.setter
     def draft(self, text: str) -> None:
-        self._composer.draft = text
-        self._publish(evolve(self._state, draft=text))  # A keystroke makes no card afresh.
+        # No other part depends on it, so a keystroke need not pass through the selectors.
+        self._user.done = replace(self._user.done, draft=text)
+        self._show(replace(self._state, draft=text))
 
     @property
     def paragraphs(self) -> tuple[Paragraph, ...]:
@@ -148,7 +143,7 @@ class ChatModel:
     @property
     def on_state_changed(self) -> Observable[ChatState]:
         """`state`, then each different value."""
-        return self._states.observable(lambda state: state, tell_if_different)
+        return self._views.observable(lambda state: state, tell_if_different)
 
     @property
     def on_paragraphs_changed(self) -> Observable[tuple[Splice, ...]]:
@@ -175,7 +170,7 @@ class ChatModel:
         self, card: Card, call_later: Callable[[Callable[[], None]], object]
     ) -> Observable[tuple[Splice, ...]]:
         """As `paced_paragraphs`, for a card's `text` and `detail`. It does not complete."""
-        return paced_body(card, call_later)
+        return requests.paced_body(card, call_later)
 
     def out_of_view(self, what: Literal["lines", "requests"], above: int, below: int) -> str:
         """Words that warn of what is scrolled out of sight, or nothing if all is in view."""
@@ -205,46 +200,43 @@ class ChatModel:
 
         If so, and `text` is the `draft`, the draft is emptied.
         """
-        composer = self._composer
-        if not (composer.blocks(text) and self.state.can_send and self._run(composer.send, text)):
+        if not (self.state.can_send and self._composer.blocks(text)):
             return False
-        self.show_worker(None)
-        return True
+        with self._user.acting():
+            if is_sent := self._user.run(self._composer.send, text):
+                self.show_worker(None)
+        return is_sent
 
     def cancel(self) -> None:
         """Cancel the turn and put the queued prompts back in the box, as Stop does."""
-        self._run(self._composer.stop)
+        self._user.run(self._composer.stop)
 
     def recall(self, steps: int) -> bool:
         """Put an earlier prompt in the `draft`, as Up does with 1 and Down with -1.
 
         It says whether it did. A draft that the user has typed or changed is left alone.
         """
-        text = self._recall.step(self.store.snapshot, self.draft, steps)
+        text = self._composer.recall(steps)
         if text is not None:
             self.draft = text
         return text is not None
 
     def commands_for(self, text: str) -> tuple[Command, ...]:
         """The slash commands to offer while `text` is all that is typed; best first."""
-        if not text.startswith("/") or any(map(str.isspace, text)):
-            return ()
-        typed = text[1:].lower()
-        found = [each for each in self.store.snapshot.commands if typed in each.name.lower()]
-        return tuple(sorted(found, key=lambda each: not each.name.lower().startswith(typed)))
+        return commands_for(text, self.store.snapshot.commands)
 
     def mentions_for(self, text: str) -> tuple[str, ...]:
         """The paths to offer, 50 at most, while `text` is what is typed before the cursor."""
         try:
             return paths_for(text, self._find_paths)
         except Exception as error:
-            self._report(error)
+            self.store.report_error(error)
             return ()
 
     def attach_mention(self, text: str, path: str) -> str:
         """Attach a path that `mentions_for(text)` offered, and give `text` with it written out."""
-        whole = self._in_session_folder(path)
-        self._attacher.attach(
+        whole = Path(self.store.cwd, path).absolute()
+        self._composer.attach(
             whole.name, "image", partial(attachments.of_mention, whole, say=self.say)
         )
         return completed(text, path)
@@ -256,18 +248,18 @@ class ChatModel:
 
         The file is not read. A relative `path` starts from the session's folder.
         """
-        whole = self._in_session_folder(path)
+        whole = Path(self.store.cwd, path).absolute()
         name = whole.name if line is None else f"{whole.name}:{line}"
         make = partial(attachments.of_selection, whole, text, line)
-        self._attacher.attach(name, "embedded_context", make)
+        self._composer.attach(name, "embedded_context", make)
 
     def attach_file(self, path: str | os.PathLike[str]) -> None:
         """Add a file to the next prompt: an image whole, and any other as a link.
 
         A relative `path` starts from the session's folder.
         """
-        whole = self._in_session_folder(path)
-        self._attacher.attach(
+        whole = Path(self.store.cwd, path).absolute()
+        self._composer.attach(
             whole.name, "image", partial(attachments.of_file, whole, say=self.say)
         )
 
@@ -276,17 +268,13 @@ class ChatModel:
 
         `mime_type` counts only if the bytes are not those of a PNG, JPEG, GIF or WebP.
         """
-        self._attacher.attach(
-            self.say("Image"),
-            "image",
-            partial(attachments.of_image, data, mime_type, say=self.say),
-        )
+        make = partial(attachments.of_image, data, mime_type, say=self.say)
+        self._composer.attach(self.say("Image"), "image", make)
 
     def acknowledge(self) -> None:
         """Say that the user has seen the chat, which clears `state.needs_attention`."""
-        if self._attention.is_needed:
-            self._attention.is_needed = False
-            self._publish(evolve(self._state, needs_attention=False))
+        if self._user.done.needs_attention:
+            self._user.note(needs_attention=False)
 
     def show_worker(self, subagent_id: str | None) -> None:
         """Show a worker's transcript, or with `None` the session's own again."""
@@ -298,92 +286,95 @@ class ChatModel:
         self._transcripts.dispose()
         self._complete()
 
-    def _complete(self) -> None:
-        self._rounds.after(self._states.complete)
-        self._rounds.run()
+    def _join_parts(self) -> None:
+        """The parts that are dear to make are selected first, so each state has them all anew."""
+        user, show_worker = self._user, self._transcripts.show_worker
+        user.moments.pipe(
+            operators.with_latest_from(
+                options.controls(user),
+                lists.plan_cards(user),
+                lists.worker_cards(user, show_worker),
+                lists.task_cards(user),
+                requests.asked_cards(user, show_worker, self._on_location),
+                self._composer.attachment_cards(),
+            ),
+            operators.starmap(self._state_of),
+        ).subscribe(self._show, on_error=self._start_afresh)
 
-    def _follow(self, snapshot: Snapshot) -> None:
-        self._attention.follow(snapshot)
-        if snapshot.agent:
-            self._attacher.correct(snapshot.agent.capabilities)
-        shown = self._state.needs_attention, self._state.working_since
-        if shown != (self._attention.is_needed, self._attention.working_since):
-            self._refresh()
+    def _state_of(
+        self,
+        now: Moment,
+        controls: tuple[Control, ...],
+        plan: Cards,
+        workers: Cards,
+        tasks: Cards,
+        asked: Cards,
+        attached: Cards,
+    ) -> ChatState:
+        (snapshot, done), user, say = now, self._user, self.say
+        worker, has_agent = self._transcripts.subagent_id.value, self.store.has_transport
+        is_in_turn = snapshot.turn is not None and snapshot.turn.open
+        is_busy = is_in_turn or snapshot.status == "waiting" or bool(snapshot.queued_prompts)
+        return ChatState(
+            title=words.worker_name(snapshot, worker) if worker else words.title(snapshot, say),
+            back=Action(say("Back"), partial(self.show_worker, None)) if worker else None,
+            status=words.status(snapshot, has_agent, say),
+            badge=words.badge(snapshot, say),
+            usage=words.usage(snapshot, say),
+            controls=controls,
+            plan=plan,
+            workers=workers + tasks,
+            requests=(
+                *requests.obstacle_cards(user, snapshot),
+                *asked,
+                *requests.visit_cards(user, now),
+                *requests.retry_cards(user, now),
+                *options.refusal_cards(user, now),
+                *requests.problem_cards(user, now),
+            ),
+            queued=self._composer.queued_cards(now),
+            attachments=attached,
+            draft=done.draft,
+            subagent_id=worker,
+            sent_count=done.sent_count,
+            needs_attention=done.needs_attention,
+            working_since=self._activity.working_since,
+            changes=self._transcripts.changes.value,
+            matches=self._transcripts.matches.value,
+            placeholder=words.placeholder(snapshot, has_agent, say),
+            can_send=user.can_send(snapshot),
+            can_stop=has_agent and is_busy,
+        )
 
-    def _in_session_folder(self, path: str | os.PathLike[str]) -> Path:
-        # The snapshot has no folder until the handshake is done.
-        folder = self.store.snapshot.cwd or self.store._setup.cwd  # noqa: SLF001
-        return Path(folder, path).absolute()
-
-    def _run(self, command: Callable[..., object], *given: object, failing: str = "") -> bool:
-        failing = failing or self.say("That did not work")
-        self._problem = None
-        try:
-            outcome = command(*given)
-        except (SiloError, OSError) as error:
-            self._complain(failing, str(error))
-            return False
-        if isinstance(outcome, Reply):
-            outcome.add_done_callback(partial(self._answered, failing))
-        self._refresh()
-        return True
-
-    def _answered(self, failing: str, reply: Reply[object]) -> None:
-        if (error := reply.exception()) and self.store.snapshot.status not in ENDED:
-            self._complain(failing, str(error))
+    def _follow(self, _: object) -> None:
+        """Show the user the latest snapshot, with what that does to what they had done."""
+        user = self._user
+        with user.acting():
+            user.seen = snapshot = self.store.snapshot
+            if self._activity.follow(snapshot):
+                user.note(needs_attention=True)
+            if snapshot.status in ENDED:
+                user.note(visits=())
+            if snapshot.agent:
+                self._composer.correct(snapshot.agent.capabilities)
 
     def _diagnosed(self, diagnostic: Diagnostic) -> None:
         if diagnostic.kind == "journal":
-            self._complain(self.say("There is a problem with the journal"), diagnostic.text)
+            self._user.complain(self.say("There is a problem with the journal"), diagnostic.text)
 
-    def _complain(self, title: str, text: str) -> None:
-        dismiss = Action(self.say("Dismiss"), partial(self._run, lambda: None))
-        self._problem = Card(
-            key="problem", title=title, mark=words.PROBLEM, text=text, actions=(dismiss,)
-        )
-        self._refresh()
-
-    def _refresh(self) -> None:
-        if self.store.snapshot.status in ENDED:
-            self._visits.end(*self._visits.questions)
-        self._publish(self._state_of(self.store.snapshot))
-
-    def _publish(self, state: ChatState) -> None:
+    def _show(self, state: ChatState) -> None:
         self._state = state
-        self._states.publish_in_next_round(state)
+        self._views.publish_in_next_round(state)
 
-    def _state_of(self, snapshot: Snapshot) -> ChatState:
-        cards, worker = self._cards, self._transcripts.subagent_id.value
-        is_in_turn = snapshot.turn is not None and snapshot.turn.open
-        problems = [self._problem] if self._problem else []
-        placeholder = self.say("Message the agent")
-        if snapshot.commands:
-            placeholder = self.say("Message the agent, or type / for commands")
-        return ChatState(
-            title=words.worker_name(snapshot, worker)
-            if worker
-            else words.title(snapshot, self.say),
-            back=Action(self.say("Back"), partial(self.show_worker, None)) if worker else None,
-            status=words.status(snapshot, self.say),
-            badge=words.badge(snapshot, self.say),
-            usage=words.usage(snapshot, self.say),
-            controls=self._controls.of(snapshot),
-            plan=cards.plan(snapshot),
-            workers=cards.workers(snapshot),
-            requests=(*cards.requests(snapshot), *self._controls.refusals(snapshot), *problems),
-            queued=self._composer.queued_cards(snapshot),
-            attachments=self._composer.attachment_cards(),
-            draft=self.draft,
-            subagent_id=worker,
-            sent_count=self._composer.sent_count,
-            needs_attention=self._attention.is_needed,
-            working_since=self._attention.working_since,
-            changes=self._transcripts.changes.value,
-            matches=self._transcripts.matches.value,
-            placeholder=placeholder,
-            can_send=snapshot.status not in ENDED,
-            can_stop=is_in_turn or snapshot.status == "waiting" or bool(snapshot.queued_prompts),
-        )
+    def _start_afresh(self, error: Exception) -> None:
+        """An error ends an observable, but must not end the panel."""
+        self.store.report_error(error)
+        self._join_parts()
+
+    def _complete(self) -> None:
+        self._user.moments.on_next(Moment(self._user.seen, self._user.done))  # Even in mid-act.
+        self._deliveries.after(self._views.complete)
+        self._deliveries.run()
 
 
 panel_model = ChatModel.of
@@ -391,7 +382,7 @@ panel_model = ChatModel.of
 
 def carry_draft(old: ChatModel, new: ChatModel) -> None:
     """For a window that goes on to another conversation."""
-    new._run(new._composer.adopt, old._composer)  # noqa: SLF001
+    new._user.run(new._composer.adopt, old._composer)  # noqa: SLF001
 
 
 def translator_of(model: ChatModel) -> Translator:
@@ -399,29 +390,28 @@ def translator_of(model: ChatModel) -> Translator:
     return model.say
 
 
-class Attention:
+class _Activity:
     """Turns that ended before it was made, such as those of a journal, are no news."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self.is_needed = False
         self.working_since: float | None = None
         self._last = snapshot
         self._open_turns = {index for index, turn in enumerate(snapshot.turns) if turn.open}
         self._requests: set[str] = set()
-        self.follow(snapshot)
 
-    def follow(self, snapshot: Snapshot) -> None:
-        turns, requests = snapshot.turns, _requests(snapshot)
+    def follow(self, snapshot: Snapshot) -> bool:
+        """Say whether there is news: a turn has ended, or the agent has asked something."""
+        turns, asked = snapshot.turns, _requests(snapshot)
         watched = self._open_turns.union(range(len(self._last.turns), len(turns)))
         open_turns = {index for index in watched if index < len(turns) and turns[index].open}
         has_turn_ended = any(index < len(turns) for index in watched - open_turns)
-        if (has_turn_ended and self._is_live(snapshot)) or requests - self._requests:
-            self.is_needed = True
+        is_news = (has_turn_ended and self._is_live(snapshot)) or bool(asked - self._requests)
         if not open_turns:
             self.working_since = None
         elif has_turn_ended or self.working_since is None:
             self.working_since = time.time()
-        self._last, self._open_turns, self._requests = snapshot, open_turns, requests
+        self._last, self._open_turns, self._requests = snapshot, open_turns, asked
+        return is_news
 
     def _is_live(self, snapshot: Snapshot) -> bool:
         """An agent replays old turns as a session opens, and closing cuts a turn short."""

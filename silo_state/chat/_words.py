@@ -7,6 +7,7 @@ from functools import partial
 
 from silo_state import AuthMethod, Command, Delegation, QuestionField, Snapshot, ToolCall, Turn
 from silo_state._state.views.phrases import Translator, phrase
+from silo_state._store.journal.listing import title_of
 from silo_state.chat._text.legible import harmless, visible
 from silo_state.chat._values import TICK, Action, Span
 
@@ -45,7 +46,7 @@ _LOOKS = {
 
 
 def title(snapshot: Snapshot, say: Translator) -> str:
-    return one_line(snapshot.title or "") or agent_name(snapshot) or say("Chat")
+    return harmless(title_of(snapshot) or "") or agent_name(snapshot) or say("Chat")
 
 
 def agent_name(snapshot: Snapshot) -> str:
@@ -60,12 +61,22 @@ def sign_in_line(method: AuthMethod, command: Sequence[str]) -> str:
     return visible(shlex.join(words))
 
 
-def status(snapshot: Snapshot, say: Translator) -> Span:
+def status(snapshot: Snapshot, has_agent: bool, say: Translator) -> Span:
     turn = snapshot.turn
+    if snapshot.status == "idle" and not has_agent:
+        return Span(say("Read only"), ("dim",))
     if turn and turn.open and turn.cancel_requested:
         return Span(say("Stopping…"), ("dim",))
     known = _STATUSES.get(snapshot.status)
     return Span(say(known.text), known.styles) if known else Span(snapshot.status)
+
+
+def placeholder(snapshot: Snapshot, has_agent: bool, say: Translator) -> str:
+    if not has_agent:
+        return say("There is no agent to message")
+    if snapshot.commands:
+        return say("Message the agent, or type / for commands")
+    return say("Message the agent")
 
 
 def badge(snapshot: Snapshot, say: Translator) -> str:

@@ -28,50 +28,6 @@ SUMMARY_EVERY_BYTES = 32 * 1024
 _LONGEST_TITLE = 500
 _ROWS_BEFORE_A_PROMPT = 20
 _FIRST_LINE = re.compile(rf"\S[^\r\n]{{0,{_LONGEST_TITLE}}}")
-
-
-def summary_of(state: Snapshot) -> dict[str, str]:
-    agent = state.agent or AgentInfo()
-    return given(
-        session_id=state.session_id,
-        title=_first_line(state.title or ""),
-        prompt=first_prompt(state),
-        agent=_first_line(agent.title or agent.name or ""),
-        cwd=state.cwd,
-    )
-
-
-def is_summary(line: Object) -> bool:
-    return line.get("from") == "local" and line.get("event") == "summary"
-
-
-def events_in(summary: Object) -> list[Event]:
-    """What brings a new session to the point of the summary, as far as a listing can tell."""
-    return [
-        SessionNamed(dig_text(summary, "session_id") or ""),
-        AgentIdentified(AgentInfo(name=dig_text(summary, "agent"))),
-        FieldsReplaced({name: dig_text(summary, name) for name in ("title", "cwd")}),
-    ]
-
-
-def first_prompt(state: Snapshot) -> str | None:
-    """The first line of text that the user wrote."""
-    for row in islice(state.transcript, _ROWS_BEFORE_A_PROMPT):
-        if isinstance(row, Message) and row.role == "user":
-            for block in row.blocks:
-                if block.type == "text" and (line := _first_line(block.text)):
-                    return line
-    return None
-
-
-def _first_line(text: str) -> str | None:
-    found = _FIRST_LINE.search(text)
-    if found is None:
-        return None
-    line = found[0].rstrip()
-    return line if len(found[0]) <= _LONGEST_TITLE else line[: _LONGEST_TITLE - 1] + "…"
-
-
 _END_BYTES = 2 * SUMMARY_EVERY_BYTES
 # The search for the first prompt gives up here. One prompt with images can take megabytes.
 _MOST_OPENING_LINES = 500
@@ -99,6 +55,53 @@ class JournalSummary:
     """The session's folder on the agent's machine, or `None` if no session was asked for."""
     modified: datetime
     """When the file was last written, in the local time zone."""
+
+
+def title_of(state: Snapshot, prompt: str | None = None) -> str | None:
+    """What a list or a panel calls a conversation. `prompt` is its first, if `state` lacks that."""
+    return _first_line(state.title or "") or prompt or _first_prompt(state)
+
+
+def summary_of(state: Snapshot) -> dict[str, str]:
+    agent = state.agent or AgentInfo()
+    return given(
+        session_id=state.session_id,
+        title=_first_line(state.title or ""),
+        prompt=_first_prompt(state),
+        agent=_first_line(agent.title or agent.name or ""),
+        cwd=state.cwd,
+    )
+
+
+def is_summary(line: Object) -> bool:
+    return line.get("from") == "local" and line.get("event") == "summary"
+
+
+def events_in(summary: Object) -> list[Event]:
+    """What brings a new session to the point of the summary, as far as a listing can tell."""
+    return [
+        SessionNamed(dig_text(summary, "session_id") or ""),
+        AgentIdentified(AgentInfo(name=dig_text(summary, "agent"))),
+        FieldsReplaced({name: dig_text(summary, name) for name in ("title", "cwd")}),
+    ]
+
+
+def _first_prompt(state: Snapshot) -> str | None:
+    """The first line of text that the user wrote."""
+    for row in islice(state.transcript, _ROWS_BEFORE_A_PROMPT):
+        if isinstance(row, Message) and row.role == "user":
+            for block in row.blocks:
+                if block.type == "text" and (line := _first_line(block.text)):
+                    return line
+    return None
+
+
+def _first_line(text: str) -> str | None:
+    found = _FIRST_LINE.search(text)
+    if found is None:
+        return None
+    line = found[0].rstrip()
+    return line if len(found[0]) <= _LONGEST_TITLE else line[: _LONGEST_TITLE - 1] + "…"
 
 
 def list_journals(folder: str | os.PathLike[str]) -> list[JournalSummary]:
@@ -129,10 +132,11 @@ def _summarise(path: Path) -> JournalSummary:
         status = os.fstat(file.fileno())
         reading = _Reading(file, str(path), status.st_size)
         reading.play()
-    facts = summary_of(reading.session.snapshot())
+    state = reading.session.snapshot()
+    facts = summary_of(state)
     return JournalSummary(
         path=path,
-        title=facts.get("title") or reading.prompt,
+        title=title_of(state, reading.prompt),
         agent=facts.get("agent"),
         cwd=facts.get("cwd"),
         modified=datetime.fromtimestamp(status.st_mtime, UTC).astimezone(),
@@ -182,7 +186,7 @@ class _Reading:
             data = self._file.readline(_MOST_OPENING_BYTES - self._file.tell())
             if _UPDATE not in data or _TITLE_UPDATE in data or _USER_UPDATE in data:
                 yield data
-                self.prompt = first_prompt(self.session.snapshot())
+                self.prompt = _first_prompt(self.session.snapshot())
             if not data or (self.prompt and _USER_UPDATE not in data):
                 return
 

@@ -1,16 +1,24 @@
-"""Lists of cards, such as the workers', given to a view a portion at a time."""
+"""The plan, the workers and the background commands, as cards."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from itertools import islice
+
+from reactivex import Observable
 
 from silo_state import Delegation, Snapshot
 from silo_state._state.persistent import NO_KEYS, to_catalog
 from silo_state._state.views.phrases import Translator
+from silo_state.chat import _words as words
+from silo_state.chat._cards.requests import plan_of
+from silo_state.chat._user import Cards, User
 from silo_state.chat._values import TICK, Action, Card, Span
 
 _PAGE = 20
+# Workers before the latest so many lose their cards when they end. Their rows still open them.
+_LATEST = 12
+_DEEPEST_INDENT = 4
 
 
 class CardPages:
@@ -43,10 +51,6 @@ class CardPages:
         self._draw(page)
 
 
-# Workers before the latest so many lose their cards when they end. Their rows still open them.
-_LATEST = 12
-
-
 def changed_workers(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
     """The ids that differ between two values of `delegations`, at no cost for the others."""
     return to_catalog(new).changed_since(to_catalog(old))
@@ -62,7 +66,73 @@ def indent_of(card: Card) -> str:
     return card.mark.text.removesuffix(card.mark.text.lstrip())
 
 
-class WorkerCards:
+def plan_cards(user: User) -> Observable[Cards]:
+    return user.select(
+        lambda now: (now.snapshot.plan, now.snapshot.plan_text, now.snapshot.permissions),
+        lambda now: tuple(_steps(now.snapshot, user.say)),
+    )
+
+
+def task_cards(user: User) -> Observable[Cards]:
+    return user.select(
+        lambda now: (now.snapshot.background_tasks,), lambda now: tuple(_tasks(user, now.snapshot))
+    )
+
+
+def worker_cards(user: User, show_worker: Callable[[str], object]) -> Observable[Cards]:
+    tree = _WorkerTree(partial(_worker, user, show_worker))
+    return user.select(lambda now: (now.snapshot.delegations,), lambda now: tree.of(now.snapshot))
+
+
+def _steps(snapshot: Snapshot, say: Translator) -> Iterator[Card]:
+    for number, step in enumerate(snapshot.plan):
+        sign, word = words.marked(step.status.replace("_", " "), say)
+        yield Card(key=str(number), title=step.content, mark=sign, status=word)
+    on_other_cards = (plan_of(each, snapshot) for each in snapshot.permissions)
+    if snapshot.plan_text and not snapshot.plan and snapshot.plan_text not in on_other_cards:
+        yield Card(key="text", title=say("Plan"), text=snapshot.plan_text)
+
+
+def _tasks(user: User, snapshot: Snapshot) -> Iterator[Card]:
+    sign, word = words.marked("running", user.say)
+    for index, task in enumerate(snapshot.background_tasks):
+        if task.state == "running":
+            stop = user.action(user.say("Cancel"), user.store.stop_background_task, task)
+            yield Card(
+                key=f"task {index} {task.task_id}",
+                title=words.one_line(task.name or task.task_id),
+                mark=sign,
+                status=word,
+                text=user.say("Background command"),
+                actions=(stop,) if task.can_stop else (),
+            )
+
+
+def _worker(
+    user: User, show: Callable[[str], object], snapshot: Snapshot, worker: Delegation, depth: int
+) -> Card:
+    name = worker.subagent_id
+    sign, word = words.marked(words.worker_state(worker), user.say)
+    if depth:
+        indent = "\N{EM SPACE}" * min(depth, _DEEPEST_INDENT)
+        sign = Span(f"{indent}↳ {sign.text}", sign.styles)
+    actions = [Action(user.say("Transcript"), partial(show, name))]
+    if worker.can_cancel:
+        actions.append(user.action(user.say("Cancel"), user.store.cancel_delegation, name))
+    lines = [words.one_line(worker.task or "", 160), str(worker.error or "")]
+    return Card(
+        key=f"worker {name}",
+        title=words.worker_name(snapshot, name),
+        mark=sign,
+        status=word,
+        text="\n".join(filter(None, lines)),
+        actions=tuple(actions),
+    )
+
+
+class _WorkerTree:
+    """Each worker's card, under its parent's. A change costs nothing for the other workers."""
+
     def __init__(self, make: Callable[[Snapshot, Delegation, int], Card]) -> None:
         """`make` is also given how many workers are above this one."""
         self._make = make

@@ -1,13 +1,17 @@
 """Config options as controls, which only ever show what the snapshot says."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from typing import NamedTuple
+
+from reactivex import Observable
 
 from silo_state import ConfigOption, ConfigOptionError, Reply, SessionStore, SiloError, Snapshot
 from silo_state._state.views.phrases import ENGLISH, Translator
-from silo_state.chat._values import Action, Card, Control
+from silo_state.chat._user import ENDED, Moment, User, without
+from silo_state.chat._values import Card, Control
 from silo_state.chat._words import PROBLEM
+
+_UNWRITABLE = ("connecting", *ENDED)
 
 
 class Choice(NamedTuple):
@@ -30,9 +34,6 @@ class Choices(NamedTuple):
     """The index of the entry to show, or -1 for none."""
     is_enabled: bool = False
     """Whether the user can change it now."""
-
-
-UNWRITABLE = ("connecting", "disconnected", "closed")
 
 
 class OptionBinding:
@@ -76,11 +77,11 @@ class OptionBinding:
 
     def _relevant(self, snapshot: Snapshot) -> tuple[ConfigOption | None, bool]:
         option = snapshot.config_option(self._option_id)
-        return option, option in snapshot.config_options and snapshot.status not in UNWRITABLE
+        return option, option in snapshot.config_options and snapshot.status not in _UNWRITABLE
 
     def _changed(self, relevant: tuple[ConfigOption | None, bool]) -> None:
         option, is_writable = relevant
-        self._choices = choices_of(option, is_writable) if option else Choices()
+        self._choices = _choices_of(option, is_writable) if option else Choices()
         self._redraw()
 
     def _answered(self, reply: Reply[None]) -> None:
@@ -102,7 +103,7 @@ class OptionBinding:
             self._is_drawing = False
 
 
-def choices_of(option: ConfigOption, is_writable: bool, say: Translator = ENGLISH) -> Choices:
+def _choices_of(option: ConfigOption, is_writable: bool, say: Translator = ENGLISH) -> Choices:
     entries = (
         [Choice(False, say("Off")), Choice(True, say("On"))] if option.type == "boolean" else []
     )
@@ -120,83 +121,74 @@ def choices_of(option: ConfigOption, is_writable: bool, say: Translator = ENGLIS
     return Choices((*entries, Choice(shown, str(shown))), len(entries), is_enabled)
 
 
-class Controls:
-    """A refusal's card stays until it is answered, since it is the only way back to its control."""
+def controls(user: User) -> Observable[tuple[Control, ...]]:
+    def make(now: Moment) -> tuple[Control, ...]:
+        options, is_writable = _shown_options(now)
+        return tuple(_control(user, each, is_writable) for each in options)
 
-    def __init__(
-        self,
-        store: SessionStore,
-        run: Callable[..., bool],
-        refresh: Callable[[], None],
-        say: Translator,
-    ) -> None:
-        self._say = say
-        self._store = store
-        self._run = run
-        self._refresh = refresh
-        self._reasons: dict[str, str] = {}
-        self._brought_back: set[str] = set()
-        self._sources: tuple[object, ...] = ()
-        self._made: tuple[Control, ...] = ()
+    return user.select(_shown_options, make)
 
-    def of(self, snapshot: Snapshot) -> tuple[Control, ...]:
-        back = tuple(o for o in snapshot.hidden_config_options if o.id in self._brought_back)
-        options, is_writable = snapshot.config_options + back, snapshot.status not in UNWRITABLE
-        if (options, is_writable) != self._sources:
-            self._sources = options, is_writable
-            self._made = tuple(self._control(each, is_writable) for each in options)
-        return self._made
 
-    def refusals(self, snapshot: Snapshot) -> Iterator[Card]:
-        for option_id, reason in self._reasons.items():
-            option = snapshot.config_option(option_id)
-            actions = [
-                Action(self._say("Dismiss"), partial(self._run, self._reasons.pop, option_id, None))
-            ]
-            if option in snapshot.hidden_config_options:
-                bring_back = partial(self._run, self._bring_back, option_id)
-                actions.append(Action(self._say("Bring the control back"), bring_back))
-            yield Card(
-                key=f"refusal {option_id}",
-                title=self._say(
-                    "{name} was not changed", name=(option and option.name) or option_id
-                ),
-                mark=PROBLEM,
-                text=reason,
-                actions=tuple(actions),
-            )
-
-    def _control(self, option: ConfigOption, is_writable: bool) -> Control:
-        entries, selected, is_enabled = choices_of(option, is_writable, self._say)
-        name = option.name or option.id
-        return Control(
-            key=option.id,
-            name=name,
-            hint=option.description or "",
-            choices=tuple(each.label for each in entries),
-            values=tuple(each.value for each in entries),
-            selected=selected,
-            is_switch=option.type == "boolean",
-            is_enabled=is_enabled,
-            pick=lambda index: self._run(
-                self._write,
-                option.id,
-                entries[index].value,
-                failing=self._say("{name} was not changed", name=name),
-            ),
+def refusal_cards(user: User, now: Moment) -> Iterator[Card]:
+    """Each stays until it is answered, since it is the only way back to its control."""
+    for option_id, reason in now.done.refusals.items():
+        option = now.snapshot.config_option(option_id)
+        actions = [user.action(user.say("Dismiss"), _dismiss, user, option_id)]
+        if option in now.snapshot.hidden_config_options:
+            label = user.say("Bring the control back")
+            actions.append(user.action(label, _bring_back, user, option_id))
+        yield Card(
+            key=f"refusal {option_id}",
+            title=user.say("{name} was not changed", name=(option and option.name) or option_id),
+            mark=PROBLEM,
+            text=reason,
+            actions=tuple(actions),
         )
 
-    def _write(self, option_id: str, value: str | bool) -> None:
-        self._reasons.pop(option_id, None)
-        reply = self._store.set_config_option(option_id, value)
-        reply.add_done_callback(partial(self._answered, option_id))
 
-    def _answered(self, option_id: str, reply: Reply[None]) -> None:
-        if (error := reply.exception()) and self._store.snapshot.status not in UNWRITABLE:
-            self._reasons[option_id] = str(error)
-            self._brought_back.discard(option_id)
-            self._refresh()
+def _shown_options(now: Moment) -> tuple[tuple[ConfigOption, ...], bool]:
+    snapshot, done = now
+    back = tuple(each for each in snapshot.hidden_config_options if each.id in done.brought_back)
+    return snapshot.config_options + back, snapshot.status not in _UNWRITABLE
 
-    def _bring_back(self, option_id: str) -> None:
-        self._reasons.pop(option_id, None)
-        self._brought_back.add(option_id)
+
+def _control(user: User, option: ConfigOption, is_writable: bool) -> Control:
+    entries, selected, is_enabled = _choices_of(option, is_writable, user.say)
+    name = option.name or option.id
+
+    def pick(index: int) -> None:
+        failing = user.say("{name} was not changed", name=name)
+        user.run(_write, user, option.id, entries[index].value, failing=failing)
+
+    return Control(
+        key=option.id,
+        name=name,
+        hint=option.description or "",
+        choices=tuple(each.label for each in entries),
+        values=tuple(each.value for each in entries),
+        selected=selected,
+        is_switch=option.type == "boolean",
+        is_enabled=is_enabled,
+        pick=pick,
+    )
+
+
+def _write(user: User, option_id: str, value: str | bool) -> None:
+    def answered(reply: Reply[None]) -> None:
+        if (error := reply.exception()) and user.store.snapshot.status not in _UNWRITABLE:
+            user.note(
+                refusals={**user.done.refusals, option_id: str(error)},
+                brought_back=user.done.brought_back - {option_id},
+            )
+
+    _dismiss(user, option_id)
+    user.store.set_config_option(option_id, value).add_done_callback(answered)
+
+
+def _dismiss(user: User, option_id: str) -> None:
+    user.note(refusals=without(user.done.refusals, option_id))
+
+
+def _bring_back(user: User, option_id: str) -> None:
+    _dismiss(user, option_id)
+    user.note(brought_back=user.done.brought_back | {option_id})

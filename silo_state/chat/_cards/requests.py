@@ -4,20 +4,18 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from itertools import chain, islice
-from typing import Any, TypeAlias, TypeVar
+from typing import NamedTuple
 
 from attrs import evolve
-from reactivex import Observable, abc
-from reactivex.disposable import Disposable, SerialDisposable
+from reactivex import Observable, abc, never, operators
+from reactivex.disposable import Disposable
 
 from silo_state import (
     AuthMethod,
-    Delegation,
     Message,
     PermissionRequest,
     Question,
     QuestionField,
-    SessionStore,
     SiloError,
     Snapshot,
     Update,
@@ -26,7 +24,6 @@ from silo_state import (
 from silo_state._state.views.phrases import ENGLISH, Translator
 from silo_state._store.forms import parse_answer
 from silo_state.chat import _words as words
-from silo_state.chat._cards.lists import WorkerCards
 from silo_state.chat._text.inline import link
 from silo_state.chat._text.legible import (
     in_pieces,
@@ -38,37 +35,118 @@ from silo_state.chat._text.legible import (
 from silo_state.chat._transcript.calls import call_detail, plan_in, without_plan
 from silo_state.chat._transcript.feed import CallLater, Feed
 from silo_state.chat._transcript.folds import Drawing, OnLocation, as_markdown
+from silo_state.chat._user import Cards, Moment, User
 from silo_state.chat._values import Action, Card, Paragraph, Span, Splice
 from silo_state.chat._words import PROBLEM
 
+_AT_A_TIME = 100
+_LONGEST_LABEL = 100
+_NEEDS_YOU = Span("●", ("yellow",))
 
-class Visits:
-    def __init__(self, store: SessionStore, on_change: Callable[[], None]) -> None:
-        self.questions: list[Question] = []
-        self._store = store
-        self._on_change = on_change
-        # Only while a page is open, since listening makes every update cost more.
-        self.listening = SerialDisposable()
 
-    def begin(self, question: Question, open_page: Callable[[], object]) -> None:
-        """Opening the page is the user's consent."""
-        if question not in self._store.snapshot.questions:
-            return
-        open_page()
-        self.questions.append(question)
-        self.listening.disposable = self._store.on_update.subscribe(self._heard)
-        self._store.answer_question(question.key, {})
+class _Asked(NamedTuple):
+    """All that a request's card depends on."""
 
-    def end(self, *ended: Question) -> None:
-        self.questions = [each for each in self.questions if each not in ended]
-        if not self.questions:
-            self.listening.disposable = Disposable()
+    request: PermissionRequest | Question
+    asker: str
+    plan: str = ""
 
-    def _heard(self, update: Update) -> None:
+
+def asked_cards(
+    user: User, show_worker: Callable[[str], object], on_location: OnLocation | None
+) -> Observable[Cards]:
+    """The open permission requests and questions."""
+
+    def make(_: str, asked: _Asked) -> Card:
+        if isinstance(asked.request, Question):
+            return _with_legible_labels(_question(user, asked.request, asked.asker), user.say)
+        drawing = Drawing(
+            user.seen,
+            show_worker=show_worker,
+            on_location=on_location,
+            is_for_approval=True,
+            say=user.say,
+        )
+        card = _permission(user, asked.request, asked.asker, drawing)
+        return _with_legible_labels(card, user.say)
+
+    return user.select_each(lambda now: dict(_asked(now.snapshot)), make)
+
+
+def obstacle_cards(user: User, snapshot: Snapshot) -> Iterator[Card]:
+    """What keeps the session from opening."""
+    store, say = user.store, user.say
+    if snapshot.status == "needs_auth":
+        yield from (_with_legible_labels(each, say) for each in _ways_to_sign_in(user, snapshot))
+    elif snapshot.status == "disconnected":
+        title, actions = say("The agent is gone"), [user.action(say("Reconnect"), store.reconnect)]
+        if store.connection.agent:
+            title = say("The session could not be opened")
+            actions.insert(0, user.action(say("New session"), store.new_session))
+        reason = str(snapshot.error or "")
+        yield Card(key="lost", title=title, mark=PROBLEM, text=reason, actions=tuple(actions))
+
+
+def visit_cards(user: User, now: Moment) -> Iterator[Card]:
+    say = user.say
+    for question in now.done.visits:
+        again = link(question.url or "", say("Open again"))
+        dismiss = user.action(say("Dismiss"), _end_visits, user, question)
+        if name := _questioner(now.snapshot, question):
+            title = say("{name} waits for you to finish in the browser", name=name)
+        else:
+            title = say("The agent waits for you to finish in the browser")
+        yield Card(
+            key=f"visit {question.key}",
+            title=title,
+            text=legible_text(question.message, say),
+            detail=_code(question.url, say),
+            actions=(again, dismiss) if again else (dismiss,),
+        )
+
+
+def follow_visits(user: User) -> abc.DisposableBase:
+    """End each when the agent says so. Listening makes every update dearer, so it waits for one."""
+
+    def heard(update: Update) -> None:
         if update.kind == "elicitation/complete":
-            completed = update.raw.get("elicitationId")
-            self.end(*(each for each in self.questions if each.elicitation_id == completed))
-            self._on_change()
+            ended = update.raw.get("elicitationId")
+            _end_visits(user, *(each for each in user.done.visits if each.elicitation_id == ended))
+
+    updates = user.select(
+        lambda now: bool(now.done.visits),
+        lambda now: user.store.on_update if now.done.visits else never(),
+    )
+    return updates.pipe(operators.switch_latest()).subscribe(heard)
+
+
+def retry_cards(user: User, now: Moment) -> Iterator[Card]:
+    """The transcript has the reason."""
+    snapshot, say = now.snapshot, user.say
+    turn, number = snapshot.turn, len(snapshot.turns)
+    is_ready = snapshot.status == "idle" and user.can_send(snapshot)
+    if not (turn and turn.error and is_ready) or number == now.done.dismissed_turn:
+        return
+    rows = snapshot.transcript[turn.first_row : min(turn.first_row + 1, turn.end_row or 0)]
+    if rows and isinstance(prompt := rows[0], Message) and prompt.role == "user":
+
+        def send_again() -> None:  # It drops the reply, whose error would be shown twice.
+            user.store.prompt(prompt.blocks)
+
+        actions = (
+            user.action(say("Retry"), send_again, is_primary=True),
+            user.action(say("Dismiss"), partial(user.note, dismissed_turn=number)),
+        )
+        yield Card(
+            key=f"retry {number}", title=say("The turn failed"), mark=PROBLEM, actions=actions
+        )
+
+
+def problem_cards(user: User, now: Moment) -> Iterator[Card]:
+    if now.done.problem:
+        title, text = now.done.problem
+        dismiss = Action(user.say("Dismiss"), partial(user.note, problem=None))
+        yield Card(key="problem", title=title, mark=PROBLEM, text=text, actions=(dismiss,))
 
 
 def plan_of(request: PermissionRequest, snapshot: Snapshot) -> str:
@@ -96,32 +174,11 @@ def description_of(
     return "" if description == plan_of(request, snapshot) else literal_text(description, say)
 
 
-def legible_field(field: QuestionField, say: Translator) -> QuestionField:
-    """Only what is shown changes. Names and values go back to the agent as they came."""
-    options = tuple(
-        evolve(
-            each,
-            name=legible_text(each.name or each.value, say),
-            description=each.description and legible_text(each.description, say),
-        )
-        for each in field.options
-    )
-    return evolve(
-        field,
-        title=legible_text(field.title or field.name, say),
-        description=field.description and legible_text(field.description, say),
-        options=options,
-    )
-
-
 def body_of(card: Card) -> tuple[Paragraph, ...]:
     """Its text and its detail as a panel draws them, a paragraph for each line."""
     said = [Paragraph(spans=(Span(line),)) for line in card.text.splitlines()]
     first = [evolve(each, gap=bool(said)) for each in card.detail[:1]]
     return tuple(in_pieces([*said, *first, *card.detail[1:]]))
-
-
-_AT_A_TIME = 100
 
 
 def feed_body(card: Card, draw: Callable[[tuple[Splice, ...]], object], later: CallLater) -> None:
@@ -147,298 +204,121 @@ def paced_body(card: Card, later: CallLater) -> Observable[tuple[Splice, ...]]:
     return Observable(subscribe)
 
 
-T = TypeVar("T")
-# Gives the store a command, and shows whatever goes wrong.
-Run: TypeAlias = Callable[..., bool]
-
-_DEEPEST_INDENT = 4
-_LASTING_PARTS = ("plan", "tasks")
-_LONGEST_LABEL = 100
-_NEEDS_YOU = Span("●", ("yellow",))
+def _asked(snapshot: Snapshot) -> Iterator[tuple[str, _Asked]]:
+    for request in snapshot.permissions:
+        worker = words.worker_name(snapshot, request.subagent_id) if request.subagent_id else ""
+        yield request.key, _Asked(request, worker, plan_of(request, snapshot))
+    for question in snapshot.questions:
+        yield question.key, _Asked(question, _questioner(snapshot, question))
 
 
-class Cards:
-    def __init__(
-        self,
-        store: SessionStore,
-        run: Run,
-        show_worker: Callable[[str], object],
-        on_location: OnLocation | None,
-        visits: Visits,
-        say: Translator,
-    ) -> None:
-        self._say = say
-        self._store = store
-        self._run = run
-        self._show_worker = show_worker
-        self._on_location = on_location
-        self._visits = visits
-        self._workers = WorkerCards(self._worker)
-        # What each part was last made from, and what came of it.
-        self._made: dict[str, tuple[tuple[object, ...], Any]] = {}
-        self._dismissed_turn = 0
-
-    def requests(self, snapshot: Snapshot) -> tuple[Card, ...]:
-        asked = snapshot.permissions + snapshot.questions
-        for name in self._made.keys() - {*_LASTING_PARTS, *(each.key for each in asked)}:
-            del self._made[name]
-        return (
-            *(_with_legible_labels(each, self._say) for each in self._obstacles(snapshot)),
-            *(self._request(snapshot, each) for each in asked),
-            *(self._visit(snapshot, each) for each in self._visits.questions),
-            *self._retry(snapshot),
+def _permission(user: User, request: PermissionRequest, worker: str, drawing: Drawing) -> Card:
+    snapshot, store, say = drawing.snapshot, user.store, user.say
+    draw_plan = partial(as_markdown, on_location=drawing.on_location, folder=snapshot.cwd, say=say)
+    detail = detail_of(request, drawing, draw_plan)
+    said = dict.fromkeys([literal_text(request.title, say), description_of(request, snapshot, say)])
+    # A title that is only the command need not be said twice.
+    most_lines = max(each.count("\n") for each in said) + 1
+    shown = "".join(f"{each.text}\n" for each in detail[:most_lines]).removeprefix("$ ")
+    news = [each for each in said if each and not shown.startswith(f"{each}\n")]
+    actions = [
+        user.action(
+            each.name or each.option_id,
+            partial(store.answer_permission, request.key, each.option_id),
+            is_primary=each.kind == "allow_once",
         )
+        for each in request.options
+    ]
+    if not any(each.kind.startswith("reject") for each in request.options):
+        actions.append(user.action(say("Dismiss"), store.dismiss_permission, request.key))
+    title = say("The agent asks for permission")
+    if request.subagent_id:
+        title = say("{name} asks for permission", name=worker)
+    return Card(
+        key=request.key,
+        title=title,
+        mark=_NEEDS_YOU,
+        text="\n".join(news),
+        detail=tuple(detail),
+        actions=tuple(actions),
+    )
 
-    def plan(self, snapshot: Snapshot) -> tuple[Card, ...]:
-        sources = snapshot.plan, snapshot.plan_text, snapshot.permissions
-        return self._kept("plan", sources, partial(self._plan, snapshot))
 
-    def workers(self, snapshot: Snapshot) -> tuple[Card, ...]:
-        tasks = self._kept("tasks", (snapshot.background_tasks,), partial(self._tasks, snapshot))
-        return self._workers.of(snapshot) + tasks
+def _question(user: User, question: Question, asker: str) -> Card:
+    answer, say = partial(user.store.answer_question, question.key), user.say
+    actions = []
+    if page := link(question.url or "", say("Open in browser")):
+        actions.append(evolve(page, run=partial(user.run, _visit, user, question, page.run)))
+    if not question.fields:
+        actions.append(user.action(say("Done") if question.url else say("Accept"), answer, {}))
+    actions.append(user.action(say("Decline"), answer, None))
+    actions.append(user.action(say("Cancel"), user.store.dismiss_question, question.key))
+    return Card(
+        key=question.key,
+        title=say("{name} asks", name=asker) if asker else say("The agent asks"),
+        mark=_NEEDS_YOU,
+        text=legible_text(question.message, say),
+        detail=_code(question.url, say),
+        fields=tuple(_legible_field(each, say) for each in question.fields),
+        submit=lambda entries: user.run(answer, _answers(question, entries)),
+        actions=tuple(actions),
+    )
 
-    def _kept(self, name: str, sources: tuple[object, ...], make: Callable[[], T]) -> T:
-        """The same object as last time, unless its sources have changed."""
-        if name not in self._made or self._made[name][0] != sources:
-            self._made[name] = sources, make()
-        made: T = self._made[name][1]
-        return made
 
-    def _request(self, snapshot: Snapshot, request: PermissionRequest | Question) -> Card:
-        if isinstance(request, Question):
-            sources: tuple[object, ...] = request, _questioner(snapshot, request)
-            make = partial(self._question, snapshot, request)
-        else:
-            sources = request, _asker(snapshot, request), plan_of(request, snapshot)
-            make = partial(self._permission, snapshot, request)
-        return self._kept(request.key, sources, lambda: _with_legible_labels(make(), self._say))
+def _visit(user: User, question: Question, open_page: Callable[[], object]) -> None:
+    """Opening the page is the user's consent."""
+    if question in user.store.snapshot.questions:
+        open_page()
+        user.note(visits=(*user.done.visits, question))
+        user.store.answer_question(question.key, {})
 
-    def _retry(self, snapshot: Snapshot) -> Iterator[Card]:
-        """The transcript has the reason."""
-        turn, number = snapshot.turn, len(snapshot.turns)
-        if not (turn and turn.error) or snapshot.status != "idle" or number == self._dismissed_turn:
-            return
-        rows = snapshot.transcript[turn.first_row : min(turn.first_row + 1, turn.end_row or 0)]
-        if rows and isinstance(prompt := rows[0], Message) and prompt.role == "user":
-            key = f"retry {number}"
-            retry = self._action(self._say("Retry"), self._send_again, prompt, is_primary=True)
-            actions = retry, self._action(self._say("Dismiss"), self._dismiss_turn, number)
-            yield Card(key=key, title=self._say("The turn failed"), mark=PROBLEM, actions=actions)
 
-    def _send_again(self, prompt: Message) -> None:
-        self._store.prompt(prompt.blocks)
+def _end_visits(user: User, *ended: Question) -> None:
+    user.note(visits=tuple(each for each in user.done.visits if each not in ended))
 
-    def _dismiss_turn(self, number: int) -> None:
-        self._dismissed_turn = number
 
-    def _plan(self, snapshot: Snapshot) -> tuple[Card, ...]:
-        if not snapshot.plan and snapshot.plan_text:
-            if any(plan_of(each, snapshot) == snapshot.plan_text for each in snapshot.permissions):
-                return ()  # The permission's card shows it.
-            return (Card(key="text", title=self._say("Plan"), text=snapshot.plan_text),)
-        looks = [words.marked(step.status.replace("_", " "), self._say) for step in snapshot.plan]
-        return tuple(
-            Card(key=str(number), title=step.content, mark=sign, status=word)
-            for number, (step, (sign, word)) in enumerate(zip(snapshot.plan, looks, strict=True))
+def _ways_to_sign_in(user: User, snapshot: Snapshot) -> Iterator[Card]:
+    store, say = user.store, user.say
+    methods = snapshot.agent.auth_methods if snapshot.agent else ()
+    plain = [each for each in methods if not _needs_a_card(each)]
+    ways = [user.action(each.name or each.id, store.authenticate, each.id) for each in plain]
+    # Reconnecting is for one who has signed in with the agent's own program.
+    actions = (*ways, user.action(say("Reconnect"), store.reconnect))
+    described = [
+        f"{each.name or each.id}: {each.description}" for each in plain if each.description
+    ]
+    text = legible_text("\n".join([str(snapshot.error or ""), *described]), say)
+    yield Card(key="sign in", title=say("Sign in"), mark=_NEEDS_YOU, text=text, actions=actions)
+    yield from (_sign_in(user, each) for each in methods if each not in plain)
+
+
+def _sign_in(user: User, method: AuthMethod) -> Card:
+    authenticate, say = partial(user.store.authenticate, method.id), user.say
+    card = partial(Card, key=f"sign in {method.id}", title=words.one_line(method.name or method.id))
+    text = legible_text(method.description or "", say)
+    if method.takes_key:
+        return card(
+            text=text,
+            fields=(QuestionField(name="key", title=say("Key"), required=True, secret=True),),
+            submit=lambda entries: user.run(partial(authenticate, key=str(entries["key"]))),
         )
-
-    def _tasks(self, snapshot: Snapshot) -> tuple[Card, ...]:
-        cards = []
-        sign, word = words.marked("running", self._say)
-        for index, task in enumerate(snapshot.background_tasks):
-            if task.state == "running":
-                stop = self._action(self._say("Cancel"), self._store.stop_background_task, task)
-                cards.append(
-                    Card(
-                        key=f"task {index} {task.task_id}",
-                        title=words.one_line(task.name or task.task_id),
-                        mark=sign,
-                        status=word,
-                        text=self._say("Background command"),
-                        actions=(stop,) if task.can_stop else (),
-                    )
-                )
-        return tuple(cards)
-
-    def _action(
-        self, label: str, command: Callable[..., object], *given: object, is_primary: bool = False
-    ) -> Action:
-        return Action(label, partial(self._run, command, *given), is_primary=is_primary)
-
-    def _obstacles(self, snapshot: Snapshot) -> Iterator[Card]:
-        store, reason = self._store, str(snapshot.error or "")
-        reconnect = self._action(self._say("Reconnect"), store.reconnect)
-        if snapshot.status == "needs_auth":
-            methods = snapshot.agent.auth_methods if snapshot.agent else ()
-            plain = [each for each in methods if not _needs_a_card(each)]
-            ways = [self._action(m.name or m.id, store.authenticate, m.id) for m in plain]
-            # Reconnecting is for one who has signed in with the agent's own program.
-            actions = (*ways, reconnect)
-            described = [f"{m.name or m.id}: {m.description}" for m in plain if m.description]
-            text = legible_text("\n".join([reason, *described]), self._say)
-            yield Card(
-                key="sign in",
-                title=self._say("Sign in"),
-                mark=_NEEDS_YOU,
-                text=text,
-                actions=actions,
-            )
-            yield from (self._sign_in(each) for each in methods if each not in plain)
-        elif snapshot.status == "disconnected":
-            title, actions = self._say("The agent is gone"), (reconnect,)
-            if store.connection.agent:
-                title = self._say("The session could not be opened")
-                actions = (self._action(self._say("New session"), store.new_session), reconnect)
-            yield Card(key="lost", title=title, mark=PROBLEM, text=reason, actions=actions)
-
-    def _sign_in(self, method: AuthMethod) -> Card:
-        key, title, text = (
-            f"sign in {method.id}",
-            words.one_line(method.name or method.id),
-            legible_text(method.description or "", self._say),
-        )
-        authenticate = partial(self._store.authenticate, method.id)
-        if method.takes_key:
-            return Card(
-                key=key,
-                title=title,
-                text=text,
-                fields=(
-                    QuestionField(name="key", title=self._say("Key"), required=True, secret=True),
-                ),
-                submit=lambda entries: self._run(partial(authenticate, key=str(entries["key"]))),
-            )
-        try:
-            command = self._store.connection.sign_in_command(method.id).command
-        except SiloError as error:
-            return Card(key=key, title=title, text=f"{text}\n{error}".strip())
-        line = words.sign_in_line(method, command)
-        return Card(
-            key=key,
-            title=title,
-            text="\n".join([text, self._say("Run this in a terminal:")]).strip(),
-            detail=_code(line, self._say),
-            actions=(
-                Action(self._say("Copy"), copies=line),
-                self._action(self._say("I have signed in"), authenticate),
-            ),
-        )
-
-    def _permission(self, snapshot: Snapshot, request: PermissionRequest) -> Card:
-        drawing = Drawing(
-            snapshot,
-            show_worker=self._show_worker,
-            on_location=self._on_location,
-            is_for_approval=True,
-            say=self._say,
-        )
-        draw_plan = partial(
-            as_markdown, on_location=self._on_location, folder=snapshot.cwd, say=self._say
-        )
-        detail = detail_of(request, drawing, draw_plan)
-        said = dict.fromkeys(
-            [literal_text(request.title, self._say), description_of(request, snapshot, self._say)]
-        )
-        # A title that is only the command need not be said twice.
-        most_lines = max(each.count("\n") for each in said) + 1
-        shown = "".join(f"{each.text}\n" for each in detail[:most_lines]).removeprefix("$ ")
-        news = [each for each in said if each and not shown.startswith(f"{each}\n")]
-        answer = partial(self._store.answer_permission, request.key)
-        actions = [
-            self._action(
-                each.name or each.option_id,
-                answer,
-                each.option_id,
-                is_primary=each.kind == "allow_once",
-            )
-            for each in request.options
-        ]
-        if not any(each.kind.startswith("reject") for each in request.options):
-            actions.append(
-                self._action(self._say("Dismiss"), self._store.dismiss_permission, request.key)
-            )
-        name = _asker(snapshot, request)
-        title = (
-            self._say("{name} asks for permission", name=name)
-            if request.subagent_id
-            else self._say("The agent asks for permission")
-        )
-        return Card(
-            key=request.key,
-            title=title,
-            mark=_NEEDS_YOU,
-            text="\n".join(news),
-            detail=tuple(detail),
-            actions=tuple(actions),
-        )
-
-    def _question(self, snapshot: Snapshot, question: Question) -> Card:
-        answer = partial(self._store.answer_question, question.key)
-        actions = []
-        if page := link(question.url or "", self._say("Open in browser")):
-            visit = partial(self._run, self._visits.begin, question, page.run)
-            actions.append(evolve(page, run=visit))
-        if not question.fields:
-            actions.append(
-                self._action(self._say("Done") if question.url else self._say("Accept"), answer, {})
-            )
-        actions.append(self._action(self._say("Decline"), answer, None))
-        actions.append(
-            self._action(self._say("Cancel"), self._store.dismiss_question, question.key)
-        )
-        name = _questioner(snapshot, question)
-        return Card(
-            key=question.key,
-            title=self._say("{name} asks", name=name) if name else self._say("The agent asks"),
-            mark=_NEEDS_YOU,
-            text=legible_text(question.message, self._say),
-            detail=_code(question.url, self._say),
-            fields=tuple(legible_field(each, self._say) for each in question.fields),
-            submit=lambda entries: self._run(answer, _answers(question, entries)),
-            actions=tuple(actions),
-        )
-
-    def _visit(self, snapshot: Snapshot, question: Question) -> Card:
-        again = link(question.url or "", self._say("Open again"))
-        dismiss = self._action(self._say("Dismiss"), self._visits.end, question)
-        if name := _questioner(snapshot, question):
-            title = self._say("{name} waits for you to finish in the browser", name=name)
-        else:
-            title = self._say("The agent waits for you to finish in the browser")
-        return Card(
-            key=f"visit {question.key}",
-            title=title,
-            text=legible_text(question.message, self._say),
-            detail=_code(question.url, self._say),
-            actions=(again, dismiss) if again else (dismiss,),
-        )
-
-    def _worker(self, snapshot: Snapshot, worker: Delegation, depth: int) -> Card:
-        name = worker.subagent_id
-        sign, word = words.marked(words.worker_state(worker), self._say)
-        if depth:
-            indent = "\N{EM SPACE}" * min(depth, _DEEPEST_INDENT)
-            sign = evolve(sign, text=f"{indent}↳ {sign.text}")
-        actions = [Action(self._say("Transcript"), partial(self._show_worker, name))]
-        if worker.can_cancel:
-            actions.append(self._action(self._say("Cancel"), self._store.cancel_delegation, name))
-        lines = [words.one_line(worker.task or "", 160), str(worker.error or "")]
-        return Card(
-            key=f"worker {name}",
-            title=words.worker_name(snapshot, name),
-            mark=sign,
-            status=word,
-            text="\n".join(filter(None, lines)),
-            actions=tuple(actions),
-        )
+    try:
+        command = user.store.connection.sign_in_command(method.id).command
+    except SiloError as error:
+        return card(text=f"{text}\n{error}".strip())
+    line = words.sign_in_line(method, command)
+    return card(
+        text="\n".join([text, say("Run this in a terminal:")]).strip(),
+        detail=_code(line, say),
+        actions=(
+            Action(say("Copy"), copies=line),
+            user.action(say("I have signed in"), authenticate),
+        ),
+    )
 
 
 def _needs_a_card(method: AuthMethod) -> bool:
     return method.takes_key or method.type == "terminal" or bool(method.command)
-
-
-def _asker(snapshot: Snapshot, request: PermissionRequest) -> str:
-    return words.worker_name(snapshot, request.subagent_id) if request.subagent_id else ""
 
 
 def _questioner(snapshot: Snapshot, question: Question) -> str:
@@ -455,6 +335,24 @@ def _code(text: str | None, say: Translator) -> tuple[Paragraph, ...]:
     return tuple(legible([Paragraph("code", (Span(each),)) for each in lines], say))
 
 
+def _legible_field(field: QuestionField, say: Translator) -> QuestionField:
+    """Only what is shown changes. Names and values go back to the agent as they came."""
+    options = tuple(
+        evolve(
+            each,
+            name=legible_text(each.name or each.value, say),
+            description=each.description and legible_text(each.description, say),
+        )
+        for each in field.options
+    )
+    return evolve(
+        field,
+        title=legible_text(field.title or field.name, say),
+        description=field.description and legible_text(field.description, say),
+        options=options,
+    )
+
+
 def _with_legible_labels(card: Card, say: Translator) -> Card:
     """A label that would fill the card is cut short on its button, and is whole in the detail."""
     actions, detail = [], list(card.detail)
@@ -462,11 +360,12 @@ def _with_legible_labels(card: Card, say: Translator) -> Card:
         label = literal_line(action.label, say)
         if len(label) > _LONGEST_LABEL:
             detail.append(Paragraph("note", (Span(label),), gap=True))
-            start, rest = label[:_LONGEST_LABEL], len(label) - _LONGEST_LABEL
-            if rest == 1:
-                label = say("{start}… (1 more character above)", start=start)
-            else:
-                label = say("{start}… ({count} more characters above)", start=start, count=rest)
+            label = say.counted(
+                "{start}… (1 more character above)",
+                "{start}… ({count} more characters above)",
+                len(label) - _LONGEST_LABEL,
+                start=label[:_LONGEST_LABEL],
+            )
         actions.append(evolve(action, label=label))
     return evolve(card, actions=tuple(actions), detail=tuple(detail))
 

@@ -3,24 +3,10 @@
 import mimetypes
 import re
 from base64 import b64encode
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import Literal, TypeAlias
 
-from silo_state import (
-    Block,
-    Capabilities,
-    ImageBlock,
-    Resource,
-    ResourceLink,
-    SessionStore,
-    SiloError,
-    TextBlock,
-    UsageError,
-)
+from silo_state import Block, ImageBlock, Resource, ResourceLink, TextBlock, UsageError
 from silo_state._state.views.phrases import Translator
-from silo_state.chat._prompt.composer import Composer
 
 # The types that models take, by how each begins, and about as much as they do.
 _IMAGE_TYPES = {
@@ -78,52 +64,3 @@ def _other_type(name: str) -> str | None:
     """A link's type is a hint, so the name may give it, but not for a packed file or an image."""
     mime_type, packing = mimetypes.guess_type(name)
     return None if packing or mime_type in _IMAGE_TYPES else mime_type
-
-
-_Ability: TypeAlias = Literal["image", "embedded_context"]
-_Make: TypeAlias = Callable[[bool], Block]
-
-# Until the agent says. An image has no other form, but any agent takes a selection as text.
-_ASSUMED = Capabilities(image=True)
-
-
-class Attacher:
-    def __init__(
-        self,
-        store: SessionStore,
-        composer: Composer,
-        run: Callable[..., bool],
-        complain: Callable[[str, str], None],
-        say: Translator,
-    ) -> None:
-        self._say = say
-        self._store = store
-        self._composer = composer
-        self._run = run
-        self._complain = complain
-        self._early: dict[str, tuple[str, _Ability, _Make]] = {}
-
-    def attach(self, name: str, ability: _Ability, make: _Make) -> None:
-        """`make` is told whether the agent has `ability`."""
-        self._run(
-            partial(self._add, name, ability, make),
-            failing=self._say("{name} was not attached", name=name),
-        )
-
-    def correct(self, capabilities: Capabilities) -> None:
-        """Make afresh whatever was attached on a wrong assumption."""
-        early, self._early = self._early, {}
-        for key, (name, ability, make) in early.items():
-            is_able = getattr(capabilities, ability)
-            if is_able != getattr(_ASSUMED, ability) and self._composer.detach(key):
-                try:
-                    self._composer.attach(name, make(is_able))
-                except (SiloError, OSError) as error:
-                    self._complain(self._say("{name} was not attached", name=name), str(error))
-
-    def _add(self, name: str, ability: _Ability, make: _Make) -> None:
-        agent = self._store.snapshot.agent
-        is_able = getattr(agent.capabilities if agent else _ASSUMED, ability)
-        key = self._composer.attach(name, make(is_able))
-        if agent is None:
-            self._early[key] = name, ability, make
