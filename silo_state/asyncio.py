@@ -10,10 +10,8 @@ from typing import TypeVar
 from reactivex.abc import DisposableBase
 
 from silo_state import Connection, Reply, SessionStore, UsageError
-from silo_state._store import attach as wakeups
 
 __all__ = ["attach", "result"]
-
 
 T = TypeVar("T")
 
@@ -29,7 +27,8 @@ def attach(store: SessionStore | Connection) -> DisposableBase:
         loop = asyncio.get_running_loop()
     except RuntimeError:
         raise UsageError("No asyncio loop is running; call attach() in a coroutine.") from None
-    return wakeups.attach(store, partial(_Alarm, loop, copy_context()), loop.is_closed)
+    connection = store if isinstance(store, Connection) else store.connection
+    return connection.attach(partial(_Alarm, loop, copy_context()), is_dead=loop.is_closed)
 
 
 async def result(reply: Reply[T]) -> T:

@@ -5,12 +5,15 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
+from reactivex.disposable import CompositeDisposable
+
 from silo_state._acp import calls, commands, handshake
 from silo_state._acp.commands import Outgoing, check_advertised, checked_json, checked_text
 from silo_state._state.agent import AgentInfo, SessionInfo
 from silo_state._state.errors import INTERNAL_ERROR, AgentError, Failure, UsageError
 from silo_state._state.frozen import Json, freeze
 from silo_state._state.settings import Limits
+from silo_state._store.attach import Alarm, Attachment, SharedWakeup
 from silo_state._store.engine import Engine
 from silo_state._store.handlers import Handler, serve_with
 from silo_state._store.reply import Replies, Reply
@@ -91,6 +94,26 @@ class Connection:
         replaces the one before, and `None` removes it.
         """
         self._engine.set_wakeup(fn)
+
+    def attach(
+        self,
+        make_alarm: Callable[[Callable[[], None]], Alarm],
+        *,
+        is_dead: Callable[[], bool] = lambda: False,
+        is_standby: bool = False,
+    ) -> CompositeDisposable:
+        """Have an event loop pump in short slices, until the result is disposed of.
+
+        Closing and `set_wakeup` dispose of it too, as does a later call once it `is_dead`. A
+        standby pumps only while there is no other attachment or wake-up.
+        """
+        self._engine.rounds.check_thread()
+        wakeup = self._engine.inbox.wakeup
+        if not isinstance(wakeup, SharedWakeup):
+            if wakeup and is_standby:
+                return CompositeDisposable()
+            wakeup = SharedWakeup(self.pump, self.set_wakeup)
+        return wakeup.add(Attachment(make_alarm, is_dead, is_standby))
 
     def authenticate(self, method_id: str, *, key: str | None = None) -> Reply[None]:
         """Sign in by one of the agent's `auth_methods`, after which whatever waited goes on.

@@ -20,6 +20,7 @@ from silo_state._state.errors import UsageError
 from silo_state._state.frozen import encodable
 from silo_state._state.queries import is_open
 from silo_state._state.settings import Limits
+from silo_state._store.attach import SharedWakeup
 from silo_state._store.inbox import Inbox
 from silo_state._store.publishing import Rounds, log_subscriber_error
 from silo_state._transports.interface import Transport, facts_of, for_another_start
@@ -110,7 +111,9 @@ class Engine:
                 self.wire.requests.unserved = ()
 
     def set_wakeup(self, fn: Callable[[], object] | None) -> None:
-        self.inbox.wakeup = fn
+        old, self.inbox.wakeup = self.inbox.wakeup, fn
+        if isinstance(old, SharedWakeup) and old is not fn:
+            old.end()
         self.inbox.rearm()
 
     def restart(self, transport: Transport | None) -> None:

@@ -13,7 +13,6 @@ from reactivex.abc import DisposableBase
 from reactivex.disposable import CompositeDisposable, Disposable
 
 from silo_state import Connection, SessionStore, SiloError
-from silo_state._store import attach as wakeups
 from silo_state.chat._cards.options import Choice, Choices, OptionBinding
 
 
@@ -23,12 +22,12 @@ def attach(store: SessionStore | Connection) -> DisposableBase:
     Off the store's thread it raises `UsageError`. Attachments to one connection are counted, and
     the last to end stops the pumping.
     """
-    return wakeups.attach(store, _Alarm)
+    return (store if isinstance(store, Connection) else store.connection).attach(_Alarm)
 
 
 def stand_by(store: SessionStore) -> DisposableBase:
     """Pump the store while nothing else does."""
-    return wakeups.attach(store, _Alarm, is_standby=True)
+    return store.connection.attach(_Alarm, is_standby=True)
 
 
 def call_later(owner: QtCore.QObject, callback: Callable[[], None]) -> None:

@@ -13,9 +13,9 @@ from reactivex.abc import DisposableBase
 from reactivex.disposable import CompositeDisposable, Disposable
 
 from silo_state import Connection, SessionStore, SiloError
-from silo_state._store import attach as wakeups
-from silo_state._store.attach import FRAME_MS
 from silo_state.chat._cards.options import Choices, OptionBinding
+
+_POLL_MS = 16
 
 
 def listen(widget: tkinter.Misc, sequence: str, callback: Callable[[], object]) -> Disposable:
@@ -70,21 +70,14 @@ def attach(store: SessionStore | Connection, widget: tkinter.Misc) -> Disposable
     Destroying `widget` disposes of it too. Off the store's thread it raises `UsageError`.
     Attachments to one connection are counted, and the last to end stops the pumping.
     """
-    return _attach(store, widget, is_standby=False)
-
-
-def stand_by(store: SessionStore, widget: tkinter.Misc) -> DisposableBase:
-    """Pump the store while nothing else does."""
-    return _attach(store, widget, is_standby=True)
+    return _attach(store if isinstance(store, Connection) else store.connection, widget)
 
 
 def _attach(
-    store: SessionStore | Connection, widget: tkinter.Misc, *, is_standby: bool
+    connection: Connection, widget: tkinter.Misc, is_standby: bool = False
 ) -> DisposableBase:
     alarm = _SocketAlarm if hasattr(widget.tk, "createfilehandler") else _PollingAlarm
-    attachment = wakeups.attach(
-        store, partial(alarm, widget.nametowidget(".")), is_standby=is_standby
-    )
+    attachment = connection.attach(partial(alarm, widget.nametowidget(".")), is_standby=is_standby)
     attachment.add(dispose_with(widget, attachment))  # However it ends, the widget lets go of it.
     return attachment
 
@@ -158,7 +151,7 @@ class _PollingAlarm:
         self._callback = callback
         self._has_rung = False
         self._timer = _Timer(root, self._poll)
-        self._timer.start(FRAME_MS)
+        self._timer.start(_POLL_MS)
 
     def ring(self) -> None:
         self._has_rung = True
@@ -171,7 +164,7 @@ class _PollingAlarm:
         self._timer.close()
 
     def _poll(self) -> None:
-        self._timer.start(FRAME_MS)  # First, since the callback may close the alarm.
+        self._timer.start(_POLL_MS)  # First, since the callback may close the alarm.
         if self._has_rung:
             self._has_rung = False
             self._callback()
@@ -202,5 +195,5 @@ def bind_option(
 
     binding = OptionBinding(store, option_id, draw, on_error)
     picks = listen(combo, "<<ComboboxSelected>>", lambda: binding.pick(combo.current()))
-    pumping = stand_by(store, combo)
+    pumping = _attach(store.connection, combo, is_standby=True)
     return dispose_with(combo, CompositeDisposable(picks, Disposable(binding.dispose), pumping))

@@ -146,6 +146,17 @@ def test_store_can_be_attached_again_after_its_wakeup_was_replaced(user, agent, 
     user.wait_until(lambda: said(store) == "Hello")
 
 
+def test_store_can_be_attached_again_while_a_replaced_transport_is_still_held(user, agent, store):
+    replaced, second = user.attach(store), FakeAgent()
+    store.reconnect(second)
+    store.set_wakeup(None)
+    assert replaced.is_disposed
+    user.attach(store)
+    user.wait_until(lambda: store.snapshot.status == "idle")
+    second.say("Hello")
+    user.wait_until(lambda: said(store) == "Hello")
+
+
 def test_subscriber_can_close_the_store(user, agent, store):
     user.attach(store)
     store.on_update.subscribe(lambda _: store.close())

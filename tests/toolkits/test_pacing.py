@@ -12,7 +12,7 @@ class Loop:
         self.now = 100.0
         self.pump_seconds = 0.001
         self.budgets, self.delays = [], []
-        pacing.Pacer(SimpleNamespace(pump=self._pump), self._make_alarm)
+        pacing.Pacer(self._pump, self._make_alarm)
 
     def _make_alarm(self, callback):
         self.ring = callback
