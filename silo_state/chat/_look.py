@@ -1,4 +1,4 @@
-"""A panel's colours, mixed from the app's own so that they suit light and dark alike."""
+"""A panel's look and feel: colours mixed from the app's own, and which clicks count."""
 
 import math
 from collections.abc import Iterable
@@ -19,6 +19,7 @@ _HUES = {
 _MARKER_PEN = (255, 200, 0)
 # Many dark palettes keep a light one's deep blue for links, which falls below this.
 _LEAST_CONTRAST = 3
+_SETTLING_SECONDS = 0.3
 
 
 def colours(
@@ -70,9 +71,6 @@ def _luminance(colour: Rgb) -> float:
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue
 
 
-_SECONDS = 0.3
-
-
 class ClickGuard:
     """A press just after a button appears or moves was aimed at something else."""
 
@@ -81,9 +79,10 @@ class ClickGuard:
         self._since = 0.0
 
     def note_place(self, x: int, y: int) -> None:
-        """The place is within the window."""
+        """Say where the button is within its window, whenever it is drawn or pressed."""
         if (x, y) != self._place:
             self._place, self._since = (x, y), monotonic()
 
     def allows_a_press(self) -> bool:
-        return self._place is not None and monotonic() - self._since >= _SECONDS
+        """Whether the button has been still for long enough."""
+        return self._place is not None and monotonic() - self._since >= _SETTLING_SECONDS

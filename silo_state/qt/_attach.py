@@ -13,7 +13,15 @@ from reactivex.abc import DisposableBase
 from reactivex.disposable import CompositeDisposable, Disposable
 
 from silo_state import Connection, SessionStore, SiloError
-from silo_state.chat._cards.options import Choice, Choices, OptionBinding
+from silo_state.chat import (
+    Choices,
+    OptionBinding,
+)
+
+# PyQt lets the collector empty a slot and then calls it as the object dies, which crashes.
+# Held here, a disposable and all that it reaches stay whole until then, as they do with PySide.
+_waiting: set[DisposableBase] = set()
+_LONGEST_TOOLTIP = 2000
 
 
 def attach(store: SessionStore | Connection) -> DisposableBase:
@@ -26,7 +34,6 @@ def attach(store: SessionStore | Connection) -> DisposableBase:
 
 
 def stand_by(store: SessionStore) -> DisposableBase:
-    """Pump the store while nothing else does."""
     return store.connection.attach(_Alarm, is_standby=True)
 
 
@@ -82,11 +89,6 @@ class _Alarm(QtCore.QObject):
             self._callback()
 
 
-# PyQt lets the collector empty a slot and then calls it as the object dies, which crashes.
-# Held here, a disposable and all that it reaches stay whole until then, as they do with PySide.
-_waiting: set[DisposableBase] = set()
-
-
 def dispose_with(widget: QObject, disposable: DisposableBase) -> DisposableBase:
     """Dispose of `disposable` when `widget`, or any `QObject`, is destroyed.
 
@@ -118,7 +120,7 @@ def bind_option(
     When a write fails the box snaps back, and `on_error` is told why. The box is disabled while
     there is no such option or no open session. It pumps the store, unless the app does.
     """
-    listed: tuple[Choice, ...] | None = None
+    listed: object = None
 
     def draw(choices: Choices) -> None:
         nonlocal listed
@@ -140,9 +142,6 @@ def bind_option(
         QObject.disconnect(hook)
 
     return dispose_with(combo, CompositeDisposable(Disposable(unbind), stand_by(store)))
-
-
-_LONGEST_TOOLTIP = 2000
 
 
 def plain_tooltip(text: str | None) -> str | None:

@@ -18,7 +18,10 @@ from qtpy.QtGui import (
     QTextTableFormat,
 )
 
-from silo_state.chat import Paragraph, Span
+from silo_state.chat import (
+    Paragraph,
+    Span,
+)
 from silo_state.qt._widgets import Look
 
 # What a block keeps of its paragraph, for painting behind it.
@@ -31,6 +34,13 @@ INSET, QUOTE_STEP = 10, 14
 # `LineHeightTypes`, as the integers that every binding takes.
 _FIXED_HEIGHT, _BETWEEN_LINES = 2, 4
 _HEADINGS = {1: 1.35, 2: 1.2, 3: 1.08}
+_Cell: TypeAlias = tuple[Span, ...]
+Rows: TypeAlias = tuple[tuple[_Cell, ...], ...]
+_PADDING = 6
+# In the font's size: a longer word may be broken, and prose is never squeezed into less.
+_LONGEST_WORD, _NARROWEST_PROSE = 14, 7
+# Qt lays out a grid all at once, and slowly.
+_MOST_CELLS = 500
 
 
 class _Setting(NamedTuple):
@@ -159,22 +169,12 @@ def _is_right_to_left(text: str) -> bool:
     return next((each for each in directions if each in ("L", "R", "AL")), "L") != "L"
 
 
-Cell: TypeAlias = tuple[Span, ...]
-Rows: TypeAlias = tuple[tuple[Cell, ...], ...]
-
-_PADDING = 6
-# In the font's size: a longer word may be broken, and prose is never squeezed into less.
-_LONGEST_WORD, _NARROWEST_PROSE = 14, 7
-# Qt lays out a grid all at once, and slowly.
-_MOST_CELLS = 500
-
-
-class Column(NamedTuple):
+class _Column(NamedTuple):
     least: int  # The width that breaks no ordinary word.
     most: int  # The width that breaks no line.
 
 
-def measured_columns(rows: Rows, look: Look) -> list[Column]:
+def measured_columns(rows: Rows, look: Look) -> list[_Column]:
     fonts = QFontMetrics(look.text_font(is_bold=True)), QFontMetrics(look.code_font())
 
     def widest(texts: list[str]) -> int:
@@ -187,16 +187,16 @@ def measured_columns(rows: Rows, look: Look) -> list[Column]:
         text = "\n".join("".join(span.text for span in cell) for cell in cells)
         line, word = widest(text.splitlines()), widest(text.split())
         least = min(max(word, _NARROWEST_PROSE * look.size), _LONGEST_WORD * look.size, line)
-        columns.append(Column(least + edges, line + edges))
+        columns.append(_Column(least + edges, line + edges))
     return columns
 
 
-def fits_as_grid(rows: Rows, columns: list[Column], room: int) -> bool:
+def fits_as_grid(rows: Rows, columns: list[_Column], room: int) -> bool:
     is_small = len(rows) * len(columns) <= _MOST_CELLS
     return len(columns) < 2 or (is_small and sum(each.least for each in columns) <= room)
 
 
-def shares(columns: list[Column], room: int) -> list[float]:
+def shares(columns: list[_Column], room: int) -> list[float]:
     """Each column's percentage of `room`, or none if no line need be broken."""
     least, most = sum(each.least for each in columns), sum(each.most for each in columns)
     if most <= room or len(columns) < 2:
@@ -216,7 +216,7 @@ def stacked(rows: Rows) -> Rows:
         return tuple((cell,) for cell in grid(rows)[0])
     labels = [_label(cell) for cell in rows[0]]
 
-    def lines(row: tuple[Cell, ...]) -> Iterator[Span]:
+    def lines(row: tuple[_Cell, ...]) -> Iterator[Span]:
         for column, (label, cell) in enumerate(zip_longest(labels, row, fillvalue=())):
             if column:
                 yield Span("\n")
@@ -241,9 +241,9 @@ def table_format(percentages: list[float], left: float, look: Look) -> QTextTabl
     return shape
 
 
-def _label(heading: Cell) -> Cell:
+def _label(heading: _Cell) -> _Cell:
     return _styled((*heading, Span(": ")), "dim") if heading else ()
 
 
-def _styled(cell: Cell, style: str) -> Cell:
+def _styled(cell: _Cell, style: str) -> _Cell:
     return tuple(Span(span.text, (style, *span.styles), span.action) for span in cell)

@@ -26,7 +26,9 @@ from silo_state import (
     ToolCall,
     TranscriptChange,
 )
-from silo_state._state.persistent import to_catalog
+from silo_state.chat import (
+    changed_workers,
+)
 from silo_state.qt._attach import dispose_with, plain_tooltip, stand_by
 
 _ROOT = QModelIndex()
@@ -88,13 +90,11 @@ class TranscriptModel(QAbstractListModel):
         if not 0 <= index.row() < len(self._rows):
             return None
         row = self._rows[index.row()]
-        if role == Qt.ItemDataRole.DisplayRole:
+        if role in (Qt.ItemDataRole.DisplayRole, self.Role.TEXT):
             return self._text(row)
         if role == Qt.ItemDataRole.ToolTipRole:
             return plain_tooltip(f"{self._text(row)}\n{self._detail(row)}".strip())
-        # These two can be long, so they are put together only when asked for.
-        if role == self.Role.TEXT:
-            return self._text(row)
+        # It can be long, so it is put together only when asked for.
         return self._detail(row) if role == self.Role.DETAIL else self._short_fields(row).get(role)
 
     def _text(self, row: Row) -> str:
@@ -163,7 +163,7 @@ class TranscriptModel(QAbstractListModel):
 
     def _workers_changed(self, workers: Mapping[str, Delegation]) -> None:
         before, self._workers = self._workers, workers
-        for worker_id in to_catalog(workers).changed_since(to_catalog(before)):
+        for worker_id in changed_workers(before, workers):
             for index in self._dispatches.get(worker_id, ()):
                 self._touch(index)
 

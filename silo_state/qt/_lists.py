@@ -1,127 +1,72 @@
 """The lists around a transcript: the plan, the workers, the options and the changed files."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from math import ceil
 
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtGui import QPainter, QPaintEvent, QShowEvent, QTextCursor, QWheelEvent
-from qtpy.QtWidgets import QComboBox, QLayout, QSizePolicy, QWidget
+from qtpy.QtWidgets import QComboBox, QSizePolicy, QWidget
 from typing_extensions import override
 
 from silo_state import SessionStore
-from silo_state._state.views.phrases import Translator, phrase
-from silo_state.chat import Card, ChatModel, ChatState, Control, Span, _words
-from silo_state.chat._cards.lists import CardPages, indent_of, status_beside
+from silo_state.chat import Action, Card, ChatModel, ChatState, Control, Section, Span, Translator
 from silo_state.qt._attach import call_later, dispose_with, plain_tooltip
 from silo_state.qt._page import Page
 from silo_state.qt._widgets import (
     Button,
     CappedScrollArea,
+    CardList,
     ChatWidget,
     Flow,
     Label,
     Look,
+    buttons_of,
     column,
-    perform,
+    discard,
+    order_tabs,
     row,
 )
 
-
-class CardList:
-    """The Tab key reaches its widgets just after `lead`."""
-
-    def __init__(self, layout: QLayout, make: Callable[[Card], QWidget], lead: QWidget) -> None:
-        self._layout, self._make, self._lead = layout, make, lead
-        self._cards: Sequence[Card] = ()
-        self._widgets: list[QWidget] = []
-
-    def draw(self, cards: Sequence[Card]) -> None:
-        if cards == self._cards:
-            return
-        old = {c.key: (c, w) for c, w in zip(self._cards, self._widgets, strict=True)}
-        widgets = [
-            old.pop(card.key)[1] if old.get(card.key, [None])[0] == card else self._make(card)
-            for card in cards
-        ]
-        for widget in self._widgets:
-            self._layout.removeWidget(widget)
-            if widget not in widgets:
-                discard(widget)
-        self._cards, self._widgets = cards, widgets
-        for widget in widgets:
-            self._layout.addWidget(widget)
-            widget.show()
-        order_tabs([self._lead, *(each for w in widgets for each in w.findChildren(QWidget))])
+_MOST_LINES = 14
 
 
-def order_tabs(widgets: Sequence[QWidget]) -> None:
-    tab = Qt.FocusPolicy.TabFocus, Qt.FocusPolicy.StrongFocus, Qt.FocusPolicy.WheelFocus
-    stops = [each for each in widgets if each.focusPolicy() in tab and not each.focusProxy()]
-    for first, second in pairwise(stops):
-        if first.window() is second.window():
-            QWidget.setTabOrder(first, second)
+class _FoldingList(ChatWidget):
+    def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None) -> None:
+        super().__init__(source, parent)
+        self._switch, section = Button(Action(""), "toggle"), QWidget()
+        section.setObjectName("section")
+        section.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self._inside = column(section, self._switch)
+        self._column = column(self._body, section, margins=(0, 0, 0, 6))
 
+    def _list(self, name: str, field: str, *, is_open: bool) -> None:
+        def draw_section(heading: Action, cards: tuple[Card, ...]) -> None:
+            self._switch.draw(heading, heading.hint)
+            card_list.draw(cards)
+            area.setVisible(bool(cards))
 
-def discard(widget: QWidget) -> None:
-    """Qt would pass its focus to the next button, where a keystroke could approve something."""
-    focused = widget.window().focusWidget()
-    if focused and widget.isAncestorOf(focused):
-        focused.clearFocus()
-        owner = widget.parentWidget()
-        while owner and not ((proxy := owner.focusProxy()) and owner.isAncestorOf(proxy)):
-            owner = owner.parentWidget()
-        if owner:
-            owner.setFocus()
-    widget.hide()
-    widget.deleteLater()
+        def draw(state: ChatState) -> None:
+            section.show(getattr(state, field))
+            self._body.setVisible(bool(getattr(state, field)))
 
-
-class _Section(QWidget):
-    def __init__(self, name: str, say: Translator, *, is_open: bool) -> None:
-        super().__init__()
-        self._say = say
-        self._name, self._title, self._is_open = name, name, is_open
-        self.setObjectName("section")
-        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        self._switch = Button(name, self._toggle, "toggle")
-        lines = QWidget()
-        self._area = CappedScrollArea(lines, 8, name, least=0)
-        card_list = CardList(column(lines, spacing=3, margins=(9, 0, 4, 6)), _line, self._area)
-        self._pages = CardPages(card_list.draw, say)
-        column(self, self._switch, self._area)
-
-    def draw(self, cards: tuple[Card, ...]) -> None:
-        self._title = _words.section_title(
-            self._name, (card.status.text for card in cards), self._say
-        )
-        self._pages.show(cards)
-        self._fold()
-
-    def _toggle(self) -> None:
-        self._is_open = not self._is_open
-        self._fold()
-
-    def _fold(self) -> None:
-        self._switch.relabel(f"{'▾' if self._is_open else '▸'}  {self._title}")
-        name = phrase("Fold {section}") if self._is_open else phrase("Open {section}")
-        self._switch.setAccessibleName(self._say(name, section=self._title))
-        self._area.setVisible(self._is_open)
+        area = CappedScrollArea(lines := QWidget(), 8, name, least=0)
+        self._inside.addWidget(area)
+        card_list = CardList(column(lines, spacing=3, margins=(9, 0, 4, 6)), _line, area)
+        section = Section(name, self._say, draw_section, is_open=is_open)
+        self._watch(draw)
 
 
 def _line(card: Card) -> QWidget:
     sign = Label(card.mark)
     metrics = sign.fontMetrics()
     sign.setFixedWidth(max(metrics.height(), sign.sizeHint().width()))
-    indent = metrics.horizontalAdvance(indent_of(card))
+    indent = metrics.horizontalAdvance(card.mark.text[: card.depth])
     title = Label(Span(card.title), wraps=not card.actions)
     # Beside buttons there is room for one line; a step's mark says enough of its status.
-    status = Label(status_beside(card) if card.actions else Span(""), "small")
+    status = Label(card.brief_status if card.actions else Span(""), "small")
     title.setAccessibleDescription(card.status.text)
-    buttons = [Button(each.label, partial(perform, each), "flat") for each in card.actions]
-    for button in buttons:
-        button.setAccessibleDescription(card.title)
+    buttons = buttons_of(card)
     status.setMinimumWidth(status.sizeHint().width())
     whole = QWidget()
     layout = column(whole, row(sign, title, status, *buttons, grows=status if buttons else title))
@@ -132,36 +77,20 @@ def _line(card: Card) -> QWidget:
     return whole
 
 
-class _SectionWidget(ChatWidget):
-    def _show_section(
-        self, section: _Section, read: Callable[[ChatState], tuple[Card, ...]]
-    ) -> None:
-        def draw(state: ChatState) -> None:
-            section.draw(read(state))
-            self._body.setVisible(bool(read(state)))
-
-        column(self._body, section, margins=(0, 0, 0, 6))
-        dispose_with(self, self.model.on_state_changed.subscribe(draw))
-
-
-class WorkerList(_SectionWidget):
+class WorkerList(_FoldingList):
     """The workers and background commands, with their buttons. With none, it takes no room."""
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
-        self._show_section(
-            _Section(self._say("Workers"), self._say, is_open=True), lambda state: state.workers
-        )
+        self._list(self._say("Workers"), "workers", is_open=True)
 
 
-class PlanList(_SectionWidget):
+class PlanList(_FoldingList):
     """The agent's plan, folded to one line at first. With no plan, it takes no room."""
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
-        self._show_section(
-            _Section(self._say("Plan"), self._say, is_open=False), lambda state: state.plan
-        )
+        self._list(self._say("Plan"), "plan", is_open=False)
 
 
 class OptionBar(ChatWidget):
@@ -172,7 +101,7 @@ class OptionBar(ChatWidget):
         self._flow = Flow(self._body, spacing=0)
         self._shape: list[object] = []
         self._widgets: list[Button | _ChoiceBox] = []
-        dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
+        self._watch(self._draw)
 
     def _draw(self, state: ChatState) -> None:
         shape: list[object] = [(each.key, each.is_switch) for each in state.controls]
@@ -183,29 +112,27 @@ class OptionBar(ChatWidget):
             self._shape = shape
             self._widgets = [self._make(*each) for each in enumerate(state.controls)]
             order_tabs(self._widgets)
-        for widget, control in zip(self._widgets, state.controls, strict=True):
+        for at, (widget, control) in enumerate(zip(self._widgets, state.controls, strict=True)):
             widget.setEnabled(control.is_enabled)
             widget.setToolTip(plain_tooltip(control.hint) or "")
             if isinstance(widget, _ChoiceBox):
                 widget.draw(control)
             else:
-                widget.relabel(f"{'✓' if control.selected == 1 else '○'} {control.name}")
-                widget.setAccessibleName(control.name)
-                widget.setChecked(control.selected == 1)
+                is_on = control.selected == 1
+                label = f"{'✓' if is_on else '○'} {control.name}"
+                widget.draw(Action(label, partial(self._pick, at, int(not is_on))), control.name)
+                widget.setChecked(is_on)
 
     def _make(self, position: int, control: Control) -> "Button | _ChoiceBox":
         widget: Button | _ChoiceBox
         if control.is_switch:
-            widget = Button("", lambda: self._pick(position, self._other_state(position)), "flat")
+            widget = Button(Action(""), "flat")
             widget.setCheckable(True)
         else:
             widget = _ChoiceBox(lambda: self._look)
             widget.activated.connect(partial(self._pick, position))
         self._flow.addWidget(widget)
         return widget
-
-    def _other_state(self, position: int) -> int:
-        return int(self.model.state.controls[position].selected != 1)
 
     def _pick(self, position: int, index: int) -> None:
         self.model.state.controls[position].pick(index)
@@ -262,25 +189,17 @@ class _ChoiceBox(QComboBox):
                 area.setLeft(area.left() + metrics.horizontalAdvance(shown))
 
 
-_MOST_LINES = 14
-
-
-class ChangeList(ChatWidget):
+class ChangeList(_FoldingList):
     """A line that sums up the changed files, and opens to their diffs. With none, it is hidden."""
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
         self._page: Page | None = None
-        self._switch, section = Button("", self._toggle, "toggle"), QWidget()
-        section.setObjectName("section")
-        section.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
-        column(section, self._switch)
-        self._column = column(self._body, section, margins=(0, 0, 0, 6))
-        dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
+        self._watch(self._draw)
 
     def _draw(self, state: ChatState) -> None:
-        self._switch.relabel(f"{'▾' if self._page else '▸'}  {state.changes}")
-        self._switch.setAccessibleName(state.changes)
+        heading = f"{'▾' if self._page else '▸'}  {state.changes}"
+        self._switch.draw(Action(heading, self._toggle), state.changes)
         self._body.setVisible(bool(state.changes))
 
     def _toggle(self) -> None:

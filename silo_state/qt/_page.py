@@ -21,8 +21,11 @@ from qtpy.QtGui import (
 from qtpy.QtWidgets import QApplication, QMenu, QTextBrowser, QTextEdit, QToolTip
 from typing_extensions import override
 
-from silo_state._state.views.phrases import Translator
-from silo_state.chat import Action, Splice
+from silo_state.chat import (
+    Action,
+    Splice,
+    Translator,
+)
 from silo_state.qt._attach import plain_tooltip
 from silo_state.qt._formats import (
     CODE,
@@ -38,8 +41,14 @@ from silo_state.qt._formats import (
 from silo_state.qt._typesetter import Typesetter
 from silo_state.qt._widgets import Button, Look, perform
 
+_KEEP = QTextCursor.MoveMode.KeepAnchor
+_WHEEL_NOTCH = 120
+_SMALLEST_TEXT, _LARGEST_TEXT = 8, 40
+# Tables and images are fitted to the width in steps, since each step draws them again.
+_WIDTH_STEP = 20
 
-def paint_backdrop(
+
+def _paint_backdrop(
     painter: QPainter, block: QTextBlock, bottom: int, overflow: int, look: Look
 ) -> None:
     """From `block` until the document's `bottom` is passed. Code is wider by `overflow`."""
@@ -84,22 +93,19 @@ def _hairline(across: QRectF, y: float) -> QRectF:
     return QRectF(across.left(), round(y), across.width(), 1)
 
 
-_KEEP = QTextCursor.MoveMode.KeepAnchor
-
-
 class _Run(NamedTuple):
     start: int
     end: int
     ink: QTextCharFormat
 
 
-def address_of(action: Action | None) -> str:
+def _address_of(action: Action | None) -> str:
     """Where it leads, if that means anything outside the page."""
     hint = action.hint if action else ""
     return hint if "://" in hint or hint.startswith("mailto:") else ""
 
 
-def copied(selection: QTextCursor, actions: Mapping[str, Action]) -> QMimeData:
+def _copied(selection: QTextCursor, actions: Mapping[str, Action]) -> QMimeData:
     # Data that Qt made, unlike Python's, can stay on the clipboard while the interpreter exits.
     editor = QTextEdit()
     editor.setUndoRedoEnabled(False)
@@ -127,7 +133,7 @@ def _clean(block: QTextBlock, actions: Mapping[str, Action]) -> None:
         cursor.setPosition(end, _KEEP)
         if ink.hasProperty(COPIED_AS):
             cursor.insertText(ink.stringProperty(COPIED_AS), QTextCharFormat())
-        elif address := address_of(actions.get(ink.anchorHref())):
+        elif address := _address_of(actions.get(ink.anchorHref())):
             ink.setAnchorHref(address)
             cursor.setCharFormat(ink)
         elif ink.isAnchor():
@@ -154,12 +160,6 @@ def _remove_break(document: QTextDocument, position: int) -> None:
         cursor.deleteChar()
 
 
-_WHEEL_NOTCH = 120
-_SMALLEST_TEXT, _LARGEST_TEXT = 8, 40
-# Tables and images are fitted to the width in steps, since each step draws them again.
-_WIDTH_STEP = 20
-
-
 class Page(QTextBrowser):
     def __init__(
         self, look: Look, say: Translator, name: str, margins: tuple[int, int, int, int]
@@ -167,7 +167,7 @@ class Page(QTextBrowser):
         super().__init__()
         self._say = say
         self._look = self._unzoomed = look
-        self._zoom = 0.0  # In pixels; a touchpad adds fractions.
+        self.zoom = 0.0  # In pixels; a touchpad adds fractions.
         self._jump: Button | None = None
         self.setAccessibleName(name)
         self.setOpenLinks(False)
@@ -193,18 +193,23 @@ class Page(QTextBrowser):
         self.viewport().update()  # A box reaches past the lines that changed.
 
     def restyle(self, look: Look) -> None:
-        self._unzoomed, self._look = look, look.zoomed(round(self._zoom))
+        self._unzoomed, self._look = look, look.zoomed(round(self.zoom))
         self._typesetter.restyle(self._look)
         paragraphs = self._typesetter.paragraphs
         self.apply((Splice(0, len(paragraphs), paragraphs),))
         self.setTabStopDistance(self._look.size * 2.2)
+
+    def zoom_to(self, zoom: float) -> None:
+        self.zoom = zoom
+        if self._unzoomed.size + round(zoom) != self._look.size:
+            self.restyle(self._unzoomed)
 
     def scroll_to_end(self) -> None:
         self.verticalScrollBar().setValue(self.verticalScrollBar().maximum())
 
     @override
     def createMimeDataFromSelection(self) -> QMimeData:
-        return copied(self.textCursor(), self._typesetter.actions)
+        return _copied(self.textCursor(), self._typesetter.actions)
 
     @override
     def wheelEvent(self, event: QWheelEvent) -> None:
@@ -212,10 +217,8 @@ class Page(QTextBrowser):
             super().wheelEvent(event)
             return
         usual = self._unzoomed.size
-        wanted = usual + self._zoom + event.angleDelta().y() / _WHEEL_NOTCH
-        self._zoom = min(max(wanted, _SMALLEST_TEXT), max(usual, _LARGEST_TEXT)) - usual
-        if usual + round(self._zoom) != self._look.size:
-            self.restyle(self._unzoomed)
+        wanted = usual + self.zoom + event.angleDelta().y() / _WHEEL_NOTCH
+        self.zoom_to(min(max(wanted, _SMALLEST_TEXT), max(usual, _LARGEST_TEXT)) - usual)
         event.accept()
 
     @override
@@ -238,7 +241,9 @@ class Page(QTextBrowser):
         with QPainter(self.viewport()) as painter:
             painter.translate(-self.horizontalScrollBar().value(), -top)
             bottom = top + self.viewport().height() + 40
-            paint_backdrop(painter, first, bottom, self.horizontalScrollBar().maximum(), self._look)
+            _paint_backdrop(
+                painter, first, bottom, self.horizontalScrollBar().maximum(), self._look
+            )
         super().paintEvent(event)
 
     @override
@@ -256,7 +261,7 @@ class Page(QTextBrowser):
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addAction(self._say("Copy"), self.copy).setEnabled(self.textCursor().hasSelection())
-        if target := address_of(self._typesetter.actions.get(self.anchorAt(event.pos()))):
+        if target := _address_of(self._typesetter.actions.get(self.anchorAt(event.pos()))):
             menu.addAction(self._say("Copy link"), lambda: QApplication.clipboard().setText(target))
         menu.addAction(self._say("Select all"), self.selectAll)
         if self._scrolls():  # What awaits approval is never hidden off to the side.
@@ -276,8 +281,8 @@ class Page(QTextBrowser):
         bar = self.verticalScrollBar()
         is_far = self._scrolls() and bar.maximum() - bar.value() > 2 * self._look.size
         if is_far and not self._jump:
-            self._jump = Button("↓", self.scroll_to_end, "jump", self._say("Jump to the end"))
-            self._jump.setAccessibleName(self._say("Jump to the end"))
+            jump = Action("↓", self.scroll_to_end, self._say("Jump to the end"))
+            self._jump = Button(jump, "jump", jump.hint)
             self._jump.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # The End key does the same.
             self._jump.setParent(self)
             self._jump.setFixedSize(28, 28)

@@ -10,16 +10,21 @@ from reactivex.disposable import Disposable
 from typing_extensions import override
 
 from silo_state import Location, SessionStore
-from silo_state.chat import ChatModel, ChatState, Span, _words
-from silo_state.chat._model import panel_model, time_so_far, translator_of
+from silo_state.chat import (
+    Action,
+    ChatModel,
+    ChatState,
+    Span,
+)
 from silo_state.qt._attach import call_later, dispose_with
 from silo_state.qt._lists import ChangeList, OptionBar, PlanList, WorkerList
 from silo_state.qt._prompt import PromptBox
 from silo_state.qt._requests import RequestArea
 from silo_state.qt._transcript import TranscriptView
-from silo_state.qt._widgets import Button, ChatWidget, Label, column, row
+from silo_state.qt._widgets import ENTER, Button, ChatWidget, Label, column, row
 
 _TICK_MS = 500
+_WIDEST = 62  # In the font's size. Longer lines are hard to read.
 
 
 class TitleBar(ChatWidget):
@@ -32,7 +37,7 @@ class TitleBar(ChatWidget):
         line.setObjectName("header")
         self._title.setMinimumHeight(self._look.size + 10)  # As tall with a badge as without.
         column(self._body, line)
-        dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
+        self._watch(self._draw)
 
     def _draw(self, state: ChatState) -> None:
         self._title.draw(Span(state.title))
@@ -50,7 +55,7 @@ class StatusLine(ChatWidget):
         column(self._body, row(self._status, self._usage, grows=self._status, margins=(8, 2, 8, 0)))
         self._timer = QTimer(self)
         self._timer.timeout.connect(self._draw_status)
-        dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
+        self._watch(self._draw)
 
     def _draw(self, state: ChatState) -> None:
         self._draw_status()
@@ -61,12 +66,10 @@ class StatusLine(ChatWidget):
             self._timer.start(_TICK_MS)
 
     def _draw_status(self) -> None:
-        state = self.model.state
-        text = f"{state.status.text} {time_so_far(state.working_since)}".rstrip()
-        self._status.draw(Span(text, state.status.styles))
+        self._status.draw(self.model.state.timed_status())
 
 
-class FindBar(ChatWidget):
+class _FindBar(ChatWidget):
     """It is hidden until the keys are pressed anywhere in `panel`."""
 
     def __init__(self, model: ChatModel, panel: QWidget) -> None:
@@ -76,15 +79,17 @@ class FindBar(ChatWidget):
         self._box.setPlaceholderText(self._say("Find"))
         self._box.setAccessibleName(self._say("Find"))
         self._box.textEdited.connect(lambda _: self._step())
-        buttons = []
-        for action in _words.buttons(self._step, self._close, self._say):
-            buttons.append(Button(action.label, action.run, "flat", action.hint))
-            buttons[-1].setAccessibleName(action.hint)
+        actions = (
+            Action("↑", partial(self._step, True), self._say("Previous match")),
+            Action("↓", self._step, self._say("Next match")),
+            Action("✕", self._close, self._say("Stop finding")),
+        )
+        buttons = [Button(each, "flat", each.hint) for each in actions]
         line = row(self._box, self._matches, *buttons, grows=self._box, margins=(12, 6, 8, 2))
         column(self._body, line)
         panel.installEventFilter(self)
         self.hide()
-        dispose_with(self, model.on_state_changed.subscribe(self._draw))
+        self._watch(self._draw)
 
     @override
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -98,7 +103,7 @@ class FindBar(ChatWidget):
 
     @override
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        if event.key() in ENTER:
             self._step(bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier))
         elif event.key() == Qt.Key.Key_Escape:
             self._close()
@@ -124,9 +129,6 @@ class FindBar(ChatWidget):
         self._matches.setMinimumWidth(self._matches.sizeHint().width())
 
 
-_WIDEST = 62  # In the font's size. Longer lines are hard to read.
-
-
 class ChatPanel(QWidget):
     """A whole chat with an agent, drawn from its `model`, a `ChatModel`.
 
@@ -143,16 +145,15 @@ class ChatPanel(QWidget):
         on_location: Callable[[Location], object] | None = None,
     ) -> None:
         super().__init__(parent)
-        model = panel_model(store, on_location)
+        model = ChatModel.of(store, on_location)
         self.model: ChatModel = model
         """The model that it draws: the one that it was given, or its own for a store."""
         if model is not store:
             dispose_with(self, Disposable(model.dispose))
-        say = translator_of(model)
-        self.setAccessibleName(say("Chat"))
+        self.setAccessibleName(model.say("Chat"))
         self.setBackgroundRole(QPalette.ColorRole.Base)
         self.setAutoFillBackground(True)
-        above = TitleBar(model), FindBar(model, self)
+        above = TitleBar(model), _FindBar(model, self)
         transcript, prompt, below = TranscriptView(model), PromptBox(model), QWidget()
         lists = PlanList(model), WorkerList(model), ChangeList(model), RequestArea(model)
         options, status = OptionBar(model), StatusLine(model)
@@ -185,7 +186,7 @@ class ChatPanel(QWidget):
     @override
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Take Escape back to the prompt box."""
-        if event.key() == Qt.Key.Key_Escape and not self.hasFocus():
+        if self._is_way_back(event):
             self.setFocus()
         else:
             super().keyPressEvent(event)
@@ -193,9 +194,16 @@ class ChatPanel(QWidget):
     @override
     def event(self, event: QEvent) -> bool:
         """Acknowledge what happened while it was hidden, or the user was in another window."""
+        if event.type() == QEvent.Type.ShortcutOverride and self._is_way_back(event):
+            event.accept()
+            return True
         if event.type() in (QEvent.Type.Show, QEvent.Type.WindowActivate):
             self._acknowledge_if_seen()
         return super().event(event)
+
+    def _is_way_back(self, event: QEvent) -> bool:
+        is_escape = isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape
+        return is_escape and not self.hasFocus()
 
     def _acknowledge_if_seen(self) -> None:
         if self.isActiveWindow() and not self.visibleRegion().isEmpty():

@@ -26,34 +26,40 @@ from qtpy.QtWidgets import (
 from typing_extensions import override
 
 from silo_state import SessionStore
-from silo_state._state.views.phrases import Translator
-from silo_state.chat import Card, ChatModel, ChatState, Span
-from silo_state.chat._model import translator_of
-from silo_state.chat._prompt.keys import Offer, offers_for
-from silo_state.qt._attach import dispose_with
-from silo_state.qt._lists import CardList
+from silo_state.chat import (
+    Action,
+    Card,
+    ChatModel,
+    ChatState,
+    PromptKeys,
+    Span,
+    Translator,
+)
 from silo_state.qt._typesetter import decoded
 from silo_state.qt._widgets import (
+    ENTER,
     Button,
     CappedScrollArea,
+    CardList,
     ChatWidget,
     Flow,
     Label,
+    buttons_of,
     column,
     mark,
-    perform,
     row,
 )
 
-_ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
-# How far back each arrow goes among earlier prompts, once the cursor can go no further that way.
-_ARROWS: dict[int, tuple[int, QTextCursor.MoveOperation]] = {
-    Qt.Key.Key_Up: (1, QTextCursor.MoveOperation.Up),
-    Qt.Key.Key_Down: (-1, QTextCursor.MoveOperation.Down),
+_KEYS: dict[int, str] = {
+    **dict.fromkeys(ENTER, "enter"),
+    Qt.Key.Key_Escape: "escape",
+    Qt.Key.Key_Up: "up",
+    Qt.Key.Key_Down: "down",
 }
+_THUMBNAIL = QSize(64, 36)
 
 
-class Editor(QTextEdit):
+class _Editor(QTextEdit):
     """Its owner places `offers`, the list of commands or paths, which never has the focus."""
 
     focused = Signal(bool)
@@ -61,22 +67,20 @@ class Editor(QTextEdit):
     def __init__(self, model: ChatModel) -> None:
         super().__init__()
         self._model = model
-        self._say = translator_of(model)
         self._draft = ""  # As the model and this box last agreed on it.
         self._composition = ""
-        self._offered: tuple[Offer, ...] = ()
-        self._offered_for = ""  # What was before the cursor then.
-        self.setAccessibleName(self._say("Prompt"))
+        self._offered: tuple[str, ...] = ()
+        self.keys = PromptKeys(model, self._draw_offers, self._complete)
+        self.setAccessibleName(model.say("Prompt"))
         self.setAcceptRichText(False)
         self.setTabChangesFocus(True)
         self.offers = QListWidget(self)
-        self.offers.setAccessibleName(self._say("Commands"))
         self.offers.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.offers.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.offers.hide()
-        self.offers.clicked.connect(self._complete)
+        self.offers.clicked.connect(self._take)
         self.textChanged.connect(self._report)
-        self.cursorPositionChanged.connect(self._drop_stale_offers)
+        self.cursorPositionChanged.connect(self._moved)
         self.document().documentLayout().documentSizeChanged.connect(self._fit)
         self._fit()
 
@@ -101,32 +105,20 @@ class Editor(QTextEdit):
 
     @override
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, offers = event.key(), self.offers
-        if self._composition and key in _ENTER:
+        key, move = _KEYS.get(event.key(), ""), QTextCursor.MoveOperation
+        is_shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+        is_at_edge = not self.textCursor().movePosition(move.Up if key == "up" else move.Down)
+        if self._composition and key in ("enter", "escape"):
             return  # It belongs to the input method.
-        if key in _ENTER and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+        if is_shifted and key == "enter":
             self.insertPlainText("\n")
             self.ensureCursorVisible()
-        elif key in _ENTER and self._offered and not self._chosen().is_typed_out:
-            self._complete()
-        elif key in _ENTER:
-            self.send()
-        elif self._offered and key in (Qt.Key.Key_Up, Qt.Key.Key_Down):
-            step = 1 if key == Qt.Key.Key_Down else -1
-            offers.setCurrentRow((offers.currentRow() + step) % offers.count())
-        elif self._offered and key == Qt.Key.Key_Escape:
-            self._offer(())
-        elif key == Qt.Key.Key_Escape and self._model.state.can_stop and not self._composition:
-            self._model.cancel()
-        elif not self._recall(event):
+        elif is_shifted or not self.keys.press(key, is_at_edge=is_at_edge):
             super().keyPressEvent(event)
 
     @override
     def focusNextPrevChild(self, forward: bool) -> bool:
-        if forward and self._offered:
-            self._complete()
-            return True
-        return super().focusNextPrevChild(forward)
+        return (forward and self.keys.press("tab")) or super().focusNextPrevChild(forward)
 
     @override
     def inputMethodEvent(self, event: QInputMethodEvent) -> None:
@@ -160,15 +152,6 @@ class Editor(QTextEdit):
             self._model.attach_image(bytes(file.data().data()))
         super().insertFromMimeData(source)  # A spreadsheet's cells come as an image and as text.
 
-    def _recall(self, event: QKeyEvent) -> bool:
-        if event.key() not in _ARROWS or event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
-            return False
-        steps, move = _ARROWS[event.key()]
-        if self.textCursor().movePosition(move) or not self._model.recall(steps):
-            return False
-        self._offer(())  # Or a recalled command would take the arrows for its list.
-        return True
-
     def _report(self) -> None:
         """What is being composed is in view, and so is part of the draft."""
         text = self.document().toRawText()  # `toPlainText` would change a no-break space.
@@ -176,8 +159,7 @@ class Editor(QTextEdit):
             at = len(self._before_cursor().selectedText())  # Qt counts an emoji as two.
             text = text[:at] + self._composition + text[at:]
         self._draft = self._model.draft = text.replace("\N{PARAGRAPH SEPARATOR}", "\n")
-        self._offered_for = self._typed_before_cursor()
-        self._offer(offers_for(self._model, self._offered_for))
+        self.keys.edited(self._typed_before_cursor())
 
     def _before_cursor(self) -> QTextCursor:
         before = self.textCursor()
@@ -188,9 +170,9 @@ class Editor(QTextEdit):
     def _typed_before_cursor(self) -> str:
         return self._before_cursor().selectedText().replace("\N{PARAGRAPH SEPARATOR}", "\n")
 
-    def _drop_stale_offers(self) -> None:
-        if self._offered and self._typed_before_cursor() != self._offered_for:
-            self._offer(())
+    def _moved(self) -> None:
+        if self._offered:
+            self.keys.moved(self._typed_before_cursor())
 
     def _finish_composing(self) -> None:
         if self._composition and self.hasFocus():
@@ -207,30 +189,24 @@ class Editor(QTextEdit):
         line = self.fontMetrics().lineSpacing()
         self.setFixedHeight(min(max(ceil(self.document().size().height()), line + 8), 10 * line))
 
-    def _offer(self, offered: tuple[Offer, ...]) -> None:
-        self._offered, offers = offered, self.offers
-        if offered:
-            offers.setAccessibleName(
-                self._say("Commands") if offered[0].is_command else self._say("Paths")
-            )
-        offers.clear()
-        offers.addItems([each.label for each in offered])
-        offers.setCurrentRow(0)
-        offers.setFixedHeight(min(len(offered), 6) * max(0, offers.sizeHintForRow(0)) + 2)
-        offers.setVisible(bool(offered))
+    def _draw_offers(self, name: str, lines: tuple[str, ...], chosen: int) -> None:
+        offers = self.offers
+        if lines != self._offered:
+            self._offered = lines
+            offers.clear()
+            offers.addItems(lines)
+        offers.setAccessibleName(name)
+        offers.setCurrentRow(chosen)
+        offers.setFixedHeight(min(len(lines), 6) * max(0, offers.sizeHintForRow(0)) + 2)
+        offers.setVisible(bool(lines))
 
-    def _chosen(self) -> Offer:
-        return self._offered[self.offers.currentRow()]
+    def _take(self) -> None:
+        self.keys.take(self.offers.currentRow())
 
-    def _complete(self) -> None:
-        text = self._chosen().take()
+    def _complete(self, text: str) -> None:
         cursor = self._before_cursor()
         cursor.insertText(text)
         self.setTextCursor(cursor)
-        self._offer(())
-
-
-_THUMBNAIL = QSize(64, 36)
 
 
 class PromptBox(ChatWidget):
@@ -245,23 +221,15 @@ class PromptBox(ChatWidget):
         box, queued, self._chips, gap = _Box(), QWidget(), QWidget(), QWidget()
         box.setObjectName("box")
         self._queue = CappedScrollArea(queued, 6, self._say("Queued prompts"))
-        self._editor = editor = Editor(self.model)
+        self._editor = editor = _Editor(self.model)
         box.setFocusProxy(editor)
         editor.focused.connect(partial(mark, box, "focused"))
-        attach = Button(
-            "+ " + self._say("Attach"),
-            self._choose_files,
-            "flat",
-            self._say("Attach files or images"),
-        )
-        attach.setAccessibleName(self._say("Attach"))
-        self._stop = Button(self._say("Stop"), self.model.cancel)
-        self._send = Button(
-            self._say("Send"),
-            editor.send,
-            "primary",
-            self._say("Enter sends; Shift+Enter breaks a line"),
-        )
+        say = self._say
+        choose = Action(f"+ {say('Attach')}", self._choose_files, say("Attach files or images"))
+        attach = Button(choose, "flat", say("Attach"))
+        self._stop = Button(Action(say("Stop"), self.model.cancel))
+        send = Action(say("Send"), editor.send, say("Enter sends; Shift+Enter breaks a line"))
+        self._send = Button(send, "primary")
         buttons = row(attach, gap, self._stop, self._send, grows=gap)
         column(box, self._chips, editor.offers, editor, buttons, spacing=2, margins=(7, 6, 7, 7))
         column(self._body, self._queue, box, spacing=6)
@@ -270,7 +238,7 @@ class PromptBox(ChatWidget):
         self._attached = CardList(Flow(self._chips, spacing=4), chip, editor)
         self.setFocusProxy(editor)
         self._restyle()
-        dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
+        self._watch(self._draw)
 
     def _draw(self, state: ChatState) -> None:
         self._queued.draw(state.queued)
@@ -283,6 +251,11 @@ class PromptBox(ChatWidget):
         if self._stop.hasFocus() and not state.can_stop:
             self.setFocus()
         self._stop.setVisible(state.can_stop)
+
+    @override
+    def _uses(self, event: QKeyEvent) -> bool:
+        is_the_editors = self._editor.keys.uses(_KEYS.get(event.key(), ""))
+        return (self._editor.hasFocus() and is_the_editors) or super()._uses(event)
 
     @override
     def _restyle(self) -> None:
@@ -325,9 +298,7 @@ def _thumbnails(card: Card, say: Translator) -> list[QLabel]:
 def _chip(card: Card, say: Translator) -> QWidget:
     title = Label(Span(card.title), "small")
     status = [Label(card.status, "small")] if card.status.text else []
-    buttons = [Button(each.label, partial(perform, each), "flat") for each in card.actions]
-    for button in buttons:
-        button.setAccessibleDescription(card.title)
+    buttons = buttons_of(card)
     for label in status:
         label.setMinimumWidth(label.sizeHint().width())
     chip = row(*_thumbnails(card, say), *status, title, *buttons, grows=title, margins=(9, 2, 3, 2))

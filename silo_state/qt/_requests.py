@@ -6,7 +6,7 @@ from functools import partial
 from math import ceil
 
 from qtpy.QtCore import QEvent, QObject, QPoint, QRectF, QSize, QSizeF, Qt
-from qtpy.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent
+from qtpy.QtGui import QKeyEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from qtpy.QtWidgets import (
     QAbstractButton,
     QButtonGroup,
@@ -23,38 +23,48 @@ from qtpy.QtWidgets import (
 from typing_extensions import override
 
 from silo_state import QuestionField, SessionStore
-from silo_state._state.views.phrases import Translator
-from silo_state.chat import Card, ChatModel, ChatState, Span, _words
-from silo_state.chat._cards.requests import feed_body
-from silo_state.chat._look import ClickGuard
+from silo_state.chat import (
+    Action,
+    Card,
+    ChatModel,
+    ChatState,
+    ClickGuard,
+    Span,
+    Translator,
+)
 from silo_state.qt._attach import call_later, dispose_with
 from silo_state.qt._formats import CODE
-from silo_state.qt._lists import CardList
 from silo_state.qt._page import Page
 from silo_state.qt._widgets import (
+    ENTER,
     Button,
     CappedScrollArea,
+    CardList,
     ChatWidget,
     Flow,
     Label,
     Look,
     column,
-    perform,
     row,
     wrapped,
 )
 
 _QUEUED = Qt.ConnectionType.QueuedConnection
+_SIDE = 11
+_BUTTON_PADDING = 12
+_MOST_LINES = 28
+_GAP = 6
 
 
-class CardDetail(QWidget):
+class _CardDetail(QWidget):
     """As tall as its text. Its page covers only the part in view, and moves as `area` scrolls.
 
     A page as tall as the text would lay out and paint all of it at every change.
     """
 
-    def __init__(self, look: Look, card: Card, area: QScrollArea, say: Translator) -> None:
+    def __init__(self, look: Look, card: Card, area: QScrollArea, model: ChatModel) -> None:
         super().__init__()
+        say = model.say
         self._area, self._bar = area, area.verticalScrollBar()
         self._is_placing = False
         ends_in_code = card.detail and card.detail[-1].kind in CODE
@@ -66,7 +76,7 @@ class CardDetail(QWidget):
         page.verticalScrollBar().rangeChanged.connect(self._place_page, _QUEUED)
         self._bar.valueChanged.connect(self._place_page)
         self._bar.rangeChanged.connect(self._place_page)
-        feed_body(card, page.apply, partial(call_later, self))
+        dispose_with(self, model.paced_body(card, partial(call_later, self)).subscribe(page.apply))
 
     def lines_outside(self, top: int, bottom: int) -> tuple[int, int]:
         """How many paragraphs begin above `top`, and how many end below `bottom`."""
@@ -103,7 +113,7 @@ class CardDetail(QWidget):
             self._bar.setValue(top)
 
 
-class Form(QWidget):
+class _Form(QWidget):
     def __init__(self, card: Card, say: Translator) -> None:
         super().__init__()
         self._say = say
@@ -114,8 +124,16 @@ class Form(QWidget):
     def submit(self) -> None:
         self._card.submit({name: read() for name, read in self._readers.items()})
 
+    @override
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """A line's own signal would let Enter go on to a dialog's default button."""
+        if event.key() in ENTER and isinstance(self.focusWidget(), QLineEdit):
+            self.submit()
+        else:
+            super().keyPressEvent(event)
+
     def _add(self, field: QuestionField) -> Callable[[], object]:
-        title = _words.field_title(field)
+        title = Card.label_of(field)
         self._layout.addSpacing(4)
         if field.type == "boolean":
             flag = QCheckBox()
@@ -124,7 +142,7 @@ class Form(QWidget):
             return flag.isChecked
         self._layout.addWidget(Label(Span(title), "title", wraps=True))
         self._describe(field)
-        defaults = _words.field_defaults(field)
+        defaults = Card.defaults_of(field)
         if field.options:
             return self._choices(field, defaults)
         entry = QLineEdit(", ".join(defaults))
@@ -133,7 +151,6 @@ class Form(QWidget):
             entry.setPlaceholderText(self._say("Separate with commas"))
         if field.secret:
             entry.setEchoMode(QLineEdit.EchoMode.Password)
-        entry.returnPressed.connect(self.submit)
         self._layout.addWidget(entry)
         return entry.text
 
@@ -183,14 +200,10 @@ class _Caption(Label):
         self._button.click()
 
 
-_SIDE = 11
-_BUTTON_PADDING = 12
-
-
-class RequestCard(QFrame):
-    def __init__(self, card: Card, look: Look, say: Translator) -> None:
+class _RequestCard(QFrame):
+    def __init__(self, card: Card, look: Look, model: ChatModel) -> None:
         super().__init__()
-        self._say = say
+        self._model, say = model, model.say
         self.setObjectName("card")
         self.setAccessibleName(card.title)
         title = Label(Span(card.title), "title")
@@ -199,17 +212,16 @@ class RequestCard(QFrame):
         self._inside = QWidget()
         content, flow = column(self._inside), Flow(self._buttons)
         self._body = CappedScrollArea(self._inside, 20 if card.fields else 13, card.title, least=4)
-        self._page = CardDetail(look, card, self._body, say) if card.text or card.detail else None
+        self._page = (
+            _CardDetail(look, card, self._body, model) if card.text or card.detail else None
+        )
         if self._page:
             content.addWidget(self._page)
         if card.fields:
-            content.addWidget(form := Form(card, say))
-            flow.addWidget(_AnswerButton(say("Submit"), form.submit, "primary"))
+            content.addWidget(form := _Form(card, say))
+            flow.addWidget(_AnswerButton(Action(say("Submit"), form.submit, is_primary=True)))
         for action in card.actions:
-            style = "primary" if action.is_primary else ""
-            flow.addWidget(
-                _AnswerButton(action.label, partial(perform, action), style, action.hint)
-            )
+            flow.addWidget(_AnswerButton(action))
         self._notice = Label(style="small")
         parts = self._heading, self._body, self._notice, self._buttons
         self._layout = column(self, *parts, spacing=6, margins=(_SIDE, 9, _SIDE, 10))
@@ -240,16 +252,16 @@ class RequestCard(QFrame):
         above += ceil(max(0, top - form_top) / line)
         if bar.value() < bar.maximum():
             below += ceil(max(0, self._inside.height() - max(bottom, form_top)) / line)
-        self._notice.draw(Span(_words.lines_out_of_view(above, below, self._say), ("yellow",)))
+        self._notice.draw(Span(self._model.out_of_view("lines", above, below), ("yellow",)))
         self._notice.setVisible(bar.maximum() > 0)
 
 
 class _AnswerButton(Button):
     """Its label wraps, and it ignores a press just after it appears or moves."""
 
-    def __init__(self, label: str, run: Callable[[], object], style: str, hint: str = "") -> None:
-        super().__init__(label, run, style, hint)
-        self._label, self._click_guard = label, ClickGuard()
+    def __init__(self, action: Action) -> None:
+        super().__init__(action, "primary" if action.is_primary else "")
+        self._label, self._click_guard = action.label, ClickGuard()
         self.setSizePolicy(QSizePolicy.Policy.Minimum, QSizePolicy.Policy.Preferred)
 
     @override
@@ -290,21 +302,17 @@ class _AnswerButton(Button):
         self._click_guard.note_place(place.x(), place.y())
 
 
-_MOST_LINES = 28
-_GAP = 6
-
-
 class RequestArea(ChatWidget):
     """Whatever waits for the user: permissions, questions, sign-in, a lost agent or a failure."""
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
-        stack = _CardStack(self._say)
+        stack = _CardStack(self.model)
         self._card_list = CardList(
-            stack.cards, lambda card: RequestCard(card, self._look, self._say), stack
+            stack.cards, lambda card: _RequestCard(card, self._look, self.model), stack
         )
         column(self._body, stack, stack.notice, margins=(0, 0, 0, 6))
-        dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
+        self._watch(self._draw)
 
     def _draw(self, state: ChatState) -> None:
         self._card_list.draw(state.requests)
@@ -319,11 +327,11 @@ class RequestArea(ChatWidget):
 class _CardStack(CappedScrollArea):
     """No card is taller than the view, unless its buttons alone are."""
 
-    def __init__(self, say: Translator) -> None:
+    def __init__(self, model: ChatModel) -> None:
         inner = QWidget()
         self.cards = column(inner, spacing=_GAP)
-        super().__init__(inner, _MOST_LINES, say("Requests"))
-        self._say = say
+        super().__init__(inner, _MOST_LINES, model.say("Requests"))
+        self._model = model
         self.notice = Label(style="small")
         self.notice.hide()
         self.verticalScrollBar().valueChanged.connect(self._announce)
@@ -351,9 +359,9 @@ class _CardStack(CappedScrollArea):
             self._fit()
         return super().eventFilter(watched, event)
 
-    def _shown(self) -> list[RequestCard]:
+    def _shown(self) -> list[_RequestCard]:
         items = map(self.cards.itemAt, range(self.cards.count()))
-        return [card for item in items if item and isinstance(card := item.widget(), RequestCard)]
+        return [card for item in items if item and isinstance(card := item.widget(), _RequestCard)]
 
     def _fit(self) -> None:
         for card in self._shown():
@@ -365,5 +373,5 @@ class _CardStack(CappedScrollArea):
         above = sum(card.y() < bar.value() for card in cards)
         bottom = bar.value() + self.viewport().height()
         below = sum(card.geometry().bottom() >= bottom for card in cards)
-        self.notice.draw(Span(_words.requests_out_of_view(above, below, self._say), ("yellow",)))
+        self.notice.draw(Span(self._model.out_of_view("requests", above, below), ("yellow",)))
         self.notice.setVisible(bar.maximum() > 0 and len(cards) > 1)

@@ -8,13 +8,17 @@ from qtpy.QtWidgets import QWidget
 from typing_extensions import override
 
 from silo_state import SessionStore
-from silo_state._state.views.phrases import Translator
-from silo_state.chat import Action, ChatModel, ChatState, Splice
+from silo_state.chat import (
+    Action,
+    ChatModel,
+    ChatState,
+    Splice,
+    Translator,
+)
 from silo_state.qt._attach import call_later, dispose_with
 from silo_state.qt._formats import KIND
-from silo_state.qt._lists import discard
 from silo_state.qt._page import Page
-from silo_state.qt._widgets import Button, ChatWidget, Look, column, perform, row
+from silo_state.qt._widgets import Button, ChatWidget, Look, column, discard, row
 
 
 class TranscriptView(ChatWidget):
@@ -25,7 +29,7 @@ class TranscriptView(ChatWidget):
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
-        self._back, rest = Button("", self._go_back, "flat"), QWidget()
+        self._back, rest = Button(Action(""), "flat"), QWidget()
         self._way_back = row(self._back, rest, grows=rest, margins=(6, 4, 6, 0))
         self._column = column(self._body, self._way_back)
         # The session's page is only hidden behind a worker's, and so keeps the reader's place.
@@ -33,7 +37,7 @@ class TranscriptView(ChatWidget):
         self._subagent_id: str | None = None
         self._sent_count = 0
         self.setFocusProxy(self._page)
-        dispose_with(self, self.model.on_state_changed.subscribe(self._draw))
+        self._watch(self._draw)
 
     def _add_page(self, subagent_id: str | None) -> "_FollowingPage":
         page = _FollowingPage(self._look, self._say)
@@ -46,7 +50,7 @@ class TranscriptView(ChatWidget):
         old, self._subagent_id = self._page, subagent_id
         had_focus = old.hasFocus()
         self._page = self._session_page if subagent_id is None else self._add_page(subagent_id)
-        self._page.zoom = old.zoom
+        self._page.zoom_to(old.zoom)
         self.setFocusProxy(self._page)
         if old is not self._session_page:
             discard(old)
@@ -63,13 +67,8 @@ class TranscriptView(ChatWidget):
             self._sent_count = state.sent_count
             self._session_page.scroll_to_end()
         if state.back:
-            self._back.relabel(f"← {state.back.label}")
-            self._back.setAccessibleName(state.back.label)
+            self._back.draw(Action(f"← {state.back.label}", state.back.run), state.back.label)
         self._way_back.setVisible(state.back is not None)
-
-    def _go_back(self) -> None:
-        if back := self.model.state.back:
-            perform(back)
 
     @override
     def _restyle(self) -> None:
@@ -91,16 +90,6 @@ class _FollowingPage(Page):
         self._bar.valueChanged.connect(self._scrolled)
         self._bar.valueChanged.connect(self._forget_place)
         self._bar.rangeChanged.connect(self._grown)
-
-    @property
-    def zoom(self) -> float:
-        return self._zoom
-
-    @zoom.setter
-    def zoom(self, zoom: float) -> None:
-        if zoom != self._zoom:
-            self._zoom = zoom
-            self.restyle(self._unzoomed)
 
     @override
     def sizeHint(self) -> QSize:

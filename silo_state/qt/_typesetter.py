@@ -17,7 +17,12 @@ from qtpy.QtGui import (
     QTextImageFormat,
 )
 
-from silo_state.chat import Action, Paragraph, Span, Splice
+from silo_state.chat import (
+    Action,
+    Paragraph,
+    Span,
+    Splice,
+)
 from silo_state.qt._formats import (
     COPIED_AS,
     INSET,
@@ -35,6 +40,15 @@ from silo_state.qt._widgets import Look
 
 # Not SVG, which can name files.
 _FORMATS = (b"png", b"jpeg", b"gif", b"webp", b"bmp")
+_THUMBNAIL = QSize(240, 140)
+# Qt's cost for a block grows as the square of its length.
+_LONGEST_BLOCK = 4000
+_PIECE = re.compile(rf".{{1,{_LONGEST_BLOCK - 1}}}(?:\s|\Z)|.{{1,{_LONGEST_BLOCK}}}", re.DOTALL)
+_IMAGE = QTextDocument.ResourceType.ImageResource
+# Qt would start a block or a frame at these.
+_BREAKS = str.maketrans(
+    {"\n": "\u2028", "\u2029": "\u2028", "\r": None, "\ufdd0": "\ufffd", "\ufdd1": "\ufffd"}
+)
 
 
 def decoded(content: bytes, limit: QSize, density: float) -> tuple[QImage, QSize] | None:
@@ -51,17 +65,6 @@ def decoded(content: bytes, limit: QSize, density: float) -> tuple[QImage, QSize
     reader.setScaledSize(whole.boundedTo(shown * density))
     image = reader.read()
     return None if image.isNull() else (image, shown)
-
-
-_THUMBNAIL = QSize(240, 140)
-# Qt's cost for a block grows as the square of its length.
-_LONGEST_BLOCK = 4000
-_PIECE = re.compile(rf".{{1,{_LONGEST_BLOCK - 1}}}(?:\s|\Z)|.{{1,{_LONGEST_BLOCK}}}", re.DOTALL)
-_IMAGE = QTextDocument.ResourceType.ImageResource
-# Qt would start a block or a frame at these.
-_BREAKS = str.maketrans(
-    {"\n": "\u2028", "\u2029": "\u2028", "\r": None, "\ufdd0": "\ufffd", "\ufdd1": "\ufffd"}
-)
 
 
 @define

@@ -1,13 +1,27 @@
 """What the parts are made of: a look, layouts, and widgets that show any text as it is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
+from itertools import pairwise
 
 from qtpy.QtCore import QEvent, QObject, QRect, QSize, Qt
-from qtpy.QtGui import QColor, QFont, QFontDatabase, QFontInfo, QPainter, QPaintEvent, QPalette
+from qtpy.QtGui import (
+    QColor,
+    QFont,
+    QFontDatabase,
+    QFontInfo,
+    QKeyEvent,
+    QKeySequence,
+    QPainter,
+    QPaintEvent,
+    QPalette,
+)
 from qtpy.QtWidgets import (
+    QAbstractButton,
+    QAbstractScrollArea,
     QApplication,
     QBoxLayout,
+    QComboBox,
     QLabel,
     QLayout,
     QLayoutItem,
@@ -16,18 +30,74 @@ from qtpy.QtWidgets import (
     QSizePolicy,
     QStyle,
     QStyleOptionButton,
+    QTextBrowser,
     QWidget,
 )
 from reactivex.disposable import Disposable
 from typing_extensions import override
 
 from silo_state import SessionStore
-from silo_state.chat import Action, ChatModel, Span
-from silo_state.chat._look import Rgb, colours
-from silo_state.chat._model import translator_of
+from silo_state.chat import (
+    Action,
+    Card,
+    ChatModel,
+    ChatState,
+    Span,
+    colours,
+)
 from silo_state.qt._attach import attach, dispose_with, plain_tooltip
 
 Margins = tuple[int, int, int, int]
+
+ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
+_ARROWS = (Qt.Key.Key_Up, Qt.Key.Key_Down)
+_LEAPS = (Qt.Key.Key_PageUp, Qt.Key.Key_PageDown, Qt.Key.Key_Home, Qt.Key.Key_End)
+_SHEET = """
+* {{ color: {text}; font-family: "{family}"; font-size: {size}px; }}
+QScrollArea, QTextEdit, QListWidget, #clear {{ background: transparent; border: none; }}
+QMenu, QToolTip, QComboBox QAbstractItemView {{
+    background: {background}; border: 1px solid {border}; padding: 3px; }}
+QMenu::item:selected, QListWidget::item:selected {{ background: {user}; color: {text}; }}
+QListWidget::item {{ padding: 3px 4px; border-radius: 4px; }}
+#title {{ font-weight: bold; }}
+#small, #badge, #flat, #toggle, QComboBox {{ font-size: {small}px; }}
+#badge {{ background: {user}; color: {accent}; border-radius: 8px; padding: 2px 8px; }}
+#header {{ border-bottom: 1px solid {border}; }}
+#section, #chip {{ background: {surface}; border-radius: 7px; }}
+#card, #box {{ background: {background}; border: 1px solid {border}; border-radius: 9px; }}
+#box[focused="true"] {{ border-color: {accent}; }}
+QLineEdit {{ background: {background}; border: 1px solid {border}; border-radius: 5px;
+    padding: 4px; }}
+QPushButton {{ background: {surface}; border: 1px solid {border}; border-radius: 6px;
+    padding: 4px 12px; outline: none; }}
+QPushButton:hover {{ background: {border}; }}
+#jump {{ background: {background}; border-color: {dim}; border-radius: 14px; padding: 0; }}
+#jump:hover {{ background: {user}; }}
+#primary {{ background: {accent}; border-color: {accent}; color: {background}; }}
+#primary:disabled {{ background: {surface}; border-color: {surface}; color: {dim}; }}
+#flat, #toggle {{ background: transparent; border-color: transparent; color: {dim};
+    padding: 2px 6px; }}
+#flat:hover, #toggle:hover {{ color: {text}; }}
+#flat:hover {{ background: {border}; }}
+#flat:checked {{ background: {user}; color: {accent}; }}
+#toggle {{ text-align: left; padding: 4px 8px; }}
+QPushButton:focus, QLineEdit:focus, #flat:focus, #toggle:focus {{ border-color: {accent}; }}
+#primary:focus {{ border: 2px solid {text}; padding: 3px 11px; }}
+QRadioButton::indicator, QCheckBox::indicator {{ width: 12px; height: 12px;
+    border: 1px solid {dim}; border-radius: 3px; }}
+QRadioButton::indicator {{ border-radius: 7px; }}
+QRadioButton::indicator:checked, QCheckBox::indicator:checked {{ width: 6px; height: 6px;
+    border: 4px solid {accent}; }}
+QScrollBar {{ background: transparent; width: 10px; height: 10px; }}
+QScrollBar::handle {{ background: {border}; border-radius: 3px; margin: 2px;
+    min-height: 24px; min-width: 6px; }}
+QScrollBar::handle:horizontal {{ min-height: 6px; min-width: 24px; }}
+QAbstractScrollArea::corner {{ background: transparent; border: none; }}
+QScrollBar::handle:hover {{ background: {dim}; }}
+QScrollBar::handle:disabled {{ background: transparent; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
+"""
 
 
 def column(
@@ -136,57 +206,9 @@ class CappedScrollArea(QScrollArea):
         return super().eventFilter(watched, event)
 
 
-_SHEET = """
-* {{ color: {text}; font-family: "{family}"; font-size: {size}px; }}
-QScrollArea, QTextEdit, QListWidget, #clear {{ background: transparent; border: none; }}
-QMenu, QToolTip, QComboBox QAbstractItemView {{
-    background: {background}; border: 1px solid {border}; padding: 3px; }}
-QMenu::item:selected, QListWidget::item:selected {{ background: {user}; color: {text}; }}
-QListWidget::item {{ padding: 3px 4px; border-radius: 4px; }}
-#title {{ font-weight: bold; }}
-#small, #badge, #flat, #toggle, QComboBox {{ font-size: {small}px; }}
-#badge {{ background: {user}; color: {accent}; border-radius: 8px; padding: 2px 8px; }}
-#header {{ border-bottom: 1px solid {border}; }}
-#section, #chip {{ background: {surface}; border-radius: 7px; }}
-#card, #box {{ background: {background}; border: 1px solid {border}; border-radius: 9px; }}
-#box[focused="true"] {{ border-color: {accent}; }}
-QLineEdit {{ background: {background}; border: 1px solid {border}; border-radius: 5px;
-    padding: 4px; }}
-QPushButton {{ background: {surface}; border: 1px solid {border}; border-radius: 6px;
-    padding: 4px 12px; outline: none; }}
-QPushButton:hover {{ background: {border}; }}
-#jump {{ background: {background}; border-color: {dim}; border-radius: 14px; padding: 0; }}
-#jump:hover {{ background: {user}; }}
-#primary {{ background: {accent}; border-color: {accent}; color: {background}; }}
-#primary:disabled {{ background: {surface}; border-color: {surface}; color: {dim}; }}
-#flat, #toggle {{ background: transparent; border-color: transparent; color: {dim};
-    padding: 2px 6px; }}
-#flat:hover, #toggle:hover {{ color: {text}; }}
-#flat:hover {{ background: {border}; }}
-#flat:checked {{ background: {user}; color: {accent}; }}
-#toggle {{ text-align: left; padding: 4px 8px; }}
-QPushButton:focus, QLineEdit:focus, #flat:focus, #toggle:focus {{ border-color: {accent}; }}
-#primary:focus {{ border: 2px solid {text}; padding: 3px 11px; }}
-QRadioButton::indicator, QCheckBox::indicator {{ width: 12px; height: 12px;
-    border: 1px solid {dim}; border-radius: 3px; }}
-QRadioButton::indicator {{ border-radius: 7px; }}
-QRadioButton::indicator:checked, QCheckBox::indicator:checked {{ width: 6px; height: 6px;
-    border: 4px solid {accent}; }}
-QScrollBar {{ background: transparent; width: 10px; height: 10px; }}
-QScrollBar::handle {{ background: {border}; border-radius: 3px; margin: 2px;
-    min-height: 24px; min-width: 6px; }}
-QScrollBar::handle:horizontal {{ min-height: 6px; min-width: 24px; }}
-QAbstractScrollArea::corner {{ background: transparent; border: none; }}
-QScrollBar::handle:hover {{ background: {dim}; }}
-QScrollBar::handle:disabled {{ background: transparent; }}
-QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
-QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
-"""
-
-
 class Look:
     def __init__(self, widget: QWidget) -> None:
-        def rgb(role: QPalette.ColorRole) -> Rgb:
+        def rgb(role: QPalette.ColorRole) -> tuple[int, int, int]:
             colour = widget.palette().color(QPalette.ColorGroup.Active, role)
             return colour.red(), colour.green(), colour.blue()
 
@@ -229,9 +251,9 @@ class ChatWidget(QWidget):
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(parent)
-        self.model: ChatModel = source if isinstance(source, ChatModel) else ChatModel(source)
+        self.model: ChatModel = ChatModel.of(source)
         """The model that it draws: `source`, or its own if that is a store."""
-        self._say = translator_of(self.model)
+        self._say = self.model.say
         if self.model is not source:
             dispose_with(self, Disposable(self.model.dispose))
         dispose_with(self, attach(self.model.store))
@@ -249,6 +271,32 @@ class ChatWidget(QWidget):
             self._look = look
             self._body.setStyleSheet(look.sheet)
             self._restyle()
+
+    @override
+    def event(self, event: QEvent) -> bool:
+        """Keep the keys that it has a use for from the window's shortcuts."""
+        is_asked = event.type() == QEvent.Type.ShortcutOverride
+        if is_asked and isinstance(event, QKeyEvent) and self._uses(event):
+            event.accept()
+            return True
+        return super().event(event)
+
+    def _uses(self, event: QKeyEvent) -> bool:
+        """Qt's editors claim their keys themselves, but its other widgets do not."""
+        focused, key = self.focusWidget(), event.key()
+        if isinstance(focused, QTextBrowser):
+            if event.matches(QKeySequence.StandardKey.Copy) or key in ENTER:
+                return focused.textCursor().hasSelection()
+            if event.matches(QKeySequence.StandardKey.SelectAll):
+                return True
+        if event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier:
+            return False
+        if key == Qt.Key.Key_Space:
+            return isinstance(focused, QAbstractButton | QComboBox)
+        return key in _ARROWS + _LEAPS and isinstance(focused, QAbstractScrollArea | QComboBox)
+
+    def _watch(self, draw: Callable[[ChatState], None]) -> None:
+        dispose_with(self, self.model.on_state_changed.subscribe(draw))
 
     def _restyle(self) -> None:
         """Draw again whatever the style sheet does not reach."""
@@ -322,20 +370,21 @@ class Label(QLabel):
 class Button(QPushButton):
     """It is never a default, has no mnemonic, and a click leaves the focus where it was."""
 
-    def __init__(self, label: str, run: Callable[[], object], style: str = "", hint: str = ""):
+    def __init__(self, action: Action, style: str = "", name: str = "") -> None:
         super().__init__()
         self.setObjectName(style)
         self.setAutoDefault(False)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        if not hint and len(label) > 30:
-            hint = label
+        hint = action.hint or (action.label if len(action.label) > 30 else "")
         self.setToolTip(plain_tooltip(hint) or "")
-        self.relabel(label)
-        self.clicked.connect(lambda: run())
+        self.draw(action, name)
+        self.clicked.connect(lambda: perform(self._action))
 
-    def relabel(self, label: str) -> None:
-        self.setText(label.replace("&", "&&").replace("\n", " "))
-        self.setAccessibleName(label)
+    def draw(self, action: Action, name: str = "") -> None:
+        """A screen reader says `name` in place of the label."""
+        self._action = action
+        self.setText(action.label.replace("&", "&&").replace("\n", " "))
+        self.setAccessibleName(name or action.label)
 
     @override
     def minimumSizeHint(self) -> QSize:
@@ -351,3 +400,59 @@ class Button(QPushButton):
             )
         with QPainter(self) as painter:
             self.style().drawControl(QStyle.ControlElement.CE_PushButton, option, painter, self)
+
+
+class CardList:
+    """The Tab key reaches its widgets just after `lead`."""
+
+    def __init__(self, layout: QLayout, make: Callable[[Card], QWidget], lead: QWidget) -> None:
+        self._layout, self._make, self._lead = layout, make, lead
+        self._cards: Sequence[Card] = ()
+        self._widgets: list[QWidget] = []
+
+    def draw(self, cards: Sequence[Card]) -> None:
+        if cards == self._cards:
+            return
+        old = {c.key: (c, w) for c, w in zip(self._cards, self._widgets, strict=True)}
+        widgets = [
+            old.pop(card.key)[1] if old.get(card.key, [None])[0] == card else self._make(card)
+            for card in cards
+        ]
+        for widget in self._widgets:
+            self._layout.removeWidget(widget)
+            if widget not in widgets:
+                discard(widget)
+        self._cards, self._widgets = cards, widgets
+        for widget in widgets:
+            self._layout.addWidget(widget)
+            widget.show()
+        order_tabs([self._lead, *(each for w in widgets for each in w.findChildren(QWidget))])
+
+
+def order_tabs(widgets: Sequence[QWidget]) -> None:
+    tab = Qt.FocusPolicy.TabFocus, Qt.FocusPolicy.StrongFocus, Qt.FocusPolicy.WheelFocus
+    stops = [each for each in widgets if each.focusPolicy() in tab and not each.focusProxy()]
+    for first, second in pairwise(stops):
+        if first.window() is second.window():
+            QWidget.setTabOrder(first, second)
+
+
+def discard(widget: QWidget) -> None:
+    """Qt would pass its focus to the next button, where a keystroke could approve something."""
+    focused = widget.window().focusWidget()
+    if focused and widget.isAncestorOf(focused):
+        focused.clearFocus()
+        owner = widget.parentWidget()
+        while owner and not ((proxy := owner.focusProxy()) and owner.isAncestorOf(proxy)):
+            owner = owner.parentWidget()
+        if owner:
+            owner.setFocus()
+    widget.hide()
+    widget.deleteLater()
+
+
+def buttons_of(card: Card) -> list[Button]:
+    buttons = [Button(each, "flat") for each in card.actions]
+    for button in buttons:
+        button.setAccessibleDescription(card.title)
+    return buttons

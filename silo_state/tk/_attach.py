@@ -13,7 +13,10 @@ from reactivex.abc import DisposableBase
 from reactivex.disposable import CompositeDisposable, Disposable
 
 from silo_state import Connection, SessionStore, SiloError
-from silo_state.chat._cards.options import Choices, OptionBinding
+from silo_state.chat import (
+    Choices,
+    OptionBinding,
+)
 
 _POLL_MS = 16
 
@@ -24,7 +27,8 @@ def listen(widget: tkinter.Misc, sequence: str, callback: Callable[[], object]) 
     tags = widget.bindtags()
     # The command's name is unique, so it serves as the tag too.
     name = root.register(callback)
-    root.tk.call("bind", name, sequence, _script(name))
+    # Tk gathers an event's scripts before it runs any, and an earlier one may stop this one.
+    root.tk.call("bind", name, sequence, f"if {{[info commands {name}] ne {{}}}} {name}")
     widget.bindtags((name, *tags))
 
     def stop() -> None:
@@ -35,26 +39,6 @@ def listen(widget: tkinter.Misc, sequence: str, callback: Callable[[], object]) 
             root.deletecommand(name)
 
     return Disposable(stop)
-
-
-def listen_in_window(
-    widget: tkinter.Misc, sequence: str, callback: Callable[[], object]
-) -> Disposable:
-    """To all that is in the widget's window, which has the window's name as a bind tag."""
-    bind = partial(widget.tk.call, "bind", str(widget.winfo_toplevel()), sequence)
-    script = _script(widget.register(callback))
-    bind(f"+{script}")
-
-    def stop() -> None:
-        with suppress(tkinter.TclError):
-            bind("\n".join(line for line in str(bind()).split("\n") if line != script))
-
-    return Disposable(stop)
-
-
-def _script(command: str) -> str:
-    """Tk gathers an event's scripts before it runs any, and an earlier one may stop this one."""
-    return f"if {{[info commands {command}] ne {{}}}} {command}"
 
 
 def dispose_with(widget: tkinter.Misc, disposable: DisposableBase) -> DisposableBase:

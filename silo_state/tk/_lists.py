@@ -5,53 +5,61 @@ from collections.abc import Iterator
 from functools import partial
 
 from silo_state import SessionStore
-from silo_state._state.views.phrases import Translator
-from silo_state.chat import Action, Card, ChatModel, Control, Paragraph, Span, _words
-from silo_state.chat._cards.lists import CardPages, indent_of, status_beside
+from silo_state.chat import (
+    Action,
+    Card,
+    ChatModel,
+    Control,
+    Paragraph,
+    Section,
+    Span,
+)
 from silo_state.tk._attach import call_later, dispose_with
 from silo_state.tk._page import Page
-from silo_state.tk._widgets import Button, ChatWidget, Flow, font, paint, reveal, showable
+from silo_state.tk._widgets import (
+    Button,
+    ChatWidget,
+    Flow,
+    Thumb,
+    font,
+    keep_keys,
+    listbox,
+    paint,
+    reveal,
+    showable,
+)
+
+_MOST_CHOICES = 16
+_MOST_LINES = 14
 
 
-class _Section(tkinter.Frame):
-    """It takes the first cell of its master's grid while it has cards."""
+class _FoldingList(ChatWidget):
+    def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
+        super().__init__(master, source)
+        self._section = section = paint(tkinter.Frame(self))
+        section.columnconfigure(0, weight=1)
+        section.grid(row=0, sticky="ew")
+        paint(tkinter.Frame(section, height=1), background="border").grid(sticky="ew")
+        self._switch = Button(section, Action(""), "flat")
+        self._switch.configure(anchor="w", padx=11, width=1)
+        self._switch.grid(sticky="ew")
 
-    def __init__(self, master: tkinter.Misc, name: str, say: Translator, *, is_open: bool) -> None:
-        super().__init__(master)
-        self._say = say
-        self._name, self._is_open = name, is_open
-        self._cards: tuple[Card, ...] = ()
-        paint(self).columnconfigure(0, weight=1)
-        paint(tkinter.Frame(self, height=1), background="border").grid(sticky="ew")
-        self._header = Button(self, Action(name), "flat")
-        self._header.configure(anchor="w", padx=11, width=1)
-        self._header.grid(sticky="ew")
-        self._page = Page(self, say, most_lines=6)
-        self._page.grid(sticky="ew")
-        self._pages = CardPages(self._draw_page, say)
-        self.grid(row=0, sticky="ew")
+    def _list(self, name: str, field: str, *, is_open: bool) -> None:
+        def draw_section(heading: Action, cards: tuple[Card, ...]) -> None:
+            self._switch.show(Action(heading.label, heading.run), "flat")
+            page.show([each for card in cards for each in lines_of(card)])
+            reveal(page, cards)
 
-    def show(self, cards: tuple[Card, ...]) -> None:
-        self._cards = cards
-        title = _words.section_title(self._name, (card.status.text for card in cards), self._say)
-        heading = f"{'▾' if self._is_open else '▸'}  {title}"
-        self._header.show(Action(heading, self._toggle), "flat")
-        self._pages.show(cards)
-        reveal(self._page, self._is_open)
-        reveal(self, cards)
-
-    def _draw_page(self, cards: tuple[Card, ...]) -> None:
-        self._page.show([each for card in cards for each in lines_of(card)])
-
-    def _toggle(self) -> None:
-        self._is_open = not self._is_open
-        self.show(self._cards)
+        page = Page(self._section, self._say, most_lines=6)
+        page.grid(sticky="ew")
+        self._watch(Section(name, self._say, draw_section, is_open=is_open).show, field)
+        self._watch(partial(reveal, self._section), field)
 
 
 def lines_of(card: Card) -> Iterator[Paragraph]:
-    mark, depth = card.mark.text.lstrip(), len(indent_of(card))
+    mark, depth = card.mark.text.lstrip(), card.depth
     spans = [Span(f"{mark}  " if mark else "", card.mark.styles)]
-    spans += [Span(f"{card.title}  "), status_beside(card)]
+    spans += [Span(f"{card.title}  "), card.brief_status]
     for action in card.actions:
         spans += [Span("   "), Span(action.label, ("link",), action)]
     yield Paragraph(spans=tuple(spans), indent=depth)
@@ -59,35 +67,30 @@ def lines_of(card: Card) -> Iterator[Paragraph]:
         yield Paragraph("note", (Span(card.text),), indent=1 + depth)
 
 
-class WorkerList(ChatWidget):
+class WorkerList(_FoldingList):
     """Each worker and background command, with its state and what can be done about it."""
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
-        self._watch(_Section(self, self._say("Workers"), self._say, is_open=True).show, "workers")
+        self._list(self._say("Workers"), "workers", is_open=True)
 
 
-class PlanList(ChatWidget):
+class PlanList(_FoldingList):
     """The agent's plan, folded to one line at first."""
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
-        self._watch(_Section(self, self._say("Plan"), self._say, is_open=False).show, "plan")
-
-
-_MENU_ROWS = 24
+        self._list(self._say("Plan"), "plan", is_open=False)
 
 
 class OptionBar(ChatWidget):
-    """A menu or a switch for each config option, in as many lines as they need."""
+    """A list or a switch for each config option, in as many lines as they need."""
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
         self._flow = Flow(self, gap=0)
         self._flow.grid(sticky="ew")
         self._buttons: dict[str, Button] = {}
-        self._menu = tkinter.Menu(self, tearoff=False, relief="solid", bd=1, activeborderwidth=0)
-        paint(self._menu, foreground="text", activeforeground="text", activebackground="user")
         self._watch(self._draw, "controls")
 
     def _draw(self, controls: tuple[Control, ...]) -> None:
@@ -111,34 +114,65 @@ class OptionBar(ChatWidget):
         self._flow.arrange()
 
     def _offer(self, control: Control) -> None:
-        menu, button = self._menu, self._buttons[control.key]
-        menu.delete(0, "end")
+        _ChoiceList(self._buttons[control.key], control)
+
+
+class _ChoiceList(tkinter.Toplevel):
+    """It drops from `button`, and stays on the screen. A Tk menu would not scroll."""
+
+    def __init__(self, button: Button, control: Control) -> None:
+        super().__init__(button)
+        self._control = control
+        self.overrideredirect(True)
+        self._list = lines = listbox(self)
+        keep_keys(lines)
         for index, choice in enumerate(control.choices):
-            menu.add_command(
-                label=showable(choice),
-                accelerator="✓" if index == control.selected else "",
-                command=partial(control.pick, index),
-                columnbreak=index % _MENU_ROWS == 0,
-            )
-        menu.tk_popup(button.winfo_rootx(), button.winfo_rooty() + button.winfo_height())
+            lines.insert("end", showable(f"  {choice}  {'✓' if index == control.selected else ''}"))
+        lines.configure(width=0, height=min(lines.size(), _MOST_CHOICES))
+        lines.configure(yscrollcommand=Thumb(self, lines.yview_moveto).set)
+        lines.pack(fill="both", expand=True)
+        self._choose(max(control.selected, 0))
+        lines.see("active")
+        width = min(lines.winfo_reqwidth() + 12, self.winfo_screenwidth())
+        height = min(lines.winfo_reqheight(), self.winfo_screenheight())
+        x, y = button.winfo_rootx(), button.winfo_rooty() + button.winfo_height()
+        if y + height > self.winfo_vrootheight():
+            y = max(0, button.winfo_rooty() - height)
+        self.geometry(f"{width}x{height}+{min(x, self.winfo_vrootwidth() - width)}+{y}")
+        lines.bind("<Map>", lambda _: self.tk.call("ttk::globalGrab", self))
+        self.bind("<FocusIn>", lambda _: lines.focus_set())
+        lines.bind("<Motion>", lambda event: self._choose(lines.index(f"@0,{event.y}")))
+        for sequence in ("<ButtonRelease-1>", "<Return>", "<KP_Enter>", "<space>"):
+            lines.bind(sequence, self._pick)
+        for sequence in ("<Escape>", "<Tab>"):
+            lines.bind(sequence, self._close)
+        # Under the grab, a press anywhere else comes to the window itself.
+        self.bind("<Button>", lambda event: self._close() if event.widget is self else None)
+
+    def _choose(self, index: int) -> None:
+        self._list.selection_clear(0, "end")
+        self._list.selection_set(index)
+        self._list.activate(index)
+
+    def _pick(self, _: object) -> str:
+        chosen = self.tk.splitlist(self.tk.call(self._list, "curselection"))
+        self._close()
+        for index in chosen:
+            self._control.pick(int(index))
+        return "break"
+
+    def _close(self, *_: object) -> str:
+        self.tk.call("ttk::releaseGrab", self)  # It gives back the app's own grab and focus.
+        self.destroy()
+        return "break"
 
 
-_MOST_LINES = 14
-
-
-class ChangeList(ChatWidget):
+class ChangeList(_FoldingList):
     """A line that sums up the changed files, and opens to their diffs. With none, it is hidden."""
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
         self._page: Page | None = None
-        self._section = section = paint(tkinter.Frame(self))
-        section.columnconfigure(0, weight=1)
-        section.grid(row=0, sticky="ew")
-        paint(tkinter.Frame(section, height=1), background="border").grid(sticky="ew")
-        self._switch = Button(section, Action(""), "flat")
-        self._switch.configure(anchor="w", padx=11, width=1)
-        self._switch.grid(sticky="ew")
         self._watch(self._draw, "changes")
 
     def _draw(self, summary: str) -> None:

@@ -6,8 +6,14 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from silo_state._state.views.phrases import Translator
-from silo_state.chat import Action, Paragraph, Splice
+from typing_extensions import override
+
+from silo_state.chat import (
+    Action,
+    Paragraph,
+    Splice,
+    Translator,
+)
 from silo_state.tk._formats import Looks
 from silo_state.tk._typesetter import Contents
 from silo_state.tk._widgets import (
@@ -15,14 +21,20 @@ from silo_state.tk._widgets import (
     Hint,
     Thumb,
     is_wheel_up,
+    keep_keys,
     line_height,
     paint,
     perform,
     traverse,
 )
 
+_ZOOMS = (0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0)
+# A Tcl variable, by name: a `BooleanVar` would call Tk from whichever thread collected it.
+_WRAPS = "silo_state_wraps_code"
+_ADDRESS = re.compile(r"(\w+://|mailto:)\S+")
 
-class ActionKeys:
+
+class _ActionKeys:
     def __init__(self, text: tkinter.Text, action_at: Callable[[str], Action | None]) -> None:
         self._text, self._action_at = text, action_at
         self._pressed: Action | None = None
@@ -81,14 +93,15 @@ class ActionKeys:
         action = self._action_at(start)
         self._hint.show(action.hint if action else "", x, y + height)
 
-    def _activate(self, _: object) -> str:
+    def _activate(self, _: object) -> str | None:
         text = self._text
         chosen = text.tag_nextrange("chosen", "1.0")
-        if chosen and (action := self._action_at(chosen[0])):
-            perform(text, action)
-            # A row that opens is set again, and should still be the one that Enter folds.
-            if text.winfo_exists() and (again := text.tag_nextrange("action", *chosen)):
-                self._choose(*again)
+        if not (chosen and (action := self._action_at(chosen[0]))):
+            return None
+        perform(text, action)
+        # A row that opens is set again, and should still be the one that Enter folds.
+        if text.winfo_exists() and (again := text.tag_nextrange("action", *chosen)):
+            self._choose(*again)
         return "break"
 
     def _scroll(self, lines: int, _: object) -> str:
@@ -96,10 +109,11 @@ class ActionKeys:
         return "break"
 
 
-def copy_selection(text: tkinter.Text, *_: object) -> str:
-    if selection := text.tag_ranges("sel"):
-        text.clipboard_clear()
-        text.clipboard_append(_words(text, str(selection[0]), str(selection[-1])))
+def _copy_selection(text: tkinter.Text, *_: object) -> str | None:
+    if not (selection := text.tag_ranges("sel")):
+        return None
+    text.clipboard_clear()
+    text.clipboard_append(_words(text, str(selection[0]), str(selection[-1])))
     return "break"
 
 
@@ -116,12 +130,6 @@ def _words(text: tkinter.Text, start: str, end: str) -> str:
     return "".join(pieces)
 
 
-_ZOOMS = (0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0)
-# A Tcl variable, by name: a `BooleanVar` would call Tk from whichever thread collected it.
-_WRAPS = "silo_state_wraps_code"
-_ADDRESS = re.compile(r"(\w+://|mailto:)\S+")
-
-
 class Page(tkinter.Frame):
     """With `most_lines` it is as tall as its text, up to that. Without, it follows its end."""
 
@@ -132,6 +140,7 @@ class Page(tkinter.Frame):
         self._say = say
         self._most_lines = most_lines
         self._is_following = not most_lines
+        self._last_found = 0
         self.on_scrolled: Callable[[], object] = lambda: None
         self._text = text = tkinter.Text(paint(self), wrap="word", tabstyle="wordprocessor")
         text.configure(state="disabled", takefocus=True, bd=0, highlightthickness=0)
@@ -145,14 +154,15 @@ class Page(tkinter.Frame):
         self._jump = Button(
             self, Action("↓", self.scroll_to_end, hint=self._say("Jump to the end"))
         )
-        self._looks = Looks(text)
-        self._contents = Contents(text, self._looks, self._edit, say)
+        self.looks = Looks(text)
+        self._contents = Contents(text, self.looks, self._edit, say)
         self._menu: tkinter.Menu | None = None
-        ActionKeys(text, self._contents.action_at)
+        keep_keys(text)
+        _ActionKeys(text, self._contents.action_at)
         text.bind("<Configure>", self._resized)
         text.bind("<<ThemeChanged>>", lambda _: self._restyle(), add=True)
-        text.bind("<<Copy>>", partial(copy_selection, text))
-        text.bind("<<Cut>>", partial(copy_selection, text))
+        text.bind("<<Copy>>", partial(_copy_selection, text))
+        text.bind("<<Cut>>", partial(_copy_selection, text))
         text.bind("<<ContextMenu>>", self._offer_menu)
         for sequence in ("<Control-MouseWheel>", "<Control-Button-4>", "<Control-Button-5>"):
             text.bind(sequence, lambda event: self._zoom_by(1 if is_wheel_up(event) else -1))
@@ -164,6 +174,15 @@ class Page(tkinter.Frame):
     def apply(self, splices: Sequence[Splice]) -> None:
         self._note_following()
         self._edit(splices)
+        found = max((each.found for splice in splices for each in splice.paragraphs), default=0)
+        if found > self._last_found and (index := self.looks.match_index()):
+            self._last_found = found
+            self._follow(False)
+            self._text.see(index)
+
+    @override
+    def focus_set(self) -> None:
+        self._text.focus_set()
 
     def scroll_to_end(self) -> None:
         """Go to the end, and follow it from now on."""
@@ -243,21 +262,22 @@ class Page(tkinter.Frame):
         self._edit(self._contents.fit_to(event.width - 2 * self.winfo_pixels(self._text["padx"])))
 
     def _restyle(self) -> None:
-        self._looks.restyle()
+        self.looks.restyle()
         self._edit(self._contents.tables())
 
     def _zoom_by(self, steps: int) -> str:
-        at = _ZOOMS.index(self._looks.zoom) + steps
+        at = _ZOOMS.index(self.looks.zoom) + steps
         if 0 <= at < len(_ZOOMS):
-            self._zoom_to(_ZOOMS[at])
+            self.zoom_to(_ZOOMS[at])
         return "break"
 
-    def _zoom_to(self, zoom: float) -> None:
-        self._looks.zoom = zoom
-        self._restyle()
+    def zoom_to(self, zoom: float) -> None:
+        if zoom != self.looks.zoom:
+            self.looks.zoom = zoom
+            self._restyle()
 
     def _toggle_wrapping(self) -> None:
-        self._looks.wraps_code = not self._looks.wraps_code
+        self.looks.wraps_code = not self.looks.wraps_code
         self._restyle()
 
     def _offer_menu(self, event: "tkinter.Event[tkinter.Text]") -> str:
@@ -267,7 +287,7 @@ class Page(tkinter.Frame):
         self._menu = menu = tkinter.Menu(self, tearoff=False, font="TkDefaultFont", relief="flat")
         paint(menu, background="surface", foreground="text", disabledforeground="dim")
         paint(menu, activebackground="link", activeforeground="background", selectcolor="text")
-        menu.add_command(label=self._say("Copy"), command=partial(copy_selection, text))
+        menu.add_command(label=self._say("Copy"), command=partial(_copy_selection, text))
         if not text.tag_ranges("sel"):
             menu.entryconfigure("end", state="disabled")
         action = self._contents.action_at(f"@{event.x},{event.y}")
@@ -280,9 +300,9 @@ class Page(tkinter.Frame):
         menu.add_separator()
         menu.add_checkbutton(label=self._say("Wrap code"), command=self._toggle_wrapping)
         menu.entryconfigure("end", variable=_WRAPS)
-        menu.setvar(_WRAPS, "1" if self._looks.wraps_code else "0")
+        menu.setvar(_WRAPS, "1" if self.looks.wraps_code else "0")
         menu.add_command(label=self._say("Larger text"), command=partial(self._zoom_by, 1))
         menu.add_command(label=self._say("Smaller text"), command=partial(self._zoom_by, -1))
-        menu.add_command(label=self._say("Normal text size"), command=partial(self._zoom_to, 1))
+        menu.add_command(label=self._say("Normal text size"), command=partial(self.zoom_to, 1))
         menu.tk_popup(event.x_root, event.y_root)
         return "break"

@@ -8,18 +8,24 @@ from reactivex.disposable import Disposable
 from typing_extensions import override
 
 from silo_state import Location, SessionStore
-from silo_state.chat import ChatModel, _words
-from silo_state.chat._model import panel_model, time_so_far
-from silo_state.tk._attach import call_later, dispose_with, listen, listen_in_window
+from silo_state.chat import (
+    Action,
+    ChatModel,
+)
+from silo_state.tk._attach import call_later, dispose_with, listen
 from silo_state.tk._lists import ChangeList, OptionBar, PlanList, WorkerList
 from silo_state.tk._prompt import PromptBox
 from silo_state.tk._requests import RequestArea
 from silo_state.tk._transcript import TranscriptView
 from silo_state.tk._widgets import (
+    PANEL_KEYS,
     Button,
     ChatWidget,
     colour_of,
+    command_key,
+    entry,
     font,
+    keep_keys,
     label,
     paint,
     reveal,
@@ -27,6 +33,7 @@ from silo_state.tk._widgets import (
 )
 
 _TICK_MS = 500
+_WIDEST = 84  # In digits. Longer lines are hard to read.
 
 
 class TitleBar(ChatWidget):
@@ -67,8 +74,7 @@ class StatusLine(ChatWidget):
 
     def _draw(self, *_: object) -> None:
         state = self.model.state
-        text = f"{state.status.text} {time_so_far(state.working_since)}".rstrip()
-        self._status.configure(text=showable(text))
+        self._status.configure(text=showable(state.timed_status().text))
         paint(self._status, foreground=colour_of(state.status.styles))
         self._usage.configure(text=showable(state.usage))
         self._stop_timer()
@@ -81,22 +87,27 @@ class StatusLine(ChatWidget):
             self._timer = None
 
 
-class FindBar(ChatWidget):
+class _FindBar(ChatWidget):
     """It is hidden until the keys are pressed anywhere in `panel`."""
 
     def __init__(self, panel: tkinter.Misc, model: ChatModel) -> None:
         super().__init__(panel, model)
         self._sought = ""
+        tkinter.Frame(panel, name=PANEL_KEYS).bind(f"<{command_key(self)}-f>", self._open)
+        keep_keys(panel)
         self._line = line = paint(tkinter.Frame(self, padx=12, pady=4))
         line.grid(row=0, sticky="ew")
         label(line, self._say("Find"), "dim").pack(side="left")
-        self._box = box = tkinter.Entry(line, width=1, bd=3, relief="flat", highlightthickness=1)
-        paint(box, foreground="text", insertbackground="text", highlightbackground="border")
-        paint(box, highlightcolor="accent", selectbackground="link", selectforeground="background")
+        self._box = box = entry(line)
+        box.configure(width=1)
         box.pack(side="left", fill="x", expand=True, padx=6)
         self._matches = label(line, "", "dim")
         self._matches.pack(side="left", padx=(0, 4))
-        for action in _words.buttons(self._step, self._close, self._say):
+        for action in (
+            Action("↑", partial(self._step, True), self._say("Previous match")),
+            Action("↓", self._step, self._say("Next match")),
+            Action("✕", self._close, self._say("Stop finding")),
+        ):
             Button(line, action, "flat").pack(side="left")
         box.bind("<Return>", lambda _: self._step())
         box.bind("<KP_Enter>", lambda _: self._step())
@@ -104,21 +115,13 @@ class FindBar(ChatWidget):
         box.bind("<Escape>", lambda _: self._close())
         box.configure(validate="key", validatecommand=(self.register(self._edited), "%P"))
         reveal(line, False)
-        self._watch(self._draw, "matches")
-        is_mac = self.tk.call("tk", "windowingsystem") == "aqua"
-        keys = "<Command-f>" if is_mac else "<Control-f>"
-        dispose_with(self, listen_in_window(self, keys, self._open))
+        self._watch(lambda matches: self._matches.configure(text=matches), "matches")
 
-    def _draw(self, matches: str) -> None:
-        self._matches.configure(text=matches)
-
-    def _open(self) -> None:
-        if not f"{self.tk.call('focus')}.".startswith(f"{self.master}."):
-            return
+    def _open(self, _: object) -> str:
         reveal(self._line, True)
         self._box.focus_set()
         self._box.selection_range(0, "end")
-        self._step()
+        return self._step()
 
     def _edited(self, text: str) -> bool:
         self._sought = text
@@ -136,9 +139,6 @@ class FindBar(ChatWidget):
         return "break"
 
 
-_WIDEST = 84  # In digits. Longer lines are hard to read.
-
-
 class ChatPanel(ChatWidget):
     """A whole chat on a store, which it attaches and never closes, or on a `ChatModel`.
 
@@ -153,7 +153,7 @@ class ChatPanel(ChatWidget):
         *,
         on_location: Callable[[Location], object] | None = None,
     ) -> None:
-        super().__init__(master, panel_model(store, on_location))
+        super().__init__(master, ChatModel.of(store, on_location))
         model = self.model
         if model is not store:
             dispose_with(self, Disposable(model.dispose))
@@ -161,7 +161,7 @@ class ChatPanel(ChatWidget):
         self.pack_propagate(False)  # Or the window would change size with every card.
 
         header = TitleBar(self, model)
-        find_bar = FindBar(self, model)
+        find_bar = _FindBar(self, model)
         transcript = TranscriptView(self, model)
         plan, workers, changes, requests = (
             PlanList(self, model),

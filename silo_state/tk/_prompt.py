@@ -1,4 +1,4 @@
-"""`PromptBox`."""
+"""`PromptBox`: the text of a prompt, with what is queued and what is attached."""
 
 import tkinter
 from functools import partial
@@ -7,8 +7,12 @@ from tkinter import filedialog
 from typing_extensions import override
 
 from silo_state import SessionStore
-from silo_state.chat import Action, Card, ChatModel
-from silo_state.chat._prompt.keys import Offer, offers_for
+from silo_state.chat import (
+    Action,
+    Card,
+    ChatModel,
+    PromptKeys,
+)
 from silo_state.tk._lists import lines_of
 from silo_state.tk._page import Page
 from silo_state.tk._typesetter import picture
@@ -16,8 +20,9 @@ from silo_state.tk._widgets import (
     Button,
     ChatWidget,
     Flow,
-    button,
+    keep_keys,
     label,
+    listbox,
     paint,
     reveal,
     showable,
@@ -27,6 +32,7 @@ from silo_state.tk._widgets import (
 _MOST_LINES = 8
 _MOST_OFFERS = 6
 _THUMBNAIL = 64, 36
+_KEYS = {"Return": "enter", "KP_Enter": "enter", "Escape": "escape", "Up": "up", "Down": "down"}
 
 
 class PromptBox(ChatWidget):
@@ -40,19 +46,16 @@ class PromptBox(ChatWidget):
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
         self._draft = ""  # As the model and this box last agreed on it.
-        self._offered: tuple[Offer, ...] = ()
-        self._offered_for = ""  # What was before the cursor then.
+        self._keys = PromptKeys(self.model, self._draw_offers, self._complete)
         self._thumbnails: list[tkinter.PhotoImage] = []  # Tk drops a picture that nothing holds.
         self._queued = Page(self, self._say, most_lines=4, margin=10)
         self._queued.grid(row=0, sticky="ew")
         self._chips = Flow(self, gap=4)
         self._chips.grid(row=1, sticky="ew", pady=(0, 6))
-        self._list = tkinter.Listbox(self, font="TkDefaultFont", activestyle="none", bd=0)
-        self._list.configure(takefocus=False, exportselection=False, selectborderwidth=0)
-        paint(self._list, foreground="text", selectforeground="text", selectbackground="user")
-        paint(self._list, highlightbackground="border").grid(row=2, sticky="ew", pady=(0, 4))
+        self._list = listbox(self)
+        self._list.grid(row=2, sticky="ew", pady=(0, 4))
         self._list.grid_remove()
-        self._list.bind("<ButtonRelease-1>", self._complete)
+        self._list.bind("<ButtonRelease-1>", self._take)
 
         box = tkinter.Frame(self, highlightthickness=1, padx=4, pady=4)
         paint(box, highlightbackground="border", highlightcolor="link").grid(row=3, sticky="ew")
@@ -66,28 +69,23 @@ class PromptBox(ChatWidget):
         self._placeholder.configure(cursor="xterm", pady=0)
         for each in (box, self._chips, self._placeholder):
             each.bind("<Button-1>", lambda _: text.focus_set())
-        self._stop = button(box, self._say("Stop"), self.model.cancel)
+        self._stop = Button(box, Action(self._say("Stop"), self.model.cancel))
         self._stop.grid(row=0, column=2, sticky="s", padx=(0, 4))
-        self._send = button(box, self._say("Send"), self._submit)
+        self._send = Button(box, Action(self._say("Send"), self._submit))
         self._send.grid(row=0, column=3, sticky="s")
         attach = Button(box, Action("+", self._choose_files, self._say("Attach files")), "flat")
         attach.grid(row=0, column=0, sticky="s")
 
-        text.bind("<<Modified>>", self._edited)
-        text.bind("<KeyRelease>", self._drop_stale_offers)
-        text.bind("<ButtonRelease>", self._drop_stale_offers)
+        keep_keys(text)
+        for sequence in ("<<Modified>>", "<KeyRelease>", "<ButtonRelease>"):
+            text.bind(sequence, self._report)
         text.bind("<Configure>", self._fit)
-        text.bind("<Return>", self._enter)
-        text.bind("<KP_Enter>", self._enter)
-        text.bind("<Shift-Return>", self._break_line)
-        text.bind("<Shift-KP_Enter>", self._break_line)
-        text.bind("<Tab>", self._tab)
+        for name, key in _KEYS.items():
+            text.bind(f"<{name}>", partial(self._press, key))
+            # A binding that does nothing leaves the key to the class's.
+            text.bind(f"<Shift-{name}>", self._break_line if key == "enter" else lambda _: None)
+        text.bind("<Tab>", lambda event: self._press("tab", event) or traverse(text, True))
         text.bind("<Shift-Tab>", partial(traverse, text, False))
-        text.bind("<Up>", partial(self._move, -1))
-        text.bind("<Down>", partial(self._move, 1))
-        text.bind("<Escape>", self._escape)
-        for sequence in ("<Shift-Up>", "<Shift-Down>"):
-            text.bind(sequence, lambda _: None)  # Which leaves it to the class's binding.
         self._watch(self._draw_queue, "queued")
         self._watch(self._draw_chips, "attachments")
         self._watch(self._draw_box, "placeholder", "can_send", "can_stop", "attachments")
@@ -137,16 +135,15 @@ class PromptBox(ChatWidget):
             self._text.mark_set("insert", "end")
         self._text.see("insert")
 
-    def _report(self) -> None:
-        self._draft = self.model.draft = self._typed()
-
-    def _edited(self, _: object) -> None:
+    def _report(self, *_: object) -> None:
+        """Tk tells of an edit only later, so a key or a button calls this first."""
+        before_cursor = self._text.get("1.0", "insert")
         if self._text.edit_modified():
             self._text.edit_modified(False)
-            self._report()
-            self._offered_for = self._text.get("1.0", "insert")
-            self._offer(offers_for(self.model, self._offered_for))
+            self._draft = self.model.draft = self._typed()
+            self._keys.edited(before_cursor)
             self._fit()
+        self._keys.moved(before_cursor)
 
     def _fit(self, *_: object) -> None:
         text, state, typed = self._text, self.model.state, self._typed()
@@ -164,76 +161,39 @@ class PromptBox(ChatWidget):
         lines = int(text.tk.call(text, "count", "-update", "-displaylines", "1.0", "end"))
         text.configure(height=min(lines, _MOST_LINES))
 
-    def _offer(self, offers: tuple[Offer, ...]) -> None:
-        self._offered = offers
-        self._list.delete(0, "end")
-        for each in offers:
-            self._list.insert("end", showable(f"  {each.label}"))
-        self._list.configure(height=min(len(offers), _MOST_OFFERS))
-        self._list.selection_set(0)
-        reveal(self._list, offers)
-
-    def _drop_stale_offers(self, *_: object) -> None:
-        if self._offered and self._text.get("1.0", "insert") != self._offered_for:
-            self._offer(())
-
-    def _chosen(self) -> int:
-        return next((n for n in range(len(self._offered)) if self._list.selection_includes(n)), 0)
-
-    def _move(self, step: int, _: object) -> str | None:
-        if not self._offered:
-            return self._recall(-step)
-        index = (self._chosen() + step) % len(self._offered)
+    def _draw_offers(self, name: str, offers: tuple[str, ...], chosen: int) -> None:
+        lines = tuple(showable(f"  {each}") for each in offers)
+        if lines != self._list.get(0, "end"):
+            self._list.delete(0, "end")
+            self._list.insert("end", *lines)
+        self._list.configure(height=min(len(lines), _MOST_OFFERS))
         self._list.selection_clear(0, "end")
-        self._list.selection_set(index)
-        self._list.see(index)
-        return "break"
+        self._list.selection_set(chosen)
+        self._list.see(chosen)
+        reveal(self._list, lines)
 
-    def _recall(self, steps: int) -> str | None:
-        """Only once the cursor can go no further that way."""
-        text = self._text
-        edge = "1.0" if steps > 0 else "end-1c"
-        if text.compare("insert display linestart", "!=", f"{edge} display linestart"):
-            return None
+    def _press(self, key: str, _: object) -> str | None:
         self._report()
-        if not self.model.recall(steps):
-            return None
-        text.edit_modified(False)  # Or a recalled command would take the arrows for its list.
-        self._fit()
-        return "break"
-
-    def _escape(self, _: object) -> str | None:
-        if self._offered:
-            self._offer(())
-        elif self.model.state.can_stop:
-            self.model.cancel()
-        else:
-            return None
-        return "break"
+        edge = "1.0" if key == "up" else "end-1c"
+        is_at_edge = self._text.compare(
+            "insert display linestart", "==", f"{edge} display linestart"
+        )
+        return "break" if self._keys.press(key, is_at_edge=is_at_edge) else None
 
     def _break_line(self, _: object) -> str:
         self.tk.call("tk::TextInsert", self._text, "\n")
         return "break"
 
-    def _complete(self, *_: object) -> str:
-        self._drop_stale_offers()
-        if self._offered:
-            self._text.replace("1.0", "insert", showable(self._offered[self._chosen()].take()))
-            self._offer(())
-            self._text.focus_set()
-        return "break"
+    def _take(self, event: "tkinter.Event[tkinter.Listbox]") -> None:
+        self._report()
+        self._keys.take(self._list.index(f"@0,{event.y}"))
 
-    def _tab(self, _: object) -> str:
-        return self._complete() if self._offered else traverse(self._text, True)
-
-    def _enter(self, _: object) -> str:
-        if not self._offered or self._offered[self._chosen()].is_typed_out:
-            self._submit()
-            return "break"
-        return self._complete()
+    def _complete(self, text: str) -> None:
+        self._text.replace("1.0", "insert", showable(text))
+        self._text.focus_set()
 
     def _submit(self) -> None:
-        self._report()  # Tk tells of an edit only later.
+        self._report()
         self.model.send(self._draft)
 
     def _choose_files(self) -> None:

@@ -9,10 +9,12 @@ from reactivex.disposable import Disposable
 from typing_extensions import override
 
 from silo_state import QuestionField, SessionStore
-from silo_state._state.views.phrases import Translator
-from silo_state.chat import Action, Card, ChatModel, _words
-from silo_state.chat._cards.requests import feed_body
-from silo_state.chat._look import ClickGuard
+from silo_state.chat import (
+    Action,
+    Card,
+    ChatModel,
+    ClickGuard,
+)
 from silo_state.tk._attach import call_later, dispose_with, listen
 from silo_state.tk._page import Page
 from silo_state.tk._widgets import (
@@ -21,6 +23,7 @@ from silo_state.tk._widgets import (
     Flow,
     Scroller,
     colour_of,
+    entry,
     label,
     line_height,
     paint,
@@ -29,8 +32,11 @@ from silo_state.tk._widgets import (
     wrapping,
 )
 
+_MOST_LINES = 24
+_GAP = 6
 
-class Form(Scroller):
+
+class _Form(Scroller):
     def __init__(self, master: tkinter.Misc, fields: tuple[QuestionField, ...]) -> None:
         super().__init__(master, lines=12)
         self._readers = {field.name: self._add(field) for field in fields}
@@ -40,7 +46,7 @@ class Form(Scroller):
         return {name: read() for name, read in self._readers.items()}
 
     def _add(self, field: QuestionField) -> Callable[[], object]:
-        title, defaults = _words.field_title(field), _words.field_defaults(field)
+        title, defaults = Card.label_of(field), Card.defaults_of(field)
         if field.type == "boolean":
             ticked = self._choices({"on": title}, {"on"} if field.default else set(), "☐☑")
             self._describe(field.description)
@@ -59,13 +65,11 @@ class Form(Scroller):
             if is_many:
                 return lambda: [each for each in names if each in picked]
             return lambda: next(iter(picked), "")
-        entry = tkinter.Entry(self.inner, show="•" if field.secret else "", font="TkDefaultFont")
-        entry.configure(relief="flat", bd=4, highlightthickness=1, exportselection=not field.secret)
-        paint(entry, foreground="text", insertbackground="text")
-        paint(entry, highlightbackground="border", highlightcolor="link")
-        entry.insert(0, showable(", ".join(defaults)))
-        entry.pack(fill="x", padx=10, pady=(2, 6))
-        return entry.get
+        box = entry(self.inner)
+        box.configure(show="•" if field.secret else "", exportselection=not field.secret)
+        box.insert(0, showable(", ".join(defaults)))
+        box.pack(fill="x", padx=10, pady=(2, 6))
+        return box.get
 
     def _describe(self, text: str | None) -> None:
         if text:
@@ -91,10 +95,6 @@ class Form(Scroller):
         return picked
 
 
-_MOST_LINES = 24
-_GAP = 6
-
-
 class RequestArea(ChatWidget):
     """Permissions, questions, sign-in and failures, as cards. None takes the focus by itself."""
 
@@ -115,14 +115,14 @@ class RequestArea(ChatWidget):
                 self._shown.pop(key).destroy()
         for card in cards:
             if card.key not in self._shown:
-                self._shown[card.key] = _CardView(self._stack.inner, card, self._say)
+                self._shown[card.key] = _CardView(self._stack.inner, card, self.model)
                 self._stack.adopt(self._shown[card.key])
         self._stack.show([self._shown[card.key] for card in cards])
         self._announce()
         reveal(self._stack, cards)
 
     def _announce(self) -> None:
-        words = _words.requests_out_of_view(*self._stack.cards_outside(), self._say)
+        words = self.model.out_of_view("requests", *self._stack.cards_outside())
         self._notice.configure(text=words)
         reveal(self._notice, words and len(self._shown) > 1)
 
@@ -177,10 +177,10 @@ class _CardStack(Scroller):
 class _CardView(tkinter.Frame):
     """Its text and its form scroll and give up room, so that its buttons stay in sight."""
 
-    def __init__(self, master: tkinter.Misc, card: Card, say: Translator) -> None:
+    def __init__(self, master: tkinter.Misc, card: Card, model: ChatModel) -> None:
         super().__init__(master, highlightthickness=1, pady=8)
         self.card = card
-        self._say = say
+        self._model, say = model, model.say
         outline = colour_of(card.mark.styles, "border")
         paint(self, highlightbackground=outline, highlightcolor=outline)
         heading = paint(tkinter.Frame(self))
@@ -194,10 +194,11 @@ class _CardView(tkinter.Frame):
         self._notice = label(self, "", "yellow")
         if card.text or card.detail:
             self._page = Page(self, say, most_lines=5 if card.fields else 11, margin=10)
-            feed_body(card, self._page.apply, partial(call_later, self))
+            body = model.paced_body(card, partial(call_later, self))
+            dispose_with(self, body.subscribe(self._page.apply))
             self._add_scrolling(self._page, row=1)
         if card.fields:
-            self._form = Form(self, card.fields)
+            self._form = _Form(self, card.fields)
             self._add_scrolling(self._form, row=2)
         self._notice.grid(row=3, sticky="ew", padx=10)
         self._notice.grid_remove()
@@ -217,7 +218,7 @@ class _CardView(tkinter.Frame):
         spare = sum(max(0, height - 2 * line_height(self)) for height in heights)
         return self.winfo_reqheight() - spare
 
-    def _add_scrolling(self, part: Page | Form, row: int) -> None:
+    def _add_scrolling(self, part: Page | _Form, row: int) -> None:
         part.grid(row=row, sticky="nsew")
         part.on_scrolled = self._announce
         self.rowconfigure(row, weight=1, minsize=line_height(self) + 4)
@@ -227,7 +228,7 @@ class _CardView(tkinter.Frame):
         if self._form:  # It has no lines to count, so it is measured in them.
             over, under = (ceil(each / line_height(self)) for each in self._form.pixels_outside())
             above, below = above + over, below + under
-        self._notice.configure(text=_words.lines_out_of_view(above, below, self._say))
+        self._notice.configure(text=self._model.out_of_view("lines", above, below))
         reveal(self._notice, above or below)
 
 

@@ -1,13 +1,13 @@
-"""`TranscriptView`."""
+"""The transcript: the session's page, or a worker's with the way back."""
 
 import tkinter
-from collections.abc import Sequence
 from functools import partial
 
-from typing_extensions import override
-
 from silo_state import SessionStore
-from silo_state.chat import Action, ChatModel, Splice
+from silo_state.chat import (
+    Action,
+    ChatModel,
+)
 from silo_state.tk._attach import call_later, dispose_with
 from silo_state.tk._page import Page
 from silo_state.tk._widgets import Button, ChatWidget, reveal
@@ -26,14 +26,14 @@ class TranscriptView(ChatWidget):
         self._back.grid(row=0, sticky="w", padx=6, pady=(4, 0))
         # The session's page is only hidden behind a worker's, and so keeps the reader's place.
         self._session_page = self._add_page(None)
-        self._worker_page: _ZoomedPage | None = None
+        self._worker_page: Page | None = None
         self.rowconfigure(1, weight=1)
         self._watch(self._draw_back, "back")
         self._watch(self._turn_to, "subagent_id")
         self._watch(lambda _: self._session_page.scroll_to_end(), "sent_count")
 
-    def _add_page(self, subagent_id: str | None) -> "_ZoomedPage":
-        page = _ZoomedPage(self, self._say)
+    def _add_page(self, subagent_id: str | None) -> Page:
+        page = Page(self, self._say)
         page.grid(row=1, sticky="nsew")
         splices = self.model.paced_paragraphs(partial(call_later, page), subagent_id)
         dispose_with(page, splices.subscribe(page.apply))
@@ -41,7 +41,7 @@ class TranscriptView(ChatWidget):
 
     def _turn_to(self, subagent_id: str | None) -> None:
         had_focus = str(self.tk.call("focus")).startswith(f"{self}.")
-        zoom = (self._worker_page or self._session_page).zoom
+        zoom = (self._worker_page or self._session_page).looks.zoom
         if self._worker_page:
             # A click in it may be what brought us here, and Tk has yet to finish with that.
             self._worker_page.grid_remove()
@@ -49,34 +49,11 @@ class TranscriptView(ChatWidget):
         self._worker_page = None if subagent_id is None else self._add_page(subagent_id)
         reveal(self._session_page, subagent_id is None)
         page = self._worker_page or self._session_page
-        page.zoom = zoom
+        page.zoom_to(zoom)
         if had_focus:  # Or the keys would go on to a page that is hidden.
-            parts = page.winfo_children()
-            next(each for each in parts if isinstance(each, tkinter.Text)).focus_set()
+            page.focus_set()
 
     def _draw_back(self, back: Action | None) -> None:
         if back:
             self._back.show(Action(f"← {back.label}", back.run), "flat")
         reveal(self._back, back)
-
-
-class _ZoomedPage(Page):
-    _last_found = 0
-
-    @override
-    def apply(self, splices: Sequence[Splice]) -> None:
-        super().apply(splices)
-        found = max((each.found for splice in splices for each in splice.paragraphs), default=0)
-        if found > self._last_found and (index := self._looks.match_index()):
-            self._last_found = found
-            self._follow(False)
-            self._text.see(index)
-
-    @property
-    def zoom(self) -> float:
-        return self._looks.zoom
-
-    @zoom.setter
-    def zoom(self, zoom: float) -> None:
-        if zoom != self.zoom:
-            self._zoom_to(zoom)

@@ -11,15 +11,15 @@ from math import ceil
 from operator import attrgetter
 from typing import NamedTuple
 
-from silo_state._state.views.phrases import Translator
-from silo_state.chat import Action, Paragraph, Span, Splice
-from silo_state.chat._text.legible import GOES_ON
+from silo_state.chat import (
+    Action,
+    Paragraph,
+    Span,
+    Splice,
+    Translator,
+)
 from silo_state.tk._formats import CODE_KINDS, GROUNDS, Block, Columns, Letters, Looks
 from silo_state.tk._widgets import showable
-
-# A paragraph as runs of tagged text. What is tagged `aside` is drawn, but never copied. `joint`
-# says that a line goes on from the last.
-
 
 _STYLES = {"heading": ("bold",), "note": ("dim",), "code_header": ("dim",), "error": ("red",)}
 _STYLES |= dict.fromkeys(CODE_KINDS, ("code",))
@@ -27,38 +27,43 @@ _SCALES = {1: 1.4, 2: 1.2, 3: 1.1}
 _DEEPEST = 8
 _LONGEST_LINE = 3000
 _LONGEST_MEASURED = 500
+_MOST_PIXELS = 16_000_000
+_THUMBNAIL = (240, 160)
+_TALLEST_PICTURE = 720
 
 
-class Run(NamedTuple):
+class _Run(NamedTuple):
     text: str
     tags: tuple[str, ...]
     action: Action | None = None
 
 
-class TableLayout(NamedTuple):
+class _TableLayout(NamedTuple):
     columns: Columns
     least_width: int
     """In less room than this the table is stacked."""
 
 
-class Typesetter:
+class _Typesetter:
+    """What is tagged `aside` is drawn but never copied. A `joint` goes on from the last line."""
+
     def __init__(self, looks: Looks) -> None:
         self._looks = looks
         self.width = 320
 
-    def runs(self, paragraph: Paragraph, layout: TableLayout | None = None) -> list[Run]:
+    def runs(self, paragraph: Paragraph, layout: _TableLayout | None = None) -> list[_Run]:
         """They end with a line break."""
         gap = []
         if paragraph.gap:
-            gap = [Run("\n", ("gap",))]
+            gap = [_Run("\n", ("gap",))]
             if paragraph.kind in ("user", "heading"):
-                gap.append(Run("\n", ("gap", "aside")))
+                gap.append(_Run("\n", ("gap", "aside")))
         if paragraph.kind == "rule":
-            return [*gap, Run("\n", ("rule",))]
+            return [*gap, _Run("\n", ("rule",))]
         body = self._table(paragraph, layout) if layout else self._line(paragraph)
         return [*gap, *_in_short_lines(body)]
 
-    def lay_out(self, table: Paragraph) -> TableLayout:
+    def lay_out(self, table: Paragraph) -> _TableLayout:
         """In columns, of which the last may wrap; or, with no room for that, a line for a cell."""
         step = self._looks.step
         widths = [0] * max(1, *map(len, table.cells))
@@ -70,10 +75,10 @@ class Typesetter:
         starts = tuple(accumulate(widths[:-1], initial=left))
         least_width = starts[-1] + min(widths[-1], 9 * step)
         if least_width <= self.width:
-            return TableLayout(Columns(starts, starts[-1]), least_width)
-        return TableLayout(Columns((left,), left + step), least_width)
+            return _TableLayout(Columns(starts, starts[-1]), least_width)
+        return _TableLayout(Columns((left,), left + step), least_width)
 
-    def _line(self, paragraph: Paragraph) -> list[Run]:
+    def _line(self, paragraph: Paragraph) -> list[_Run]:
         kind, tag = paragraph.kind, self._looks.tag
         styles: tuple[str, ...] = _STYLES.get(kind, ())
         if paragraph.quote:
@@ -88,15 +93,15 @@ class Typesetter:
         runs = []
         if marker:
             aside = () if paragraph.marker and kind != "row" else ("aside",)
-            runs.append(Run(marker + "\t", (*tags, tag(Letters(("dim",))), *aside)))
+            runs.append(_Run(marker + "\t", (*tags, tag(Letters(("dim",))), *aside)))
         scale = _SCALES.get(paragraph.level, 1) if kind == "heading" else 1
         spans = paragraph.spans
-        if spans[:1] == (GOES_ON,):
+        if paragraph.continues:
             runs += self._spans(spans[:1], (*tags, "aside", "joint"), styles)
             spans = spans[1:]
         runs += self._spans(spans, tags, styles, scale, has_ground=kind in GROUNDS)
-        runs.append(Run("\n", (*tags, tag(Letters(styles, scale)))))
-        padding = [Run("\n", (*tags, "gap", "aside"))] if kind in ("user", "error") else []
+        runs.append(_Run("\n", (*tags, tag(Letters(styles, scale)))))
+        padding = [_Run("\n", (*tags, "gap", "aside"))] if kind in ("user", "error") else []
         return padding + runs + padding
 
     def _spans(
@@ -107,21 +112,21 @@ class Typesetter:
         scale: float = 1,
         *,
         has_ground: bool = False,
-    ) -> Iterator[Run]:
+    ) -> Iterator[_Run]:
         last = None
         for span in spans:
             if not span.text:
                 continue
             if last and span.action and span.action is not last:
-                yield Run(" ", block)  # Each action is found by its own range of the tag.
+                yield _Run(" ", block)  # Each action is found by its own range of the tag.
             last = span.action
             is_boxed = "code" in span.styles and not has_ground
             tags = (*block, self._looks.tag(Letters(span.styles + styles, scale, is_boxed)))
             if last:
                 tags += ("action",) if last.copies is None else ("action", "aside")
-            yield Run(showable(span.text), tags, last)
+            yield _Run(showable(span.text), tags, last)
 
-    def _table(self, table: Paragraph, layout: TableLayout) -> Iterator[Run]:
+    def _table(self, table: Paragraph, layout: _TableLayout) -> Iterator[_Run]:
         block = (self._looks.tag(layout.columns),)
         plain = (*block, self._looks.tag(Letters()))
         heading, *rows = table.cells
@@ -134,12 +139,12 @@ class Typesetter:
                 for run in self._spans(cell, block, ("bold",) if is_heading else ()):
                     # A cell's further lines go on under its first.
                     under = "\n" + "\t" * column if fits else "\n"
-                    yield Run(run.text.replace("\n", under), run.tags, run.action)
-                yield Run("\t" if fits and column < len(row) - 1 else "\n", plain)
+                    yield _Run(run.text.replace("\n", under), run.tags, run.action)
+                yield _Run("\t" if fits and column < len(row) - 1 else "\n", plain)
             if fits:
-                yield Run("\n", ("rule" if is_heading else "faint", "aside"))
+                yield _Run("\n", ("rule" if is_heading else "faint", "aside"))
             else:
-                yield Run("\n", ("rule",))
+                yield _Run("\n", ("rule",))
 
     def _measure(self, cell: Iterable[Span], styles: tuple[str, ...]) -> int:
         """The width of its widest line."""
@@ -170,7 +175,7 @@ def _is_aside(paragraph: Paragraph) -> bool:
     return paragraph.kind == "code_header" or all(actions)
 
 
-def _in_short_lines(runs: Iterable[Run]) -> Iterator[Run]:
+def _in_short_lines(runs: Iterable[_Run]) -> Iterator[_Run]:
     """To show any part of a line Tk lays out all before it, so a very long one is broken."""
     room = _LONGEST_LINE
     for run in runs:
@@ -182,14 +187,11 @@ def _in_short_lines(runs: Iterable[Run]) -> Iterator[Run]:
             else:
                 ending = text.rfind(" ", max(start, stop - 80), stop) + 1 or stop
                 yield run._replace(text=text[start:ending])
-                yield Run("\n", (*run.tags, "aside"), run.action)
+                yield _Run("\n", (*run.tags, "aside"), run.action)
             start, room = ending, _LONGEST_LINE
         yield run._replace(text=text[start:]) if start else run
         _, newline, tail = text[start:].rpartition("\n")
         room = (_LONGEST_LINE if newline else room) - len(tail)
-
-
-_MOST_PIXELS = 16_000_000
 
 
 def picture(master: tkinter.Misc, data: bytes, room: tuple[int, int]) -> tkinter.PhotoImage | None:
@@ -204,23 +206,18 @@ def picture(master: tkinter.Misc, data: bytes, room: tuple[int, int]) -> tkinter
     return None
 
 
-# The paragraphs in a read-only `Text`, changed a splice at a time. Positions are worked out in
-# whole lines only, since Tcl and Python count characters differently.
-
-
-_THUMBNAIL = (240, 160)
-_TALLEST_PICTURE = 720
-
-
 class _Drawn(NamedTuple):
     paragraph: Paragraph
     actions: list[Action]
-    layout: TableLayout | None = None
+    layout: _TableLayout | None = None
     picture: tkinter.PhotoImage | None = None  # Tk drops an image that Python does not hold.
 
 
 class Contents:
-    """A click on a picture asks for it to be drawn again, through `redraw`."""
+    """It counts whole lines only, since Tcl and Python count characters differently.
+
+    A click on a picture asks for it to be drawn again, through `redraw`.
+    """
 
     def __init__(
         self,
@@ -231,7 +228,7 @@ class Contents:
     ) -> None:
         self._say = say
         self._text, self._looks, self._redraw = text, looks, redraw
-        self._typesetter = Typesetter(looks)
+        self._typesetter = _Typesetter(looks)
         self._drawn: list[_Drawn] = []
         self._line_counts: list[int] = []
         self._enlarged: set[bytes] = set()
@@ -344,7 +341,7 @@ class Contents:
                     text.tag_add(tag, at)
         return new, counts
 
-    def _set(self, paragraph: Paragraph) -> tuple[_Drawn, list[Run]]:
+    def _set(self, paragraph: Paragraph) -> tuple[_Drawn, list[_Run]]:
         typesetter, data = self._typesetter, paragraph.image
         if data and (shown := picture(self._text, data, self._room_for(paragraph))):
             runs = typesetter.runs(Paragraph(gap=paragraph.gap, indent=paragraph.indent))

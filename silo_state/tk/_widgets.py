@@ -13,26 +13,41 @@ from reactivex import operators
 from reactivex.disposable import Disposable
 
 from silo_state import SessionStore
-from silo_state.chat import Action, ChatModel, ChatState
-from silo_state.chat._look import Rgb, colours
-from silo_state.chat._model import translator_of
+from silo_state.chat import (
+    Action,
+    ChatModel,
+    ChatState,
+    colours,
+)
 from silo_state.tk._attach import attach, dispose_with
 
 W = TypeVar("W", bound=tkinter.Misc)
 
 _roles: WeakKeyDictionary[tkinter.Misc, dict[str, str]] = WeakKeyDictionary()
 _UNSHOWABLE = re.compile("[\0\ud800-\udfff]")
+# A frame of this name is never shown. Its bindings are those of all the keys in its master.
+PANEL_KEYS = "silo_state_keys"
+_READING = "<Up> <Down> <Left> <Right> <Prior> <Next> <Home> <End> <<SelectAll>>"
+_WRITING = "<BackSpace> <Delete> <<Copy>> <<Cut>> <<Paste>> <<Undo>> <<Redo>>"
+# A button's text, its ground, its ground under the pointer, and its outline.
+_LOOKS = {
+    "plain": ("text", "background", "border", "border"),
+    "primary": ("background", "accent", "accent", "accent"),
+    "flat": ("dim", "background", "surface", "background"),
+    "choice": ("text", "background", "surface", "background"),
+    "disabled": ("dim", "surface", "surface", "surface"),
+}
 
 
 def palette(widget: tkinter.Misc) -> dict[str, str]:
     """From `tk_setPalette` if the app has called that, and else from its ttk theme."""
     root, style = widget.nametowidget("."), ttk.Style(widget)
 
-    def rgb(name: object) -> Rgb:
+    def rgb(name: object) -> tuple[int, int, int]:
         red, green, blue = widget.winfo_rgb(str(name))
         return red >> 8, green >> 8, blue >> 8
 
-    def is_light(colour: Rgb) -> bool:
+    def is_light(colour: tuple[int, int, int]) -> bool:
         return sum(colour) > 384
 
     chosen = root.option_get("background", "Background")
@@ -100,29 +115,46 @@ def showable(text: str) -> str:
 class ChatWidget(tkinter.Frame):
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master)
-        self.model: ChatModel = source if isinstance(source, ChatModel) else ChatModel(source)
+        self.model: ChatModel = ChatModel.of(source)
         """The model that it draws: the one that it was given, or its own for a store."""
-        self._say = translator_of(self.model)
+        self._say = self.model.say
         if self.model is not source:
             dispose_with(self, Disposable(self.model.dispose))
         attach(self.model.store, self)
         paint(self).columnconfigure(0, weight=1)
 
-    def _watch(self, draw: Callable[[Any], None], *names: str) -> None:
+    def _watch(self, draw: Callable[[Any], Any], *names: str) -> None:
         """Call `draw` with those fields of the state, now and when they change."""
         read: Callable[[ChatState], object] = attrgetter(*names)
         values = operators.map(read)(self.model.on_state_changed)
         dispose_with(self, values.pipe(operators.distinct_until_changed()).subscribe(draw))
 
 
-# A button's text, its ground, its ground under the pointer, and its outline.
-_LOOKS = {
-    "plain": ("text", "background", "border", "border"),
-    "primary": ("background", "accent", "accent", "accent"),
-    "flat": ("dim", "background", "surface", "background"),
-    "choice": ("text", "background", "surface", "background"),
-    "disabled": ("dim", "surface", "surface", "surface"),
-}
+def keep_keys(widget: tkinter.Misc) -> None:
+    """The panel's keys act before the widget's, and neither kind goes on to the app's window."""
+    own, kind, *outer = widget.bindtags()
+    holder: tkinter.Misc | None = widget
+    while holder and PANEL_KEYS not in holder.children:
+        holder = holder.master
+    panel = [str(holder.children[PANEL_KEYS])] if holder else []
+    kept = []
+    if isinstance(widget, tkinter.Text | tkinter.Entry | tkinter.Listbox):
+        kept = ["SiloStateReading"]
+        for sequence in _READING.split():
+            widget.bind_class("SiloStateReading", sequence, "break")
+    if isinstance(widget, tkinter.Text | tkinter.Entry) and widget["state"] == "normal":
+        kept.append("SiloStateWriting")
+        bind = partial(widget.bind_class, "SiloStateWriting")
+        for sequence in _WRITING.split():
+            bind(sequence, "break")
+        bind("<Key>", "if {[string is print -strict %A]} break")
+        for modifier in (command_key(widget), "Control", "Alt"):
+            bind(f"<{modifier}-Key>", "# A shortcut, and no letter.")
+    widget.bindtags((*panel, own, kind, *kept, *outer))
+
+
+def command_key(widget: tkinter.Misc) -> str:
+    return "Command" if widget.tk.call("tk", "windowingsystem") == "aqua" else "Control"
 
 
 def perform(widget: tkinter.Misc, action: Action) -> None:
@@ -138,6 +170,22 @@ def label(
     made = tkinter.Label(master, text=showable(text), anchor="w", justify="left", padx=0, bd=0)
     made.configure(font=font(made, *styles))
     return paint(made, foreground=colour)
+
+
+def entry(master: tkinter.Misc) -> tkinter.Entry:
+    made = tkinter.Entry(master, font="TkDefaultFont", relief="flat", bd=3, highlightthickness=1)
+    keep_keys(made)
+    paint(made, foreground="text", insertbackground="text", highlightbackground="border")
+    return paint(
+        made, highlightcolor="link", selectbackground="link", selectforeground="background"
+    )
+
+
+def listbox(master: tkinter.Misc) -> tkinter.Listbox:
+    made = tkinter.Listbox(master, font="TkDefaultFont", activestyle="none", bd=0)
+    made.configure(takefocus=False, exportselection=False, selectborderwidth=0)
+    paint(made, foreground="text", selectforeground="text", selectbackground="user")
+    return paint(made, highlightbackground="border", highlightcolor="border")
 
 
 def wrapping(made: tkinter.Label) -> tkinter.Label:
@@ -189,6 +237,7 @@ class Button(tkinter.Label):
         self.bind("<ButtonRelease-1>", self._released)
         self.bind("<space>", self.invoke)
         self.bind("<Return>", self.invoke)
+        keep_keys(self)
 
     def show(self, action: Action, look: str = "") -> None:
         self._action, self._look = action, look or ("primary" if action.is_primary else "plain")
@@ -218,10 +267,6 @@ class Button(tkinter.Label):
     def _released(self, event: "tkinter.Event[tkinter.Label]") -> None:
         if 0 <= event.x < self.winfo_width() and 0 <= event.y < self.winfo_height():
             self.invoke()
-
-
-def button(master: tkinter.Misc, text: str, run: Callable[[], object], look: str = "") -> Button:
-    return Button(master, Action(text, run), look)
 
 
 class Flow(tkinter.Frame):

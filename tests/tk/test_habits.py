@@ -53,7 +53,7 @@ def test_workers_page_shares_the_zoom(window, fake_agent):
     fake_agent.start_worker("scan")
     window.transcript.event_generate("<Control-MouseWheel>", delta=120)
     window.click("Transcript")
-    assert window.transcript.master.zoom == 1.1
+    assert window.transcript.master.looks.zoom == 1.1
 
 
 def test_click_on_the_boxs_edge_focuses_it(window):

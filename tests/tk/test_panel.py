@@ -22,10 +22,9 @@ PARTS = ["TranscriptView", "OptionBar", "PlanList", "WorkerList", "RequestArea",
 
 def pick(window, control, position):
     window.press(control)
-    [menu] = window.shown(tkinter.Menu)
-    window.focus(menu)
-    menu.activate(position)
-    menu.event_generate("<Return>")
+    [choices] = window.shown(tkinter.Listbox)
+    window.focus(choices)
+    window.keys(*["Down"] * position, "Return")
 
 
 def test_enter_sends_and_shift_enter_breaks_the_line(window, fake_agent, silo_store):
@@ -135,10 +134,10 @@ def test_form_keeps_what_is_typed_and_gives_each_field_its_type(window, fake_age
 
 
 def test_secret_is_masked(tk_user):
-    from silo_state.tk._requests import Form
+    from silo_state.tk._requests import _Form
     from tests.toolkits.tk_user import find
 
-    form = Form(tk_user.window(), (QuestionField(name="key", secret=True),))
+    form = _Form(tk_user.window(), (QuestionField(name="key", secret=True),))
     assert [each["show"] for each in find(form, tkinter.Entry)] == ["•"]
 
 
