@@ -30,11 +30,7 @@ def attach(store: SessionStore | Connection) -> DisposableBase:
     Off the store's thread it raises `UsageError`. Attachments to one connection are counted, and
     the last to end stops the pumping.
     """
-    return (store if isinstance(store, Connection) else store.connection).attach(_Alarm)
-
-
-def stand_by(store: SessionStore) -> DisposableBase:
-    return store.connection.attach(_Alarm, is_standby=True)
+    return (store if isinstance(store, Connection) else store.connection).attach(Alarm)
 
 
 def call_later(owner: QtCore.QObject, callback: Callable[[], None]) -> None:
@@ -46,7 +42,7 @@ def call_later(owner: QtCore.QObject, callback: Callable[[], None]) -> None:
     timer.start(0)
 
 
-class _Alarm(QtCore.QObject):
+class Alarm(QtCore.QObject):
     """A binding may delete it along with the application; using it then is a `RuntimeError`."""
 
     _rang = QtCore.Signal()
@@ -141,7 +137,8 @@ def bind_option(
         binding.dispose()
         QObject.disconnect(hook)
 
-    return dispose_with(combo, CompositeDisposable(Disposable(unbind), stand_by(store)))
+    pumping = store.connection.attach(Alarm, is_standby=True)
+    return dispose_with(combo, CompositeDisposable(Disposable(unbind), pumping))
 
 
 def plain_tooltip(text: str | None) -> str | None:

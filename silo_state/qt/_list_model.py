@@ -29,7 +29,7 @@ from silo_state import (
 from silo_state.chat import (
     changed_workers,
 )
-from silo_state.qt._attach import dispose_with, plain_tooltip, stand_by
+from silo_state.qt._attach import Alarm, dispose_with, plain_tooltip
 
 _ROOT = QModelIndex()
 
@@ -69,7 +69,7 @@ class TranscriptModel(QAbstractListModel):
         )
         dispose_with(self, store.on_delegations_changed.subscribe(self._workers_changed))
         dispose_with(self, changes.subscribe(self._rows_changed))
-        dispose_with(self, stand_by(store))
+        dispose_with(self, store.connection.attach(Alarm, is_standby=True))
 
     @override
     def rowCount(self, parent: QModelIndex | QPersistentModelIndex = _ROOT) -> int:

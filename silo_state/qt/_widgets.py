@@ -25,6 +25,7 @@ from qtpy.QtWidgets import (
     QLabel,
     QLayout,
     QLayoutItem,
+    QLineEdit,
     QPushButton,
     QScrollArea,
     QSizePolicy,
@@ -282,13 +283,15 @@ class ChatWidget(QWidget):
         return super().event(event)
 
     def _uses(self, event: QKeyEvent) -> bool:
-        """Qt's editors claim their keys themselves, but its other widgets do not."""
+        """Qt's widgets claim only the keys that edit text."""
         focused, key = self.focusWidget(), event.key()
         if isinstance(focused, QTextBrowser):
             if event.matches(QKeySequence.StandardKey.Copy) or key in ENTER:
                 return focused.textCursor().hasSelection()
-            if event.matches(QKeySequence.StandardKey.SelectAll):
+            if event.matches(QKeySequence.StandardKey.SelectAll) or key == Qt.Key.Key_Tab:
                 return True
+        if key in ENTER:
+            return isinstance(focused, QLineEdit)
         if event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier:
             return False
         if key == Qt.Key.Key_Space:

@@ -139,8 +139,7 @@ class _ChoiceList(tkinter.Toplevel):
         if y + height > self.winfo_vrootheight():
             y = max(0, button.winfo_rooty() - height)
         self.geometry(f"{width}x{height}+{min(x, self.winfo_vrootwidth() - width)}+{y}")
-        lines.bind("<Map>", lambda _: self.tk.call("ttk::globalGrab", self))
-        self.bind("<FocusIn>", lambda _: lines.focus_set())
+        lines.bind("<Map>", self._grab)
         lines.bind("<Motion>", lambda event: self._choose(lines.index(f"@0,{event.y}")))
         for sequence in ("<ButtonRelease-1>", "<Return>", "<KP_Enter>", "<space>"):
             lines.bind(sequence, self._pick)
@@ -148,6 +147,10 @@ class _ChoiceList(tkinter.Toplevel):
             lines.bind(sequence, self._close)
         # Under the grab, a press anywhere else comes to the window itself.
         self.bind("<Button>", lambda event: self._close() if event.widget is self else None)
+
+    def _grab(self, _: object) -> None:
+        self.tk.call("ttk::globalGrab", self)
+        self._list.focus_force()
 
     def _choose(self, index: int) -> None:
         self._list.selection_clear(0, "end")

@@ -4,6 +4,7 @@ import pytest
 
 from silo_state import QuestionField
 from silo_state.chat import ChatModel
+from tests.support.views import select
 from tests.tk.test_loop import commands
 from tests.toolkits.fixtures import MODE
 
@@ -233,3 +234,26 @@ def test_transcript_alone_has_a_way_back_from_a_worker(open_window, fake_agent, 
     window.press("Back")
     window.wait_until(lambda: window.view.model.state.back is None)
     window.sees("scan")
+
+
+def test_hundreds_of_choices_fit_the_screen_and_scroll(window, fake_agent):
+    fake_agent.offer_options(select("model", *(f"m{number}" for number in range(400))))
+    window.press("m0")
+    [choices] = window.shown(tkinter.Listbox)
+    assert choices.winfo_rooty() + choices.winfo_height() <= choices.winfo_screenheight()
+    window.wait_until(lambda: window.top.focus_get() is choices)
+    window.keys("Control-End")
+    assert choices.yview()[1] == 1
+    window.keys("Return")
+    window.sees("m399")
+
+
+def test_list_of_choices_closes_with_no_pick_and_gives_back_the_apps_grab(window, fake_agent):
+    fake_agent.offer_options(MODE)
+    window.top.grab_set()
+    window.press("Mode: Ask")
+    [choices] = window.shown(tkinter.Listbox)
+    choices.master.event_generate("<Button-1>", x=-20, y=-20)
+    assert window.shown(tkinter.Listbox) == []
+    assert window.top.grab_current() is window.top
+    assert fake_agent.sent_params("session/set_config_option") == []
