@@ -5,7 +5,7 @@ from base64 import b64decode, b64encode
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeAlias
 
 from attrs import Factory, define, evolve
 
@@ -13,11 +13,13 @@ from silo_state._acp import updates
 from silo_state._acp.calls import INITIALIZE, OPENINGS, RENAME
 from silo_state._acp.fields import Fields, Object
 from silo_state._acp.jsonrpc import failure_in, serialise
-from silo_state._acp.rewriting import Path, put
 from silo_state._state.errors import Failure, sign_in_verdict
 from silo_state._state.frozen import dig, dig_text
-from silo_state._state.secrets import Secrets, marked
+from silo_state._state.secrets import Secrets, marked, spans_after
 
+_Path: TypeAlias = tuple[str | int, ...]
+
+_STANDARD_GROUPS = ("session", "fs", "terminal", "auth", "providers", "mcp")
 _KEPT_WHOLE = (
     INITIALIZE,
     "session/prompt",
@@ -28,17 +30,24 @@ _KEPT_WHOLE = (
     RENAME,
 )
 
+# The members that are compared or sent back to the agent, and so are no prose.
+_ID_ENDINGS = ("Id", "Ids", "ID", "_id")
+_IDENTIFIERS = {
+    *("id", "value", "currentValue", "group", "category", "cwd", "additionalDirectories"),
+    *("method", "sessionUpdate", "event", "type", "kind", "status", "state", "stopReason"),
+}
+# Inside these, the protocol gives a member's name no meaning.
+_FREE_FORM = {"error", "rawInput", "rawOutput", "env", "headers", "input", "args", "toolResponse"}
+# The members that a later line may continue, and those that tell one stream from another.
+_STREAMED = ("text", "data", "output")
+_STREAM_IDS = ("sessionId", "messageId", "compactionId", "toolCallId")
+_NAMING = ("sessionUpdate", *_STREAM_IDS)
+_MOST_STREAMS = 1000
+
 
 def is_for_extensions(method: str, params: Object) -> bool:
     """Whether it is a vendor's call about a session, which is kept whole for an extension."""
-    is_standard = method.partition("/")[0] in (
-        "session",
-        "fs",
-        "terminal",
-        "auth",
-        "providers",
-        "mcp",
-    )
+    is_standard = method.partition("/")[0] in _STANDARD_GROUPS
     return not is_standard and dig_text(params, "sessionId") is not None
 
 
@@ -92,20 +101,6 @@ def _only(value: object, *keys: str) -> Object:
     return {key: value[key] for key in keys if key in value} if isinstance(value, dict) else {}
 
 
-# The members that are compared or sent back to the agent, and so are no prose.
-_ID_ENDINGS = ("Id", "Ids", "ID", "_id")
-_IDENTIFIERS = {
-    *("id", "value", "currentValue", "group", "category", "cwd", "additionalDirectories"),
-    *("method", "sessionUpdate", "event", "type", "kind", "status", "state", "stopReason"),
-}
-# Inside these, the protocol gives a member's name no meaning.
-_FREE_FORM = {"error", "rawInput", "rawOutput", "env", "headers", "input", "toolResponse"}
-# The members that a later line may continue, and those that tell one stream from another.
-_STREAMED = ("text", "data", "output")
-_NAMING = ("sessionId", "sessionUpdate", "messageId", "compactionId", "toolCallId")
-_MOST_STREAMS = 1000
-
-
 def secrets_of_servers(servers: Iterable[Object]) -> Secrets:
     """A server that the app gave as a dictionary may have any shape."""
     secrets = Secrets()
@@ -146,13 +141,13 @@ class _Piece:
     """The text that one line adds to a stream, as it is stored."""
 
     text: str
-    path: Path
+    path: _Path
     is_base64: bool
     stored: StoredLine = Factory(lambda: StoredLine(b"", {}))
 
     def put_in(self, line: Object) -> Object:
         text = b64encode(self.text.encode("latin-1")).decode() if self.is_base64 else self.text
-        return put(line, self.path, text)
+        return dict(_put(line, self.path, text))
 
 
 @define
@@ -180,9 +175,11 @@ class LineHider:
             return stored
         update = dig(line, "message", "params", "update")
         if secrets.may_be_in(stored.data.decode()):
-            # A call's input or output may be sent whole each time that it grows.
-            hide = secrets.hide_in_excerpt if dig(update, "toolCallId") else secrets.hide
-            stored.line = _hidden(line, hide)
+            # A title may be cut short, and a call's input or output sent whole as it grows.
+            is_cut = dig(update, "toolCallId") or dig(update, "title")
+            hide = secrets.hide_in_excerpt if is_cut else secrets.hide
+            if (hidden := _hidden(line, hide)) != line:
+                stored.line = hidden
         lineage = updates.lineage(update) if isinstance(update, dict) else None
         for name, piece in _pieces_in(line, (), {}):
             piece.stored, sent = stored, piece.text
@@ -200,13 +197,12 @@ class LineHider:
         return stream
 
     def _continue(self, stream: _Stream, piece: _Piece) -> None:
-        text, known = stream.ending + piece.text, len(stream.ending)
-        spans = [(start - known, end - known) for start, end in self._secrets.spans(text)]
-        spans = [(start, end) for start, end in spans if end > 0]
+        text = stream.ending + piece.text
+        spans = spans_after(len(stream.ending), self._secrets.spans(text))
         if spans:
             self._take_back(stream, min(stream.in_clear, -spans[0][0]))
             stream.in_clear = len(piece.text) - spans[-1][1]
-            piece.text = marked(piece.text, [(max(start, 0), end) for start, end in spans])
+            piece.text = marked(piece.text, spans)
         else:
             stream.in_clear += len(piece.text)
         stream.ending = text[-self._secrets.longest :]
@@ -227,14 +223,18 @@ class LineHider:
             self.amended.append(stored)
 
 
-def _pieces_in(holder: Object, path: Path, names: Object) -> Iterator[tuple[Hashable, _Piece]]:
-    """A list is never continued, so only objects are searched."""
+def _pieces_in(holder: Object, path: _Path, names: Object) -> Iterator[tuple[Hashable, _Piece]]:
+    """Of lists, only the blocks of a whole message continue each other."""
     names = names | {key: holder[key] for key in _NAMING if type(holder.get(key)) is str}
     if terminal := dig_text(holder, "terminalId") or dig_text(holder, "terminal_id"):
         names["terminal"] = terminal
     for key, member in holder.items():
         if type(member) is dict and key not in _FREE_FORM:
             yield from _pieces_in(member, (*path, key), names)
+        elif key == "content" and type(member) is list and "messageId" in holder:
+            for index, block in enumerate(member):
+                if type(block) is dict:
+                    yield from _pieces_in(block, (*path, key, index), names)
         elif key in _STREAMED and type(member) is str and "mimeType" not in holder:
             piece = _Piece(member, (*path, key), is_base64=False)
             if key == "data" and names.get("sessionUpdate", "").startswith("terminal_"):
@@ -244,7 +244,15 @@ def _pieces_in(holder: Object, path: Path, names: Object) -> Iterator[tuple[Hash
             if "terminal" in names:
                 yield (names.get("sessionId"), names["terminal"]), piece
             else:
-                yield (*map(names.get, _NAMING), path), piece
+                kind = names.get("sessionUpdate", "").removesuffix("_chunk")
+                place = (step for step in path if type(step) is str)
+                yield (kind, *map(names.get, _STREAM_IDS), *place), piece
+
+
+def _put(holder: Any, path: _Path, value: str) -> Any:
+    copy = holder.copy()
+    copy[path[0]] = _put(holder[path[0]], path[1:], value) if path[1:] else value
+    return copy
 
 
 def _hidden(value: Any, hide: Callable[[str], str], *, is_free_form: bool = False) -> Any:

@@ -8,12 +8,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Self
-from urllib.parse import quote, unquote
+from urllib.parse import quote_plus, unquote
 
 from attrs import evolve
 
 from silo_state._state.frozen import FrozenDict
 from silo_state._state.persistent import Rope, Series, to_series
+from silo_state._state.rows import Message, TextBlock
 from silo_state._state.value import Value, public_fields, replace
 
 MARK = "[key]"
@@ -30,17 +31,22 @@ _TELLING_LENGTH = 8
 
 _WORD_OF_NAME = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SECRET_WORD = re.compile(
-    r"\w*(key|token|secret|passw(or)?d|passphrase|credentials?|cookies?)"
-    r"|keys|secrets|pass|pwd?|pat|auth|authorization|bearer|sig|signature"
+    r"(?!monkey|hotkey)\w*(key|token|secret|passw(or)?d|passphrase|credentials?|cookies?)"
+    r"|keys|secrets|pass|pwd?|pat|auth|authorization|bearer|sig|signature|jwt"
 )
-# As the last word of a name, it says that the value only tells about a secret.
-_ABOUT_WORD = re.compile(r"file|path|dir|ur[il]|endpoint|host|type|mode|method|name|user|env|var")
-_SWITCH = re.compile(r"(?i)(en|dis)abled|required|optional|default|bearer")
+# A name that begins or ends so only tells about a secret, or means another kind of key or token.
+_ABOUT = re.compile(
+    r"(no|use|max|min|sort|partition) .*|.* (file|path|dir|ur[il]|endpoint|host|type|mode|method"
+    r"|name|user|env|var|limit|timeout|ttl|ms|seconds|format|provider|region|scopes?|domain)"
+)
+_SWITCH = re.compile(r"(?i)(en|dis)abled|required|optional|default|bearer|oauth2?(-[a-z]+)?")
 # Base64 may begin with a slash too.
-_PATH = re.compile(r"(?![A-Za-z0-9+/=]{32,}$)(/|[~.]+/|[A-Za-z]:[/\\]).*")
-_VALUE = r"""(?=["']?((?:(?i:bearer|basic|token) )?[^\s"'&;,]+))"""
-_NAMED_VALUE = re.compile(rf"""(?<![\w.-])(?:([\w.-]++)["']?\s*[=:]\s*|(--[\w.-]++)\s+){_VALUE}""")
-_PASSWORD_IN_URL = re.compile(r"://[^/:@\s]*:([^/\s]+)@")
+_PATH = re.compile(
+    r"(?![A-Za-z0-9+/=]{32,}$)(/|[~.]+/|[A-Za-z]:[/\\]).*|[\w./-]+\.(json|[cm]?js|py|pem|toml)"
+)
+_VALUE = r"""(?=["']?((?<=")[^"]+|(?<=')[^']+|(?:(?i:bearer|basic|token) )?[^\s"'&;,]+))"""
+_NAMED_VALUE = re.compile(rf"""(?<![\w.-])(?:([\w.-]++)["']?\s*[=:]\s*|(-[\w.-]++)\s+){_VALUE}""")
+_PASSWORD_IN_URL = re.compile(r"(?:://[^/:@\s]*:|https?://(?=[^:@]+@))([^/\s]+)@")
 _URL = re.compile(r"\w+://\S+")
 _CUT = re.compile(r"( ?(?:…|\.\.\.) ?)")
 
@@ -61,9 +67,16 @@ class Secrets:
     def add(self, secret: str) -> None:
         if len(secret) < _SHORTEST_GIVEN or secret in self._known:
             return
-        pattern = "".join(map(_spellings, secret))
+        # A hunk or a numbered listing shows a key of several lines a line at a time.
+        for line in re.split(r"\s*\n\s*|\\n", secret):
+            if line != secret and re.fullmatch(r"[\w+/=-]{8,}", line):
+                self.add(line)
+        first, *rest = map(_spellings, secret)
         if len(secret) < _TELLING_LENGTH:
-            pattern = rf"(?<![A-Za-z0-9]){pattern}(?![A-Za-z0-9])"
+            # A search is many times quicker if it begins with a letter, and only then looks behind.
+            behind = f"(?<![A-Za-z0-9]{first})" if first.isalnum() else ""
+            rest = [behind, *rest, "(?![A-Za-z0-9])"]
+        pattern = "".join([first, *rest])
         plain = max(re.split(r"[^A-Za-z0-9_.-]", secret[:_TELLING_LENGTH]), key=len)
         # A new dictionary, since another thread may be exporting.
         self._known = self._known | {secret: (plain, re.compile(pattern))}
@@ -85,7 +98,10 @@ class Secrets:
         for each, text in ((name, value), *inner):
             if names_a_secret(each) and not _PATH.fullmatch(text):
                 # The agent may quote only the token of `Bearer token`.
-                found += [text, *re.findall(r"(?i)(?:^(?:bearer|basic|token) |=)([^\s;]+)", text)]
+                found += [
+                    text.strip(),
+                    *re.findall(r"(?i)(?:^(?:bearer|basic|token) |=)([^\s;]+)", text),
+                ]
         if not by_name_only:
             found += filter(_looks_generated, _words_of(value))
         for secret in found:
@@ -93,6 +109,10 @@ class Secrets:
 
     def add_from_command(self, args: Sequence[str], env: Mapping[str, str]) -> None:
         for before, word in pairwise(["", *args]):
+            if joined := re.fullmatch(r"(?s)([\w.-]+=(?!=|$)|-[A-Za-z](?=\w))(.+)", word):
+                self.add_setting(joined[1], joined[2])
+            if before in ("-u", "--user"):
+                self.add_guessed(word.partition(":")[2])
             is_its_value = re.fullmatch(r"-[\w.-]+", before) and not word.startswith("--")
             self.add_setting(before if is_its_value else "", word)
         for name, value in env.items():
@@ -121,15 +141,18 @@ class Secrets:
         return next((start for start, end in self.spans(text) if start < cut < end), cut)
 
     def hide(self, text: str) -> str:
-        return marked(text, self.spans(text))
+        return marked(text, spans) if (spans := self.spans(text)) else text
 
     def hide_in_excerpt(self, text: str) -> str:
         """For text that may have been cut through a secret, at an end or at an ellipsis."""
-        parts = _CUT.split(self.hide(text))
+        text = self.hide(text)
         for secret in self._known:
-            if len(secret) > _TELLING_LENGTH:
+            ends = secret[:_TELLING_LENGTH], secret[-_TELLING_LENGTH:]
+            if len(secret) > _TELLING_LENGTH and any(end in text for end in ends):
+                parts = _CUT.split(text)
                 parts[::2] = [_without_ends_of(secret, part) for part in parts[::2]]
-        return "".join(parts)
+                text = "".join(parts)
+        return text
 
     def hide_in_value(self, value: Any) -> Any:
         """A value, or what one of its fields holds. It is the same object if it has no secret."""
@@ -139,7 +162,7 @@ class Secrets:
         if isinstance(value, Value):
             return self._hide_in_fields(value)
         if type(value) in (tuple, list, Series):
-            items = [*map(self.hide_in_value, value)]
+            items = [*map(self.hide_in_value, self._hide_across_blocks(value))]
             if any(new is not old for new, old in zip(items, value, strict=True)):
                 return to_series(items) if type(value) is Series else type(value)(items)
         elif isinstance(value, Mapping):
@@ -148,12 +171,26 @@ class Secrets:
                 return (FrozenDict if type(value) is FrozenDict else dict)(hidden_pairs)
         return value
 
+    def _hide_across_blocks(self, items: Sequence[Any]) -> Iterator[Any]:
+        spans = self.spans("".join(each.text for each in items if type(each) is TextBlock))
+        for each in items:
+            if spans and type(each) is TextBlock:
+                yield TextBlock(text=marked(each.text, spans))
+                spans = spans_after(len(each.text), spans)
+            else:
+                yield each
+
     def _hide_in_fields(self, value: Any) -> Any:
+        is_in_blocks = type(value) is Message and len(value.blocks) > 1
+        if is_in_blocks and (blocks := self.hide_in_value(value.blocks)) != value.blocks:
+            value = evolve(value, blocks=blocks)  # Its last text is in a field of its own.
         changes = {}
         for field in public_fields(type(value)):
             if not _IDENTIFIER.fullmatch(field.alias):
                 old = getattr(value, field.name)
-                if (new := self.hide_in_value(old)) is not old:
+                is_title = field.alias == "title" and isinstance(old, str)  # Often cut short.
+                hide = self.hide_in_excerpt if is_title else self.hide_in_value
+                if (new := hide(old)) is not old:
                     changes[field.alias] = new
         if not changes:
             return value
@@ -161,13 +198,20 @@ class Secrets:
 
 
 def marked(text: str, spans: Sequence[tuple[int, int]]) -> str:
-    edges = [0, *(edge for span in spans for edge in span), len(text)]
+    """A span may begin before the text, and reach or lie beyond it."""
+    inner = (max(edge, 0) for span in spans if span[0] < len(text) for edge in span)
+    edges = [0, *inner, len(text)]
     return MARK.join(text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
+
+
+def spans_after(length: int, spans: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    return [(start - length, end - length) for start, end in spans if end > length]
 
 
 def names_a_secret(name: str) -> bool:
     words = [word.lower() for word in _WORD_OF_NAME.findall(name)]
-    return any(map(_SECRET_WORD.fullmatch, words)) and not _ABOUT_WORD.fullmatch(words[-1])
+    is_named = name == "-k" or any(map(_SECRET_WORD.fullmatch, words))
+    return is_named and not _ABOUT.fullmatch(" ".join(words))
 
 
 def _words_of(value: str) -> Iterator[str]:
@@ -195,7 +239,8 @@ def _spellings(character: str) -> str:
     units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
     coded = ("".join(f"\\u{spell(unit)}" for unit in units) for spell in (str.lower, str.upper))
     escapes = *coded, repr(character)[1:-1], f"\\{character}"
-    forms = *escapes, quote(data, safe=""), data.decode("latin-1"), character
+    in_url = quote_plus(data), f"%{data.hex('%')}", f"%{data.hex('%').upper()}"
+    forms = *escapes, *in_url, data.decode("latin-1"), character
     return f"(?:{'|'.join(map(re.escape, dict.fromkeys(forms)))})"
 
 

@@ -1,6 +1,7 @@
 """The app's own answers to the agent's requests."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from threading import get_ident
 from typing import Any, TypeAlias
 
@@ -162,7 +163,7 @@ def serve_with(handlers: Mapping[str, Handler], engine: Engine) -> None:
                 if asked:
                     asked.serve = None
                 with engine.rounds.calling_out():
-                    _run(handlers[method], request, engine)
+                    _run(handlers[method], request)
 
         if asked:
             asked.serve = serve
@@ -171,14 +172,21 @@ def serve_with(handlers: Mapping[str, Handler], engine: Engine) -> None:
     engine.wire.requests.hand_over(handlers, handle)
 
 
-def _run(handler: Handler, request: AgentRequest, engine: Engine) -> None:
+def _run(handler: Handler, request: AgentRequest) -> None:
+    with failing(request):
+        result = handler(request)
+        if not request._is_deferred:  # noqa: SLF001 (A handler has no use for it.)
+            request.respond(result)
+
+
+@contextmanager
+def failing(request: AgentRequest) -> Iterator[None]:
+    """What is raised inside becomes the agent's error."""
     try:
         try:
-            result = handler(request)
-            if not request._is_deferred:  # noqa: SLF001 (A handler has no use for it.)
-                request.respond(result)
+            yield
         except AgentError as error:
             request.fail(error.code, error.message, error.data)
     except Exception as error:
         request.fail(INTERNAL_ERROR, str(error) or type(error).__name__)
-        engine.report(error)
+        request._engine.report(error)  # noqa: SLF001

@@ -6,7 +6,6 @@ from typing import TypeAlias
 from attrs import evolve, frozen
 
 from silo_state._acp import commands, local_events
-from silo_state._acp.commands import check_blocks
 from silo_state._acp.fields import Object
 from silo_state._acp.session import Session
 from silo_state._acp.wire import Wire
@@ -96,7 +95,7 @@ class Prompts:
 
     def _checked(self, prompt: Prompt) -> list[Object]:
         blocks = commands.prompt_blocks(prompt)
-        check_blocks(blocks, self._wire.agent)
+        commands.check_blocks(blocks, self._wire.agent)
         return blocks
 
     def _can_send(self) -> bool:
@@ -111,7 +110,7 @@ class Prompts:
             return False
         unsent = self._unqueue(next(iter(self._queue)))
         with self._replies.failing(unsent.reply):
-            check_blocks(unsent.blocks, self._wire.agent)
+            commands.check_blocks(unsent.blocks, self._wire.agent)
             self._send(unsent)
         return True
 

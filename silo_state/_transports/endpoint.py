@@ -16,8 +16,12 @@ from silo_state._state.errors import UsageError
 from silo_state._state.secrets import OVERHEARD, Secrets, names_a_secret
 from silo_state._transports.interface import Facts
 
+_DEFAULT_PORTS = {"ws": 80, "wss": 443}
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = re.compile(r"[\t -~]*")
 
-class Cookies:
+
+class _Cookies:
     """`url` is the `http` or `https` form of the server's, which is what a jar understands."""
 
     def __init__(self, url: str) -> None:
@@ -49,11 +53,6 @@ def _pairs(header: str) -> list[str]:
     return [pair.strip() for pair in header.split(";") if pair.strip()]
 
 
-_DEFAULT_PORTS = {"ws": 80, "wss": 443}
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_HEADER_VALUE = re.compile(r"[\t -~]*")
-
-
 class Endpoint:
     def __init__(self, url: str, headers: Mapping[str, str]) -> None:
         try:
@@ -76,7 +75,7 @@ class Endpoint:
         self.is_secure = parts.scheme == "wss"
         # A token may be in the user, the path or the query.
         self.name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-        self._cookies = Cookies(self.name.replace("ws", "http", 1) + parts.path)
+        self._cookies = _Cookies(self.name.replace("ws", "http", 1) + parts.path)
         secrets, settings = Secrets(), [*self.headers.items(), *parse_qsl(parts.query)]
         for name, value in [*settings, ("", url)]:
             secrets.add_setting(name, value)

@@ -15,6 +15,18 @@ from silo_state._state.value import Value
 from silo_state._transports.processes import find_program
 from silo_state._transports.stdio import StdioTransport
 
+_ANTIGRAVITY: tuple[str, ...]
+if sys.platform == "win32":
+    _ANTIGRAVITY = ("agy_acp_server.exe",)
+elif sys.platform == "darwin":
+    _ANTIGRAVITY = ("agy_acp_server.par",)
+else:
+    _ANTIGRAVITY = ("agy_acp_server.par", "--uid=")
+# The ids of those whose program's name is as likely to be another tool's: Neovim's version
+# manager, a store of metrics, and OpenStack's client.
+_AMBIGUOUS = frozenset({"bob", "cortex", "nova"})
+_log = logging.getLogger("silo_state")
+
 
 @frozen
 class KnownAgent:
@@ -25,14 +37,6 @@ class KnownAgent:
     registry_id: str | None = None
     env: Mapping[str, str] = field(factory=dict)
 
-
-_ANTIGRAVITY: tuple[str, ...]
-if sys.platform == "win32":
-    _ANTIGRAVITY = ("agy_acp_server.exe",)
-elif sys.platform == "darwin":
-    _ANTIGRAVITY = ("agy_acp_server.par",)
-else:
-    _ANTIGRAVITY = ("agy_acp_server.par", "--uid=")
 
 KNOWN = (
     KnownAgent("claude", "Claude", ("claude-agent-acp",), "claude-acp"),
@@ -98,10 +102,7 @@ KNOWN = (
         env={"VT_ACP_ENABLED": "1", "VT_ACP_ZED_ENABLED": "1"},
     ),
 )
-
-# The ids of those whose program's name is as likely to be another tool's: Neovim's version
-# manager, a store of metrics, and OpenStack's client.
-AMBIGUOUS = frozenset({"bob", "cortex", "nova"})
+_IDS = {each.registry_id: each.id for each in KNOWN}
 
 
 class AgentSetting(NamedTuple):
@@ -186,10 +187,6 @@ def _text(value: object, field: str) -> str:
     return value
 
 
-_log = logging.getLogger("silo_state")
-_IDS = {each.registry_id: each.id for each in KNOWN}
-
-
 def _read_only(env: Mapping[str, str]) -> Mapping[str, Any]:
     return FrozenDict(env)
 
@@ -230,7 +227,7 @@ def find_agents(*settings_files: str | os.PathLike[str]) -> tuple[InstalledAgent
 def looked_for(entries: Sequence[AgentSetting]) -> list[InstalledAgent]:
     """The candidates, but for those that may be another tool and that no entry names."""
     named = {_IDS.get(entry.id, entry.id) for entry in entries}
-    doubtful = AMBIGUOUS - named
+    doubtful = _AMBIGUOUS - named
     return [agent for agent in candidates(entries).values() if agent.id not in doubtful]
 
 

@@ -12,6 +12,18 @@ from weakref import WeakKeyDictionary
 
 from silo_state._transports.interface import Transport, facts_of
 
+if sys.platform == "win32":
+    from silo_state._transports.windows import Job as Tree
+
+    _SUSPENDED = 0x4
+    _FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW | _SUSPENDED
+else:
+    from silo_state._transports.posix import ProcessSession as Tree
+
+    _FLAGS = 0
+
+_trees: WeakKeyDictionary[subprocess.Popen[bytes], Tree] = WeakKeyDictionary()
+
 _IS_WINDOWS = sys.platform == "win32"
 _BATCH = (".bat", ".cmd")
 # PATHEXT also lists such kinds as `.js`, which only a shell can open.
@@ -124,19 +136,6 @@ def _batch_word(word: str, program: str) -> str:
     return '"' + word + word[len(word.rstrip("\\")) :] + '"'
 
 
-if sys.platform == "win32":
-    from silo_state._transports.windows import Job
-
-    _SUSPENDED = 0x4
-    _FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW | _SUSPENDED
-    _jobs: WeakKeyDictionary[subprocess.Popen[bytes], Job] = WeakKeyDictionary()
-else:
-    from silo_state._transports.posix import ProcessSession
-
-    _FLAGS = 0
-    _sessions: WeakKeyDictionary[subprocess.Popen[bytes], ProcessSession] = WeakKeyDictionary()
-
-
 def spawn(
     command: str | Sequence[str],
     env: Mapping[str, str] | None,
@@ -168,9 +167,9 @@ def spawn(
     )
     try:
         if sys.platform == "win32":
-            _jobs[process] = Job(process.pid)
+            _trees[process] = Tree(process.pid)
         else:
-            _sessions[process] = ProcessSession(process.pid, grace)
+            _trees[process] = Tree(process.pid, grace)
     except BaseException:
         with process:
             process.kill()
@@ -181,16 +180,16 @@ def spawn(
 def end_tree(process: subprocess.Popen[bytes], *, force: bool) -> None:
     """End what `spawn` started and its descendants, even after it has exited. Windows forces it."""
     if sys.platform == "win32":
-        _jobs[process].end()
+        _trees[process].end()
     else:
-        _sessions[process].end(force=force)
+        _trees[process].end(force=force)
 
 
 def clean_up(process: subprocess.Popen[bytes]) -> None:
     """Kill what a process that has exited left running, and stop watching over it."""
     end_tree(process, force=True)
     if sys.platform != "win32":
-        _sessions[process].close()
+        _trees[process].close()
 
 
 def describe_exit(code: int) -> str:

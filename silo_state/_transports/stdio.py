@@ -35,6 +35,12 @@ from silo_state._transports.streams import (
     start_thread,
 )
 
+# How long an agent has to leave by itself once its input ends, and then once it is told to.
+_SECONDS_TO_LEAVE = 0.25
+_SECONDS_TO_TERMINATE = 1.0
+_SECONDS_TO_CLEAN_UP = 1.0
+_LOG_LINE_BYTES = 16 * 1024
+
 
 @frozen(kw_only=True)
 class SignInCommand(Value):
@@ -55,13 +61,6 @@ class SignInCommand(Value):
         """
         words = invocation(self.command, self.env, self.cwd)
         return subprocess.call(words, env=self.env, cwd=self.cwd)
-
-
-# How long an agent has to leave by itself once its input ends, and then once it is told to.
-_SECONDS_TO_LEAVE = 0.25
-_SECONDS_TO_TERMINATE = 1.0
-_SECONDS_TO_CLEAN_UP = 1.0
-_LOG_LINE_BYTES = 16 * 1024
 
 
 @frozen

@@ -12,15 +12,28 @@ from time import monotonic
 from silo_state._state.errors import UsageError
 from silo_state._transports.interface import MAX_MESSAGE_BYTES, Receiver
 
+_END_BYTES = 200
+# What Python spends on holding a message, so that a flood of tiny ones is bounded too.
+_ITEM_BYTES = 64
+# How long an agent may read nothing while the outbox is over its capacity.
+_SECONDS_TO_STALL = 10.0
+# Memory is bounded even for an agent that reads, at this many times the capacity.
+_MOST_CAPACITIES = 16
+_READ_BYTES = 64 * 1024
+# On Windows a write blocks until all of it is taken, so a long one would show no progress.
+_WRITE_BYTES = 64 * 1024
+# More than any pipe holds, so that what was written before the stop is all read.
+_DRAIN_BYTES = 1024 * 1024
+_MEMORY_BYTES = 8 * 2**20
+_FILE_BYTES = 256 * 2**20
+_LENGTH_BYTES = 4
+
 
 def start_thread(target: Callable[..., None], *args: object) -> threading.Thread:
     name = f"silo_state{target.__name__}"
     thread = threading.Thread(target=target, args=args, name=name, daemon=True)
     thread.start()
     return thread
-
-
-_END_BYTES = 200
 
 
 class Assembler:
@@ -77,14 +90,6 @@ def checked_limit(max_message_bytes: int) -> int:
     if max_message_bytes <= 0:
         raise UsageError("max_message_bytes must be above zero.")
     return max_message_bytes
-
-
-# What Python spends on holding a message, so that a flood of tiny ones is bounded too.
-_ITEM_BYTES = 64
-# How long an agent may read nothing while the outbox is over its capacity.
-_SECONDS_TO_STALL = 10.0
-# Memory is bounded even for an agent that reads, at this many times the capacity.
-_MOST_CAPACITIES = 16
 
 
 class Outbox:
@@ -156,13 +161,6 @@ class Outbox:
 # Windows cannot poll a pipe. There no process can leave the agent's job, so ending that ends them.
 
 
-_READ_BYTES = 64 * 1024
-# On Windows a write blocks until all of it is taken, so a long one would show no progress.
-_WRITE_BYTES = 64 * 1024
-# More than any pipe holds, so that what was written before the stop is all read.
-_DRAIN_BYTES = 1024 * 1024
-
-
 class Pipes:
     def __init__(self) -> None:
         self._stopped, self._stopper = os.pipe()
@@ -211,11 +209,6 @@ class Pipes:
 
 # What has been read and not yet delivered: a little in memory, and the rest on disk. A ping comes
 # behind all that was sent before it, so only a reader that goes on can answer it.
-
-
-_MEMORY_BYTES = 8 * 2**20
-_FILE_BYTES = 256 * 2**20
-_LENGTH_BYTES = 4
 
 
 class Spool:

@@ -28,6 +28,9 @@ _FINAL = 0x80
 # A header's second byte is the length, or says that the length follows in two bytes or eight.
 _HEADER_BYTES = {126: 4, 127: 10}
 _LONGEST_WHOLE_FRAME = 2**16 - 1
+PING_SECONDS = 20.0
+# About what a socket that is ready for writing takes without blocking.
+_SEND_BYTES = 16 * 1024
 
 
 class FragmentingProtocol(ClientProtocol):
@@ -68,11 +71,6 @@ class FragmentingProtocol(ClientProtocol):
             is_last = self._is_final and not self._payload_left
             piece = Frame(Opcode.CONT, piece, fin=is_last).serialize(mask=False)
         super().receive_data(piece)
-
-
-PING_SECONDS = 20.0
-# About what a socket that is ready for writing takes without blocking.
-_SEND_BYTES = 16 * 1024
 
 
 class _WritesFirst:

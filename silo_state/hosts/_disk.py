@@ -1,4 +1,4 @@
-"""Reading and replacing a text file, byte for byte.
+"""Reading and replacing a text file, so that it keeps its line endings and attributes.
 
 Each `path` is under `root` and had no link in it when it was checked. So a link that is met now has
 been swapped in since, and none is followed. Windows cannot open a file that way.
@@ -13,12 +13,12 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from difflib import SequenceMatcher
 from functools import partial
-from itertools import takewhile
-from operator import eq
 from pathlib import Path
 from threading import Lock
 from typing import IO
 from uuid import uuid4
+
+from silo_state._state.views.undo import count_shared
 
 if sys.platform == "win32":
     _FILE_FLAGS = _FOLDER_FLAGS = 0
@@ -29,6 +29,9 @@ else:
 
 # Two connections must not both find a file unchanged, and then both replace it.
 _replacing = Lock()
+_BOM = "\ufeff"
+# Comparing takes a time that can be quadratic in the lines between the first change and the last.
+_MOST_LINES_COMPARED = 3000
 
 
 def read_text(root: Path, path: Path, max_bytes: int) -> str:
@@ -195,11 +198,6 @@ def _regular_mode(path: Path, status: os.stat_result) -> int:
     return stat.S_IMODE(status.st_mode)
 
 
-_BOM = "\ufeff"
-# Comparing takes a time that can be quadratic in the lines between the first change and the last.
-_MOST_LINES_COMPARED = 3000
-
-
 def split(text: str) -> list[str]:
     # Unlike `splitlines`, this counts as editors do: a form feed ends no line.
     return io.StringIO(text, newline="").readlines()
@@ -228,8 +226,8 @@ def in_style_of(old: str, new: str) -> str:
 def _origins(old_lines: list[str], new_lines: list[str]) -> dict[int, int]:
     """For each new line, the index of the old one that it repeats or takes the place of."""
     old, new = list(map(_body, old_lines)), list(map(_body, new_lines))
-    head = _count_shared(old, new)
-    tail = _count_shared(old[head:][::-1], new[head:][::-1])
+    head = count_shared(old, new)
+    tail = count_shared(old[head:][::-1], new[head:][::-1])
     origins = {index: index for index in range(head)}
     origins |= {len(new) - back: len(old) - back for back in range(1, tail + 1)}
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
@@ -240,10 +238,6 @@ def _origins(old_lines: list[str], new_lines: list[str]) -> dict[int, int]:
         for index, origin in zip(range(start, end), range(old_start, old_end), strict=False):
             origins[head + index] = head + origin
     return origins
-
-
-def _count_shared(old: list[str], new: list[str]) -> int:
-    return sum(takewhile(bool, map(eq, old, new)))
 
 
 def _body(line: str) -> str:

@@ -12,28 +12,29 @@ from time import monotonic
 from typing import Any, TypeAlias, TypeVar
 from weakref import WeakKeyDictionary
 
-from attrs import evolve, field, frozen
+from attrs import field, frozen
 
-from silo_state import AgentError, AgentInfo, AgentRequest
+from silo_state import AgentRequest
 from silo_state._acp.dialects.gemini import needs_missing_file_as_empty
-from silo_state._state.errors import INTERNAL_ERROR
 from silo_state._store.engine import Engine
-from silo_state._store.handlers import Handler
+from silo_state._store.handlers import Handler, failing
 from silo_state._store.inbox import Inbox
+from silo_state._store.journal.writing import FILES_READ, earlier_readers
 from silo_state.hosts import _disk
 from silo_state.hosts._params import Roots, absolute_path, count, refusing, text
 
 T = TypeVar("T")
-# A handler's body. It runs on the store's thread, and pauses at each `yield from on_disk(...)`.
+# A handler's body. It runs on the store's thread, and pauses at each `yield from _on_disk(...)`.
 Steps: TypeAlias = Generator[Future[Any], None, T]
 
 # How long one pump waits for the disk in all, so that a quick disk is answered within it.
 _SECONDS_TO_WAIT = 0.1
 
 _queues: "WeakKeyDictionary[Inbox, _Queue]" = WeakKeyDictionary()
+_MOST_FILES = 10_000
 
 
-def on_disk(work: Callable[[], T]) -> Steps[T]:
+def _on_disk(work: Callable[[], T]) -> Steps[T]:
     # Its thread is no daemon, so a write that has begun is finished before the app exits.
     executor = ThreadPoolExecutor(1, "silo_state_disk")
     outcome = executor.submit(work)
@@ -43,7 +44,7 @@ def on_disk(work: Callable[[], T]) -> Steps[T]:
         return outcome.result()
 
 
-def serve_in_order(request: AgentRequest, steps: Steps[object]) -> object:
+def _serve_in_order(request: AgentRequest, steps: Steps[object]) -> object:
     """Return or raise what `steps` do, as a handler would, or defer if the disk is slow."""
     engine, inbox = _connection_of(request)
     if inbox not in _queues:
@@ -99,16 +100,11 @@ class _Queue:
 
     def _resume(self) -> None:
         request, _ = self._requests[0]
-        try:
-            self._advance(deadline=monotonic())
-        except StopIteration as end:
-            request.respond(end.value)
-        except AgentError as error:
-            request.fail(error.code, error.message, error.data)
-        except Exception as error:
-            request.fail(INTERNAL_ERROR, str(error) or type(error).__name__)
-            engine, _inbox = _connection_of(request)
-            engine.report(error)
+        with failing(request):
+            try:
+                self._advance(deadline=monotonic())
+            except StopIteration as end:
+                request.respond(end.value)
 
 
 def _unless_cancelled(request: AgentRequest, steps: Steps[object]) -> Steps[object]:
@@ -123,11 +119,8 @@ def _connection_of(request: AgentRequest) -> tuple[Engine, Inbox]:
     return request._engine, request._inbox  # noqa: SLF001
 
 
-_MOST_FILES = 10_000
-
-
 @frozen
-class Contents:
+class _Contents:
     """A file at one moment. With no text and no error, it is missing."""
 
     saved: str | None
@@ -140,7 +133,7 @@ class Contents:
 
 
 @frozen
-class Sight:
+class _Sight:
     """Digests of a file's texts, since its time and size can stay the same through a save."""
 
     text: bytes | None
@@ -148,39 +141,40 @@ class Sight:
     lines: int  # A bit for each line that was served.
 
     @classmethod
-    def of(cls, contents: Contents, lines: range) -> "Sight":
+    def of(cls, contents: _Contents, lines: range) -> "_Sight":
         bits = ((1 << len(lines)) - 1) << lines.start
         return cls(_digest(contents.text), _digest(contents.saved), bits)
 
 
-class Seen:
+class _Seen:
     """A session's memory. Each of its workers sees for itself, and `None` is the agent."""
 
-    def __init__(self) -> None:
-        self._sights: dict[tuple[str | None, Path], Sight] = {}
-        self._has_forgotten = False
+    def __init__(self, *, has_forgotten: bool) -> None:
+        self._sights: dict[tuple[str | None, Path], _Sight] = {}
+        self._has_forgotten = has_forgotten
 
-    def note_read(self, worker: str | None, path: Path, sight: Sight) -> None:
+    @property
+    def has_read(self) -> bool:
+        return bool(self._sights) or self._has_forgotten
+
+    def note(self, worker: str | None, path: Path, sight: _Sight) -> None:
         earlier = self._sights.pop((worker, path), None)
-        if earlier and earlier.text == sight.text:
-            sight = evolve(sight, lines=earlier.lines | sight.lines)
+        if earlier and earlier.text == sight.text:  # It shows nothing of a save under a buffer.
+            saved = sight.saved if sight.saved == sight.text else earlier.saved
+            sight = _Sight(sight.text, saved, earlier.lines | sight.lines)
         self._sights[worker, path] = sight
         if len(self._sights) > _MOST_FILES:
             del self._sights[next(iter(self._sights))]
             self._has_forgotten = True
 
-    def note_write(self, worker: str | None, path: Path, sight: Sight) -> None:
-        if self._sights:  # An agent that reads by itself could never catch up with a save.
-            self.note_read(worker, path, sight)
-
-    def check(self, worker: str | None, path: Path, now: Contents, new: str) -> None:
+    def check(self, worker: str | None, path: Path, now: _Contents, new: str) -> None:
         """Raise `ValueError` if writing `new` would replace what the worker has not seen."""
-        if now.error and self._sights:
+        if now.error and self.has_read:
             raise ValueError(f"{path} was not replaced, since you cannot read it: {now.error}")
         if objection := self._objection(worker, path, now, _disk.plain(new)):
             raise ValueError(f"{path} {objection}. Nothing was written. Read it again, whole.")
 
-    def _objection(self, worker: str | None, path: Path, now: Contents, new: str) -> str | None:
+    def _objection(self, worker: str | None, path: Path, now: _Contents, new: str) -> str | None:
         text, saved = _digest(now.text), _digest(now.saved)
         if text == saved == _digest(new):
             return None
@@ -190,8 +184,10 @@ class Seen:
             if text != saved:
                 return "has unsaved changes in the user's editor"
             return "has not been read lately" if self._has_forgotten and saved else None
-        if text != sight.text or saved not in (sight.saved, sight.text):
+        if text != sight.text:
             return "has changed since you read it"
+        if saved not in (sight.saved, sight.text):
+            return "has both unsaved changes and another save, which the user must choose between"
         if not _keeps_unseen_lines(_disk.plain(now.text or ""), new, sight.lines):
             return "has lines that you have not read, which this would change"
         return None
@@ -229,63 +225,68 @@ def files(
     A write is refused if it would replace what the agent has not seen, such as a save since its
     read. It keeps the file's line endings, byte order mark, links, owner and attributes.
     """
-    host = _Files(Roots(roots), read_buffer, on_write, max_bytes)
+    host = _Files(Roots(roots), read_buffer or (lambda _: None), on_write, max_bytes)
     return {"fs/read_text_file": host.read, "fs/write_text_file": host.write}
 
 
 @frozen
 class _Files:
     _roots: Roots
-    _read_buffer: Callable[[Path], str | None] | None
+    _read_buffer: Callable[[Path], str | None]
     _on_write: Callable[[Path, str], object] | None
     _max_bytes: int
-    _seen: WeakKeyDictionary[object, Seen] = field(factory=WeakKeyDictionary)
+    _seen: WeakKeyDictionary[object, _Seen] = field(factory=WeakKeyDictionary)
 
     def read(self, request: AgentRequest) -> object:
         with refusing():
             name = absolute_path(request.params.get("path"), "path")
             line = count(request.params.get("line"), "line") or 1
             limit = count(request.params.get("limit"), "limit")
-        return serve_in_order(request, self._reading(request, name, line, limit))
+        return _serve_in_order(request, self._reading(request, name, line, limit))
 
     def write(self, request: AgentRequest) -> object:
         with refusing():
             name = absolute_path(request.params.get("path"), "path")
             content = text(request.params.get("content"), "content")
-        return serve_in_order(request, self._writing(request, name, content))
+        return _serve_in_order(request, self._writing(request, name, content))
 
     def _reading(
         self, request: AgentRequest, name: str, line: int, limit: int | None
     ) -> Steps[object]:
-        path = yield from on_disk(lambda: self._roots.resolve(name))
-        unsaved = self._unsaved(path)
-        now, excerpt, sight = yield from on_disk(lambda: self._excerpt(path, unsaved, line, limit))
+        path = yield from _on_disk(lambda: self._roots.resolve(name))
+        unsaved = self._read_buffer(path)
+        now, excerpt, sight = yield from _on_disk(lambda: self._excerpt(path, unsaved, line, limit))
+        session, agent = request._session, request._engine.wire.agent  # noqa: SLF001
         if request.open:  # Or else the agent never gets the text.
             seen, worker = self._memory_of(request)
-            seen.note_read(worker, path, sight)
+            if not seen.has_read and session and session.recorder:
+                session.recorder(FILES_READ)
+                session.apply([])  # It takes a round to write the journal.
+            seen.note(worker, path, sight)
         with refusing():
             if now.text is None and now.error:
                 raise now.error
-            if now.text is None and not needs_missing_file_as_empty(_agent_of(request)):
+            if now.text is None and not needs_missing_file_as_empty(agent):
                 raise FileNotFoundError(ENOENT, os.strerror(ENOENT), str(path))
         return {"content": excerpt}
 
     def _writing(self, request: AgentRequest, name: str, content: str) -> Steps[None]:
-        path = yield from on_disk(lambda: self._roots.resolve(name))
-        unsaved = self._unsaved(path)
+        path = yield from _on_disk(lambda: self._roots.resolve(name))
+        unsaved = self._read_buffer(path)
         seen, worker = self._memory_of(request)
 
-        def save() -> tuple[Contents, str, Sight]:
+        def save() -> tuple[_Contents, str, _Sight]:
             before = self._load(path, unsaved)
             seen.check(worker, path, before, content)
             new = _disk.in_style_of(before.saved or "", content)
             self._save(path, before.saved, new)
             if before.saved and unsaved is not None:
-                before = Contents(before.saved, _disk.in_style_of(before.saved, unsaved))
-            return before, new, Sight.of(Contents(new, None), range(len(_disk.split(new))))
+                before = _Contents(before.saved, _disk.in_style_of(before.saved, unsaved))
+            return before, new, _Sight.of(_Contents(new, None), range(len(_disk.split(new))))
 
-        before, new, sight = yield from on_disk(save)
-        seen.note_write(worker, path, sight)
+        before, new, sight = yield from _on_disk(save)
+        if seen.has_read:  # An agent that reads by itself could never catch up with a save.
+            seen.note(worker, path, sight)
         if before.text != new:
             # The old text is the buffer's, if there is one, so that an undo keeps what was typed.
             request.report_write(name, before.text, new, existed=before.error is not None)
@@ -293,40 +294,38 @@ class _Files:
         if self._on_write and not self._was_typed_in(path, unsaved, before.saved, new):
             self._on_write(path, new)
 
-    def _unsaved(self, path: Path) -> str | None:
-        return self._read_buffer(path) if self._read_buffer else None
-
     def _was_typed_in(self, path: Path, *known: str | None) -> bool:
         """While a slow disk is written, the user can go on typing."""
-        typed = self._unsaved(path)
+        typed = self._read_buffer(path)
         if typed is None or typed in known:
             return False
         return _disk.plain(typed) not in (_disk.plain(each) for each in known if each)
 
-    def _memory_of(self, request: AgentRequest) -> tuple[Seen, str | None]:
-        session, worker = _asker_of(request)
-        return self._seen.setdefault(session, Seen()), worker
+    def _memory_of(self, request: AgentRequest) -> tuple[_Seen, str | None]:
+        # Unlike a session's id, this is unique among connections.
+        asker, worker = request._session or request._engine, request._worker  # noqa: SLF001
+        return self._seen.setdefault(asker, _Seen(has_forgotten=asker in earlier_readers)), worker
 
     # The rest runs on the disk's thread.
 
-    def _load(self, path: Path, unsaved: str | None) -> Contents:
+    def _load(self, path: Path, unsaved: str | None) -> _Contents:
         if unsaved is not None:
             _disk.check_size(path, unsaved.encode(), self._max_bytes)
         try:
             saved = _disk.read_text(self._roots.root_of(path), path, self._max_bytes)
         except FileNotFoundError:
-            return Contents(None, unsaved)
+            return _Contents(None, unsaved)
         except (OSError, ValueError) as error:
-            return Contents(None, unsaved, error)
-        return Contents(saved, unsaved)
+            return _Contents(None, unsaved, error)
+        return _Contents(saved, unsaved)
 
     def _excerpt(
         self, path: Path, unsaved: str | None, line: int, limit: int | None
-    ) -> tuple[Contents, str, Sight]:
+    ) -> tuple[_Contents, str, _Sight]:
         now = self._load(path, unsaved)
         lines = _disk.split(now.text or "")
         window = range(len(lines))[line - 1 :][:limit]
-        return now, "".join(lines[window.start : window.stop]), Sight.of(now, window)
+        return now, "".join(lines[window.start : window.stop]), _Sight.of(now, window)
 
     def _save(self, path: Path, old: str | None, new: str) -> None:
         def last_check() -> None:
@@ -336,12 +335,3 @@ class _Files:
         data = new.encode()
         _disk.check_size(path, data, self._max_bytes)
         _disk.replace(self._roots.root_of(path), path, data, last_check)
-
-
-def _asker_of(request: AgentRequest) -> tuple[object, str | None]:
-    """The session and its worker. Unlike a session's id, this is unique among connections."""
-    return request._session or request._engine, request._worker  # noqa: SLF001
-
-
-def _agent_of(request: AgentRequest) -> AgentInfo | None:
-    return request._engine.wire.agent  # noqa: SLF001

@@ -1,7 +1,7 @@
 """Reading a request's parameters and paths. What is wrong becomes the protocol's errors."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,7 +9,7 @@ from silo_state import AgentError, Json, UsageError
 from silo_state._state.errors import INTERNAL_ERROR
 
 NOT_FOUND = -32002
-INVALID_PARAMS = -32602
+_INVALID_PARAMS = -32602
 # Resolving a path takes a time that is quadratic in its depth.
 _MOST_PATH_CHARACTERS = 4096
 _MOST_PATH_PARTS = 256
@@ -26,10 +26,10 @@ def refusing() -> Iterator[None]:
     except OSError as error:
         raise AgentError(INTERNAL_ERROR, str(error)) from error
     except ValueError as error:
-        raise AgentError(INVALID_PARAMS, str(error)) from error
+        raise AgentError(_INVALID_PARAMS, str(error)) from error
 
 
-def text(value: Json, name: str) -> str:
+def text(value: object, name: str) -> str:
     if not isinstance(value, str):
         raise ValueError(f"`{name}` must be a string.")
     return value
@@ -50,17 +50,6 @@ def count(value: Json, name: str) -> int | None:
     if value is None or (type(value) is int and value >= 0):
         return value
     raise ValueError(f"`{name}` must be a whole number, 0 or more.")
-
-
-def items(value: Json, name: str) -> tuple[Json, ...]:
-    if value is None or isinstance(value, tuple):
-        return value or ()
-    raise ValueError(f"`{name}` must be a list.")
-
-
-def variable(value: Json) -> tuple[str, str]:
-    entry = value if isinstance(value, Mapping) else {}
-    return text(entry.get("name"), "env[].name"), text(entry.get("value"), "env[].value")
 
 
 class Roots:

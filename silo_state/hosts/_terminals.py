@@ -14,25 +14,22 @@ from functools import partial
 from typing import IO
 from uuid import uuid4
 
-from silo_state import AgentError, AgentRequest
+from silo_state import AgentError, AgentRequest, Json
+from silo_state._state.frozen import dig
 from silo_state._store.handlers import Handler
 from silo_state._transports import processes
 from silo_state._transports.streams import Pipes, start_thread
-from silo_state.hosts._params import (
-    NOT_FOUND,
-    Roots,
-    absolute_path,
-    count,
-    items,
-    refusing,
-    text,
-    variable,
-)
+from silo_state.hosts._params import NOT_FOUND, Roots, absolute_path, count, refusing, text
 
-KEPT_BYTES = 1024 * 1024
+_KEPT_BYTES = 1024 * 1024
+_SECONDS_BETWEEN_REPORTS = 0.1
+if sys.platform == "win32":
+    _KILLED = 1
+else:
+    _KILLED = -signal.SIGKILL
 
 
-class Output:
+class _Output:
     def __init__(self) -> None:
         self._decoder = getincrementaldecoder("utf-8")("replace")
         self._lock = threading.Lock()
@@ -44,7 +41,7 @@ class Output:
         with self._lock:
             self._total += len(valid)
             self._tail += valid
-            del self._tail[:-KEPT_BYTES]
+            del self._tail[:-_KEPT_BYTES]
 
     def tail(self, limit: int | None = None) -> tuple[str, bool]:
         """The whole characters in the last `limit` bytes, and whether more came before."""
@@ -55,20 +52,13 @@ class Output:
     def take_unreported(self) -> str:
         """What came since the last call; nothing once there is more than is kept."""
         with self._lock:
-            if self._total > KEPT_BYTES:
+            if self._total > _KEPT_BYTES:
                 return ""
             start, self._reported = self._reported, self._total
             return self._tail[start:].decode()
 
 
-_SECONDS_BETWEEN_REPORTS = 0.1
-if sys.platform == "win32":
-    _KILLED = 1
-else:
-    _KILLED = -signal.SIGKILL
-
-
-class RunningCommand:
+class _RunningCommand:
     """Starts `command`. `report` is `AgentRequest.report_terminal`, with the id filled in."""
 
     def __init__(
@@ -81,7 +71,7 @@ class RunningCommand:
     ) -> None:
         self._limit = limit
         self._report = report
-        self._output = Output()
+        self._output = _Output()
         self._lock = threading.Lock()
         self._code: int | None = None
         self._waiters: list[Callable[[], object]] = []
@@ -185,7 +175,7 @@ def terminals(*roots: str | os.PathLike[str]) -> dict[str, Handler]:
 class _Terminals:
     def __init__(self, roots: Roots) -> None:
         self._roots = roots
-        self._commands: dict[tuple[str, str], RunningCommand] = {}
+        self._commands: dict[tuple[str, str], _RunningCommand] = {}
 
     @refusing()
     def create(self, request: AgentRequest) -> object:
@@ -194,8 +184,8 @@ class _Terminals:
         terminal_id = f"terminal-{uuid4().hex}"
         key = text(params.get("sessionId"), "sessionId"), terminal_id
         program = text(params.get("command"), "command")
-        words = [program, *(text(each, "args[]") for each in items(params.get("args"), "args"))]
-        added = dict(map(variable, items(params.get("env"), "env")))
+        words = [program, *(text(each, "args[]") for each in _items(params, "args"))]
+        added = dict(map(_variable, _items(params, "env")))
         limit = count(params.get("outputByteLimit"), "outputByteLimit")
         folder = params.get("cwd") or request.cwd or str(self._roots.folders[0])
         cwd = self._roots.resolve(absolute_path(folder, "cwd"))
@@ -204,7 +194,7 @@ class _Terminals:
         report = partial(request.report_terminal, terminal_id)
         # As a request's public attribute, the agent's environment would invite a leak.
         env = processes.environment_for(request._engine.transport, added)  # noqa: SLF001
-        self._commands[key] = RunningCommand(
+        self._commands[key] = _RunningCommand(
             program if is_line else words, env, str(cwd), limit, report
         )
         report(command=program if is_line else shlex.join(words))
@@ -240,11 +230,21 @@ class _Terminals:
         if command := self._commands.pop(key, None):
             command.abandon()
 
-    def _find(self, request: AgentRequest) -> RunningCommand:
+    def _find(self, request: AgentRequest) -> _RunningCommand:
         key = _key(request)
         if command := self._commands.get(key):
             return command
         raise AgentError(NOT_FOUND, f"This session has no terminal {key[1]!r}.")
+
+
+def _items(params: Mapping[str, Json], name: str) -> tuple[Json, ...]:
+    if (value := params.get(name)) is None or isinstance(value, tuple):
+        return value or ()
+    raise ValueError(f"`{name}` must be a list.")
+
+
+def _variable(value: Json) -> tuple[str, str]:
+    return text(dig(value, "name"), "env[].name"), text(dig(value, "value"), "env[].value")
 
 
 @refusing()

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from silo_state import hosts
+from silo_state import compact, hosts
 
 
 @pytest.fixture
@@ -92,6 +92,24 @@ def test_save_under_an_open_buffer_is_kept(caller_with, root, path):
     caller.read(path)
     path.write_text("from another program")
     assert is_told_to_read(caller.write(path, "mine"))
+    assert caller.read(path) == {"content": "typed\n"}
+    assert "another save" in caller.write(path, "mine")["message"]
+    path.write_text("typed\n")
+    assert caller.write(path, "mine") == {}
+
+
+@pytest.mark.parametrize("reads", [True, False])
+def test_agent_that_read_before_a_restart_must_read_again(caller_with, root, path, reads):
+    first = caller_with(hosts.files(root), journal=root / "journal")
+    if reads:
+        first.read(path)
+    first.store.close()
+    compact(root / "journal")
+    path.write_text("saved while the app was closed")
+    second = caller_with(hosts.files(root), journal=root / "journal")
+    assert is_told_to_read(second.write(path, "mine")) == reads
+    second.read(path)
+    assert second.write(path, "mine") == {}
 
 
 def test_one_sessions_read_does_not_count_for_another(caller_with, root, path):

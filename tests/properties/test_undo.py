@@ -54,6 +54,12 @@ def one_edit(choose, text, newline):
     return text[:start], text[start:end], typed, text[end:]
 
 
+def is_typed_anew(reported, top, typed, bottom):
+    """Then an untouched file could give the same report and text, and nothing tells them apart."""
+    start = (top + typed + bottom).find(reported)
+    return 0 <= start < len(top + typed) and len(top) < start + len(reported)
+
+
 def right_results(before, after, present):
     """Texts do not tell which of two like characters was edited, so each reading is allowed."""
     typed_around = {present.replace(after, before, 1)} if after in present else set()
@@ -100,6 +106,8 @@ def test_undo_reverses_only_the_agents_change(form, newline):
         for _ in range(30):
             top, _, typed, bottom = one_edit(choose, after, newline)
             present = top + typed + bottom
+            if form == "context" and is_typed_anew(change.diffs[0].new_text, top, typed, bottom):
+                continue
             # A file cut down to a bare fragment cannot be told from a report of the whole file.
             if present != new and (result := change.undo(present)) is not None:
                 assert result in right_results(before, after, present), (seed, after, present)

@@ -161,6 +161,14 @@ def test_servers_secret_is_hidden_in_the_reason_for_a_loss(fake_agent, journal, 
         ("AUTH_TYPE", "oauth-personal", "oauth-personal"),
         ("CREDENTIALS", "/home/ada/cloud.json", "/home/ada/cloud.json"),
         ("API_BASE", "https://api.example.test/v1", "https://api.example.test/v1"),
+        ("TOKEN_LIMIT", "200000", "200000"),
+        ("AUTH_PROVIDER", "google", "google"),
+        ("SECRET_REGION", "us-east-1", "us-east-1"),
+        ("SORT_KEY", "created", "created"),
+        ("CREDENTIALS", "cloud.json", "cloud.json"),
+        ("LINE", "serve --no-auth public", "serve --no-auth public"),
+        ("LINE", "serve -token 'sword fish'", "serve -token '[key]'"),
+        ("REMOTE", "https://sword-fish@a.test/x", "https://[key]@a.test/x"),
         ("PASSWORD", "swordfish", "[key]"),
         ("PGPASSWORD", "hunter2", "[key]"),
         ("DATABASE", "postgres://ada:sword%2Ffish@db/x", "postgres://ada:[key]@db/x"),
@@ -177,6 +185,50 @@ def test_ordinary_setting_is_no_secret_unless_its_name_says_so(fake_agent, name,
     store = fake_agent.connect(mcp_servers=[server_with(**{name: value})])
     fake_agent.crash(f"Rejected {value}")
     assert store.snapshot.error.message == f"Rejected {shown}"
+
+
+@pytest.mark.parametrize(
+    ("args", "secret"),
+    [
+        (["-k", "sword-fish"], "sword-fish"),
+        (["-pZk3pQ9rT2vXw8yB4"], "Zk3pQ9rT2vXw8yB4"),
+        (["-u", "ada:sword-fish"], "sword-fish"),
+        (["--password=a; b, c"], "a; b, c"),
+        (["--token", "sword-fish\n"], "sword-fish"),
+    ],
+)
+def test_secret_is_found_however_an_argument_gives_it(fake_agent, args, secret):
+    store = fake_agent.connect(mcp_servers=[StdioMcpServer(name="a", command="/a", args=args)])
+    fake_agent.crash(f"Rejected {secret}.")
+    assert store.snapshot.error.message == "Rejected [key]."
+
+
+def test_key_of_several_lines_is_hidden_where_a_hunk_cuts_it(fake_agent, journal):
+    key = "BEGIN KEY\n" + "".join(f"madeupline{letter}\n" for letter in "abcdef")
+    handlers = {"_app/write": lambda request: request.report_write("/a", key, f"# Mine\n{key}")}
+    fake_agent.connect(mcp_servers=[server_with(KEY=key)], journal=journal, handlers=handlers)
+    fake_agent.request("_app/write")
+    assert "# Mine" in journal.read_text()
+    assert "madeupline" not in journal.read_text()
+
+
+def test_title_that_is_cut_short_inside_a_key_hides_it(fake_agent, journal):
+    store = signed_in(fake_agent, journal=journal)
+    fake_agent.update("session_info_update", title=f"Use {SECRET[:-3]}...")
+    assert restored(journal).title == from_json(to_json(store.snapshot)).title == "Use [key]..."
+
+
+@pytest.mark.parametrize("whole_blocks", [1, 2, 3])
+def test_key_is_hidden_across_the_blocks_of_a_whole_message(journal, whole_blocks):
+    blocks = [{"type": "text", "text": text} for text in (SECRET[:9], SECRET[9:-3], SECRET[-3:])]
+    agent, servers = FakeAgent(protocol_version=2), [server_with(TOKEN=SECRET)]
+    with agent.connect(protocol_version=2, mcp_servers=servers, journal=journal) as store:
+        agent.update("agent_message", messageId="m", content=blocks[:whole_blocks])
+        for block in blocks[whole_blocks:]:
+            agent.update("agent_message_chunk", messageId="m", content=block)
+    assert store.snapshot.transcript[0].text == SECRET
+    for stored in (restored(journal), from_json(to_json(store.snapshot))):
+        assert stored.transcript[0].text.replace("[key]", "#") in ("#", "##", "###")
 
 
 QUOTING_AGENT = "import os, sys; sys.exit(f'Bad {os.environ.get(\"A_KEY\")} {sys.argv[1:]}')"

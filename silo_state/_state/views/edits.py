@@ -18,56 +18,38 @@ _NEW = ("new_string", "newString", "new_str", "new_text", "newText")
 _WHOLE = ("content", "file_text")
 _EXISTED = ("exists", "existed", "fileexists", "fileexisted")
 _BEFORE = ("previouscontent", "originalcontent", "originalfile", "oldcontent", "before")
+_PATCH = ("diff", "patch", "filediff", "detailedcontent")
 _CREATED = re.compile(r"File created|Created file")
 _OVERWRITTEN = re.compile(r"The file .* has been updated|Updated |(Successfully o|O)verwr[io]t")
 _NUMBERED_LINE = re.compile(r"^ *\d+(?:\t|\u2192|  | ?[:|.] ?)(.*)", re.MULTILINE)
+_CONTEXT = 2  # Lines.
+# `changed_files` goes through the whole session each time, and a read can be long.
+_texts_read: WeakKeyDictionary[ToolCall, str] = WeakKeyDictionary()
 
 
-def diff_in_arguments(call: ToolCall) -> Diff | None:
+def _diff_in_arguments(call: ToolCall) -> Diff | None:
     path = _text(call.raw_input, _PATH)
     old, new = _text(call.raw_input, _OLD), _text(call.raw_input, _NEW)
     if path and old is not None and new is not None:
         return Diff(path=path, old_text=old, new_text=new)
     if path and (whole := _text(call.raw_input, _WHOLE)) is not None:
-        operation = "add" if file_existed(call) is False else "modify"
+        operation = "add" if _file_existed(call) is False else "modify"
         return Diff(path=path, new_text=whole, operation=operation)
     return None
 
 
-def file_existed(call: ToolCall) -> bool | None:
+def _file_existed(call: ToolCall) -> bool | None:
     """Whether the file was there before the call wrote it, if the result says."""
     flags = [each for each in _in_result(call, _EXISTED) if isinstance(each, bool)]
     words = [call.raw_output, call.text, *_in_result(call, ("message", "output", "result", "text"))]
     said = [each for each in words if isinstance(each, str)]
-    if any(flags) or any(texts_before(call)) or any(map(_OVERWRITTEN.match, said)):
+    if any(flags) or any(_texts_in(call, _BEFORE)) or any(map(_OVERWRITTEN.match, said)):
         return True
     return False if flags or any(map(_CREATED.match, said)) else None
 
 
-def texts_before(call: ToolCall) -> list[str]:
-    """The file's whole text before the call, wherever the result has it."""
-    return [each for each in _in_result(call, _BEFORE) if isinstance(each, str)]
-
-
-def patches_in(call: ToolCall) -> list[str]:
-    """What may be a patch of the edit, in the result."""
-    found = _in_result(call, ("diff", "patch", "filediff", "detailedcontent"))
-    return [each for each in found if isinstance(each, str)]
-
-
-def replaces_all(call: ToolCall) -> bool:
-    return any(dig(call.raw_input, key) for key in ("replace_all", "replaceAll"))
-
-
-def paths_in(call: ToolCall) -> list[str]:
-    paths = (_text(call.raw_input, _PATH), *(each.path for each in call.locations))
-    return [path for path in paths if path]
-
-
-def text_read(call: ToolCall) -> str:
-    """What a read gave, less the numbers that many tools put before its lines."""
-    lines = _NUMBERED_LINE.findall(call.text)
-    return "\n".join(lines) if lines else call.text
+def _texts_in(call: ToolCall, names: tuple[str, ...]) -> list[str]:
+    return [each for each in _in_result(call, names) if isinstance(each, str)]
 
 
 def _in_result(call: ToolCall, names: tuple[str, ...]) -> Iterator[Json]:
@@ -93,7 +75,7 @@ def diffs_of(call: ToolCall) -> list[Diff]:
         return [_with_operation(each, call) for each in _with_own_patches(diffs)]
     if call.status != "completed" or call.kind not in ("edit", "delete"):
         return []
-    if call.kind == "edit" and (diff := diff_in_arguments(call)):
+    if call.kind == "edit" and (diff := _diff_in_arguments(call)):
         return [_with_operation(diff, call)]
     # That the file was changed is all that is known.
     operation = "delete" if call.kind == "delete" else "modify"
@@ -101,13 +83,13 @@ def diffs_of(call: ToolCall) -> list[Diff]:
     return [Diff(path=path, operation=operation) for path in paths]
 
 
-def overwriting(diff: Diff, call: ToolCall) -> Diff:
+def _overwriting(diff: Diff, call: ToolCall) -> Diff:
     """A diff that looks like a new file's, for a file that was there."""
     new = diff.new_text
     if new is None and (sides := hunks(diff.patch or "")):
         new = "".join(added for _, added in sides)
     is_only_diff = sum(isinstance(each, Diff) for each in call.content) <= 1
-    texts = texts_before(call) if is_only_diff else []
+    texts = _texts_in(call, _BEFORE) if is_only_diff else []
     return Diff(path=diff.path, old_text=texts[0] if texts else None, new_text=new)
 
 
@@ -119,8 +101,8 @@ def _with_operation(diff: Diff, call: ToolCall) -> Diff:
         return patch(diff, operation="delete")
     if diff.old_text or diff.new_text is None or diff.operation not in ("add", "modify"):
         return diff
-    if file_existed(call):
-        return overwriting(diff, call)
+    if _file_existed(call):
+        return _overwriting(diff, call)
     return patch(diff, operation="add") if diff.old_text == "" else diff
 
 
@@ -152,11 +134,6 @@ def _part_for(path: str, parts: list[str]) -> str | None:
     return max(fitting, key=lambda fit: fit[0])[1] if fitting else None
 
 
-_CONTEXT = 2  # Lines.
-# `changed_files` goes through the whole session each time, and a read can be long.
-_texts_read: WeakKeyDictionary[ToolCall, str] = WeakKeyDictionary()
-
-
 class Evidence:
     """It is shown a session's calls in order."""
 
@@ -167,7 +144,8 @@ class Evidence:
 
     def edits_in(self, call: ToolCall) -> list[Diff]:
         if call.kind == "read":
-            for path in paths_in(call):
+            paths = _text(call.raw_input, _PATH), *(each.path for each in call.locations)
+            for path in filter(None, paths):
                 self._seen[full_path(path, self._cwd)] = call
         return [self._completed(diff, call) for diff in diffs_of(call)]
 
@@ -183,11 +161,12 @@ class Evidence:
         old, new = diff.old_text, diff.new_text or ""
         self._seen[path] = seen.replace(old, new) if old and seen and old in seen else new
         if diff.operation == "add" and seen is not None:
-            return diff if file_existed(call) is False else overwriting(diff, call)
-        if old and diff.new_text is not None and not replaces_all(call):
-            patches = (hunks(each) or () for each in patches_in(call))
+            return diff if _file_existed(call) is False else _overwriting(diff, call)
+        replaces_all = any(dig(call.raw_input, key) for key in ("replace_all", "replaceAll"))
+        if old and diff.new_text is not None and not replaces_all:
+            patches = (hunks(each) or () for each in _texts_in(call, _PATCH))
             sides = (side for sides in patches for side, _ in sides)
-            texts = (*texts_before(call), *sides, seen or "")
+            texts = (*_texts_in(call, _BEFORE), *sides, seen or "")
             if around := next((text for text in texts if text.count(old) == 1), None):
                 return _with_lines_around(diff, old, new, around)
         return diff
@@ -204,9 +183,11 @@ def full_path(path: str, cwd: str | None) -> str:
 
 
 def _text_read(call: ToolCall) -> str:
-    if (text := _texts_read.get(call)) is None:
-        text = _texts_read[call] = text_read(call)
-    return text
+    """What a read gave, less the numbers that many tools put before its lines."""
+    if call not in _texts_read:
+        lines = _NUMBERED_LINE.findall(call.text)
+        _texts_read[call] = "\n".join(lines) if lines else call.text
+    return _texts_read[call]
 
 
 def _with_lines_around(diff: Diff, old: str, new: str, text: str) -> Diff:

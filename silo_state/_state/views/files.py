@@ -15,6 +15,8 @@ from silo_state._state.views.diffs import comparison
 from silo_state._state.views.edits import Evidence, diffs_of, full_path
 from silo_state._state.views.undo import brings_a_mark, text_before
 
+_LINES_COMPARED = 20
+
 
 @frozen(kw_only=True, slots=False, field_transformer=freezing)
 class FileChange(Value):
@@ -53,7 +55,7 @@ def changed_files(snapshot: Snapshot, turn: Turn | int | None = None) -> tuple[F
     """
     if turn == -1 and not snapshot.turns:
         return ()
-    found = edits_of(snapshot)
+    found = _edits_of(snapshot)
     if turn is not None:
         index = _index_of(turn, snapshot)
         turn = snapshot.turns[index]
@@ -95,23 +97,20 @@ def _net_operation(operations: list[str]) -> str:
     return "move" if "move" in operations else "modify"
 
 
-_LINES_COMPARED = 20
-
-
 @frozen
-class Edit:
+class _Edit:
     path: str
     diff: Diff
     row: int  # Its place in the session's own transcript, or -1 if the app wrote it.
     written_in: int | None = None  # The turn, if the app wrote it.
 
 
-def edits_of(snapshot: Snapshot) -> list[Edit]:
+def _edits_of(snapshot: Snapshot) -> list[_Edit]:
     """The app knows the true text, so its write takes the place of the agent's report."""
     evidence = Evidence(snapshot.cwd)
     reports = [
-        Edit(full_path(diff.path, snapshot.cwd), diff, row)
-        for row, call in effective_calls(snapshot)
+        _Edit(full_path(diff.path, snapshot.cwd), diff, row)
+        for row, call in _effective_calls(snapshot)
         for diff in evidence.edits_in(call)
     ]
     reports_on: dict[str, list[int]] = defaultdict(list)
@@ -122,7 +121,7 @@ def edits_of(snapshot: Snapshot) -> list[Edit]:
         writes[full_path(write.path, snapshot.cwd), write.turn].append(write)
 
     unwritten = dict(enumerate(reports))
-    ordered: list[tuple[tuple[int, int], Edit]] = []
+    ordered: list[tuple[tuple[int, int], _Edit]] = []
     last_place: dict[str, tuple[int, int]] = {}
     for (path, turn), written in writes.items():
         rows = _rows_of_turn(snapshot, turn)
@@ -136,7 +135,7 @@ def edits_of(snapshot: Snapshot) -> list[Edit]:
             for number in told:
                 del unwritten[number]
                 candidates.remove(number)
-            ordered += [(place, Edit(path, diff, -1, turn)) for diff in write.diffs]
+            ordered += [(place, _Edit(path, diff, -1, turn)) for diff in write.diffs]
         last_place[path] = place
     ordered += [((report.row, number), report) for number, report in unwritten.items()]
     return [edit for _, edit in sorted(ordered, key=lambda pair: pair[0])]
@@ -152,9 +151,8 @@ def _rows_of_turn(snapshot: Snapshot, index: int | None) -> range:
         return range(stop)
     if turns[index].end_row == 0:  # A replay has left it out, or has not been matched to it.
         return range(len(snapshot.transcript))
-    return range(
-        turns[index].first_row, max(stop, turns[index].end_row or len(snapshot.transcript))
-    )
+    end = turns[index].end_row or len(snapshot.transcript)
+    return range(turns[index].first_row, max(stop, end))
 
 
 def _tells_of(report: Diff, written: Sequence[Diff]) -> bool:
@@ -172,7 +170,7 @@ def _tells_of(report: Diff, written: Sequence[Diff]) -> bool:
     )
 
 
-def effective_calls(snapshot: Snapshot) -> Iterator[tuple[int, ToolCall]]:
+def _effective_calls(snapshot: Snapshot) -> Iterator[tuple[int, ToolCall]]:
     """Each comes with the index of its row or, for a worker's, of the row that began its run."""
     runs = _worker_runs(snapshot)
     # Some agents never finish a call. It stands if its turn came to a proper end.
@@ -224,11 +222,9 @@ def _with_workers(rows: Iterable[Row], runs: dict[Dispatch, Iterable[Row]]) -> I
 
 def files_may_differ(before: Snapshot, after: Snapshot) -> bool:
     """If not, both have the same `changed_files`, for the session and for each turn."""
-    if before.cwd != after.cwd or before.permissions is not after.permissions:
+    if before.permissions is not after.permissions or before.writes is not after.writes:
         return True
-    if before.writes is not after.writes:
-        return True
-    if _turns_differ(to_series(before.turns), to_series(after.turns)):
+    if before.cwd != after.cwd or _turns_differ(to_series(before.turns), to_series(after.turns)):
         return True
     old, new = to_catalog(before.worker_transcripts), to_catalog(after.worker_transcripts)
     return any(

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from itertools import takewhile
+from operator import eq
 
 from silo_state._state.rows import Diff
 from silo_state._state.secrets import MARK
@@ -12,6 +13,8 @@ from silo_state._state.views.diffs import hunks
 _CONTEXT = 3  # Lines.
 _MOST_HUNKS = 100
 _MOST_READ = 30_000_000  # Characters. Each hunk costs a search of the whole text.
+_BOM = "\ufeff"
+_UP_TO_A_MARK = re.compile(f"^.*{re.escape(MARK)}", re.MULTILINE)
 
 
 def hunks_between(old: str, new: str) -> Iterator[tuple[str, str]]:
@@ -27,10 +30,8 @@ def hunks_between(old: str, new: str) -> Iterator[tuple[str, str]]:
         for _ in range(_CONTEXT):
             top, bottom = _line_start(edited, top - 1), _line_end(edited, bottom)
         while edited.find(part := edited[top:bottom]) != top or edited.find(part, top + 1) > 0:
-            top, bottom = (
-                _line_start(edited, top - len(part)),
-                _line_end(edited, bottom + len(part)),
-            )
+            top = _line_start(edited, top - len(part))
+            bottom = _line_end(edited, bottom + len(part))
         yield text[top : old_end + growth + bottom - new_end], part
         text = edited
 
@@ -91,10 +92,6 @@ def _line_start(text: str, place: int) -> int:
 
 def _line_end(text: str, place: int) -> int:
     return text.find("\n", place) + 1 or len(text)
-
-
-_BOM = "\ufeff"
-_UP_TO_A_MARK = re.compile(f"^.*{re.escape(MARK)}", re.MULTILINE)
 
 
 def text_before(diff: Diff, text: str) -> str | None:
@@ -194,15 +191,13 @@ def _context(old: str, new: str) -> tuple[str, str]:
     """The lines that both texts begin with, and those that both end with."""
     before, after = old.split("\n"), new.split("\n")
     # The pieces at the far end may be parts of lines.
-    first = _common_start(before[:-1], after[:-1])
-    start = max(1, len(first))
-    last = _common_start(before[start:][::-1], after[start:][::-1])
-    return "\n".join(first).removesuffix("\r"), "\n".join(reversed(last))
+    first = count_shared(before[:-1], after[:-1])
+    last = count_shared(before[max(1, first) :][::-1], after[max(1, first) :][::-1])
+    return "\n".join(before[:first]).removesuffix("\r"), "\n".join(before[len(before) - last :])
 
 
-def _common_start(old: list[str], new: list[str]) -> list[str]:
-    same = takewhile(lambda pair: len(set(pair)) == 1, zip(old, new, strict=False))
-    return [line for line, _ in same]
+def count_shared(old: list[str], new: list[str]) -> int:
+    return sum(takewhile(bool, map(eq, old, new)))
 
 
 def _is_once_in(text: str, part: str) -> bool:

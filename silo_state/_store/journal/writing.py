@@ -36,14 +36,19 @@ if sys.platform == "win32":
 else:
     import fcntl
 
-OWNER_ONLY = 0o600
+_OWNER_ONLY = 0o600
+FILES_READ = {"from": "local", "event": "files_read"}
+
+# Those whose journals say that their agent, in an earlier run, read files through the file host.
+earlier_readers: weakref.WeakSet[Session] = weakref.WeakSet()
 
 _log = logging.getLogger("silo_state")
+_CLOSING_SECONDS = 0.5
 
 
 def open_private(path: str, flags: int) -> int:
     # With `O_APPEND`, a line that has to be amended would go to the end.
-    return os.open(path, flags & ~os.O_APPEND, OWNER_ONLY)
+    return os.open(path, flags & ~os.O_APPEND, _OWNER_ONLY)
 
 
 class _LockedFile(FileIO):
@@ -80,7 +85,7 @@ def open_locked(path: str, mode: str) -> FileIO:
         file.close()
 
 
-def copied_back(deleted: FileIO, path: str) -> tuple[FileIO, str]:
+def _copied_back(deleted: FileIO, path: str) -> tuple[FileIO, str]:
     """A file with the same contents, and its path. Whatever else has taken the name is left."""
     os.makedirs(os.path.dirname(path), exist_ok=True)
     deleted.seek(0)
@@ -90,7 +95,7 @@ def copied_back(deleted: FileIO, path: str) -> tuple[FileIO, str]:
         path = f"{stem}-{next(numbers)}{suffix}"
     file = open_locked(path, "a+")
     try:
-        os.chmod(path, OWNER_ONLY)
+        os.chmod(path, _OWNER_ONLY)
         while (size := file.seek(0, os.SEEK_END)) < len(data):
             file.write(data[size:])
     except BaseException:
@@ -112,7 +117,7 @@ def sync(path: str) -> None:
         os.close(descriptor)
 
 
-class Syncer:
+class _Syncer:
     """Syncs a file on another thread. It opens the file itself, so a slow disk holds no lock.
 
     The thread is kept between requests, since starting one costs as much as several updates.
@@ -173,9 +178,6 @@ def _lock(file: FileIO) -> bool:
     return True
 
 
-_CLOSING_SECONDS = 0.5
-
-
 @frozen
 class _Backlog:
     """What is yet to be written. Each step replaces it whole, so Ctrl-C cannot split a step."""
@@ -220,7 +222,7 @@ class Journal:
             if isinstance(error, OSError):
                 raise self._cannot_open(error.strerror) from error
             raise
-        self._syncer = Syncer(self._name)
+        self._syncer = _Syncer(self._name)
         self._synced_turns = count_ended_turns(session.state)
         session.recorder = self._record
 
@@ -272,6 +274,8 @@ class Journal:
             for line in player.across_gaps(lines):
                 is_new = False
                 player.take(line)
+                if line.get("event") == FILES_READ["event"]:
+                    earlier_readers.add(self._session)
         held = self._session.state.session_id
         if session_id and held and session_id != held:
             raise self._cannot_open(f"it holds the session {held!r}, not {session_id!r}")
@@ -280,7 +284,7 @@ class Journal:
             _log.warning(self.damage)
 
         # Only now that the file is known to be ours is it changed.
-        os.chmod(self._name, OWNER_ONLY)
+        os.chmod(self._name, _OWNER_ONLY)
         self._file.seek(max(0, self._size() - 1))
         opening = b"" if self._file.read(1) in (b"", b"\n") else b"\n"
         if is_new:
@@ -347,9 +351,9 @@ class Journal:
 
     def _put_back(self) -> None:
         """It was deleted, as by `git clean`, and the conversation goes on. It is still open."""
-        self._file, self._path = copied_back(self._file, self._path)
+        self._file, self._path = _copied_back(self._file, self._path)
         self._syncer.request(is_last=True)
-        self._syncer = Syncer(self._path)
+        self._syncer = _Syncer(self._path)
         text = f"The journal {self._name} was removed while in use. All of it is in {self._path}."
         _log.warning(text)
         self._session.diagnose("journal", text)
