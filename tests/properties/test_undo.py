@@ -54,10 +54,11 @@ def one_edit(choose, text, newline):
     return text[:start], text[start:end], typed, text[end:]
 
 
-def is_typed_anew(reported, top, typed, bottom):
-    """Then an untouched file could give the same report and text, and nothing tells them apart."""
+def has_a_double(reported, after, top, typed, bottom):
+    """A second copy, there already or typed now, cannot be told from the one that was edited."""
     start = (top + typed + bottom).find(reported)
-    return 0 <= start < len(top + typed) and len(top) < start + len(reported)
+    is_typed = 0 <= start < len(top + typed) and len(top) < start + len(reported)
+    return is_typed or after.find(reported) != after.rfind(reported)
 
 
 def right_results(before, after, present):
@@ -106,7 +107,8 @@ def test_undo_reverses_only_the_agents_change(form, newline):
         for _ in range(30):
             top, _, typed, bottom = one_edit(choose, after, newline)
             present = top + typed + bottom
-            if form == "context" and is_typed_anew(change.diffs[0].new_text, top, typed, bottom):
+            reported = change.diffs[0].new_text
+            if form == "context" and has_a_double(reported, after, top, typed, bottom):
                 continue
             # A file cut down to a bare fragment cannot be told from a report of the whole file.
             if present != new and (result := change.undo(present)) is not None:
