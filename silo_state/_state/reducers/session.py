@@ -128,9 +128,11 @@ def fields_replaced(state: Snapshot, event: FieldsReplaced) -> Snapshot:
 
 
 def usage_reported(state: Snapshot, event: UsageReported) -> Snapshot:
-    reported = dict(state._ledger.usage) | event.changes
-    known = {name: value for name, value in reported.items() if value is not None}
-    state = with_ledger(state, usage=tuple(known.items()))
+    # The ledger has the fields only while a number is missing, which a `Usage` cannot show.
+    before = dict(state._ledger.usage) or (vars(state.usage) if state.usage else {})
+    known = {name: value for name, value in (before | event.changes).items() if value is not None}
+    is_whole = "used" in known and "size" in known
+    state = with_ledger(state, usage=() if is_whole else tuple(known.items()))
     if "used" not in known:
         known.pop("size", None)  # Alone, it would show the context as empty.
     return patch(state, usage=Usage(**known) if known else None)
