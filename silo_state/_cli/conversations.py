@@ -27,10 +27,13 @@ from silo_state import (
 )
 from silo_state._cli.agents import DEMO
 from silo_state._cli.terminal import one_line, secrets_of
+from silo_state._store.journal.listing import title_of
 from silo_state.chat import ChatModel, ChatState
 from silo_state.chat._model import carry_draft
 
 _WORTH_COMPACTING = 2**20
+_LONGEST_MENU = 20  # Tk's menus do not scroll.
+_LONGEST_NAME = 50
 
 
 @frozen
@@ -145,10 +148,6 @@ def _replace_if_unused(store: SessionStore) -> None:
     is_unused = snapshot.session_id and not snapshot.transcript
     if is_unused and snapshot.status == "disconnected" and store.connection.agent:
         store.new_session()
-
-
-_LONGEST_MENU = 20  # Tk's menus do not scroll.
-_LONGEST_NAME = 50
 
 
 @frozen
@@ -277,7 +276,7 @@ class Conversations:
         if not store.snapshot.transcript:
             self._dialogs.tell("There is nothing to export yet.")
             return
-        title = secrets_of(store).hide(store.snapshot.title or "")
+        title = secrets_of(store).hide(title_of(store.snapshot) or "")
         words = re.findall(r"\w+", title[:_LONGEST_NAME])
         name = "-".join(words) or "conversation"
         if file := self._dialogs.ask_where_to_save(Path(self._current.folder, f"{name}.md")):

@@ -1,12 +1,16 @@
 """The command line. Whatever goes wrong is one line on stderr and a non-zero exit."""
 
 import argparse
+import gc
 import io
 import os
+import signal
 import sys
 from collections import deque
-from collections.abc import Sequence
-from typing import NoReturn
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from threading import Event
+from typing import NoReturn, Protocol
 
 from typing_extensions import override
 
@@ -20,13 +24,24 @@ from silo_state import (
     demo_agent,
     replay,
 )
-from silo_state._cli import agents, printing, window
+from silo_state._cli import agents, printing
+from silo_state._cli.conversations import Conversations, Dialogs
 from silo_state._cli.printing import View
 from silo_state._cli.run import COMMANDS, Chat
 from silo_state._cli.terminal import Screen, one_line, secrets_in
 
 _MISUSED = 2
 _INTERRUPTED = 130
+_PATIENCE_SECONDS = 60
+_QT_REMEDY = "install 'silo-state[qt]' and a binding, such as PySide6"
+
+
+class _Window(Dialogs, Protocol):
+    def run(self, conversations: Conversations, is_over: Callable[[], bool]) -> None:
+        """Show the open conversation, until the window is closed or `is_over`.
+
+        It polls that, since Python handles no signal while a toolkit's loop is idle.
+        """
 
 
 class _Parser(argparse.ArgumentParser):
@@ -64,14 +79,14 @@ def _run(options: argparse.Namespace, screen: Screen) -> None:
     if getattr(options, "cwd", None) is not None and not os.path.isdir(options.cwd):
         raise UsageError(f"There is no folder {options.cwd!r}.")
     if options.command == "demo":
-        demo(screen)
+        _demo(screen)
     elif options.command == "agents":
         agents.show(agents.configured(options.settings), screen)
     elif options.command == "chat":
         entries = list(agents.configured(options.settings))
         first = _agent(options, entries) if options.agent else agents.DEMO
         offered = agents.on_offer(first, entries)
-        window.chat(offered, options.toolkit, options.cwd, is_new=options.new)
+        _chat_in_window(offered, options.toolkit, options.cwd, is_new=options.new)
     elif options.command == "run":
         Chat(
             _agent(options, agents.configured(options.settings)),
@@ -137,10 +152,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-_PATIENCE_SECONDS = 60
-
-
-def demo(screen: Screen) -> None:
+def _demo(screen: Screen) -> None:
     faults: list[Exception] = []
     with SessionStore(demo_agent.transport(), on_subscriber_error=faults.append) as store:
 
@@ -157,3 +169,38 @@ def demo(screen: Screen) -> None:
     if faults:
         raise faults[0]
     screen.line(f"turn ended: {turn.stop_reason}")
+
+
+def _chat_in_window(
+    agents: Sequence[InstalledAgent], toolkit: str | None, cwd: str | None, *, is_new: bool
+) -> None:
+    window = _open_window(toolkit)  # First, so that no agent is started if there can be none.
+    conversations = Conversations(agents, os.path.realpath(cwd or "."), window, is_new=is_new)
+    # Raised inside a toolkit's callback, `KeyboardInterrupt` would be printed and forgotten.
+    interrupted = Event()
+    before = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
+    gc.freeze()  # Or each full collection would stall the window to walk the toolkit's objects.
+    try:
+        with closing(conversations):
+            window.run(conversations, interrupted.is_set)
+    finally:
+        gc.unfreeze()
+        signal.signal(signal.SIGINT, before)
+    if interrupted.is_set():
+        raise KeyboardInterrupt
+
+
+def _open_window(toolkit: str | None) -> _Window:
+    if toolkit != "tk":
+        try:
+            from silo_state._cli.qt_window import QtWindow
+        except ImportError as error:
+            if toolkit:
+                raise UsageError(f"Qt cannot be loaded ({error}): {_QT_REMEDY}.") from error
+        else:
+            return QtWindow()
+    try:
+        from silo_state._cli.tk_window import TkWindow
+    except ImportError as error:
+        raise UsageError(f"This Python has no tkinter. To use Qt, {_QT_REMEDY}.") from error
+    return TkWindow()

@@ -28,11 +28,11 @@ from silo_state.chat._cards.requests import description_of, detail_of
 from silo_state.chat._transcript.rows import Drawing
 
 
-def options_text(listed: Iterable[ConfigOption]) -> str:
+def _options_text(listed: Iterable[ConfigOption]) -> str:
     return "controls: " + ", ".join(f"{option.id}={option.current_value}" for option in listed)
 
 
-def counts_text(workers: DelegationCounts) -> str:
+def _counts_text(workers: DelegationCounts) -> str:
     if workers.outstanding is None:
         parts = [f"{workers.dispatched} dispatched"]
     else:
@@ -49,18 +49,18 @@ def stopped(turn: Turn) -> str | None:
     return None if reason == "end_turn" else reason
 
 
-def said(message: Message) -> str:
+def _said(message: Message) -> str:
     return "".join(getattr(each, "text", None) or f"[{each.type}]" for each in message.blocks)
 
 
-def held(prompt: Message) -> str:
-    return f"not sent: {said(prompt)}"
+def _held(prompt: Message) -> str:
+    return f"not sent: {_said(prompt)}"
 
 
-def row_text(shown: Row, snapshot: Snapshot) -> str:
+def _row_text(shown: Row, snapshot: Snapshot) -> str:
     match shown:
         case Message():
-            return f"{shown.role}: {said(shown)}"
+            return f"{shown.role}: {_said(shown)}"
         case ToolCall():
             status = "handed off" if shown.handed_off else shown.status
             return f"tool: {shown.title or shown.tool_call_id} ({status})"
@@ -114,21 +114,21 @@ class View:
     def _show_row(self, row: Row) -> None:
         if isinstance(row, Message):
             self._screen.end_line()
-            self._screen.stream(row.key, row.role, said(row))
+            self._screen.stream(row.key, row.role, _said(row))
         else:
-            self._show_once(row.key, row_text(row, self._store.snapshot))
+            self._show_once(row.key, _row_text(row, self._store.snapshot))
 
     def _show_options(self, options: tuple[ConfigOption, ...]) -> None:
         if options:
-            self._show_once("options", options_text(options))
+            self._show_once("options", _options_text(options))
 
     def _show_counts(self, counts: DelegationCounts) -> None:
         if counts.dispatched:
-            self._show_once("counts", counts_text(counts))
+            self._show_once("counts", _counts_text(counts))
 
     def _show_held(self, prompts: tuple[Message, ...]) -> None:
         for prompt in prompts:
-            self._show_once(prompt.key, held(prompt))
+            self._show_once(prompt.key, _held(prompt))
 
     def _show_once(self, subject: str, text: str) -> None:
         if self._printed.get(subject) != text:
@@ -141,18 +141,18 @@ def as_text(snapshot: Snapshot, screen: Screen) -> None:
     screen.line(f"session: {snapshot.session_id or 'none'}" + (f" ({agent})" if agent else ""))
     screen.line(f"status: {snapshot.status}" + (f" ({snapshot.error})" if snapshot.error else ""))
     if snapshot.config_options:
-        screen.line(options_text(snapshot.config_options))
+        screen.line(_options_text(snapshot.config_options))
     for row in snapshot.transcript:
         show = screen.write if isinstance(row, Message) else screen.line
-        show(row_text(row, snapshot))
+        show(_row_text(row, snapshot))
         screen.end_line()
     for prompt in snapshot.held_prompts:
-        screen.line(held(prompt))
+        screen.line(_held(prompt))
     for request in snapshot.permissions:
         screen.line(f"permission: {request.title}")
     for question in snapshot.questions:
         screen.line(f"question: {question.message}")
-    screen.line(counts_text(snapshot.delegation_counts))
+    screen.line(_counts_text(snapshot.delegation_counts))
     for worker in snapshot.delegations.values():
         screen.line(f"worker: {worker.name or worker.subagent_id} ({worker.state})")
     if turn := snapshot.turn:

@@ -33,24 +33,28 @@ from silo_state._store.forms import parse_answer, split_list
 from silo_state.chat._text.legible import literal_line, literal_text
 from silo_state.chat._words import sign_in_line
 
+T = TypeVar("T")
 
-def methods(store: SessionStore) -> dict[str, AuthMethod]:
+COMMANDS = ":options, :set ID VALUE, :login METHOD, :new, :cancel, :quit"
+
+
+def _methods(store: SessionStore) -> dict[str, AuthMethod]:
     agent = store.connection.agent
     return {each.id: each for each in agent.auth_methods} if agent else {}
 
 
-def offer(store: SessionStore, screen: Screen, *, by_number: bool) -> None:
-    for number, method in enumerate(methods(store).values(), 1):
+def _offer_sign_in(store: SessionStore, screen: Screen, *, by_number: bool) -> None:
+    for number, method in enumerate(_methods(store).values(), 1):
         detail = f": {method.description}" if method.description else ""
         screen.line(f"{number if by_number else method.id}) {method.name}{detail}")
         if method.command:
             screen.quote(literal_text(sign_in_line(method, method.command)))
-    if by_number and methods(store):
+    if by_number and _methods(store):
         screen.line("Type a number to sign in.")
 
 
-def perform(store: SessionStore, method_id: str, screen: Screen) -> Reply[None]:
-    method, key = methods(store).get(method_id, AuthMethod()), None
+def _sign_in_by_hand(store: SessionStore, method_id: str, screen: Screen) -> Reply[None]:
+    method, key = _methods(store).get(method_id, AuthMethod()), None
     screen.end_line()
     try:
         if method.type == "terminal" or (method.command and _may_run(method, screen)):
@@ -84,10 +88,9 @@ def _run(command: SignInCommand) -> int:
         signal.signal(signal.SIGINT, before)
 
 
-T = TypeVar("T")
-
-
 class Interview:
+    """It puts the agent's requests to the user, one at a time and a field at a time."""
+
     def __init__(self, store: SessionStore, screen: Screen) -> None:
         self._store = store
         self._screen = screen
@@ -125,7 +128,7 @@ class Interview:
         subject = self._subject
         if isinstance(subject, PermissionRequest):
             option_ids = [option.option_id for option in subject.options]
-            self._store.answer_permission(subject.key, picked(line, option_ids, "Answer with"))
+            self._store.answer_permission(subject.key, _picked(line, option_ids, "Answer with"))
         elif subject and line == "-":
             self._store.answer_question(subject.key, None)
         elif subject:
@@ -181,7 +184,7 @@ def _choice(typed: str, field: QuestionField) -> str:
     return _look_up(typed, values, complaint) if values else typed
 
 
-def picked(typed: str, values: list[str], advice: str) -> str:
+def _picked(typed: str, values: list[str], advice: str) -> str:
     return _look_up(typed, _numbered(values), f"{advice} a number from 1 to {len(values)}.")
 
 
@@ -194,9 +197,6 @@ def _look_up(typed: str, values: dict[str, str], complaint: str) -> str:
     if typed not in (*values, *values.values()):
         raise UsageError(complaint)
     return values.get(typed, typed)
-
-
-COMMANDS = ":options, :set ID VALUE, :login METHOD, :new, :cancel, :quit"
 
 
 @contextmanager
@@ -356,7 +356,7 @@ class Chat:
             case _ if store.snapshot.status == "waiting":
                 self._interview.answer(line.strip())
             case [word] if word.isdigit() and self._is_offering_sign_in():
-                self._sign_in(picked(word, list(methods(store)), "Sign in with"))
+                self._sign_in(_picked(word, list(_methods(store)), "Sign in with"))
             case [_, *_]:
                 reply = store.prompt(line.strip())
                 reply.add_done_callback(self._note_outcome)
@@ -370,11 +370,11 @@ class Chat:
 
     def _is_offering_sign_in(self) -> bool:
         is_needed = self._store.snapshot.status == "needs_auth"
-        return self._is_interactive and is_needed and bool(methods(self._store))
+        return self._is_interactive and is_needed and bool(_methods(self._store))
 
     def _sign_in(self, method_id: str) -> None:
         if self._is_interactive:
-            self._login = self._track(perform(self._store, method_id, self._screen))
+            self._login = self._track(_sign_in_by_hand(self._store, method_id, self._screen))
         else:
             self._login = self._track(self._store.authenticate(method_id))
 
@@ -397,7 +397,7 @@ class Chat:
                 self._screen.line(f"turn ended: {reason}")
         elif status == "needs_auth":
             self._screen.line(printing.sign_in(snapshot))
-            offer(self._store, self._screen, by_number=self._is_interactive)
+            _offer_sign_in(self._store, self._screen, by_number=self._is_interactive)
         elif status == "disconnected" and self._store.connection.agent:
             self._screen.line(
                 f"not reopened: {snapshot.error} Type :new to go on in a new session."

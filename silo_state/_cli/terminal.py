@@ -12,11 +12,8 @@ from typing import TextIO
 
 from silo_state import SessionStore
 from silo_state._state.secrets import Secrets
+from silo_state._state.views.phrases import ENGLISH
 from silo_state.chat._text.legible import harmless
-from silo_state.chat._words import counted
-
-# The only way that text reaches the terminal, so that an agent cannot send it commands. Secrets are
-# hidden here too, since what a command prints often ends up in a log.
 
 
 def one_line(text: str) -> str:
@@ -82,7 +79,8 @@ class Screen:
         while lines and (room := room - ceil(len(f"  | {lines[-1]}".expandtabs()) / columns)) >= 0:
             lines.pop()
         if lines and self._stream.isatty():
-            self.line(f"{counted(len(lines), 'more line')} above. Scroll up before you answer.")
+            hidden = ENGLISH.counted("1 more line", "{count} more lines", len(lines))
+            self.line(f"{hidden} above. Scroll up before you answer.")
 
     def write(self, text: str) -> None:
         if text:

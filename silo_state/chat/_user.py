@@ -16,6 +16,7 @@ from silo_state.chat._values import Action, Card
 S = TypeVar("S")
 T = TypeVar("T")
 Cards: TypeAlias = tuple[Card, ...]
+_Made: TypeAlias = dict[str, tuple[S, Card]]  # Each card, with what it was made from.
 
 ENDED = ("disconnected", "closed")
 
@@ -113,20 +114,15 @@ class User:
     ) -> Observable[Cards]:
         """A card for each key, which is made again only when that key's source differs."""
 
-        def renew(
-            old: dict[str, tuple[S, Card]], new: Mapping[str, S]
-        ) -> dict[str, tuple[S, Card]]:
+        def renew(old: _Made[S], new: Mapping[str, S]) -> _Made[S]:
             return {
                 key: old[key] if key in old and old[key][0] == each else (each, make(key, each))
                 for key, each in new.items()
             }
 
-        return self.moments.pipe(
-            operators.map(sources),
-            operators.distinct_until_changed(),
-            operators.scan(renew, dict[str, tuple[S, Card]]()),
-            operators.map(lambda made: tuple(card for _, card in made.values())),
-        )
+        changed = self.select(sources, sources)
+        made: Observable[_Made[S]] = changed.pipe(operators.scan(renew, _Made[S]()))
+        return made.pipe(operators.map(lambda each: tuple(card for _, card in each.values())))
 
     def _answered(self, failing: str, reply: Reply[object]) -> None:
         if (error := reply.exception()) and self.store.snapshot.status not in ENDED:

@@ -148,10 +148,6 @@ def one_line(text: str, length: int = 80) -> str:
     return words if len(words) <= length else words[: length - 1] + "…"
 
 
-def counted(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def lines_out_of_view(above: int, below: int, say: Translator) -> str:
     parts = (
         above and say.counted("1 more line above", "{count} more lines above", above),

@@ -1,8 +1,8 @@
 import pytest
+from attrs import evolve
 
 from silo_state import SessionStore
 from silo_state.chat import ChatModel
-from silo_state.chat._model import time_so_far
 from silo_state.testing import FakeAgent
 
 
@@ -77,7 +77,8 @@ def test_each_turn_is_timed_from_its_own_start(agent, model, monkeypatch):
     monkeypatch.setattr("time.time", lambda: 165)
     agent.say("Going")
     assert model.state.working_since == 100
-    assert [time_so_far(each) for each in (100, -3600, None)] == ["1:05", "1:02:45", ""]
+    timed = [evolve(model.state, working_since=each).timed_status() for each in (100, -3600, None)]
+    assert [each.text for each in timed] == ["Working… 1:05", "Working… 1:02:45", "Working…"]
     agent.end_turn()
     assert model.state.working_since == 165
     agent.end_turn()

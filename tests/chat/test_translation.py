@@ -136,3 +136,21 @@ def test_agents_own_state_is_shown_as_it_came(agent, silo_store):
     agent.run_tool("ls", status="{odd}")
     agent.end_turn()
     assert [each.text for each in model.paragraphs[1:]] == ["✓ ⟦Run⟧ ls", "○ ⟦Run⟧ ls  {odd}"]
+
+
+def test_count_takes_the_form_that_the_language_has_for_it(silo_store):
+    def russian(singular, plural, count):
+        form = "строка" if count % 10 == 1 else "строки" if count % 10 < 5 else "строк"
+        return "{count} " + form
+
+    model = ChatModel(silo_store, translate_plural=russian)
+    said = [model.out_of_view("lines", above, 0) for above in (1, 2, 5, 21)]
+    assert said == ["1 строка", "2 строки", "5 строк", "21 строка"]
+
+
+def test_faulty_plural_is_reported_once_and_stays_english(agent):
+    errors = []
+    with agent.connect(on_subscriber_error=errors.append) as store:
+        model = ChatModel(store, translate_plural=lambda *_: "{number}")
+        said = [model.out_of_view("lines", above, 0) for above in (2, 3)]
+    assert (said, len(errors)) == (["2 more lines above", "3 more lines above"], 1)
