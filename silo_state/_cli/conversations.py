@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 from datetime import datetime
 from functools import partial
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Protocol
 
@@ -28,7 +29,8 @@ from silo_state import (
 from silo_state._cli.agents import DEMO
 from silo_state._cli.terminal import one_line, secrets_of
 from silo_state._store.journal.listing import title_of
-from silo_state.chat import ChatModel, ChatState
+from silo_state.chat import ChatModel
+from silo_state.chat import _words as words
 from silo_state.chat._model import carry_draft
 
 _WORTH_COMPACTING = 2**20
@@ -192,7 +194,9 @@ class Conversations:
     def _agent_menu(self) -> list[Item]:
         return [
             Item(
-                _short(each.name), partial(self._pick, each), is_ticked=each == self._current.agent
+                words.one_line(each.name, _LONGEST_NAME),
+                partial(self._pick, each),
+                is_ticked=each == self._current.agent,
             )
             for each in self._agents
         ]
@@ -277,8 +281,7 @@ class Conversations:
             self._dialogs.tell("There is nothing to export yet.")
             return
         title = secrets_of(store).hide(title_of(store.snapshot) or "")
-        words = re.findall(r"\w+", title[:_LONGEST_NAME])
-        name = "-".join(words) or "conversation"
+        name = "-".join(re.findall(r"\w+", title[:_LONGEST_NAME])) or "conversation"
         if file := self._dialogs.ask_where_to_save(Path(self._current.folder, f"{name}.md")):
             try:
                 file.write_text(to_markdown(store.snapshot), encoding="utf-8", errors="replace")
@@ -289,11 +292,7 @@ class Conversations:
 def titles(model: ChatModel) -> Observable[str]:
     """Other programs can read a window's title, and an agent may quote a secret in its own."""
     hide = secrets_of(model.store).hide
-
-    def title(state: ChatState) -> str:
-        return hide(state.title)
-
-    return model.on_state_changed.pipe(operators.map(title))
+    return model.on_state_changed.pipe(operators.map(attrgetter("title")), operators.map(hide))
 
 
 def _is_at_work(snapshot: Snapshot) -> bool:
@@ -307,13 +306,9 @@ def _is_at_work(snapshot: Snapshot) -> bool:
 
 def _label(earlier: Earlier) -> str:
     folder = Path(earlier.folder).name or earlier.folder
-    title, agent, folder = map(_short, (earlier.title or "Untitled", earlier.agent.name, folder))
+    names = earlier.title or "Untitled", earlier.agent.name, folder
+    title, agent, folder = (words.one_line(each, _LONGEST_NAME) for each in names)
     return f"{title} — {agent} in {folder}, {earlier.modified:%Y-%m-%d %H:%M}"
-
-
-def _short(text: str) -> str:
-    line = one_line(text)
-    return line if len(line) <= _LONGEST_NAME else line[: _LONGEST_NAME - 1] + "…"
 
 
 def _paged(items: list[Item]) -> list[Item]:

@@ -40,7 +40,6 @@ from silo_state._state.settings import Limits, McpServer
 from silo_state._state.snapshot import Snapshot
 from silo_state._state.views.transcript import TranscriptChange
 from silo_state._store.connection import NOT_YET, Connection, agent_path, engine_of
-from silo_state._store.engine import Engine
 from silo_state._store.forms import check_answers
 from silo_state._store.handlers import Handler
 from silo_state._store.journal.writing import Journal
@@ -337,7 +336,27 @@ class SessionStore:
         `predicate` raises. It raises `UsageError` inside a subscriber, and if a fed store would
         have to wait.
         """
-        return _first_snapshot(self._engine, self._publisher, predicate, timeout)
+        outcomes: list[Snapshot | Exception] = []
+
+        def judge(snapshot: Snapshot) -> None:
+            if outcomes:
+                return
+            try:
+                if predicate(snapshot):
+                    outcomes.append(snapshot)
+                elif queries.has_ended(snapshot):
+                    raise DisconnectedError(queries.why_ended(snapshot))
+                elif not self.has_transport:
+                    raise UsageError("This store has no transport, so waiting cannot change it.")
+            except Exception as error:  # It is the waiter's, and must not be logged.
+                outcomes.append(error)
+
+        # A selector sees every snapshot, even one that differs only in what equality leaves out.
+        with self.select(judge).subscribe():
+            pump_until([self._engine], lambda: bool(outcomes), timeout)
+        if isinstance(outcomes[0], Exception):
+            raise outcomes[0]
+        return outcomes[0]
 
     def set_wakeup(self, fn: Callable[[], object] | None) -> None:
         """Have `fn` called, on any thread, when input waits. See `Connection.set_wakeup`."""
@@ -730,32 +749,3 @@ class SessionStore:
     def _complete(self) -> None:
         del self._rounds.members[self._session]
         self._publisher.complete()
-
-
-def _first_snapshot(
-    engine: Engine,
-    publisher: Publisher,
-    predicate: Callable[[Snapshot], object],
-    timeout: float | None,
-) -> Snapshot:
-    outcomes: list[Snapshot | Exception] = []
-
-    def judge(snapshot: Snapshot) -> None:
-        if outcomes:
-            return
-        try:
-            if predicate(snapshot):
-                outcomes.append(snapshot)
-            elif queries.has_ended(snapshot):
-                raise DisconnectedError(queries.why_ended(snapshot))
-            elif not engine.is_live:
-                raise UsageError("This store has no transport, so waiting cannot change it.")
-        except Exception as error:  # It is the waiter's, and not a subscriber's to be logged.
-            outcomes.append(error)
-
-    # A selector sees every snapshot, even one that differs only in what equality leaves out.
-    with publisher.select(judge).subscribe():
-        pump_until([engine], lambda: bool(outcomes), timeout)
-    if isinstance(outcomes[0], Exception):
-        raise outcomes[0]
-    return outcomes[0]

@@ -377,17 +377,9 @@ class ChatModel:
         self._deliveries.run()
 
 
-panel_model = ChatModel.of
-
-
 def carry_draft(old: ChatModel, new: ChatModel) -> None:
     """For a window that goes on to another conversation."""
     new._user.run(new._composer.adopt, old._composer)  # noqa: SLF001
-
-
-def translator_of(model: ChatModel) -> Translator:
-    """For the words that a toolkit puts on its own widgets."""
-    return model.say
 
 
 class _Activity:
@@ -417,15 +409,6 @@ class _Activity:
         """An agent replays old turns as a session opens, and closing cuts a turn short."""
         has_just_opened = self._last.status == "connecting" and not self._last.queued_prompts
         return not has_just_opened and snapshot.status not in ("connecting", "closed")
-
-
-def time_so_far(working_since: float | None) -> str:
-    """As a stopwatch shows it, which needs no translation. The first second shows nothing."""
-    if working_since is None or (elapsed := int(time.time() - working_since)) < 1:
-        return ""
-    minutes, seconds = divmod(elapsed, 60)
-    hours, minutes = divmod(minutes, 60)
-    return f"{hours}:{minutes:02}:{seconds:02}" if hours else f"{minutes}:{seconds:02}"
 
 
 def _requests(snapshot: Snapshot) -> set[str]:

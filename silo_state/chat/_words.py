@@ -1,15 +1,13 @@
-"""The state of a session, a call or a worker, and the panel's own labels, in a few words."""
+"""The state of a session, a call or a worker, and of what is out of view, in a few words."""
 
 import shlex
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
-from silo_state import AuthMethod, Command, Delegation, QuestionField, Snapshot, ToolCall, Turn
+from silo_state import AuthMethod, Delegation, Snapshot, ToolCall, Turn
 from silo_state._state.views.phrases import Translator, phrase
 from silo_state._store.journal.listing import title_of
 from silo_state.chat._text.legible import harmless, visible
-from silo_state.chat._values import TICK, Action, Span
+from silo_state.chat._values import TICK, Span
 
 PROBLEM = Span("✗", ("red",))
 _STATUSES = {
@@ -162,38 +160,3 @@ def requests_out_of_view(above: int, below: int, say: Translator) -> str:
         below and say.counted("1 more request below", "{count} more requests below", below),
     )
     return ", ".join(each for each in parts if each)
-
-
-def section_title(name: str, statuses: Iterable[str], say: Translator) -> str:
-    counts = Counter(filter(None, statuses))
-    summary = ", ".join(
-        say("{count} {status}", count=count, status=status) for status, count in counts.items()
-    )
-    return f"{name} · {summary}" if summary else name
-
-
-def command_offer(command: Command) -> str:
-    words = f"{command.hint or ''} — {command.description}".strip(" —").split()
-    return f"/{command.name}  ·  {' '.join(words)}".rstrip(" ·")
-
-
-def field_title(field: QuestionField) -> str:
-    """A flag always has an answer, so it needs no star."""
-    title = field.title or field.name
-    return f"{title} *" if field.required and field.type != "boolean" else title
-
-
-def field_defaults(field: QuestionField) -> list[str]:
-    given = field.default if isinstance(field.default, tuple) else (field.default,)
-    return [str(each) for each in given if each is not None]
-
-
-def buttons(
-    step: Callable[[bool], object], close: Callable[[], object], say: Translator
-) -> tuple[Action, ...]:
-    """`step` is told whether to go backwards."""
-    return (
-        Action("↑", partial(step, True), hint=say("Previous match")),
-        Action("↓", partial(step, False), hint=say("Next match")),
-        Action("✕", close, hint=say("Stop finding")),
-    )

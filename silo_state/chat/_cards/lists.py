@@ -13,57 +13,16 @@ from silo_state._state.views.phrases import Translator
 from silo_state.chat import _words as words
 from silo_state.chat._cards.requests import plan_of
 from silo_state.chat._user import Cards, User
-from silo_state.chat._values import TICK, Action, Card, Span
+from silo_state.chat._values import Action, Card, Span
 
-_PAGE = 20
 # Workers before the latest so many lose their cards when they end. Their rows still open them.
 _LATEST = 12
 _DEEPEST_INDENT = 4
 
 
-class CardPages:
-    def __init__(self, draw: Callable[[tuple[Card, ...]], object], say: Translator) -> None:
-        self._say = say
-        self._draw = draw
-        self._cards: tuple[Card, ...] = ()
-        self._first = 0
-
-    def show(self, cards: tuple[Card, ...]) -> None:
-        self._cards = cards
-        self._turn_to(self._first if self._first < len(cards) else 0)
-
-    def _turn_to(self, first: int) -> None:
-        self._first, total = first, len(self._cards)
-        page = self._cards[first : first + _PAGE]
-        if total > _PAGE:
-            turns = tuple(
-                Action(label, partial(self._turn_to, start))
-                for label, start in (
-                    (self._say("Previous"), first - _PAGE),
-                    (self._say("Next"), first + _PAGE),
-                )
-                if 0 <= start < total
-            )
-            title = self._say(
-                "{first} to {last} of {total}", first=first + 1, last=first + len(page), total=total
-            )
-            page = (Card(key="pages", title=title, actions=turns), *page)
-        self._draw(page)
-
-
 def changed_workers(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
     """The ids that differ between two values of `delegations`, at no cost for the others."""
     return to_catalog(new).changed_since(to_catalog(old))
-
-
-def status_beside(card: Card) -> Span:
-    """A tick needs no word. The card keeps its status, for the counts and for screen readers."""
-    return Span("") if card.mark.text.endswith(TICK) else card.status
-
-
-def indent_of(card: Card) -> str:
-    """The space before its mark, a character for each worker above it."""
-    return card.mark.text.removesuffix(card.mark.text.lstrip())
 
 
 def plan_cards(user: User) -> Observable[Cards]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from itertools import chain, islice
+from itertools import islice
 from typing import NamedTuple
 
 from attrs import evolve
@@ -174,32 +174,24 @@ def description_of(
     return "" if description == plan_of(request, snapshot) else literal_text(description, say)
 
 
-def body_of(card: Card) -> tuple[Paragraph, ...]:
+def paced_body(card: Card, call_later: CallLater) -> Observable[tuple[Splice, ...]]:
     """Its text and its detail as a panel draws them, a paragraph for each line."""
     said = [Paragraph(spans=(Span(line),)) for line in card.text.splitlines()]
     first = [evolve(each, gap=bool(said)) for each in card.detail[:1]]
-    return tuple(in_pieces([*said, *first, *card.detail[1:]]))
 
+    def subscribe(view: abc.ObserverBase[tuple[Splice, ...]], _: object) -> Disposable:
+        unread, length = iter(in_pieces([*said, *first, *card.detail[1:]])), 0
 
-def feed_body(card: Card, draw: Callable[[tuple[Splice, ...]], object], later: CallLater) -> None:
-    opening = body_of(evolve(card, detail=card.detail[:1]))
-    unread, length = chain(opening, in_pieces(card.detail[1:])), 0
-
-    def prepare() -> bool:
-        nonlocal length
-        if paragraphs := tuple(islice(unread, _AT_A_TIME)):
+        def prepare() -> bool:
+            nonlocal length
+            paragraphs = tuple(islice(unread, _AT_A_TIME))
             feed.add([Splice(length, 0, paragraphs)])
             length += len(paragraphs)
-        return len(paragraphs) == _AT_A_TIME
+            return len(paragraphs) == _AT_A_TIME
 
-    feed = Feed(draw, later, prepare)
-    feed.wake()
-
-
-def paced_body(card: Card, later: CallLater) -> Observable[tuple[Splice, ...]]:
-    def subscribe(observer: abc.ObserverBase[tuple[Splice, ...]], _: object) -> Disposable:
-        feed_body(card, observer.on_next, later)
-        return Disposable()
+        feed = Feed(view.on_next, call_later, prepare)
+        feed.wake()
+        return Disposable(feed.stop)
 
     return Observable(subscribe)
 

@@ -2,7 +2,6 @@ import re
 
 import pytest
 
-from silo_state.chat._cards.requests import body_of
 from tests.chat.approvals import any_command, ask
 from tests.chat.user import labels
 
@@ -11,7 +10,9 @@ PATCH = "\ndiff --git a/f b/f\n--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+b\n"
 
 
 def shown(model):
-    return [each.text for each in body_of(model.state.requests[0])]
+    splices = []
+    model.paced_body(model.state.requests[0], lambda run: run()).subscribe(splices.extend)
+    return [each.text for splice in splices for each in splice.paragraphs]
 
 
 def read_back(lines):

@@ -2,11 +2,9 @@ import random
 
 import pytest
 
-from silo_state._state.views.phrases import ENGLISH
 from silo_state.chat import ChatModel, Paragraph, Span, Splice
-from silo_state.chat._cards.lists import CardPages
 from silo_state.chat._transcript.feed import Backlog, splices_between
-from tests.chat.user import click, lines, press
+from tests.chat.user import click, lines
 
 CODE = "```python\n" + "".join(f"x = {n}\n" for n in range(500)) + "```\n\nDone."
 
@@ -87,17 +85,6 @@ def test_back_from_a_worker_finds_the_same_rows_open(agent, model):
     model.state.back.run()
     assert "2 passed" in lines(model)
     assert lines(model)[-1] == "Meanwhile"
-
-
-def test_every_worker_is_on_some_page(agent, model):
-    for number in range(45):
-        agent.start_worker(f"w{number}")
-    pages = []
-    CardPages(pages.append, ENGLISH).show(model.state.workers)
-    press(pages[-1][0], "Next")
-    press(pages[-1][0], "Next")
-    assert pages[-1][0].title == "41 to 45 of 45"
-    assert tuple(card for page in pages for card in page[1:]) == model.state.workers
 
 
 @pytest.mark.parametrize("seed", range(20))
