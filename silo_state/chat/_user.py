@@ -120,9 +120,11 @@ class User:
                 for key, each in new.items()
             }
 
+        def cards(made: _Made[S]) -> Cards:
+            return tuple(card for _, card in made.values())
+
         changed = self.select(sources, sources)
-        made: Observable[_Made[S]] = changed.pipe(operators.scan(renew, _Made[S]()))
-        return made.pipe(operators.map(lambda each: tuple(card for _, card in each.values())))
+        return changed.pipe(operators.scan(renew, _Made[S]()), operators.map(cards))
 
     def _answered(self, failing: str, reply: Reply[object]) -> None:
         if (error := reply.exception()) and self.store.snapshot.status not in ENDED:
