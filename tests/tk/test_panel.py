@@ -257,3 +257,13 @@ def test_list_of_choices_closes_with_no_pick_and_gives_back_the_apps_grab(window
     assert window.shown(tkinter.Listbox) == []
     assert window.top.grab_current() is window.top
     assert fake_agent.sent_params("session/set_config_option") == []
+
+
+def test_choice_is_picked_with_the_mouse(window, fake_agent):
+    fake_agent.offer_options(MODE)
+    window.press("Mode: Ask")
+    [choices] = window.shown(tkinter.Listbox)
+    x, y, _, _ = choices.bbox(1)
+    for event in ("<Motion>", "<Button-1>", "<ButtonRelease-1>"):
+        choices.event_generate(event, x=x + 2, y=y + 2)
+    window.sees("Mode: Plan")
