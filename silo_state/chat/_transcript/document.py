@@ -4,11 +4,11 @@ A change only marks rows as due, and one method draws whichever are.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import chain
 
-from attrs import define, evolve, field
+from attrs import define, field
 from typing_extensions import override
 
 from silo_state import Block, Message, Snapshot, TextBlock
@@ -100,12 +100,16 @@ class Document(Page):
     """
 
     def __init__(
-        self, subagent_id: str | None, drawing: Drawing, additions: rows.Additions
+        self,
+        snapshot: Snapshot,
+        subagent_id: str | None,
+        drawing: Callable[..., Drawing],
+        additions: rows.Additions,
     ) -> None:
         super().__init__()
         self._subagent_id, self._drawing, self._additions = subagent_id, drawing, additions
-        self._snapshot = drawing.snapshot
-        self._rows = rows_of(drawing.snapshot, subagent_id)
+        self._snapshot, self._rows = snapshot, rows_of(snapshot, subagent_id)
+        self._say = drawing(snapshot).say
         self._entries: defaultdict[int, _Entry] = defaultdict(_Entry)
         self._due: set[int] = set()
         self._rows_of_worker: defaultdict[str, set[int]] = defaultdict(set)
@@ -145,7 +149,7 @@ class Document(Page):
             self._start_over()
         else:
             self._rows = new
-            self._redraw(*changed)
+            self._redraw(*(each for each in changed if not self._is_folded_thought(each)))
             self._follow_surroundings(before, len(old) - 1)
         if self._due or changed is None:
             self.wake()
@@ -179,11 +183,10 @@ class Document(Page):
         if snapshot.cwd != before.cwd:
             for index, entry in list(self._entries.items()):
                 self._open(index, entry.opened, afresh=True)
-        is_reply = last_row in self._entries and self._entries[last_row].reply
-        if is_reply and self._is_finished(before, last_row) != self._is_finished(
-            snapshot, last_row
-        ):
-            self._redraw(last_row)
+        if last_row not in self._due and (last := self._entries.get(last_row)) and last.reply:
+            was_finished = self._is_finished(before, last_row)
+            if was_finished != self._is_finished(snapshot, last_row):
+                self._redraw(last_row)
         if self._subagent_id is None and snapshot.turns is not before.turns:
             turns = to_series(snapshot.turns)
             for number, was, turn in turns.changed_since(to_series(before.turns)):
@@ -199,6 +202,12 @@ class Document(Page):
         if worker := snapshot.delegations.get(self._subagent_id or ""):
             return worker.state != "started"
         return not (snapshot.turn and snapshot.turn.open)
+
+    def _is_folded_thought(self, index: int) -> bool:
+        """Its one line is drawn already, and no chunk changes that."""
+        row, entry = self._rows[index], self._entries.get(index)
+        is_folded = entry and not entry.opened and not self._additions.row_actions
+        return bool(is_folded) and isinstance(row, Message) and row.role == "thought"
 
     def _shows(self, index: int) -> bool:
         return self._first <= index < len(self._rows) or index in self._excerpt
@@ -246,7 +255,7 @@ class Document(Page):
         self._excerpt, self._first = excerpt, first
         self._redraw(*excerpt, *added)
         if first:
-            label = self._drawing.say("Show earlier ({count})", count=first - len(excerpt))
+            label = self._say("Show earlier ({count})", count=first - len(excerpt))
             offer = [Paragraph("note", (button(Action(label, self._show_earlier)),))]
             if excerpt:
                 offer = [Paragraph("rule", gap=True), *offer, Paragraph("rule")]
@@ -257,7 +266,7 @@ class Document(Page):
         self._due.remove(index)
         row, entry = self._rows[index], self._entries[index]
         toggle = partial(self._toggle, index, row.key)
-        drawing = evolve(self._drawing, snapshot=self._snapshot, opened=entry.opened, toggle=toggle)
+        drawing = self._drawing(self._snapshot, entry.opened, toggle)
         if isinstance(row, Message) and row.role == "agent":
             if not (entry.reply and entry.reply.continues_as(row)):
                 entry.reply = _Reply(row)
@@ -299,7 +308,7 @@ class Document(Page):
     def _turn_ends(self, index: int) -> list[Paragraph]:
         numbers = self._turns_ending_at.get(index + 1, ()) if self._subagent_id is None else ()
         turns = [self._snapshot.turns[number] for number in sorted(numbers)]
-        return [each for turn in turns for each in rows.turn_end(turn, self._drawing.say)]
+        return [each for turn in turns for each in rows.turn_end(turn, self._say)]
 
     def _replace(self, index: int, start: int, end: int | None, new: list[Paragraph]) -> None:
         old = self._entries[index].paragraphs

@@ -178,10 +178,41 @@ class InTurn:
                 self.is_running = False
 
 
+class Page(ABC):
+    """Paragraphs that are drawn only when a view asks, and the feeds of its views."""
+
+    def __init__(self) -> None:
+        self.feeds: list[Feed | WholeFeed] = []
+
+    @abstractmethod
+    def paragraphs(self) -> tuple[Paragraph, ...]:
+        """As far as they are drawn."""
+
+    @abstractmethod
+    def draw(self, most: int = SLICE) -> bool:
+        """Draw about so many characters of what is due, and say whether any more is."""
+
+    def draw_all(self) -> None:
+        while self.draw(sys.maxsize):
+            pass
+
+    def wake(self) -> None:
+        for feed in list(self.feeds):
+            feed.wake()
+
+    def _update(self, old: Sequence[Paragraph], new: Sequence[Paragraph], start: int = 0) -> None:
+        for splice in splices_between(old, new):
+            self._send(_moved(splice, start))
+
+    def _send(self, splice: Splice) -> None:
+        for feed in self.feeds:
+            feed.add([splice])
+
+
 class WholeFeed:
     """It runs a page to its end at each change. All of its views get one change before the next."""
 
-    def __init__(self, page: "Page", report: Callable[[Exception], object]) -> None:
+    def __init__(self, page: Page, report: Callable[[Exception], object]) -> None:
         self._page, self._report = page, report
         self._views: list[View] = []
         self._splices: list[Splice] = []
@@ -189,7 +220,7 @@ class WholeFeed:
         self._is_complete = False
         page.feeds.append(self)
 
-    def turn_to(self, page: "Page") -> None:
+    def turn_to(self, page: Page) -> None:
         self.add([Splice(0, len(self._page.paragraphs()), ()), Splice(0, 0, page.paragraphs())])
         self._page.feeds.remove(self)
         self._page = page
@@ -226,34 +257,3 @@ class WholeFeed:
     def complete(self) -> None:
         self._is_complete = True
         self._in_turn(*[Guarded(each.on_completed, self._report) for each in self._views])
-
-
-class Page(ABC):
-    """Paragraphs that are drawn only when a view asks, and the feeds of its views."""
-
-    def __init__(self) -> None:
-        self.feeds: list[Feed | WholeFeed] = []
-
-    @abstractmethod
-    def paragraphs(self) -> tuple[Paragraph, ...]:
-        """As far as they are drawn."""
-
-    @abstractmethod
-    def draw(self, most: int = SLICE) -> bool:
-        """Draw about so many characters of what is due, and say whether any more is."""
-
-    def draw_all(self) -> None:
-        while self.draw(sys.maxsize):
-            pass
-
-    def wake(self) -> None:
-        for feed in list(self.feeds):
-            feed.wake()
-
-    def _update(self, old: Sequence[Paragraph], new: Sequence[Paragraph], start: int = 0) -> None:
-        for splice in splices_between(old, new):
-            self._send(_moved(splice, start))
-
-    def _send(self, splice: Splice) -> None:
-        for feed in self.feeds:
-            feed.add([splice])

@@ -172,8 +172,8 @@ class Transcripts:
 
     def _document_of(self, subagent_id: str | None) -> Document:
         if subagent_id not in self._documents:
-            drawing = self._drawing(self._store.snapshot)
-            self._documents[subagent_id] = Document(subagent_id, drawing, self._additions)
+            document = Document(self._store.snapshot, subagent_id, self._drawing, self._additions)
+            self._documents[subagent_id] = document
         return self._documents[subagent_id]
 
 

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from silo_state._state.views.markdown import cut_at_fences
 from silo_state import (
     Delegation,
     Diff,
@@ -140,3 +141,20 @@ def test_failure_outlasts_the_replay_that_replaces_its_rows(fake_agent, silo_sto
     fake_agent.update("user_message_chunk", content={"type": "text", "text": "Other"})
     fake_agent.answer("session/load")
     assert "**An earlier turn failed:** Overloaded" in to_markdown(silo_store.snapshot)
+
+
+@pytest.mark.parametrize(
+    ("text", "pieces"),
+    [
+        ("a\n```py\nb\n```\nc", [("", "a\n"), ("py", "b\n"), ("", "c")]),
+        ("~~~sh\r\nb\r\n~~~\r\n", [("sh", "b\r\n")]),
+        ("````md\n```\nb\n```\n````", [("md", "```\nb\n```\n")]),
+        ("  ```py\n    b\n  ```", [("py", "  b\n")]),
+        ("```py\nstill open", [("py", "still open")]),
+        ("```not` a fence", [("", "```not` a fence")]),
+    ],
+)
+def test_text_is_cut_at_its_fences_and_loses_nothing(text, pieces):
+    stretches = list(cut_at_fences(text))
+    assert [(each.language, each.code) for each in stretches] == pieces
+    assert "".join(each.source for each in stretches) == text
