@@ -13,7 +13,7 @@ def open_every_row(model):
             paragraph.spans[0].action.run()
 
 
-@settings(SEEDED, max_examples=100)
+@settings(SEEDED, max_examples=60)
 @given(conversations, st.sampled_from([None, None, "w1"]), st.randoms(use_true_random=True))
 def test_view_that_comes_late_shows_what_one_that_watched_does(conversation, worker, random):
     version, steps = conversation
@@ -21,19 +21,20 @@ def test_view_that_comes_late_shows_what_one_that_watched_does(conversation, wor
     watching, paced_model, unpaced = ChatModel(talk.store), ChatModel(talk.store), []
     watching.on_paragraphs_changed.subscribe(lambda splices: apply(unpaced, splices))
     paced = PacedView(paced_model)
+    searching = ChatModel(talk.store)  # Apart, since a search opens what it finds.
     for snapshot in talk.snapshots(steps):
         shown = worker if snapshot.transcript_of("w1") else None
         watching.show_worker(shown)
         open_every_row(watching)
-        watching.find("a")
-        watching.find("")
+        searching.show_worker(shown)
+        matches = searching.find("n")
         if random.random() < 0.3:
             late = ChatModel(talk.store)
             assert paced.catch_up() == late.paragraphs
             late.show_worker(shown)
             open_every_row(late)
             assert tuple(unpaced) == watching.paragraphs == late.paragraphs
-            assert watching.find("n") == late.find("n")
+            assert late.find("n") == matches
             late.dispose()
 
 

@@ -2,7 +2,6 @@ import random
 
 import pytest
 
-from silo_state._state.views.markdown import cut_at_fences
 from silo_state import (
     Delegation,
     Diff,
@@ -16,6 +15,7 @@ from silo_state import (
     ToolCall,
     to_markdown,
 )
+from silo_state._state.views.markdown import cut_at_fences
 from silo_state.testing import FakeAgent
 
 PIECES = [
