@@ -25,7 +25,7 @@ from silo_state import (
 from silo_state._cli.terminal import Screen
 from silo_state.chat import Paragraph, Span
 from silo_state.chat._cards.requests import description_of, detail_of
-from silo_state.chat._transcript.rows import Drawing
+from silo_state.chat._transcript.folds import Drawing
 
 
 def _options_text(listed: Iterable[ConfigOption]) -> str:

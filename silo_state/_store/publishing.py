@@ -50,7 +50,7 @@ class Deliveries:
     def __init__(self) -> None:
         self.is_running = False
         self.thread = get_ident()
-        self._afterwards: deque[Callable[[], None]] = deque()
+        self._afterwards: deque[Callable[[], object]] = deque()
 
     def check_thread(self) -> None:
         if get_ident() != self.thread:
@@ -62,6 +62,10 @@ class Deliveries:
     def after(self, action: Callable[[], None]) -> None:
         """Run `action` once everything that has happened so far is published."""
         self._afterwards.append(action)
+
+    def deliver(self, *actions: Callable[[], object]) -> None:
+        self._afterwards += actions
+        self.run()
 
     def run(self) -> None:
         if self.is_running:
@@ -197,8 +201,7 @@ class Subscribers(Generic[S]):
 
     def publish_in_next_round(self, source: S) -> None:
         """Whoever subscribes before then starts from a later value, and so is left out."""
-        self._rounds.after(partial(self._deliver, self._subscriptions, source))
-        self._rounds.run()
+        self._rounds.deliver(partial(self._deliver, self._subscriptions, source))
 
     def complete(self) -> None:
         self._is_complete = True

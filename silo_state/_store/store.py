@@ -743,8 +743,7 @@ class SessionStore:
                 self._journal.close()
                 # Left to the collector, its finalizers could swallow a later Ctrl-C.
                 self._journal = None
-        self._rounds.after(self._complete)
-        self._rounds.run()
+        self._rounds.deliver(self._complete)
 
     def _complete(self) -> None:
         del self._rounds.members[self._session]

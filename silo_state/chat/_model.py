@@ -30,7 +30,7 @@ from silo_state.chat import _words as words
 from silo_state.chat._cards import lists, options, requests
 from silo_state.chat._prompt import attachments
 from silo_state.chat._prompt.composer import Composer, commands_for, completed, paths_for
-from silo_state.chat._transcript.rows import guarded
+from silo_state.chat._transcript.rows import Guarded
 from silo_state.chat._transcript.transcripts import Transcripts
 from silo_state.chat._user import ENDED, Cards, Moment, User
 from silo_state.chat._values import Action, Card, ChatState, Control, Paragraph, Splice
@@ -75,7 +75,7 @@ class ChatModel:
         """It gives a phrase in the app's language, for the words on a view's own widgets."""
         if translate or translate_plural:
             self.say = Translator(translate or phrase, report, translate_plural)
-        self._on_location = guarded(on_location, report) if on_location else None
+        self._on_location = Guarded(on_location, report) if on_location else None
         self._find_paths = mentions
         self._user = User(store, self.say)
         self._composer = Composer(self._user)
@@ -373,8 +373,7 @@ class ChatModel:
 
     def _complete(self) -> None:
         self._user.moments.on_next(Moment(self._user.seen, self._user.done))  # Even in mid-act.
-        self._deliveries.after(self._views.complete)
-        self._deliveries.run()
+        self._deliveries.deliver(self._views.complete)
 
 
 def carry_draft(old: ChatModel, new: ChatModel) -> None:

@@ -64,3 +64,17 @@ def test_importing_loads_no_toolkit_and_no_extra():
     loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
     assert "reactivex" in loaded
     assert not loaded & {"tkinter", "qtpy", "PySide6", "websockets", "pytest"}
+
+
+def test_chat_model_needs_no_extra():
+    script = """
+import sys
+sys.modules.update(markdown_it=None, pygments=None)
+from silo_state.chat import ChatModel
+from silo_state.testing import FakeAgent
+agent = FakeAgent()
+model = ChatModel(agent.connect())
+agent.say("**Hi**")
+print(model.paragraphs[0].text)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "**Hi**"

@@ -24,7 +24,6 @@ from silo_state import (
 from silo_state._state.views.phrases import ENGLISH, Translator
 from silo_state._store.forms import parse_answer
 from silo_state.chat import _words as words
-from silo_state.chat._text.inline import link
 from silo_state.chat._text.legible import (
     in_pieces,
     legible,
@@ -32,6 +31,7 @@ from silo_state.chat._text.legible import (
     literal_line,
     literal_text,
 )
+from silo_state.chat._text.markdown import link
 from silo_state.chat._transcript.calls import call_detail, plan_in, without_plan
 from silo_state.chat._transcript.feed import CallLater, Feed
 from silo_state.chat._transcript.folds import Drawing, OnLocation, as_markdown

@@ -11,7 +11,6 @@ from markdown_it.rules_inline import StateInline, emphasis, strikethrough
 from markdown_it.token import Token
 from typing_extensions import override
 
-from silo_state.chat._text.markdown import link as link
 from silo_state.chat._values import Action, Span
 
 _CJK_PUNCTUATION = (

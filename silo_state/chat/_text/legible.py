@@ -10,7 +10,7 @@ from unicodedata import bidirectional
 from attrs import evolve
 
 from silo_state._state.views.phrases import ENGLISH, Translator
-from silo_state.chat._values import Paragraph, Span
+from silo_state.chat._values import GOES_ON, Paragraph, Span
 
 # Deep indentation is no padding. A tab counts as four columns.
 _WIDEST_SPACE = 40
@@ -19,7 +19,6 @@ _PADDING = " " * (_WIDEST_SPACE + 1)
 _MOST_BLANK_LINES = 2
 # A toolkit takes a time to wrap a paragraph that is quadratic in its length.
 _LONGEST_PIECE = 500
-GOES_ON = Span("↪", ("yellow",))
 _LEFT_TO_RIGHT_MARK = "\u200e"
 _PROSE = ("text", "heading")
 _CONTROL = re.compile(

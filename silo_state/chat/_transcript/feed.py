@@ -2,7 +2,6 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
@@ -10,6 +9,7 @@ from typing import TypeAlias
 
 from reactivex.abc import ObserverBase
 
+from silo_state._store.publishing import Deliveries
 from silo_state.chat._transcript.folds import spans_of
 from silo_state.chat._transcript.rows import Guarded
 from silo_state.chat._values import Paragraph, Span, Splice
@@ -160,24 +160,6 @@ class Feed:
             self._draw(portion)
 
 
-class InTurn:
-    """An event loop with nothing else to do: it runs each step at once, but none inside another."""
-
-    def __init__(self) -> None:
-        self._steps: deque[Callable[[], object]] = deque()
-        self.is_running = False
-
-    def __call__(self, *steps: Callable[[], object]) -> None:
-        self._steps += steps
-        if not self.is_running:
-            self.is_running = True
-            try:
-                while self._steps:
-                    self._steps.popleft()()
-            finally:
-                self.is_running = False
-
-
 class Page(ABC):
     """Paragraphs that are drawn only when a view asks, and the feeds of its views."""
 
@@ -216,7 +198,7 @@ class WholeFeed:
         self._page, self._report = page, report
         self._views: list[View] = []
         self._splices: list[Splice] = []
-        self._in_turn = InTurn()
+        self._in_turn = Deliveries()
         self._is_complete = False
         page.feeds.append(self)
 
@@ -237,7 +219,7 @@ class WholeFeed:
         if self._in_turn.is_running:
             first()
         else:
-            self._in_turn(first)
+            self._in_turn.deliver(first)
         if self._is_complete:
             Guarded(view.on_completed, self._report)()
         return partial(self._views.remove, view)
@@ -252,8 +234,8 @@ class WholeFeed:
         splices, self._splices = tuple(self._splices), []
         if splices:
             tells = [Guarded(each.on_next, self._report) for each in self._views]
-            self._in_turn(*[partial(tell, splices) for tell in tells])
+            self._in_turn.deliver(*[partial(tell, splices) for tell in tells])
 
     def complete(self) -> None:
         self._is_complete = True
-        self._in_turn(*[Guarded(each.on_completed, self._report) for each in self._views])
+        self._in_turn.deliver(*[Guarded(each.on_completed, self._report) for each in self._views])

@@ -18,8 +18,8 @@ from silo_state.chat._transcript.calls import (
     whole_title,
     without_plan,
 )
-from silo_state.chat._transcript.folds import Drawing as Drawing
 from silo_state.chat._transcript.folds import (
+    Drawing,
     button,
     folded_text,
     markdown_paragraphs,
@@ -234,9 +234,6 @@ class Guarded:
             self.function(*given)
         except Exception as error:
             self.report(error)
-
-
-guarded = Guarded
 
 
 def _expect(kind: type, *values: object) -> None:

@@ -14,10 +14,11 @@ from silo_state._state.snapshot import rows_of
 from silo_state._state.views.diffs import comparison
 from silo_state._state.views.files import files_may_differ
 from silo_state._state.views.phrases import Translator, phrase, plurals
+from silo_state._store.publishing import Deliveries
 from silo_state.chat._text.markdown import load_markdown
 from silo_state.chat._transcript.calls import diff_lines, line_counts
 from silo_state.chat._transcript.document import Document
-from silo_state.chat._transcript.feed import SLICE, CallLater, Feed, InTurn, Page, View, WholeFeed
+from silo_state.chat._transcript.feed import SLICE, CallLater, Feed, Page, View, WholeFeed
 from silo_state.chat._transcript.folds import (
     Drawing,
     Fold,
@@ -99,7 +100,7 @@ class Transcripts:
         return self._paced(lambda: self._files, call_later)
 
     def find(self, text: str, *, backwards: bool) -> int:
-        self.paced_find(text, InTurn(), backwards=backwards)
+        self.paced_find(text, Deliveries().deliver, backwards=backwards)
         return self._search.count
 
     def paced_find(self, text: str, call_later: CallLater, *, backwards: bool) -> None:
