@@ -11,13 +11,6 @@ from attrs import evolve
 from reactivex import Observable
 
 from silo_state._acp import calls, commands, jsonrpc, local_events, updates, user_requests
-from silo_state._acp.commands import (
-    Outgoing,
-    check_advertised,
-    checked_json,
-    checked_meta,
-    checked_text,
-)
 from silo_state._acp.fields import given
 from silo_state._acp.jsonrpc import serialise
 from silo_state._acp.secrets import secrets_of_servers
@@ -111,10 +104,10 @@ class SessionStore:
         client_info: Mapping[str, str] | None = None,
     ) -> None:
         # Whatever can be refused is, before an agent is started.
-        servers, sent_meta = commands.mcp_servers(mcp_servers), checked_meta(meta)
+        servers, sent_meta = commands.mcp_servers(mcp_servers), commands.checked_meta(meta)
         for name, text in (("session_id", session_id), ("system_prompt", system_prompt)):
             if text is not None:
-                checked_text(text, name)
+                commands.checked_text(text, name)
         for many in (additional_directories, restore_options):
             if isinstance(many, str | os.PathLike):
                 raise UsageError(f"Give a list, such as [{many!r}].")
@@ -408,7 +401,7 @@ class SessionStore:
         of block that the agent does not advertise.
         """
         with self._command():
-            return self._prompts.submit(text_or_blocks, checked_meta(meta))
+            return self._prompts.submit(text_or_blocks, commands.checked_meta(meta))
 
     def withdraw_prompt(self, key: str) -> bool:
         """Drop the queued or held prompt with this key. A pending reply gives a cancelled turn.
@@ -492,7 +485,7 @@ class SessionStore:
             for field in question.fields:
                 if field.secret and field.name in answers:
                     self._wire.entrust(str(answers[field.name]))
-            result = checked_json(user_requests.accepted(question, answers))
+            result = commands.checked_json(user_requests.accepted(question, answers))
             return self._requests.answer_key(self._session, key, result)
 
     def dismiss_question(self, key: str) -> bool:
@@ -626,7 +619,7 @@ class SessionStore:
 
         It raises `UsageError` if the agent does not advertise `rename_session`.
         """
-        checked_text(title, "A title")
+        commands.checked_text(title, "A title")
         with self._command():
             return self._call_when_open(
                 lambda: commands.rename_session(self._session.id, title), needs="rename_session"
@@ -678,7 +671,7 @@ class SessionStore:
 
     def _call_when_open(
         self,
-        make: Callable[[], Outgoing],
+        make: Callable[[], commands.Outgoing],
         needs: str | None = None,
         read: Callable[[object], object] = lambda result: None,
     ) -> Reply[Any]:
@@ -686,7 +679,7 @@ class SessionStore:
             def answered(result: object, failure: Failure | None) -> None:
                 self._replies.settle_by(reply, failure, read(result))
 
-            check_advertised(self._wire.agent, needs)
+            commands.check_advertised(self._wire.agent, needs)
             self._wire.call(make(), self._session, answered)
 
         return self._opener.when_open(call)

@@ -16,7 +16,7 @@ from typing_extensions import override
 from silo_state._state.errors import UsageError
 from silo_state._state.secrets import Secrets
 from silo_state._state.value import Value
-from silo_state._transports import processes
+from silo_state._transports import processes, streams
 from silo_state._transports.interface import (
     MAX_MESSAGE_BYTES,
     USED_ONCE,
@@ -26,14 +26,6 @@ from silo_state._transports.interface import (
     Transport,
 )
 from silo_state._transports.processes import environment_for, invocation
-from silo_state._transports.streams import (
-    Assembler,
-    Outbox,
-    Pipes,
-    checked_limit,
-    messages_to,
-    start_thread,
-)
 
 # How long an agent has to leave by itself once its input ends, and then once it is told to.
 _SECONDS_TO_LEAVE = 0.25
@@ -108,10 +100,10 @@ class StdioTransport(SingleUse):
             extra_env=dict(extra_env or {}),
             cwd=None if cwd is None else os.fspath(cwd),
         )
-        self._max_message_bytes = checked_limit(max_message_bytes)
+        self._max_message_bytes = streams.checked_limit(max_message_bytes)
         self._stderr_tail_bytes = stderr_tail_bytes
         self._stderr_tail = b""
-        self._outbox = Outbox(max_message_bytes, partial(start_thread, self._fail))
+        self._outbox = streams.Outbox(max_message_bytes, partial(streams.start_thread, self._fail))
         self._process: subprocess.Popen[bytes] | None = None
         self._supervisor: threading.Thread | None = None
         self._exited = threading.Event()
@@ -157,7 +149,7 @@ class StdioTransport(SingleUse):
             receiver.closed(self._hidden(f"Cannot start `{self._shown_command()}`: {error}"))
             return
         atexit.register(self.close)
-        self._supervisor = start_thread(self._supervise, self._process, receiver)
+        self._supervisor = streams.start_thread(self._supervise, self._process, receiver)
 
     def send(self, message: bytes) -> None:
         """Queue one line for the program's input."""
@@ -184,11 +176,11 @@ class StdioTransport(SingleUse):
 
     def _supervise(self, process: subprocess.Popen[bytes], receiver: Receiver) -> None:
         """The exit, not the end of the output, is the signal: a grandchild may hold the pipes."""
-        pipes = Pipes()
+        pipes = streams.Pipes()
         threads = [
-            start_thread(self._write_input, pipes, process.stdin),
-            start_thread(self._read_output, pipes, process.stdout, receiver),
-            start_thread(self._read_errors, pipes, process.stderr, receiver),
+            streams.start_thread(self._write_input, pipes, process.stdin),
+            streams.start_thread(self._read_output, pipes, process.stdout, receiver),
+            streams.start_thread(self._read_errors, pipes, process.stderr, receiver),
         ]
         code = process.wait()
         self._exited.set()
@@ -215,7 +207,7 @@ class StdioTransport(SingleUse):
         """A connection does this too, but not if the app has wrapped this transport in its own."""
         return self._facts.secrets.hide_in_excerpt(text)
 
-    def _write_input(self, pipes: Pipes, stdin: IO[bytes]) -> None:
+    def _write_input(self, pipes: streams.Pipes, stdin: IO[bytes]) -> None:
         with stdin:
             try:
                 for line in self._outbox:
@@ -224,19 +216,21 @@ class StdioTransport(SingleUse):
             except OSError:
                 self._give_up("closed its input")
 
-    def _read_output(self, pipes: Pipes, stdout: IO[bytes], receiver: Receiver) -> None:
-        lines = messages_to(receiver, self._max_message_bytes)
+    def _read_output(self, pipes: streams.Pipes, stdout: IO[bytes], receiver: Receiver) -> None:
+        lines = streams.messages_to(receiver, self._max_message_bytes)
         with stdout:
             for data in pipes.read(stdout.fileno()):
                 lines.add_lines(data)
         lines.finish()
         self._give_up("closed its output")
 
-    def _read_errors(self, pipes: Pipes, stderr: IO[bytes], receiver: Receiver) -> None:
+    def _read_errors(self, pipes: streams.Pipes, stderr: IO[bytes], receiver: Receiver) -> None:
         def log(line: bytes) -> None:
             receiver.log(self._hidden(line.decode(errors="replace").rstrip("\r")))
 
-        lines = Assembler(_LOG_LINE_BYTES, log, lambda _, ends: log(ends.replace(b"\0", b" ... ")))
+        lines = streams.Assembler(
+            _LOG_LINE_BYTES, log, lambda _, ends: log(ends.replace(b"\0", b" ... "))
+        )
         with stderr, suppress(OSError):
             for data in pipes.read(stderr.fileno()):
                 tail = self._stderr_tail + data

@@ -6,17 +6,8 @@ from itertools import zip_longest
 from typing import NamedTuple, TypeAlias
 from unicodedata import bidirectional
 
+from qtpy import QtGui
 from qtpy.QtCore import Qt
-from qtpy.QtGui import (
-    QFontMetrics,
-    QTextBlockFormat,
-    QTextCharFormat,
-    QTextFormat,
-    QTextFrameFormat,
-    QTextLength,
-    QTextOption,
-    QTextTableFormat,
-)
 
 from silo_state.chat import (
     Paragraph,
@@ -25,7 +16,7 @@ from silo_state.chat import (
 from silo_state.qt._widgets import Look
 
 # What a block keeps of its paragraph, for painting behind it.
-KIND, JOINS, QUOTE, LEFT = (int(QTextFormat.Property.UserProperty) + n for n in range(4))
+KIND, JOINS, QUOTE, LEFT = (int(QtGui.QTextFormat.Property.UserProperty) + n for n in range(4))
 # Whether a block is the rest of the one before it, and what is copied in place of some text.
 CONTINUES, COPIED_AS = LEFT + 1, LEFT + 2
 CODE = ("code_header", "code", "added", "removed")
@@ -60,10 +51,10 @@ class Formats:
 
     def __init__(self, look: Look, *, wraps_code: bool) -> None:
         self._look, self._wraps_code = look, wraps_code
-        self._inks: dict[tuple[str, int, tuple[str, ...]], QTextCharFormat] = {}
-        self._blocks: dict[_Setting, QTextBlockFormat] = {}
+        self._inks: dict[tuple[str, int, tuple[str, ...]], QtGui.QTextCharFormat] = {}
+        self._blocks: dict[_Setting, QtGui.QTextBlockFormat] = {}
 
-    def block(self, this: Paragraph, previous: Paragraph | None) -> QTextBlockFormat:
+    def block(self, this: Paragraph, previous: Paragraph | None) -> QtGui.QTextBlockFormat:
         setting = _Setting(
             this.kind,
             previous.kind if previous else "",
@@ -77,8 +68,8 @@ class Formats:
             self._blocks[setting] = self._new_block(setting)
         return self._blocks[setting]
 
-    def _new_block(self, this: _Setting) -> QTextBlockFormat:
-        block, size, kind = QTextBlockFormat(), self._look.size, this.kind
+    def _new_block(self, this: _Setting) -> QtGui.QTextBlockFormat:
+        block, size, kind = QtGui.QTextBlockFormat(), self._look.size, this.kind
         joins = kind in CODE[1:] and this.follows in CODE and not this.gap
         bars = this.quote * QUOTE_STEP
         left = round(this.indent * size * 1.5) + bars
@@ -100,15 +91,15 @@ class Formats:
             block.setRightMargin(INSET)
         if this.marker_length:
             digits = "0" * (this.marker_length - 1)
-            wanted = QFontMetrics(self._look.text_font()).horizontalAdvance(f"{digits}) ")
+            wanted = QtGui.QFontMetrics(self._look.text_font()).horizontalAdvance(f"{digits}) ")
             hang = max(round(size * 1.5), wanted + 1)
             left = max(left, hang + bars)
-            tab = QTextOption.TabType.LeftTab
+            tab = QtGui.QTextOption.TabType.LeftTab
             if this.is_right_to_left:  # There, Qt would widen the page by a hanging marker.
-                left, tab = left - hang, QTextOption.TabType.RightTab
+                left, tab = left - hang, QtGui.QTextOption.TabType.RightTab
             else:
                 block.setTextIndent(-hang)
-            block.setTabPositions([QTextOption.Tab(hang, tab)])
+            block.setTabPositions([QtGui.QTextOption.Tab(hang, tab)])
         elif kind in CODE[1:]:  # What is wrapped must not read as a line of its own.
             hang = round(size * 1.5)
             left += hang
@@ -125,12 +116,12 @@ class Formats:
         block.setNonBreakableLines(kind in CODE[1:] and not self._wraps_code)
         return block
 
-    def ink(self, paragraph: Paragraph, styles: tuple[str, ...]) -> QTextCharFormat:
+    def ink(self, paragraph: Paragraph, styles: tuple[str, ...]) -> QtGui.QTextCharFormat:
         kind, look = paragraph.kind, self._look
         if (key := (kind, paragraph.level, styles)) in self._inks:
             return self._inks[key]
         is_code = kind in CODE[1:] or "code" in styles
-        ink, font = QTextCharFormat(), look.code_font() if is_code else look.text_font()
+        ink, font = QtGui.QTextCharFormat(), look.code_font() if is_code else look.text_font()
         size = look.small if is_code or kind in ("note", "code_header") else look.size
         font.setPixelSize(round(size * _HEADINGS.get(paragraph.level, 1)))
         font.setBold("bold" in styles or kind == "heading")
@@ -148,14 +139,14 @@ class Formats:
         return ink
 
 
-def line_height(pixels: int, *, is_fixed: bool) -> QTextBlockFormat:
+def line_height(pixels: int, *, is_fixed: bool) -> QtGui.QTextBlockFormat:
     """A bare block, whose lines are that high if `is_fixed`, or else that far apart."""
-    block = QTextBlockFormat()
+    block = QtGui.QTextBlockFormat()
     block.setLineHeight(pixels, _FIXED_HEIGHT if is_fixed else _BETWEEN_LINES)
     return block
 
 
-def continuation(block: QTextBlockFormat) -> QTextBlockFormat:
+def continuation(block: QtGui.QTextBlockFormat) -> QtGui.QTextBlockFormat:
     block.setTopMargin(0)
     block.setTextIndent(0)
     block.setProperty(JOINS, True)
@@ -175,7 +166,7 @@ class _Column(NamedTuple):
 
 
 def measured_columns(rows: Rows, look: Look) -> list[_Column]:
-    fonts = QFontMetrics(look.text_font(is_bold=True)), QFontMetrics(look.code_font())
+    fonts = QtGui.QFontMetrics(look.text_font(is_bold=True)), QtGui.QFontMetrics(look.code_font())
 
     def widest(texts: list[str]) -> int:
         longest = nlargest(4, dict.fromkeys(texts), key=len)
@@ -225,10 +216,10 @@ def stacked(rows: Rows) -> Rows:
     return tuple((tuple(lines(row)),) for row in rows[1:])
 
 
-def table_format(percentages: list[float], left: float, look: Look) -> QTextTableFormat:
-    shape = QTextTableFormat()
+def table_format(percentages: list[float], left: float, look: Look) -> QtGui.QTextTableFormat:
+    shape = QtGui.QTextTableFormat()
     shape.setBorder(1)
-    shape.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
+    shape.setBorderStyle(QtGui.QTextFrameFormat.BorderStyle.BorderStyle_Solid)
     shape.setBorderBrush(look["border"])
     shape.setBorderCollapse(True)
     shape.setCellSpacing(0)
@@ -236,7 +227,7 @@ def table_format(percentages: list[float], left: float, look: Look) -> QTextTabl
     shape.setLeftMargin(left)
     shape.setBottomMargin(2)
     shape.setColumnWidthConstraints(
-        [QTextLength(QTextLength.Type.PercentageLength, each) for each in percentages]
+        [QtGui.QTextLength(QtGui.QTextLength.Type.PercentageLength, each) for each in percentages]
     )
     return shape
 

@@ -3,21 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from qtpy import QtGui
 from qtpy.QtCore import QByteArray, QMimeData, QPoint, QRectF, Qt, QUrl
-from qtpy.QtGui import (
-    QContextMenuEvent,
-    QCursor,
-    QPainter,
-    QPainterPath,
-    QPaintEvent,
-    QResizeEvent,
-    QTextBlock,
-    QTextCharFormat,
-    QTextCursor,
-    QTextDocument,
-    QTextFormat,
-    QWheelEvent,
-)
 from qtpy.QtWidgets import QApplication, QMenu, QTextBrowser, QTextEdit, QToolTip
 from typing_extensions import override
 
@@ -26,22 +13,12 @@ from silo_state.chat import (
     Splice,
     Translator,
 )
+from silo_state.qt import _formats as formats
 from silo_state.qt._attach import plain_tooltip
-from silo_state.qt._formats import (
-    CODE,
-    CONTINUES,
-    COPIED_AS,
-    JOINS,
-    KIND,
-    LEFT,
-    PADDING,
-    QUOTE,
-    QUOTE_STEP,
-)
 from silo_state.qt._typesetter import Typesetter
 from silo_state.qt._widgets import Button, Look, perform
 
-_KEEP = QTextCursor.MoveMode.KeepAnchor
+_KEEP = QtGui.QTextCursor.MoveMode.KeepAnchor
 _WHEEL_NOTCH = 120
 _SMALLEST_TEXT, _LARGEST_TEXT = 8, 40
 # Tables and images are fitted to the width in steps, since each step draws them again.
@@ -49,7 +26,7 @@ _WIDTH_STEP = 20
 
 
 def _paint_backdrop(
-    painter: QPainter, block: QTextBlock, bottom: int, overflow: int, look: Look
+    painter: QtGui.QPainter, block: QtGui.QTextBlock, bottom: int, overflow: int, look: Look
 ) -> None:
     """From `block` until the document's `bottom` is passed. Code is wider by `overflow`."""
     document = block.document()
@@ -59,29 +36,29 @@ def _paint_backdrop(
     above, quoted = 0.0, 0
     while block.isValid() and above <= bottom:
         shape = block.blockFormat()
-        kind, quote = shape.stringProperty(KIND), shape.intProperty(QUOTE)
+        kind, quote = shape.stringProperty(formats.KIND), shape.intProperty(formats.QUOTE)
         line = document.documentLayout().blockBoundingRect(block)
-        line.setLeft(edge + shape.intProperty(LEFT))
-        line.setRight(right + overflow if kind in CODE else right)
+        line.setLeft(edge + shape.intProperty(formats.LEFT))
+        line.setRight(right + overflow if kind in formats.CODE else right)
         for depth in range(quote):
             top = above if depth < quoted else line.top()
-            bar = QRectF(edge + depth * QUOTE_STEP, top, 3, line.bottom() - top)
+            bar = QRectF(edge + depth * formats.QUOTE_STEP, top, 3, line.bottom() - top)
             painter.fillRect(bar, look["border"])
         if kind == "rule":
             painter.fillRect(_hairline(line, line.center().y()), look["border"])
-        elif kind in PADDING:
-            if not (boxes and shape.boolProperty(JOINS)):
+        elif kind in formats.PADDING:
+            if not (boxes and shape.boolProperty(formats.JOINS)):
                 boxes.append([])
             boxes[-1].append((kind, line))
         # A table's cells lie side by side, so one may end above the one before it.
         above, quoted, block = line.bottom() if kind else line.top(), quote, block.next()
-    painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+    painter.setRenderHint(QtGui.QPainter.RenderHint.Antialiasing)
     for lines in boxes:
-        kind, padding = lines[0][0], PADDING[lines[0][0]]
-        outline = QPainterPath()
+        kind, padding = lines[0][0], formats.PADDING[lines[0][0]]
+        outline = QtGui.QPainterPath()
         box = lines[0][1].united(lines[-1][1]).adjusted(0, -padding, 0, padding)
         outline.addRoundedRect(box, 7, 7)
-        painter.fillPath(outline, look["surface" if kind in CODE else kind])
+        painter.fillPath(outline, look["surface" if kind in formats.CODE else kind])
         for kind, line in lines:
             if kind in ("added", "removed"):
                 painter.fillRect(line.adjusted(0, -1, 0, 1).toRect(), look[kind])
@@ -96,7 +73,7 @@ def _hairline(across: QRectF, y: float) -> QRectF:
 class _Run(NamedTuple):
     start: int
     end: int
-    ink: QTextCharFormat
+    ink: QtGui.QTextCharFormat
 
 
 def _address_of(action: Action | None) -> str:
@@ -105,12 +82,12 @@ def _address_of(action: Action | None) -> str:
     return hint if "://" in hint or hint.startswith("mailto:") else ""
 
 
-def _copied(selection: QTextCursor, actions: Mapping[str, Action]) -> QMimeData:
+def _copied(selection: QtGui.QTextCursor, actions: Mapping[str, Action]) -> QMimeData:
     # Data that Qt made, unlike Python's, can stay on the clipboard while the interpreter exits.
     editor = QTextEdit()
     editor.setUndoRedoEnabled(False)
     document = editor.document()
-    cursor = QTextCursor(document)
+    cursor = QtGui.QTextCursor(document)
     cursor.beginEditBlock()
     cursor.insertFragment(selection.selection())
     block = document.lastBlock()
@@ -121,31 +98,31 @@ def _copied(selection: QTextCursor, actions: Mapping[str, Action]) -> QMimeData:
     if selection.selectionStart() == 0:  # The page's first block is empty.
         _remove_break(document, 0)
     cursor.endEditBlock()
-    cursor.select(QTextCursor.SelectionType.Document)
+    cursor.select(QtGui.QTextCursor.SelectionType.Document)
     editor.setTextCursor(cursor)
     return editor.createMimeDataFromSelection()
 
 
-def _clean(block: QTextBlock, actions: Mapping[str, Action]) -> None:
-    cursor, runs = QTextCursor(block), list(_runs(block))
+def _clean(block: QtGui.QTextBlock, actions: Mapping[str, Action]) -> None:
+    cursor, runs = QtGui.QTextCursor(block), list(_runs(block))
     for start, end, ink in reversed(runs):
         cursor.setPosition(start)
         cursor.setPosition(end, _KEEP)
-        if ink.hasProperty(COPIED_AS):
-            cursor.insertText(ink.stringProperty(COPIED_AS), QTextCharFormat())
+        if ink.hasProperty(formats.COPIED_AS):
+            cursor.insertText(ink.stringProperty(formats.COPIED_AS), QtGui.QTextCharFormat())
         elif address := _address_of(actions.get(ink.anchorHref())):
             ink.setAnchorHref(address)
             cursor.setCharFormat(ink)
         elif ink.isAnchor():
             ink.setAnchor(False)
-            ink.clearProperty(QTextFormat.Property.AnchorHref)
+            ink.clearProperty(QtGui.QTextFormat.Property.AnchorHref)
             cursor.setCharFormat(ink)
     was_only_controls = runs and block.length() == 1
-    if was_only_controls or block.blockFormat().boolProperty(CONTINUES):
+    if was_only_controls or block.blockFormat().boolProperty(formats.CONTINUES):
         _remove_break(block.document(), max(0, block.position() - 1))
 
 
-def _runs(block: QTextBlock) -> Iterator[_Run]:
+def _runs(block: QtGui.QTextBlock) -> Iterator[_Run]:
     fragments = block.begin()
     while not fragments.atEnd():
         each = fragments.fragment()
@@ -153,9 +130,9 @@ def _runs(block: QTextBlock) -> Iterator[_Run]:
         fragments += 1
 
 
-def _remove_break(document: QTextDocument, position: int) -> None:
+def _remove_break(document: QtGui.QTextDocument, position: int) -> None:
     if document.characterAt(position) == "\u2029":
-        cursor = QTextCursor(document)
+        cursor = QtGui.QTextCursor(document)
         cursor.setPosition(position)
         cursor.deleteChar()
 
@@ -212,7 +189,7 @@ class Page(QTextBrowser):
         return _copied(self.textCursor(), self._typesetter.actions)
 
     @override
-    def wheelEvent(self, event: QWheelEvent) -> None:
+    def wheelEvent(self, event: QtGui.QWheelEvent) -> None:
         if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             super().wheelEvent(event)
             return
@@ -234,11 +211,11 @@ class Page(QTextBrowser):
         return has_moved
 
     @override
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
         top = self.verticalScrollBar().value()
         # From well outside the view, so that a box that is cut there has no corners.
         first = self.cursorForPosition(QPoint(0, max(-top, -40))).block()
-        with QPainter(self.viewport()) as painter:
+        with QtGui.QPainter(self.viewport()) as painter:
             painter.translate(-self.horizontalScrollBar().value(), -top)
             bottom = top + self.viewport().height() + 40
             _paint_backdrop(
@@ -247,7 +224,7 @@ class Page(QTextBrowser):
         super().paintEvent(event)
 
     @override
-    def resizeEvent(self, event: QResizeEvent) -> None:
+    def resizeEvent(self, event: QtGui.QResizeEvent) -> None:
         super().resizeEvent(event)
         margins = self.document().rootFrame().frameFormat()
         width = self.viewport().width() - int(margins.leftMargin() + margins.rightMargin())
@@ -256,7 +233,7 @@ class Page(QTextBrowser):
         self._offer_jump()
 
     @override
-    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+    def contextMenuEvent(self, event: QtGui.QContextMenuEvent) -> None:
         """Qt's own menu would offer an action's internal name as a link."""
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -309,6 +286,6 @@ class Page(QTextBrowser):
         )
 
     def _hint_place(self) -> QPoint:
-        if self.anchorAt(self.viewport().mapFromGlobal(QCursor.pos())):
-            return QCursor.pos()
+        if self.anchorAt(self.viewport().mapFromGlobal(QtGui.QCursor.pos())):
+            return QtGui.QCursor.pos()
         return self.viewport().mapToGlobal(self.cursorRect().bottomLeft())

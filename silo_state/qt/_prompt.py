@@ -3,17 +3,8 @@
 from functools import partial
 from math import ceil
 
+from qtpy import QtGui
 from qtpy.QtCore import QBuffer, QMimeData, QSize, Qt, Signal
-from qtpy.QtGui import (
-    QFocusEvent,
-    QImage,
-    QInputMethodEvent,
-    QKeyEvent,
-    QMouseEvent,
-    QPalette,
-    QPixmap,
-    QTextCursor,
-)
 from qtpy.QtWidgets import (
     QApplication,
     QFileDialog,
@@ -35,23 +26,11 @@ from silo_state.chat import (
     Span,
     Translator,
 )
+from silo_state.qt import _widgets as widgets
 from silo_state.qt._typesetter import decoded
-from silo_state.qt._widgets import (
-    ENTER,
-    Button,
-    CappedScrollArea,
-    CardList,
-    ChatWidget,
-    Flow,
-    Label,
-    buttons_of,
-    column,
-    mark,
-    row,
-)
 
 _KEYS: dict[int, str] = {
-    **dict.fromkeys(ENTER, "enter"),
+    **dict.fromkeys(widgets.ENTER, "enter"),
     Qt.Key.Key_Escape: "escape",
     Qt.Key.Key_Up: "up",
     Qt.Key.Key_Down: "down",
@@ -94,18 +73,18 @@ class _Editor(QTextEdit):
         if new == old:
             return
         self._finish_composing()
-        cursor = QTextCursor(self.document())
+        cursor = QtGui.QTextCursor(self.document())
         if new.endswith(old):
             cursor.insertText(new.removesuffix(old))
         else:
-            cursor.select(QTextCursor.SelectionType.Document)
+            cursor.select(QtGui.QTextCursor.SelectionType.Document)
             cursor.insertText(new)
             self.setTextCursor(cursor)
             self._report()  # What is offered depends on the cursor.
 
     @override
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        key, move = _KEYS.get(event.key(), ""), QTextCursor.MoveOperation
+    def keyPressEvent(self, event: QtGui.QKeyEvent) -> None:
+        key, move = _KEYS.get(event.key(), ""), QtGui.QTextCursor.MoveOperation
         is_shifted = event.modifiers() & Qt.KeyboardModifier.ShiftModifier
         is_at_edge = not self.textCursor().movePosition(move.Up if key == "up" else move.Down)
         if self._composition and key in ("enter", "escape"):
@@ -121,18 +100,18 @@ class _Editor(QTextEdit):
         return (forward and self.keys.press("tab")) or super().focusNextPrevChild(forward)
 
     @override
-    def inputMethodEvent(self, event: QInputMethodEvent) -> None:
+    def inputMethodEvent(self, event: QtGui.QInputMethodEvent) -> None:
         self._composition = event.preeditString()
         super().inputMethodEvent(event)
         self._report()
 
     @override
-    def focusInEvent(self, event: QFocusEvent) -> None:
+    def focusInEvent(self, event: QtGui.QFocusEvent) -> None:
         super().focusInEvent(event)
         self.focused.emit(True)
 
     @override
-    def focusOutEvent(self, event: QFocusEvent) -> None:
+    def focusOutEvent(self, event: QtGui.QFocusEvent) -> None:
         super().focusOutEvent(event)
         self.focused.emit(False)
 
@@ -148,7 +127,7 @@ class _Editor(QTextEdit):
             return
         if source.hasImage():
             file = QBuffer()
-            QImage(source.imageData()).save(file, "PNG")  # type: ignore[call-overload]
+            QtGui.QImage(source.imageData()).save(file, "PNG")  # type: ignore[call-overload]
             self._model.attach_image(bytes(file.data().data()))
         super().insertFromMimeData(source)  # A spreadsheet's cells come as an image and as text.
 
@@ -161,10 +140,12 @@ class _Editor(QTextEdit):
         self._draft = self._model.draft = text.replace("\N{PARAGRAPH SEPARATOR}", "\n")
         self.keys.edited(self._typed_before_cursor())
 
-    def _before_cursor(self) -> QTextCursor:
+    def _before_cursor(self) -> QtGui.QTextCursor:
         before = self.textCursor()
         before.clearSelection()
-        before.movePosition(QTextCursor.MoveOperation.Start, QTextCursor.MoveMode.KeepAnchor)
+        before.movePosition(
+            QtGui.QTextCursor.MoveOperation.Start, QtGui.QTextCursor.MoveMode.KeepAnchor
+        )
         return before
 
     def _typed_before_cursor(self) -> str:
@@ -178,7 +159,7 @@ class _Editor(QTextEdit):
         if self._composition and self.hasFocus():
             QApplication.inputMethod().commit()
         if self._composition:  # Not every input method commits when it is asked to.
-            event = QInputMethodEvent()
+            event = QtGui.QInputMethodEvent()
             event.setCommitString(self._composition)
             if self.hasFocus():
                 QApplication.inputMethod().reset()
@@ -209,7 +190,7 @@ class _Editor(QTextEdit):
         self.setTextCursor(cursor)
 
 
-class PromptBox(ChatWidget):
+class PromptBox(widgets.ChatWidget):
     """Enter sends, Shift+Enter breaks the line, and `/` offers the agent's commands.
 
     `@` offers the model's `mentions`. Escape stops the agent, and Up recalls earlier prompts.
@@ -220,22 +201,24 @@ class PromptBox(ChatWidget):
         super().__init__(source, parent)
         box, queued, self._chips, gap = _Box(), QWidget(), QWidget(), QWidget()
         box.setObjectName("box")
-        self._queue = CappedScrollArea(queued, 6, self._say("Queued prompts"))
+        self._queue = widgets.CappedScrollArea(queued, 6, self._say("Queued prompts"))
         self._editor = editor = _Editor(self.model)
         box.setFocusProxy(editor)
-        editor.focused.connect(partial(mark, box, "focused"))
+        editor.focused.connect(partial(widgets.mark, box, "focused"))
         say = self._say
         choose = Action(f"+ {say('Attach')}", self._choose_files, say("Attach files or images"))
-        attach = Button(choose, "flat", say("Attach"))
-        self._stop = Button(Action(say("Stop"), self.model.cancel))
+        attach = widgets.Button(choose, "flat", say("Attach"))
+        self._stop = widgets.Button(Action(say("Stop"), self.model.cancel))
         send = Action(say("Send"), editor.send, say("Enter sends; Shift+Enter breaks a line"))
-        self._send = Button(send, "primary")
-        buttons = row(attach, gap, self._stop, self._send, grows=gap)
-        column(box, self._chips, editor.offers, editor, buttons, spacing=2, margins=(7, 6, 7, 7))
-        column(self._body, self._queue, box, spacing=6)
+        self._send = widgets.Button(send, "primary")
+        buttons = widgets.row(attach, gap, self._stop, self._send, grows=gap)
+        widgets.column(
+            box, self._chips, editor.offers, editor, buttons, spacing=2, margins=(7, 6, 7, 7)
+        )
+        widgets.column(self._body, self._queue, box, spacing=6)
         chip = partial(_chip, say=self._say)
-        self._queued = CardList(column(queued, spacing=3), chip, self._queue)
-        self._attached = CardList(Flow(self._chips, spacing=4), chip, editor)
+        self._queued = widgets.CardList(widgets.column(queued, spacing=3), chip, self._queue)
+        self._attached = widgets.CardList(widgets.Flow(self._chips, spacing=4), chip, editor)
         self.setFocusProxy(editor)
         self._restyle()
         self._watch(self._draw)
@@ -253,14 +236,14 @@ class PromptBox(ChatWidget):
         self._stop.setVisible(state.can_stop)
 
     @override
-    def _uses(self, event: QKeyEvent) -> bool:
+    def _uses(self, event: QtGui.QKeyEvent) -> bool:
         is_the_editors = self._editor.keys.uses(_KEYS.get(event.key(), ""))
         return (self._editor.hasFocus() and is_the_editors) or super()._uses(event)
 
     @override
     def _restyle(self) -> None:
         palette = self._editor.palette()
-        palette.setColor(QPalette.ColorRole.PlaceholderText, self._look["dim"])
+        palette.setColor(QtGui.QPalette.ColorRole.PlaceholderText, self._look["dim"])
         self._editor.setPalette(palette)
 
     def _choose_files(self) -> None:
@@ -278,7 +261,7 @@ class PromptBox(ChatWidget):
 
 class _Box(QFrame):
     @override
-    def mousePressEvent(self, event: QMouseEvent) -> None:
+    def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
         self.setFocus()
 
 
@@ -288,7 +271,7 @@ def _thumbnails(card: Card, say: Translator) -> list[QLabel]:
         if picture := decoded(each.image, _THUMBNAIL, density=2):
             label = QLabel()
             label.setAccessibleName(say("Thumbnail"))
-            label.setPixmap(QPixmap.fromImage(picture[0]))
+            label.setPixmap(QtGui.QPixmap.fromImage(picture[0]))
             label.setScaledContents(True)
             label.setFixedSize(picture[1])
             labels.append(label)
@@ -296,11 +279,13 @@ def _thumbnails(card: Card, say: Translator) -> list[QLabel]:
 
 
 def _chip(card: Card, say: Translator) -> QWidget:
-    title = Label(Span(card.title), "small")
-    status = [Label(card.status, "small")] if card.status.text else []
-    buttons = buttons_of(card)
+    title = widgets.Label(Span(card.title), "small")
+    status = [widgets.Label(card.status, "small")] if card.status.text else []
+    buttons = widgets.buttons_of(card)
     for label in status:
         label.setMinimumWidth(label.sizeHint().width())
-    chip = row(*_thumbnails(card, say), *status, title, *buttons, grows=title, margins=(9, 2, 3, 2))
+    chip = widgets.row(
+        *_thumbnails(card, say), *status, title, *buttons, grows=title, margins=(9, 2, 3, 2)
+    )
     chip.setObjectName("chip")
     return chip

@@ -32,22 +32,10 @@ from silo_state.chat import (
     Span,
     Translator,
 )
+from silo_state.qt import _widgets as widgets
 from silo_state.qt._attach import call_later, dispose_with
 from silo_state.qt._formats import CODE
 from silo_state.qt._page import Page
-from silo_state.qt._widgets import (
-    ENTER,
-    Button,
-    CappedScrollArea,
-    CardList,
-    ChatWidget,
-    Flow,
-    Label,
-    Look,
-    column,
-    row,
-    wrapped,
-)
 
 _QUEUED = Qt.ConnectionType.QueuedConnection
 _SIDE = 11
@@ -62,7 +50,7 @@ class _CardDetail(QWidget):
     A page as tall as the text would lay out and paint all of it at every change.
     """
 
-    def __init__(self, look: Look, card: Card, area: QScrollArea, model: ChatModel) -> None:
+    def __init__(self, look: widgets.Look, card: Card, area: QScrollArea, model: ChatModel) -> None:
         super().__init__()
         say = model.say
         self._area, self._bar = area, area.verticalScrollBar()
@@ -118,7 +106,7 @@ class _Form(QWidget):
         super().__init__()
         self._say = say
         self._card = card
-        self._layout = column(self, spacing=4)
+        self._layout = widgets.column(self, spacing=4)
         self._readers = {each.name: self._add(each) for each in card.fields}
 
     def submit(self) -> None:
@@ -127,7 +115,7 @@ class _Form(QWidget):
     @override
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """A line's own signal would let Enter go on to a dialog's default button."""
-        if event.key() in ENTER and isinstance(self.focusWidget(), QLineEdit):
+        if event.key() in widgets.ENTER and isinstance(self.focusWidget(), QLineEdit):
             self.submit()
         else:
             super().keyPressEvent(event)
@@ -140,7 +128,7 @@ class _Form(QWidget):
             self._layout.addWidget(_labelled(flag, title, is_checked=field.default is True))
             self._describe(field)
             return flag.isChecked
-        self._layout.addWidget(Label(Span(title), "title", wraps=True))
+        self._layout.addWidget(widgets.Label(Span(title), "title", wraps=True))
         self._describe(field)
         defaults = Card.defaults_of(field)
         if field.options:
@@ -156,11 +144,13 @@ class _Form(QWidget):
 
     def _describe(self, field: QuestionField) -> None:
         if field.description:
-            self._layout.addWidget(Label(Span(field.description, ("dim",)), "small", wraps=True))
+            self._layout.addWidget(
+                widgets.Label(Span(field.description, ("dim",)), "small", wraps=True)
+            )
 
     def _choices(self, field: QuestionField, defaults: list[str]) -> Callable[[], object]:
         group, takes_many = QWidget(), field.type == "array"
-        layout, buttons = column(group, spacing=3), {}
+        layout, buttons = widgets.column(group, spacing=3), {}
         together = QButtonGroup(group)
         together.setExclusive(not takes_many)
         for choice in field.options:
@@ -169,7 +159,7 @@ class _Form(QWidget):
             layout.addWidget(_labelled(button, choice.name or choice.value, is_checked=is_checked))
             together.addButton(button)
             if choice.description:
-                text = Label(Span(choice.description, ("dim",)), "small", wraps=True)
+                text = widgets.Label(Span(choice.description, ("dim",)), "small", wraps=True)
                 text.setContentsMargins(20, 0, 0, 0)
                 layout.addWidget(text)
         self._layout.addWidget(group)
@@ -185,10 +175,10 @@ def _labelled(button: QAbstractButton, label: str, *, is_checked: bool) -> QWidg
     button.setAccessibleName(label)
     button.setChecked(is_checked)
     caption = _Caption(label, button)
-    return row(button, caption, grows=caption)
+    return widgets.row(button, caption, grows=caption)
 
 
-class _Caption(Label):
+class _Caption(widgets.Label):
     """A button's own text cannot wrap."""
 
     def __init__(self, text: str, button: QAbstractButton) -> None:
@@ -201,17 +191,19 @@ class _Caption(Label):
 
 
 class _RequestCard(QFrame):
-    def __init__(self, card: Card, look: Look, model: ChatModel) -> None:
+    def __init__(self, card: Card, look: widgets.Look, model: ChatModel) -> None:
         super().__init__()
         self._model, say = model, model.say
         self.setObjectName("card")
         self.setAccessibleName(card.title)
-        title = Label(Span(card.title), "title")
-        signs = [Label(card.mark)] if card.mark.text else []
-        self._heading, self._buttons = row(*signs, title, grows=title), QWidget()
+        title = widgets.Label(Span(card.title), "title")
+        signs = [widgets.Label(card.mark)] if card.mark.text else []
+        self._heading, self._buttons = widgets.row(*signs, title, grows=title), QWidget()
         self._inside = QWidget()
-        content, flow = column(self._inside), Flow(self._buttons)
-        self._body = CappedScrollArea(self._inside, 20 if card.fields else 13, card.title, least=4)
+        content, flow = widgets.column(self._inside), widgets.Flow(self._buttons)
+        self._body = widgets.CappedScrollArea(
+            self._inside, 20 if card.fields else 13, card.title, least=4
+        )
         self._page = (
             _CardDetail(look, card, self._body, model) if card.text or card.detail else None
         )
@@ -222,9 +214,9 @@ class _RequestCard(QFrame):
             flow.addWidget(_AnswerButton(Action(say("Submit"), form.submit, is_primary=True)))
         for action in card.actions:
             flow.addWidget(_AnswerButton(action))
-        self._notice = Label(style="small")
+        self._notice = widgets.Label(style="small")
         parts = self._heading, self._body, self._notice, self._buttons
-        self._layout = column(self, *parts, spacing=6, margins=(_SIDE, 9, _SIDE, 10))
+        self._layout = widgets.column(self, *parts, spacing=6, margins=(_SIDE, 9, _SIDE, 10))
         self._notice.hide()
         bar = self._body.verticalScrollBar()
         bar.valueChanged.connect(self._announce)
@@ -256,7 +248,7 @@ class _RequestCard(QFrame):
         self._notice.setVisible(bar.maximum() > 0)
 
 
-class _AnswerButton(Button):
+class _AnswerButton(widgets.Button):
     """Its label wraps, and it ignores a press just after it appears or moves."""
 
     def __init__(self, action: Action) -> None:
@@ -272,7 +264,7 @@ class _AnswerButton(Button):
     def heightForWidth(self, width: int) -> int:
         height = self.sizeHint().height()
         if width < self.sizeHint().width():
-            text_height = wrapped(self, self._label, width - 2 * _BUTTON_PADDING)[1]
+            text_height = widgets.wrapped(self, self._label, width - 2 * _BUTTON_PADDING)[1]
             height += text_height - self.fontMetrics().height()
         return height
 
@@ -289,7 +281,7 @@ class _AnswerButton(Button):
         area = self.rect().adjusted(_BUTTON_PADDING, padding, -_BUTTON_PADDING, 0)
         with QPainter(self) as painter:
             self.style().drawControl(QStyle.ControlElement.CE_PushButton, option, painter, self)
-            painter.drawText(area, wrapped(self, self._label, area.width())[0], self._label)
+            painter.drawText(area, widgets.wrapped(self, self._label, area.width())[0], self._label)
 
     @override
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -302,16 +294,16 @@ class _AnswerButton(Button):
         self._click_guard.note_place(place.x(), place.y())
 
 
-class RequestArea(ChatWidget):
+class RequestArea(widgets.ChatWidget):
     """Whatever waits for the user: permissions, questions, sign-in, a lost agent or a failure."""
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
         stack = _CardStack(self.model)
-        self._card_list = CardList(
+        self._card_list = widgets.CardList(
             stack.cards, lambda card: _RequestCard(card, self._look, self.model), stack
         )
-        column(self._body, stack, stack.notice, margins=(0, 0, 0, 6))
+        widgets.column(self._body, stack, stack.notice, margins=(0, 0, 0, 6))
         self._watch(self._draw)
 
     def _draw(self, state: ChatState) -> None:
@@ -324,15 +316,15 @@ class RequestArea(ChatWidget):
             page.restyle(self._look)
 
 
-class _CardStack(CappedScrollArea):
+class _CardStack(widgets.CappedScrollArea):
     """No card is taller than the view, unless its buttons alone are."""
 
     def __init__(self, model: ChatModel) -> None:
         inner = QWidget()
-        self.cards = column(inner, spacing=_GAP)
+        self.cards = widgets.column(inner, spacing=_GAP)
         super().__init__(inner, _MOST_LINES, model.say("Requests"))
         self._model = model
-        self.notice = Label(style="small")
+        self.notice = widgets.Label(style="small")
         self.notice.hide()
         self.verticalScrollBar().valueChanged.connect(self._announce)
         self.verticalScrollBar().rangeChanged.connect(self._announce)

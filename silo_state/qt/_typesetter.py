@@ -23,19 +23,7 @@ from silo_state.chat import (
     Span,
     Splice,
 )
-from silo_state.qt._formats import (
-    COPIED_AS,
-    INSET,
-    Formats,
-    continuation,
-    fits_as_grid,
-    grid,
-    line_height,
-    measured_columns,
-    shares,
-    stacked,
-    table_format,
-)
+from silo_state.qt import _formats as formats
 from silo_state.qt._widgets import Look
 
 # Not SVG, which can name files.
@@ -87,14 +75,14 @@ class Typesetter:
         self._sizes: list[int] = []
         self._names = (f"n{number}" for number in count())
         self.restyle(look)
-        QTextCursor(document).setBlockFormat(line_height(0, is_fixed=True))
+        QTextCursor(document).setBlockFormat(formats.line_height(0, is_fixed=True))
 
     @property
     def paragraphs(self) -> tuple[Paragraph, ...]:
         return tuple(entry.paragraph for entry in self._entries)
 
     def restyle(self, look: Look) -> None:
-        self._look, self._formats = look, Formats(look, wraps_code=self.wraps_code)
+        self._look, self._formats = look, formats.Formats(look, wraps_code=self.wraps_code)
 
     def resize(self, width: int) -> tuple[Splice, ...]:
         """Gives the splices that draw again what no longer suits that width."""
@@ -186,7 +174,7 @@ class Typesetter:
         for span in _pieces(this.spans):
             length += len(span.text)
             if length > _LONGEST_BLOCK:
-                cursor.insertBlock(continuation(cursor.blockFormat()))
+                cursor.insertBlock(formats.continuation(cursor.blockFormat()))
                 length = len(span.text)
             # Of a header with a Copy button, only a link to the file is worth copying.
             is_label = has_button and (span.action is None or _is_copy_button(span))
@@ -206,18 +194,20 @@ class Typesetter:
             ink.setAnchorHref(entry.names[-1])
         if not is_copied:
             ink = QTextCharFormat(ink)
-            ink.setProperty(COPIED_AS, "")
+            ink.setProperty(formats.COPIED_AS, "")
         cursor.insertText(span.text.translate(_BREAKS), ink)
 
     def _table(self, cursor: QTextCursor, entry: _DrawnParagraph) -> None:
         rows, left = entry.paragraph.cells, round(cursor.blockFormat().leftMargin())
-        columns, room = measured_columns(rows, self._look), self._width - left
+        columns, room = formats.measured_columns(rows, self._look), self._width - left
         entry.full_width = left + sum(each.most for each in columns)
-        is_grid = fits_as_grid(rows, columns, room)
-        rows = grid(rows) if is_grid else stacked(rows)
-        shape = table_format(shares(columns, room) if is_grid else [100], left, self._look)
+        is_grid = formats.fits_as_grid(rows, columns, room)
+        rows = formats.grid(rows) if is_grid else formats.stacked(rows)
+        shape = formats.table_format(
+            formats.shares(columns, room) if is_grid else [100], left, self._look
+        )
         table = cursor.insertTable(len(rows), max(1, *map(len, rows)), shape)
-        spaced = line_height(2, is_fixed=False)
+        spaced = formats.line_height(2, is_fixed=False)
         for y, cells in enumerate(rows):
             for x, spans in enumerate(cells):
                 cell = table.cellAt(y, x)
@@ -234,14 +224,14 @@ class Typesetter:
 
     def _image(self, cursor: QTextCursor, entry: _DrawnParagraph) -> bool:
         this, left = entry.paragraph, round(cursor.blockFormat().leftMargin())
-        limit = QSize(max(self._width - left - 2 * INSET, 60), 2000)
+        limit = QSize(max(self._width - left - 2 * formats.INSET, 60), 2000)
         is_enlarged = hash(this.image) in self._enlarged
         if not is_enlarged:
             limit = limit.boundedTo(_THUMBNAIL)
         if not (picture := decoded(this.image, limit, self._look.density)):
             return False
         image, shown = picture
-        entry.full_width = maxsize if is_enlarged else left + _THUMBNAIL.width() + 2 * INSET
+        entry.full_width = maxsize if is_enlarged else left + _THUMBNAIL.width() + 2 * formats.INSET
         entry.names.append(name := next(self._names))
         self._document.addResource(_IMAGE, QUrl(name), image)
         shape = QTextImageFormat()
@@ -250,7 +240,7 @@ class Typesetter:
         shape.setHeight(shown.height())
         shape.setAnchor(True)
         shape.setAnchorHref(name)
-        shape.setProperty(COPIED_AS, this.text)
+        shape.setProperty(formats.COPIED_AS, this.text)
         cursor.insertImage(shape)
         return True
 

@@ -4,18 +4,8 @@ from collections.abc import Callable, Sequence
 from copy import copy
 from itertools import pairwise
 
+from qtpy import QtGui
 from qtpy.QtCore import QEvent, QObject, QRect, QSize, Qt
-from qtpy.QtGui import (
-    QColor,
-    QFont,
-    QFontDatabase,
-    QFontInfo,
-    QKeyEvent,
-    QKeySequence,
-    QPainter,
-    QPaintEvent,
-    QPalette,
-)
 from qtpy.QtWidgets import (
     QAbstractButton,
     QAbstractScrollArea,
@@ -209,15 +199,15 @@ class CappedScrollArea(QScrollArea):
 
 class Look:
     def __init__(self, widget: QWidget) -> None:
-        def rgb(role: QPalette.ColorRole) -> tuple[int, int, int]:
-            colour = widget.palette().color(QPalette.ColorGroup.Active, role)
+        def rgb(role: QtGui.QPalette.ColorRole) -> tuple[int, int, int]:
+            colour = widget.palette().color(QtGui.QPalette.ColorGroup.Active, role)
             return colour.red(), colour.green(), colour.blue()
 
-        role = QPalette.ColorRole
+        role = QtGui.QPalette.ColorRole
         link, highlight = rgb(role.Link), rgb(role.Highlight)
         self.names = colours(rgb(role.Base), rgb(role.Text), [link, highlight], [highlight, link])
         self.font, self.density = widget.font(), widget.devicePixelRatioF()
-        self.size = QFontInfo(self.font).pixelSize()
+        self.size = QtGui.QFontInfo(self.font).pixelSize()
         self.sheet = _SHEET.format(
             **self.names, family=self.font.family(), size=self.size, small=self.small
         ) + "".join(f'*[ink="{name}"] {{ color: {ink}; }}' for name, ink in self.names.items())
@@ -232,19 +222,19 @@ class Look:
         look.size += pixels
         return look
 
-    def text_font(self, *, is_bold: bool = False) -> QFont:
-        font = QFont(self.font)
+    def text_font(self, *, is_bold: bool = False) -> QtGui.QFont:
+        font = QtGui.QFont(self.font)
         font.setPixelSize(self.size)
         font.setBold(is_bold)
         return font
 
-    def code_font(self) -> QFont:
-        font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
+    def code_font(self) -> QtGui.QFont:
+        font = QtGui.QFontDatabase.systemFont(QtGui.QFontDatabase.SystemFont.FixedFont)
         font.setPixelSize(self.small)
         return font
 
-    def __getitem__(self, name: str) -> QColor:
-        return QColor(self.names[name])
+    def __getitem__(self, name: str) -> QtGui.QColor:
+        return QtGui.QColor(self.names[name])
 
 
 class ChatWidget(QWidget):
@@ -277,18 +267,18 @@ class ChatWidget(QWidget):
     def event(self, event: QEvent) -> bool:
         """Keep the keys that it has a use for from the window's shortcuts."""
         is_asked = event.type() == QEvent.Type.ShortcutOverride
-        if is_asked and isinstance(event, QKeyEvent) and self._uses(event):
+        if is_asked and isinstance(event, QtGui.QKeyEvent) and self._uses(event):
             event.accept()
             return True
         return super().event(event)
 
-    def _uses(self, event: QKeyEvent) -> bool:
+    def _uses(self, event: QtGui.QKeyEvent) -> bool:
         """Qt's widgets claim only the keys that edit text."""
         focused, key = self.focusWidget(), event.key()
         if isinstance(focused, QTextBrowser):
-            if event.matches(QKeySequence.StandardKey.Copy) or key in ENTER:
+            if event.matches(QtGui.QKeySequence.StandardKey.Copy) or key in ENTER:
                 return focused.textCursor().hasSelection()
-            if event.matches(QKeySequence.StandardKey.SelectAll) or key == Qt.Key.Key_Tab:
+            if event.matches(QtGui.QKeySequence.StandardKey.SelectAll) or key == Qt.Key.Key_Tab:
                 return True
         if key in ENTER:
             return isinstance(focused, QLineEdit)
@@ -352,10 +342,10 @@ class Label(QLabel):
         return wrapped(self, self.text(), width - self.contentsMargins().left())[1]
 
     @override
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
         area = self.contentsRect()
         if self.wordWrap():  # `QLabel` would cut off a long word, such as a path.
-            with QPainter(self) as painter:
+            with QtGui.QPainter(self) as painter:
                 painter.drawText(area, wrapped(self, self.text(), area.width())[0], self.text())
             return
         is_cut = self.sizeHint().width() > self.width()
@@ -366,7 +356,7 @@ class Label(QLabel):
         shown = self.fontMetrics().elidedText(
             self.text(), Qt.TextElideMode.ElideRight, area.width()
         )
-        with QPainter(self) as painter:
+        with QtGui.QPainter(self) as painter:
             painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, shown)
 
 
@@ -394,14 +384,14 @@ class Button(QPushButton):
         return self.sizeHint().boundedTo(QSize(96, 1000))
 
     @override
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def paintEvent(self, event: QtGui.QPaintEvent) -> None:
         option = QStyleOptionButton()
         self.initStyleOption(option)
         if self.sizeHint().width() > self.width():
             option.text = self.fontMetrics().elidedText(
                 self.text(), Qt.TextElideMode.ElideRight, self.width() - 20
             )
-        with QPainter(self) as painter:
+        with QtGui.QPainter(self) as painter:
             self.style().drawControl(QStyle.ControlElement.CE_PushButton, option, painter, self)
 
 

@@ -14,33 +14,22 @@ from silo_state.chat import (
     Section,
     Span,
 )
+from silo_state.tk import _widgets as widgets
 from silo_state.tk._attach import call_later, dispose_with
 from silo_state.tk._page import Page
-from silo_state.tk._widgets import (
-    Button,
-    ChatWidget,
-    Flow,
-    Thumb,
-    font,
-    keep_keys,
-    listbox,
-    paint,
-    reveal,
-    showable,
-)
 
 _MOST_CHOICES = 16
 _MOST_LINES = 14
 
 
-class _FoldingList(ChatWidget):
+class _FoldingList(widgets.ChatWidget):
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
-        self._section = section = paint(tkinter.Frame(self))
+        self._section = section = widgets.paint(tkinter.Frame(self))
         section.columnconfigure(0, weight=1)
         section.grid(row=0, sticky="ew")
-        paint(tkinter.Frame(section, height=1), background="border").grid(sticky="ew")
-        self._switch = Button(section, Action(""), "flat")
+        widgets.paint(tkinter.Frame(section, height=1), background="border").grid(sticky="ew")
+        self._switch = widgets.Button(section, Action(""), "flat")
         self._switch.configure(anchor="w", padx=11, width=1)
         self._switch.grid(sticky="ew")
 
@@ -48,12 +37,12 @@ class _FoldingList(ChatWidget):
         def draw_section(heading: Action, cards: tuple[Card, ...]) -> None:
             self._switch.show(Action(heading.label, heading.run), "flat")
             page.show([each for card in cards for each in lines_of(card)])
-            reveal(page, cards)
+            widgets.reveal(page, cards)
 
         page = Page(self._section, self._say, most_lines=6)
         page.grid(sticky="ew")
         self._watch(Section(name, self._say, draw_section, is_open=is_open).show, field)
-        self._watch(partial(reveal, self._section), field)
+        self._watch(partial(widgets.reveal, self._section), field)
 
 
 def lines_of(card: Card) -> Iterator[Paragraph]:
@@ -83,14 +72,14 @@ class PlanList(_FoldingList):
         self._list(self._say("Plan"), "plan", is_open=False)
 
 
-class OptionBar(ChatWidget):
+class OptionBar(widgets.ChatWidget):
     """A list or a switch for each config option, in as many lines as they need."""
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
-        self._flow = Flow(self, gap=0)
+        self._flow = widgets.Flow(self, gap=0)
         self._flow.grid(sticky="ew")
-        self._buttons: dict[str, Button] = {}
+        self._buttons: dict[str, widgets.Button] = {}
         self._watch(self._draw, "controls")
 
     def _draw(self, controls: tuple[Control, ...]) -> None:
@@ -107,8 +96,8 @@ class OptionBar(ChatWidget):
                 text = f"{control.name}: {value} ▾"
                 action = Action(text, partial(self._offer, control), control.hint)
             if control.key not in self._buttons:
-                self._buttons[control.key] = Button(self._flow, action, "flat")
-                self._buttons[control.key].configure(font=font(self, scale=0.9), pady=2)
+                self._buttons[control.key] = widgets.Button(self._flow, action, "flat")
+                self._buttons[control.key].configure(font=widgets.font(self, scale=0.9), pady=2)
             self._buttons[control.key].show(action, "flat" if control.is_enabled else "disabled")
             self._buttons[control.key].lift()  # The stacking order is that of layout and of Tab.
         self._flow.arrange()
@@ -120,16 +109,18 @@ class OptionBar(ChatWidget):
 class _ChoiceList(tkinter.Toplevel):
     """It drops from `button`, and stays on the screen. A Tk menu would not scroll."""
 
-    def __init__(self, button: Button, control: Control) -> None:
+    def __init__(self, button: widgets.Button, control: Control) -> None:
         super().__init__(button)
         self._control = control
         self.overrideredirect(True)
-        self._list = lines = listbox(self)
-        keep_keys(lines)
+        self._list = lines = widgets.listbox(self)
+        widgets.keep_keys(lines)
         for index, choice in enumerate(control.choices):
-            lines.insert("end", showable(f"  {choice}  {'✓' if index == control.selected else ''}"))
+            lines.insert(
+                "end", widgets.showable(f"  {choice}  {'✓' if index == control.selected else ''}")
+            )
         lines.configure(width=0, height=min(lines.size(), _MOST_CHOICES))
-        lines.configure(yscrollcommand=Thumb(self, lines.yview_moveto).set)
+        lines.configure(yscrollcommand=widgets.Thumb(self, lines.yview_moveto).set)
         lines.pack(fill="both", expand=True)
         self._choose(max(control.selected, 0))
         lines.see("active")
@@ -180,7 +171,7 @@ class ChangeList(_FoldingList):
 
     def _draw(self, summary: str) -> None:
         self._switch.show(Action(f"{'▾' if self._page else '▸'}  {summary}", self._toggle), "flat")
-        reveal(self._section, summary)
+        widgets.reveal(self._section, summary)
 
     def _toggle(self) -> None:
         if self._page:

@@ -14,19 +14,9 @@ from silo_state.chat import (
     Splice,
     Translator,
 )
+from silo_state.tk import _widgets as widgets
 from silo_state.tk._formats import Looks
 from silo_state.tk._typesetter import Contents
-from silo_state.tk._widgets import (
-    Button,
-    Hint,
-    Thumb,
-    is_wheel_up,
-    keep_keys,
-    line_height,
-    paint,
-    perform,
-    traverse,
-)
 
 _ZOOMS = (0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0)
 # A Tcl variable, by name: a `BooleanVar` would call Tk from whichever thread collected it.
@@ -38,13 +28,13 @@ class _ActionKeys:
     def __init__(self, text: tkinter.Text, action_at: Callable[[str], Action | None]) -> None:
         self._text, self._action_at = text, action_at
         self._pressed: Action | None = None
-        self._hint = Hint(text)
+        self._hint = widgets.Hint(text)
         text.bind("<Motion>", self._moved)
         text.bind("<Button-1>", self._press)
         text.bind("<ButtonRelease-1>", self._release)
         text.bind("<FocusOut>", lambda _: text.tag_remove("chosen", "1.0", "end"), add=True)
         text.bind("<<TraverseIn>>", partial(self._step, False))
-        text.bind("<Shift-Tab>", partial(traverse, text, False))
+        text.bind("<Shift-Tab>", partial(widgets.traverse, text, False))
         text.bind("<Left>", partial(self._step, False))
         text.bind("<Right>", partial(self._step, True))
         text.bind("<Return>", self._activate)
@@ -70,7 +60,7 @@ class _ActionKeys:
         action, self._pressed = self._pressed, None
         if action and action == self._under(event) and not self._text.tag_ranges("sel"):
             self._hint.show("")
-            perform(self._text, action)
+            widgets.perform(self._text, action)
 
     def _step(self, is_forward: bool, _: object) -> str:
         text = self._text
@@ -98,7 +88,7 @@ class _ActionKeys:
         chosen = text.tag_nextrange("chosen", "1.0")
         if not (chosen and (action := self._action_at(chosen[0]))):
             return None
-        perform(text, action)
+        widgets.perform(text, action)
         # A row that opens is set again, and should still be the one that Enter folds.
         if text.winfo_exists() and (again := text.tag_nextrange("action", *chosen)):
             self._choose(*again)
@@ -142,22 +132,24 @@ class Page(tkinter.Frame):
         self._is_following = not most_lines
         self._last_found = 0
         self.on_scrolled: Callable[[], object] = lambda: None
-        self._text = text = tkinter.Text(paint(self), wrap="word", tabstyle="wordprocessor")
+        self._text = text = tkinter.Text(widgets.paint(self), wrap="word", tabstyle="wordprocessor")
         text.configure(state="disabled", takefocus=True, bd=0, highlightthickness=0)
         text.configure(padx=margin - 7, pady=0, yscrollcommand=self._scrolled)
-        paint(text, foreground="text", selectforeground="background", selectbackground="link")
-        paint(text, inactiveselectbackground="dim")
+        widgets.paint(
+            text, foreground="text", selectforeground="background", selectbackground="link"
+        )
+        widgets.paint(text, inactiveselectbackground="dim")
         # Clear of the thumb, or each move of that would have every line drawn again.
         text.place(x=7, width=-14, relwidth=1, relheight=1)
-        self._thumb = Thumb(self, text.yview_moveto)
-        text.configure(xscrollcommand=Thumb(self, text.xview_moveto, is_sideways=True).set)
-        self._jump = Button(
+        self._thumb = widgets.Thumb(self, text.yview_moveto)
+        text.configure(xscrollcommand=widgets.Thumb(self, text.xview_moveto, is_sideways=True).set)
+        self._jump = widgets.Button(
             self, Action("↓", self.scroll_to_end, hint=self._say("Jump to the end"))
         )
         self.looks = Looks(text)
         self._contents = Contents(text, self.looks, self._edit, say)
         self._menu: tkinter.Menu | None = None
-        keep_keys(text)
+        widgets.keep_keys(text)
         _ActionKeys(text, self._contents.action_at)
         text.bind("<Configure>", self._resized)
         text.bind("<<ThemeChanged>>", lambda _: self._restyle(), add=True)
@@ -165,7 +157,9 @@ class Page(tkinter.Frame):
         text.bind("<<Cut>>", partial(_copy_selection, text))
         text.bind("<<ContextMenu>>", self._offer_menu)
         for sequence in ("<Control-MouseWheel>", "<Control-Button-4>", "<Control-Button-5>"):
-            text.bind(sequence, lambda event: self._zoom_by(1 if is_wheel_up(event) else -1))
+            text.bind(
+                sequence, lambda event: self._zoom_by(1 if widgets.is_wheel_up(event) else -1)
+            )
 
     def show(self, paragraphs: Sequence[Paragraph]) -> None:
         if list(paragraphs) != self._contents.paragraphs():
@@ -228,7 +222,7 @@ class Page(tkinter.Frame):
 
     def _fit_height(self) -> None:
         """Only the lines that can be in view are measured."""
-        text, most = self._text, round(self._most_lines * line_height(self))
+        text, most = self._text, round(self._most_lines * widgets.line_height(self))
         height, line = 0, 1
         while height < most and text.compare(f"{line}.0", "<", "end"):
             span = f"{line}.0", f"{line + 1}.0"
@@ -285,15 +279,17 @@ class Page(tkinter.Frame):
         if self._menu:
             self._menu.destroy()
         self._menu = menu = tkinter.Menu(self, tearoff=False, font="TkDefaultFont", relief="flat")
-        paint(menu, background="surface", foreground="text", disabledforeground="dim")
-        paint(menu, activebackground="link", activeforeground="background", selectcolor="text")
+        widgets.paint(menu, background="surface", foreground="text", disabledforeground="dim")
+        widgets.paint(
+            menu, activebackground="link", activeforeground="background", selectcolor="text"
+        )
         menu.add_command(label=self._say("Copy"), command=partial(_copy_selection, text))
         if not text.tag_ranges("sel"):
             menu.entryconfigure("end", state="disabled")
         action = self._contents.action_at(f"@{event.x},{event.y}")
         if action and _ADDRESS.fullmatch(action.hint):
             copy = Action(self._say("Copy link"), copies=action.hint)
-            menu.add_command(label=copy.label, command=partial(perform, text, copy))
+            menu.add_command(label=copy.label, command=partial(widgets.perform, text, copy))
         menu.add_command(
             label=self._say("Select all"), command=partial(text.tag_add, "sel", "1.0", "end-1c")
         )

@@ -12,71 +12,58 @@ from silo_state.chat import (
     Action,
     ChatModel,
 )
+from silo_state.tk import _widgets as widgets
 from silo_state.tk._attach import call_later, dispose_with, listen
 from silo_state.tk._lists import ChangeList, OptionBar, PlanList, WorkerList
 from silo_state.tk._prompt import PromptBox
 from silo_state.tk._requests import RequestArea
 from silo_state.tk._transcript import TranscriptView
-from silo_state.tk._widgets import (
-    PANEL_KEYS,
-    Button,
-    ChatWidget,
-    colour_of,
-    command_key,
-    entry,
-    font,
-    keep_keys,
-    label,
-    paint,
-    reveal,
-    showable,
-)
 
 _TICK_MS = 500
 _WIDEST = 84  # In digits. Longer lines are hard to read.
 
 
-class TitleBar(ChatWidget):
+class TitleBar(widgets.ChatWidget):
     """The title of the session, or of the worker that is shown, and the count of workers."""
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
         self.configure(padx=12)
-        self._title = label(self, "", "text", "bold")
+        self._title = widgets.label(self, "", "text", "bold")
         self._title.configure(width=1)
         self._title.grid(row=0, column=0, sticky="ew", pady=8)
-        self._badge = paint(label(self, "", "link"), background="user")
-        self._badge.configure(padx=8, pady=2, font=font(self, scale=0.9))
+        self._badge = widgets.paint(widgets.label(self, "", "link"), background="user")
+        self._badge.configure(padx=8, pady=2, font=widgets.font(self, scale=0.9))
         self._badge.grid(row=0, column=1, padx=(8, 0))
         self._watch(self._draw, "title", "badge")
 
     def _draw(self, _: object) -> None:
         state = self.model.state
-        self._title.configure(text=showable(state.title))
+        self._title.configure(text=widgets.showable(state.title))
         self._badge.configure(text=state.badge)
-        reveal(self._badge, state.badge)
+        widgets.reveal(self._badge, state.badge)
 
 
-class StatusLine(ChatWidget):
+class StatusLine(widgets.ChatWidget):
     """What the agent is doing and for how long, how full its context is, and the cost."""
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
         self.configure(padx=12)
-        self._status, self._usage = label(self), label(self, "", "dim")
+        self._status, self._usage = widgets.label(self), widgets.label(self, "", "dim")
         self._status.pack(side="left")
         self._usage.pack(side="right")
         for each in (self._status, self._usage):
-            each.configure(font=font(self, scale=0.9))
+            each.configure(font=widgets.font(self, scale=0.9))
         self._timer: str | None = None
         dispose_with(self, Disposable(self._stop_timer))
         self._watch(self._draw, "status", "usage", "working_since")
 
     def _draw(self, *_: object) -> None:
         state = self.model.state
-        self._status.configure(text=showable(state.timed_status().text))
-        paint(self._status, foreground=colour_of(state.status.styles))
-        self._usage.configure(text=showable(state.usage))
+        self._status.configure(text=widgets.showable(state.timed_status().text))
+        widgets.paint(self._status, foreground=widgets.colour_of(state.status.styles))
+        self._usage.configure(text=widgets.showable(state.usage))
         self._stop_timer()
         if state.working_since is not None:
             self._timer = self.after(_TICK_MS, self._draw)
@@ -87,38 +74,40 @@ class StatusLine(ChatWidget):
             self._timer = None
 
 
-class _FindBar(ChatWidget):
+class _FindBar(widgets.ChatWidget):
     """It is hidden until the keys are pressed anywhere in `panel`."""
 
     def __init__(self, panel: tkinter.Misc, model: ChatModel) -> None:
         super().__init__(panel, model)
         self._sought = ""
-        tkinter.Frame(panel, name=PANEL_KEYS).bind(f"<{command_key(self)}-f>", self._open)
-        keep_keys(panel)
-        self._line = line = paint(tkinter.Frame(self, padx=12, pady=4))
+        tkinter.Frame(panel, name=widgets.PANEL_KEYS).bind(
+            f"<{widgets.command_key(self)}-f>", self._open
+        )
+        widgets.keep_keys(panel)
+        self._line = line = widgets.paint(tkinter.Frame(self, padx=12, pady=4))
         line.grid(row=0, sticky="ew")
-        label(line, self._say("Find"), "dim").pack(side="left")
-        self._box = box = entry(line)
+        widgets.label(line, self._say("Find"), "dim").pack(side="left")
+        self._box = box = widgets.entry(line)
         box.configure(width=1)
         box.pack(side="left", fill="x", expand=True, padx=6)
-        self._matches = label(line, "", "dim")
+        self._matches = widgets.label(line, "", "dim")
         self._matches.pack(side="left", padx=(0, 4))
         for action in (
             Action("↑", partial(self._step, True), self._say("Previous match")),
             Action("↓", self._step, self._say("Next match")),
             Action("✕", self._close, self._say("Stop finding")),
         ):
-            Button(line, action, "flat").pack(side="left")
+            widgets.Button(line, action, "flat").pack(side="left")
         box.bind("<Return>", lambda _: self._step())
         box.bind("<KP_Enter>", lambda _: self._step())
         box.bind("<Shift-Return>", lambda _: self._step(backwards=True))
         box.bind("<Escape>", lambda _: self._close())
         box.configure(validate="key", validatecommand=(self.register(self._edited), "%P"))
-        reveal(line, False)
+        widgets.reveal(line, False)
         self._watch(lambda matches: self._matches.configure(text=matches), "matches")
 
     def _open(self, _: object) -> str:
-        reveal(self._line, True)
+        widgets.reveal(self._line, True)
         self._box.focus_set()
         self._box.selection_range(0, "end")
         return self._step()
@@ -134,12 +123,12 @@ class _FindBar(ChatWidget):
 
     def _close(self) -> str:
         self.master.focus_set()
-        reveal(self._line, False)
+        widgets.reveal(self._line, False)
         self.model.find("")
         return "break"
 
 
-class ChatPanel(ChatWidget):
+class ChatPanel(widgets.ChatWidget):
     """A whole chat on a store, which it attaches and never closes, or on a `ChatModel`.
 
     `on_location` is given each file location that the user clicks. While the panel shows in the
@@ -174,7 +163,7 @@ class ChatPanel(ChatWidget):
 
         # In a short window, what is packed last gives way first.
         header.pack(fill="x")
-        paint(tkinter.Frame(self, height=1), background="border").pack(fill="x")
+        widgets.paint(tkinter.Frame(self, height=1), background="border").pack(fill="x")
         footer.pack(side="bottom", fill="x", pady=(2, 8))
         options.pack(side="bottom", fill="x", padx=6)
         self._prompt.pack(side="bottom", fill="x", padx=12, pady=(8, 4))
@@ -193,7 +182,7 @@ class ChatPanel(ChatWidget):
         self._prompt.focus_set()
 
     def _centre(self, _: object) -> None:
-        widest = _WIDEST * int(self.tk.call("font", "measure", font(self, "bold"), "0"))
+        widest = _WIDEST * int(self.tk.call("font", "measure", widgets.font(self, "bold"), "0"))
         self.configure(padx=max(0, self.winfo_width() - widest) // 2)
 
     def _acknowledge_if_seen(self, *_: object) -> None:

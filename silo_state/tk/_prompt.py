@@ -13,21 +13,10 @@ from silo_state.chat import (
     ChatModel,
     PromptKeys,
 )
+from silo_state.tk import _widgets as widgets
 from silo_state.tk._lists import lines_of
 from silo_state.tk._page import Page
 from silo_state.tk._typesetter import picture
-from silo_state.tk._widgets import (
-    Button,
-    ChatWidget,
-    Flow,
-    keep_keys,
-    label,
-    listbox,
-    paint,
-    reveal,
-    showable,
-    traverse,
-)
 
 _MOST_LINES = 8
 _MOST_OFFERS = 6
@@ -35,7 +24,7 @@ _THUMBNAIL = 64, 36
 _KEYS = {"Return": "enter", "KP_Enter": "enter", "Escape": "escape", "Up": "up", "Down": "down"}
 
 
-class PromptBox(ChatWidget):
+class PromptBox(widgets.ChatWidget):
     """Where the user writes, under the queued prompts and the attachments.
 
     Enter sends and Shift+Enter breaks the line. While commands or paths are offered, Up and Down
@@ -50,33 +39,37 @@ class PromptBox(ChatWidget):
         self._thumbnails: list[tkinter.PhotoImage] = []  # Tk drops a picture that nothing holds.
         self._queued = Page(self, self._say, most_lines=4, margin=10)
         self._queued.grid(row=0, sticky="ew")
-        self._chips = Flow(self, gap=4)
+        self._chips = widgets.Flow(self, gap=4)
         self._chips.grid(row=1, sticky="ew", pady=(0, 6))
-        self._list = listbox(self)
+        self._list = widgets.listbox(self)
         self._list.grid(row=2, sticky="ew", pady=(0, 4))
         self._list.grid_remove()
         self._list.bind("<ButtonRelease-1>", self._take)
 
         box = tkinter.Frame(self, highlightthickness=1, padx=4, pady=4)
-        paint(box, highlightbackground="border", highlightcolor="link").grid(row=3, sticky="ew")
+        widgets.paint(box, highlightbackground="border", highlightcolor="link").grid(
+            row=3, sticky="ew"
+        )
         box.columnconfigure(1, weight=1)
         self._text = text = tkinter.Text(box, font="TkDefaultFont", wrap="word", undo=True)
         text.configure(width=1, height=1, bd=0, highlightthickness=0, padx=4, pady=4)
-        paint(text, foreground="text", insertbackground="text")
-        paint(text, selectforeground="background", selectbackground="link")
+        widgets.paint(text, foreground="text", insertbackground="text")
+        widgets.paint(text, selectforeground="background", selectbackground="link")
         text.grid(row=0, column=1, sticky="ew")
-        self._placeholder = label(text, "", "dim")
+        self._placeholder = widgets.label(text, "", "dim")
         self._placeholder.configure(cursor="xterm", pady=0)
         for each in (box, self._chips, self._placeholder):
             each.bind("<Button-1>", lambda _: text.focus_set())
-        self._stop = Button(box, Action(self._say("Stop"), self.model.cancel))
+        self._stop = widgets.Button(box, Action(self._say("Stop"), self.model.cancel))
         self._stop.grid(row=0, column=2, sticky="s", padx=(0, 4))
-        self._send = Button(box, Action(self._say("Send"), self._submit))
+        self._send = widgets.Button(box, Action(self._say("Send"), self._submit))
         self._send.grid(row=0, column=3, sticky="s")
-        attach = Button(box, Action("+", self._choose_files, self._say("Attach files")), "flat")
+        attach = widgets.Button(
+            box, Action("+", self._choose_files, self._say("Attach files")), "flat"
+        )
         attach.grid(row=0, column=0, sticky="s")
 
-        keep_keys(text)
+        widgets.keep_keys(text)
         for sequence in ("<<Modified>>", "<KeyRelease>", "<ButtonRelease>"):
             text.bind(sequence, self._report)
         text.bind("<Configure>", self._fit)
@@ -84,8 +77,8 @@ class PromptBox(ChatWidget):
             text.bind(f"<{name}>", partial(self._press, key))
             # A binding that does nothing leaves the key to the class's.
             text.bind(f"<Shift-{name}>", self._break_line if key == "enter" else lambda _: None)
-        text.bind("<Tab>", lambda event: self._press("tab", event) or traverse(text, True))
-        text.bind("<Shift-Tab>", partial(traverse, text, False))
+        text.bind("<Tab>", lambda event: self._press("tab", event) or widgets.traverse(text, True))
+        text.bind("<Shift-Tab>", partial(widgets.traverse, text, False))
         self._watch(self._draw_queue, "queued")
         self._watch(self._draw_chips, "attachments")
         self._watch(self._draw_box, "placeholder", "can_send", "can_stop", "attachments")
@@ -101,7 +94,7 @@ class PromptBox(ChatWidget):
 
     def _draw_queue(self, cards: tuple[Card, ...]) -> None:
         self._queued.show([each for card in cards for each in lines_of(card)])
-        reveal(self._queued, cards)
+        widgets.reveal(self._queued, cards)
         if str(self.tk.call("focus")).startswith(f"{self._queued}."):  # After a click on Edit.
             self._text.focus_set()
 
@@ -111,15 +104,15 @@ class PromptBox(ChatWidget):
         self._thumbnails.clear()
         for card in cards:
             (remove,) = card.actions
-            chip = Button(self._chips, Action(f"{card.title}  ✕", remove.run, remove.label))
+            chip = widgets.Button(self._chips, Action(f"{card.title}  ✕", remove.run, remove.label))
             if card.detail and (image := picture(self, card.detail[0].image, _THUMBNAIL)):
                 self._thumbnails.append(image)
                 chip.configure(image=image, compound="left")
         self._chips.arrange()
-        reveal(self._chips, cards)
+        widgets.reveal(self._chips, cards)
 
     def _draw_box(self, _: object) -> None:
-        reveal(self._stop, self.model.state.can_stop)
+        widgets.reveal(self._stop, self.model.state.can_stop)
         self._fit()
 
     def _follow_draft(self, _: object) -> None:
@@ -129,9 +122,9 @@ class PromptBox(ChatWidget):
             return
         self._draft = new
         if new.endswith(old):
-            self._text.insert("1.0", showable(new.removesuffix(old)))
+            self._text.insert("1.0", widgets.showable(new.removesuffix(old)))
         else:
-            self._text.replace("1.0", "end", showable(new))
+            self._text.replace("1.0", "end", widgets.showable(new))
             self._text.mark_set("insert", "end")
         self._text.see("insert")
 
@@ -162,7 +155,7 @@ class PromptBox(ChatWidget):
         text.configure(height=min(lines, _MOST_LINES))
 
     def _draw_offers(self, name: str, offers: tuple[str, ...], chosen: int) -> None:
-        lines = tuple(showable(f"  {each}") for each in offers)
+        lines = tuple(widgets.showable(f"  {each}") for each in offers)
         if lines != self._list.get(0, "end"):
             self._list.delete(0, "end")
             self._list.insert("end", *lines)
@@ -170,7 +163,7 @@ class PromptBox(ChatWidget):
         self._list.selection_clear(0, "end")
         self._list.selection_set(chosen)
         self._list.see(chosen)
-        reveal(self._list, lines)
+        widgets.reveal(self._list, lines)
 
     def _press(self, key: str, _: object) -> str | None:
         self._report()
@@ -189,7 +182,7 @@ class PromptBox(ChatWidget):
         self._keys.take(self._list.index(f"@0,{event.y}"))
 
     def _complete(self, text: str) -> None:
-        self._text.replace("1.0", "insert", showable(text))
+        self._text.replace("1.0", "insert", widgets.showable(text))
         self._text.focus_set()
 
     def _submit(self) -> None:

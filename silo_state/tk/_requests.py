@@ -15,28 +15,15 @@ from silo_state.chat import (
     ChatModel,
     ClickGuard,
 )
+from silo_state.tk import _widgets as widgets
 from silo_state.tk._attach import call_later, dispose_with, listen
 from silo_state.tk._page import Page
-from silo_state.tk._widgets import (
-    Button,
-    ChatWidget,
-    Flow,
-    Scroller,
-    colour_of,
-    entry,
-    label,
-    line_height,
-    paint,
-    reveal,
-    showable,
-    wrapping,
-)
 
 _MOST_LINES = 24
 _GAP = 6
 
 
-class _Form(Scroller):
+class _Form(widgets.Scroller):
     def __init__(self, master: tkinter.Misc, fields: tuple[QuestionField, ...]) -> None:
         super().__init__(master, lines=12)
         self._readers = {field.name: self._add(field) for field in fields}
@@ -51,7 +38,7 @@ class _Form(Scroller):
             ticked = self._choices({"on": title}, {"on"} if field.default else set(), "☐☑")
             self._describe(field.description)
             return lambda: bool(ticked)
-        wrapping(label(self.inner, title)).pack(fill="x", padx=10, pady=(4, 0))
+        widgets.wrapping(widgets.label(self.inner, title)).pack(fill="x", padx=10, pady=(4, 0))
         self._describe(field.description)
         if field.options:
             names = {
@@ -65,15 +52,15 @@ class _Form(Scroller):
             if is_many:
                 return lambda: [each for each in names if each in picked]
             return lambda: next(iter(picked), "")
-        box = entry(self.inner)
+        box = widgets.entry(self.inner)
         box.configure(show="•" if field.secret else "", exportselection=not field.secret)
-        box.insert(0, showable(", ".join(defaults)))
+        box.insert(0, widgets.showable(", ".join(defaults)))
         box.pack(fill="x", padx=10, pady=(2, 6))
         return box.get
 
     def _describe(self, text: str | None) -> None:
         if text:
-            wrapping(label(self.inner, text, "dim")).pack(fill="x", padx=10)
+            widgets.wrapping(widgets.label(self.inner, text, "dim")).pack(fill="x", padx=10)
 
     def _choices(self, names: dict[str, str], picked: set[str], signs: str) -> set[str]:
         """Gives `picked`, which the buttons keep up to date. Round ones exclude each other."""
@@ -88,21 +75,21 @@ class _Form(Scroller):
             for each, button in buttons.items():
                 button.show(action(each), "choice")
 
-        buttons = {value: Button(self.inner, action(value), "choice") for value in names}
+        buttons = {value: widgets.Button(self.inner, action(value), "choice") for value in names}
         for button in buttons.values():
             button.configure(anchor="w", pady=2)
-            wrapping(button).pack(fill="x", padx=(4, 10))
+            widgets.wrapping(button).pack(fill="x", padx=(4, 10))
         return picked
 
 
-class RequestArea(ChatWidget):
+class RequestArea(widgets.ChatWidget):
     """Permissions, questions, sign-in and failures, as cards. None takes the focus by itself."""
 
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
         self._stack = _CardStack(self)
         self._stack.grid(sticky="nsew")
-        self._notice = label(self, "", "yellow")
+        self._notice = widgets.label(self, "", "yellow")
         self._notice.grid(sticky="ew", padx=12)
         self._stack.on_scrolled = self._announce
         self.rowconfigure(0, weight=1)
@@ -119,15 +106,15 @@ class RequestArea(ChatWidget):
                 self._stack.adopt(self._shown[card.key])
         self._stack.show([self._shown[card.key] for card in cards])
         self._announce()
-        reveal(self._stack, cards)
+        widgets.reveal(self._stack, cards)
 
     def _announce(self) -> None:
         words = self.model.out_of_view("requests", *self._stack.cards_outside())
         self._notice.configure(text=words)
-        reveal(self._notice, words and len(self._shown) > 1)
+        widgets.reveal(self._notice, words and len(self._shown) > 1)
 
 
-class _CardStack(Scroller):
+class _CardStack(widgets.Scroller):
     """No card is taller than the view, unless its buttons alone are."""
 
     def __init__(self, master: tkinter.Misc) -> None:
@@ -170,7 +157,7 @@ class _CardStack(Scroller):
             self._spans.append((top, bottom))
         self.inner.configure(height=max(bottom, 1))
         wanted = sum(view.winfo_reqheight() + _GAP for view in self._views)
-        self.configure(height=max(1, min(wanted, _MOST_LINES * line_height(self))))
+        self.configure(height=max(1, min(wanted, _MOST_LINES * widgets.line_height(self))))
         self._scroll(self._top)
 
 
@@ -181,17 +168,19 @@ class _CardView(tkinter.Frame):
         super().__init__(master, highlightthickness=1, pady=8)
         self.card = card
         self._model, say = model, model.say
-        outline = colour_of(card.mark.styles, "border")
-        paint(self, highlightbackground=outline, highlightcolor=outline)
-        heading = paint(tkinter.Frame(self))
+        outline = widgets.colour_of(card.mark.styles, "border")
+        widgets.paint(self, highlightbackground=outline, highlightcolor=outline)
+        heading = widgets.paint(tkinter.Frame(self))
         self.columnconfigure(0, weight=1)
         heading.grid(row=0, sticky="ew", padx=10, pady=(0, 4))
         if card.mark.text:
-            label(heading, card.mark.text, outline).pack(side="left", anchor="n", padx=(0, 6))
-        wrapping(label(heading, card.title, "text", "bold")).pack(fill="x")
+            widgets.label(heading, card.mark.text, outline).pack(
+                side="left", anchor="n", padx=(0, 6)
+            )
+        widgets.wrapping(widgets.label(heading, card.title, "text", "bold")).pack(fill="x")
         self._page: Page | None = None
         self._form = None
-        self._notice = label(self, "", "yellow")
+        self._notice = widgets.label(self, "", "yellow")
         if card.text or card.detail:
             self._page = Page(self, say, most_lines=5 if card.fields else 11, margin=10)
             body = model.paced_body(card, partial(call_later, self))
@@ -202,7 +191,7 @@ class _CardView(tkinter.Frame):
             self._add_scrolling(self._form, row=2)
         self._notice.grid(row=3, sticky="ew", padx=10)
         self._notice.grid_remove()
-        buttons = Flow(self)
+        buttons = widgets.Flow(self)
         if form := self._form:
             _AnswerButton(
                 buttons, Action(say("Submit"), lambda: card.submit(form.entries()), is_primary=True)
@@ -215,24 +204,26 @@ class _CardView(tkinter.Frame):
 
     def least_height(self) -> int:
         heights = [part.winfo_reqheight() for part in (self._page, self._form) if part]
-        spare = sum(max(0, height - 2 * line_height(self)) for height in heights)
+        spare = sum(max(0, height - 2 * widgets.line_height(self)) for height in heights)
         return self.winfo_reqheight() - spare
 
     def _add_scrolling(self, part: Page | _Form, row: int) -> None:
         part.grid(row=row, sticky="nsew")
         part.on_scrolled = self._announce
-        self.rowconfigure(row, weight=1, minsize=line_height(self) + 4)
+        self.rowconfigure(row, weight=1, minsize=widgets.line_height(self) + 4)
 
     def _announce(self) -> None:
         above, below = self._page.lines_outside() if self._page else (0, 0)
         if self._form:  # It has no lines to count, so it is measured in them.
-            over, under = (ceil(each / line_height(self)) for each in self._form.pixels_outside())
+            over, under = (
+                ceil(each / widgets.line_height(self)) for each in self._form.pixels_outside()
+            )
             above, below = above + over, below + under
         self._notice.configure(text=self._model.out_of_view("lines", above, below))
-        reveal(self._notice, above or below)
+        widgets.reveal(self._notice, above or below)
 
 
-class _AnswerButton(Button):
+class _AnswerButton(widgets.Button):
     """It ignores a press just after it appears or moves."""
 
     def __init__(self, master: tkinter.Misc, action: Action) -> None:

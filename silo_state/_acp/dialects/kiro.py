@@ -2,13 +2,7 @@
 
 from silo_state._acp.dialects.dialect import AddressedParams, Dialect, VendorMessage
 from silo_state._acp.fields import Fields, Object
-from silo_state._state.events import (
-    Event,
-    FieldsReplaced,
-    ToolCallReported,
-    WorkerReported,
-    WorkersGone,
-)
+from silo_state._state import events
 from silo_state._state.frozen import dig, dig_text
 from silo_state._state.ledger import WorkerId
 from silo_state._state.progress import Command
@@ -16,7 +10,7 @@ from silo_state._state.progress import Command
 _STATES = {"working": "started", "awaitingInstruction": "idle", "terminated": "idle"}
 
 
-def _read_tool_call(call: Object, report: ToolCallReported) -> None:
+def _read_tool_call(call: Object, report: events.ToolCallReported) -> None:
     if dig(call, "_meta", "kiro", "pipeline"):  # Each of its stages has a call of its own.
         return
     given = call.get("rawInput")
@@ -39,14 +33,14 @@ def _each_worker(params: Object) -> list[AddressedParams]:
     ]
 
 
-def _worker_listed(params: Fields, worker: WorkerId) -> list[Event]:
+def _worker_listed(params: Fields, worker: WorkerId) -> list[events.Event]:
     """Lists overtake each other, so a worker that one leaves out, or calls back, has not moved."""
-    return [_worker(each) for each in params.children("subagents") or ()] or [WorkersGone()]
+    return [_worker(each) for each in params.children("subagents") or ()] or [events.WorkersGone()]
 
 
-def _worker(listed: Fields) -> Event:
+def _worker(listed: Fields) -> events.Event:
     worker, status = listed.text("sessionId") or "", listed.child("status").text("type")
-    return WorkerReported(
+    return events.WorkerReported(
         None,
         worker,
         worker,
@@ -58,7 +52,7 @@ def _worker(listed: Fields) -> Event:
     )
 
 
-def _commands(params: Fields, worker: WorkerId) -> list[Event]:
+def _commands(params: Fields, worker: WorkerId) -> list[events.Event]:
     listed = params.children("commands")
     commands = tuple(
         Command(
@@ -69,12 +63,14 @@ def _commands(params: Fields, worker: WorkerId) -> list[Event]:
         for each in listed or ()
         if (name := each.text("name"))
     )
-    return [] if worker or listed is None else [FieldsReplaced({"commands": commands})]
+    return [] if worker or listed is None else [events.FieldsReplaced({"commands": commands})]
 
 
-def _metadata(params: Fields, worker: WorkerId) -> list[Event]:
+def _metadata(params: Fields, worker: WorkerId) -> list[events.Event]:
     percent = params.number("contextUsagePercentage")
-    return [] if worker or percent is None else [FieldsReplaced({"context_percent": percent})]
+    return (
+        [] if worker or percent is None else [events.FieldsReplaced({"context_percent": percent})]
+    )
 
 
 DIALECT = Dialect(

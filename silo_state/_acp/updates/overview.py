@@ -8,17 +8,8 @@ from typing import Any
 from silo_state._acp.dialects import EFFORTS
 from silo_state._acp.fields import Fields
 from silo_state._acp.jsonrpc import failure_in
+from silo_state._state import events
 from silo_state._state.agent import EFFORT, ConfigChoice, ConfigOption
-from silo_state._state.events import (
-    Event,
-    FieldsReplaced,
-    ModeChanged,
-    OptionsListed,
-    Outcome,
-    PlanRemoved,
-    PlanReported,
-    UsageReported,
-)
 from silo_state._state.frozen import dig_text
 from silo_state._state.progress import Command, PlanEntry, TokenUsage
 from silo_state._state.value import replace
@@ -116,7 +107,7 @@ def _choices(entries: list[Fields], key: str, group: str | None = None) -> tuple
     return tuple(choices)
 
 
-def plan(update: Fields) -> list[Event]:
+def plan(update: Fields) -> list[events.Event]:
     entries = update.children("entries")
     if entries is None:
         return []
@@ -129,23 +120,23 @@ def plan(update: Fields) -> list[Event]:
         for entry in entries
         if (content := entry.required_text("content")) is not None
     )
-    return [PlanReported(update.text("planId"), steps)]
+    return [events.PlanReported(update.text("planId"), steps)]
 
 
-def plan_update(update: Fields) -> list[Event]:
+def plan_update(update: Fields) -> list[events.Event]:
     body = update.child("plan")
     if body.text("type") != "markdown":
         return plan(body)
     text = body.required_text("content")
-    return [] if text is None else [PlanReported(body.text("planId"), text)]
+    return [] if text is None else [events.PlanReported(body.text("planId"), text)]
 
 
-def plan_removed(update: Fields) -> list[Event]:
+def plan_removed(update: Fields) -> list[events.Event]:
     plan_id = update.required_text("planId")
-    return [] if plan_id is None else [PlanRemoved(plan_id)]
+    return [] if plan_id is None else [events.PlanRemoved(plan_id)]
 
 
-def commands(holder: Fields) -> list[Event]:
+def commands(holder: Fields) -> list[events.Event]:
     listed = holder.children("availableCommands")
     if listed is None:
         return []
@@ -158,27 +149,29 @@ def commands(holder: Fields) -> list[Event]:
         for each in listed
         if (name := each.required_name("name"))
     )
-    return [FieldsReplaced({"commands": offered})]
+    return [events.FieldsReplaced({"commands": offered})]
 
 
-def current_mode(update: Fields) -> list[Event]:
+def current_mode(update: Fields) -> list[events.Event]:
     mode = update.required_text("currentModeId")
-    return [] if mode is None else [ModeChanged(mode)]
+    return [] if mode is None else [events.ModeChanged(mode)]
 
 
-def config_options(holder: Fields) -> list[Event]:
+def config_options(holder: Fields) -> list[events.Event]:
     options = options_in(holder)
-    return [] if options is None else [OptionsListed(options)]
+    return [] if options is None else [events.OptionsListed(options)]
 
 
-def session_info(update: Fields) -> list[Event]:
+def session_info(update: Fields) -> list[events.Event]:
     title = update.text("title")
     return (
-        [FieldsReplaced({"title": title})] if title is not None or update.is_null("title") else []
+        [events.FieldsReplaced({"title": title})]
+        if title is not None or update.is_null("title")
+        else []
     )
 
 
-def usage(update: Fields) -> list[Event]:
+def usage(update: Fields) -> list[events.Event]:
     used, size = update.integer("used"), update.integer("size")
     if used is None or size is None:
         update.require("used")
@@ -189,10 +182,10 @@ def usage(update: Fields) -> list[Event]:
     cost = update.child("cost")
     if (amount := cost.number("amount")) is not None:
         changes |= {"cost": amount, "currency": cost.text("currency")}
-    return [UsageReported(changes)]
+    return [events.UsageReported(changes)]
 
 
-def outcome(ending: Fields) -> Outcome:
+def outcome(ending: Fields) -> events.Outcome:
     """How a turn ended, and what it used."""
     usage = ending.child("usage")
     tokens = (
@@ -208,4 +201,4 @@ def outcome(ending: Fields) -> Outcome:
         )
     )
     reason = ending.text("stopReason")
-    return Outcome(reason, failure_in(ending), tokens, ending.meta())
+    return events.Outcome(reason, failure_in(ending), tokens, ending.meta())

@@ -5,13 +5,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from silo_state._acp import dialects
-from silo_state._acp.dialects.any_agent import (
-    arguments,
-    is_mcp_call,
-    namespaces,
-    parent_call,
-    tool_name,
-)
+from silo_state._acp.dialects import any_agent
 from silo_state._acp.fields import Fields, Object, given
 from silo_state._acp.updates.content import tool_content
 from silo_state._state.events import Event, ToolCallReported
@@ -113,14 +107,14 @@ _UNFINISHED_WORDS = ("running", "started", "dispatched")
 def clues_in(call: Object) -> Object:
     """What one report on a call adds to its row."""
     title = (dig_text(call, "title") or "")[:_LONGEST_NAME]
-    metas = namespaces(call.get("_meta"))
-    name = _name_clue(dig_text(call, "name") or tool_name(metas), title, metas)
-    inputs = _unwrapped(arguments(call.get("rawInput")))
+    metas = any_agent.namespaces(call.get("_meta"))
+    name = _name_clue(dig_text(call, "name") or any_agent.tool_name(metas), title, metas)
+    inputs = _unwrapped(any_agent.arguments(call.get("rawInput")))
     if not inputs and name in ("dispatch", "ambiguous", "heading"):
         inputs = _streamed_input(call)
     tasks, counted = _listed_tasks(inputs), _TASK_COUNT.search(title)
     return given(
-        parent_tool_call_id=parent_call(metas),
+        parent_tool_call_id=any_agent.parent_call(metas),
         _name_clue=name,
         _input_clue=_input_clue(inputs, tasks) if inputs else None,
         _tasks_listed=int(counted[1]) if counted and name == "dispatch" else len(tasks) or None,
@@ -129,7 +123,7 @@ def clues_in(call: Object) -> Object:
 
 
 def _name_clue(name: str | None, title: str, metas: list[Object]) -> NameClue | None:
-    if is_mcp_call(metas):
+    if any_agent.is_mcp_call(metas):
         return "ruled_out"
     if name:
         return "dispatch" if name in ("agent", "Agent") else _clue_in_name(name[:_LONGEST_NAME])
@@ -168,7 +162,7 @@ def _unwrapped(inputs: Object) -> Object:
     """The arguments may all be in one object, as in `{"request": {...}}`."""
     match list(inputs.values()):
         case [dict(inner)]:
-            return arguments(inner)
+            return any_agent.arguments(inner)
     return inputs
 
 
@@ -182,7 +176,7 @@ def _shown_as_text(call: Object) -> Object:
     """Some agents give a call's arguments, and later its result, only as JSON in its text."""
     match call.get("content"):
         case [{"content": {"text": str(text)}}]:
-            return arguments(text)
+            return any_agent.arguments(text)
     return {}
 
 
@@ -191,7 +185,7 @@ def _listed_tasks(inputs: Object) -> list[Object]:
     for key in ("items",) if "prompttemplate" in inputs else _LIST_KEYS:
         listed = inputs.get(key)
         if listed and type(listed) is list:
-            return [arguments(each) for each in listed]
+            return [any_agent.arguments(each) for each in listed]
     return []
 
 
@@ -214,7 +208,7 @@ def _input_clue(inputs: Object, tasks: list[Object]) -> InputClue:
 
 
 def _goes_to_background(call: Object, others: list[Object]) -> bool:
-    output = arguments(call.get("rawOutput"))
+    output = any_agent.arguments(call.get("rawOutput"))
     if call.get("status") == "completed":
         output = output or _shown_as_text(call)
         if output.get("status") in _UNFINISHED_WORDS:

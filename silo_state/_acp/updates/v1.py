@@ -10,15 +10,7 @@ from silo_state._acp.fields import Fields, given
 from silo_state._acp.jsonrpc import failure_in
 from silo_state._acp.updates import content, overview
 from silo_state._acp.updates.tools import tool_call
-from silo_state._state.events import (
-    Chunk,
-    CompactionReported,
-    Event,
-    NoticeGiven,
-    UnseenChunk,
-    WorkerMessageReported,
-    WorkerReported,
-)
+from silo_state._state import events
 from silo_state._state.frozen import encodable
 from silo_state._state.ledger import WorkerId
 from silo_state._state.rows import text_of
@@ -28,7 +20,7 @@ _STATES = {"running": "started", "requires_action": "blocked", "unknown": "disco
 _ENDS = {None: "idle", "end_turn": "completed", "cancelled": "cancelled"}
 
 
-def subagent_update(update: Fields, parent: WorkerId) -> list[Event]:
+def subagent_update(update: Fields, parent: WorkerId) -> list[events.Event]:
     wire_id = update.required_text("sessionId")
     if wire_id is None:
         return []
@@ -39,24 +31,24 @@ def subagent_update(update: Fields, parent: WorkerId) -> list[Event]:
     return [replace(report, name=update.text("title"), cancellable=cancellable)]
 
 
-def worker_state(state: Fields, parent: WorkerId, wire_id: str) -> WorkerReported:
+def worker_state(state: Fields, parent: WorkerId, wire_id: str) -> events.WorkerReported:
     name = state.text("state")
     if name == "idle":
         reported: str | None = _ENDS.get(state.text("stopReason"), "failed")
     else:
         reported = _STATES.get(name or "")
-    return WorkerReported(
+    return events.WorkerReported(
         parent, worker_named_by(wire_id), wire_id, reported, error=failure_in(state)
     )
 
 
-def session_message(update: Fields, worker: WorkerId) -> list[Event]:
+def session_message(update: Fields, worker: WorkerId) -> list[events.Event]:
     message_id = update.required_text("messageId")
     if message_id is None:
         return []
     sender, recipient = update.text("senderSessionId"), update.text("recipientSessionId")
     return [
-        WorkerMessageReported(
+        events.WorkerMessageReported(
             worker,
             message_id,
             sender=sender and worker_named_by(sender),
@@ -66,43 +58,43 @@ def session_message(update: Fields, worker: WorkerId) -> list[Event]:
     ]
 
 
-def session_message_chunk(update: Fields, worker: WorkerId) -> list[Event]:
+def session_message_chunk(update: Fields, worker: WorkerId) -> list[events.Event]:
     message_id = update.required_text("messageId")
     if message_id is None:
         return []
-    return [WorkerMessageReported(worker, message_id, more=content.chunk_content(update))]
+    return [events.WorkerMessageReported(worker, message_id, more=content.chunk_content(update))]
 
 
 def chunk_of(role: str, *, by_id: bool = False) -> Decoder:
-    def decode(update: Fields, worker: WorkerId) -> list[Event]:
+    def decode(update: Fields, worker: WorkerId) -> list[events.Event]:
         more = content.chunk_content(update)
         is_signal = type(more) is str and more.startswith(dialects.SIGNAL_STARTS)
         if is_signal and role == "agent" and (signal := dialects.signal_in(str(more))):
             return [signal] if worker is None else []
         if content.is_for_the_model(update.raw.get("content")):
-            return [UnseenChunk(worker, role)]
+            return [events.UnseenChunk(worker, role)]
         meta = update.meta()
         parent = parent_call(namespaces(meta))
-        chunk = Chunk(worker, role, update.text("messageId"), more, by_id, parent, meta=meta)
+        chunk = events.Chunk(worker, role, update.text("messageId"), more, by_id, parent, meta=meta)
         return dialects.read_chunk(chunk)
 
     return decode
 
 
-def _of_the_session(decode: Callable[[Fields], list[Event]]) -> Decoder:
+def _of_the_session(decode: Callable[[Fields], list[events.Event]]) -> Decoder:
     return lambda update, worker: decode(update) if worker is None else []
 
 
-def _notice(update: Fields, worker: WorkerId) -> list[Event]:
+def _notice(update: Fields, worker: WorkerId) -> list[events.Event]:
     changes = given(
         severity=update.text("severity"),
         title=update.required_text("title"),
         description=update.text("description"),
     )
-    return [NoticeGiven(worker, changes)] if changes else []
+    return [events.NoticeGiven(worker, changes)] if changes else []
 
 
-def _compaction(update: Fields, worker: WorkerId) -> list[Event]:
+def _compaction(update: Fields, worker: WorkerId) -> list[events.Event]:
     compaction_id = update.required_text("compactionId")
     if compaction_id is None:
         return []
@@ -112,14 +104,14 @@ def _compaction(update: Fields, worker: WorkerId) -> list[Event]:
         changes["description"] = text_of(summary or ()) or None
     if update.is_null("error"):
         changes["error"] = None
-    return [CompactionReported(worker, compaction_id, changes)]
+    return [events.CompactionReported(worker, compaction_id, changes)]
 
 
-def _compaction_chunk(update: Fields, worker: WorkerId) -> list[Event]:
+def _compaction_chunk(update: Fields, worker: WorkerId) -> list[events.Event]:
     compaction_id, more = update.required_text("compactionId"), content.chunk_content(update)
     if compaction_id is None or not isinstance(more, str):
         return []
-    return [CompactionReported(worker, compaction_id, {}, encodable(more))]
+    return [events.CompactionReported(worker, compaction_id, {}, encodable(more))]
 
 
 UPDATES: dict[str, Decoder] = {

@@ -6,13 +6,7 @@ A new id, a new role or a row in between starts a message; blank text never does
 from collections.abc import Hashable
 from typing import cast
 
-from silo_state._state.events import (
-    Chunk,
-    CompactionReported,
-    MessageReplaced,
-    NoticeGiven,
-    UnseenChunk,
-)
+from silo_state._state import events
 from silo_state._state.frozen import encodable, freeze, merged
 from silo_state._state.ledger import WorkerId
 from silo_state._state.persistent import NO_TEXT, to_rope, to_series
@@ -23,7 +17,7 @@ from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import patch, replace
 
 
-def chunk(state: Snapshot, event: Chunk) -> Snapshot:
+def chunk(state: Snapshot, event: events.Chunk) -> Snapshot:
     worker = speaker_of(state, event.worker, event.parent_tool_call_id)
     rows = rows_of(state, worker)
     name = (event.role, event.message_id) if event.by_id and event.message_id else None
@@ -48,20 +42,20 @@ def chunk(state: Snapshot, event: Chunk) -> Snapshot:
     return add_row(state, worker, extended(message, event.content), name)
 
 
-def unseen_chunk(state: Snapshot, event: UnseenChunk) -> Snapshot:
+def unseen_chunk(state: Snapshot, event: events.UnseenChunk) -> Snapshot:
     """It makes no row, but the other side's message is over all the same."""
     last = rows_of(state, event.worker).last
     is_the_others = type(last) is Message and (last.role == "user") != (event.role == "user")
     return end_message(state, event.worker) if is_the_others else state
 
 
-def is_streaming(state: Snapshot, event: Chunk) -> bool:
+def is_streaming(state: Snapshot, event: events.Chunk) -> bool:
     """Whether more like `event` would go on the last row, which it may not have started."""
     worker = speaker_of(state, event.worker, event.parent_tool_call_id)
     return _continues(rows_of(state, worker).last, event)
 
 
-def _continues(row: object, event: Chunk) -> bool:
+def _continues(row: object, event: events.Chunk) -> bool:
     return (
         type(row) is Message
         and row._takes_chunks
@@ -71,7 +65,7 @@ def _continues(row: object, event: Chunk) -> bool:
     )
 
 
-def message_replaced(state: Snapshot, event: MessageReplaced) -> Snapshot:
+def message_replaced(state: Snapshot, event: events.MessageReplaced) -> Snapshot:
     message = Message(
         role=event.role,
         message_id=event.message_id,
@@ -136,11 +130,11 @@ def as_chunk(block: Block) -> str | Block:
     return block.text if isinstance(block, TextBlock) else block
 
 
-def notice_given(state: Snapshot, event: NoticeGiven) -> Snapshot:
+def notice_given(state: Snapshot, event: events.NoticeGiven) -> Snapshot:
     return add_row(state, event.worker, Notice(key=next_key(state, event.worker), **event.changes))
 
 
-def compaction_reported(state: Snapshot, event: CompactionReported) -> Snapshot:
+def compaction_reported(state: Snapshot, event: events.CompactionReported) -> Snapshot:
     worker, name = event.worker, ("compaction", event.compaction_id)
     rows = rows_of(state, worker)
     index = rows.find(name)

@@ -2,13 +2,6 @@
 
 from silo_state._state import events
 from silo_state._state.errors import Failure, asks_for_sign_in
-from silo_state._state.events import (
-    FieldsReplaced,
-    PlanRemoved,
-    PlanReported,
-    PlanStepsReported,
-    UsageReported,
-)
 from silo_state._state.ledger import ConfigLedger, History
 from silo_state._state.persistent import to_series
 from silo_state._state.progress import PlanEntry, Usage
@@ -123,11 +116,11 @@ def _wind_up(state: Snapshot, reason: Failure) -> Snapshot:
     return with_ledger(state, opening=False, sign_in=None)
 
 
-def fields_replaced(state: Snapshot, event: FieldsReplaced) -> Snapshot:
+def fields_replaced(state: Snapshot, event: events.FieldsReplaced) -> Snapshot:
     return patch(state, **event.changes)
 
 
-def usage_reported(state: Snapshot, event: UsageReported) -> Snapshot:
+def usage_reported(state: Snapshot, event: events.UsageReported) -> Snapshot:
     # The ledger has the fields only while a number is missing, which a `Usage` cannot show.
     before = dict(state._ledger.usage) or (vars(state.usage) if state.usage else {})
     known = {name: value for name, value in (before | event.changes).items() if value is not None}
@@ -138,20 +131,20 @@ def usage_reported(state: Snapshot, event: UsageReported) -> Snapshot:
     return patch(state, usage=Usage(**known) if known else None)
 
 
-def plan_reported(state: Snapshot, event: PlanReported) -> Snapshot:
+def plan_reported(state: Snapshot, event: events.PlanReported) -> Snapshot:
     if isinstance(event.plan, str):
         return with_ledger(patch(state, plan_text=event.plan), plan_text_id=event.plan_id)
     return with_ledger(patch(state, plan=event.plan), plan_id=event.plan_id, plan_step_ids=())
 
 
-def plan_steps_reported(state: Snapshot, event: PlanStepsReported) -> Snapshot:
+def plan_steps_reported(state: Snapshot, event: events.PlanStepsReported) -> Snapshot:
     steps = dict(zip(state._ledger.plan_step_ids, state.plan, strict=False)) if event.merges else {}
     for step_id, changes in event.steps.items():
         steps[step_id] = patch(steps.get(step_id, PlanEntry()), **changes)
     return with_ledger(patch(state, plan=tuple(steps.values())), plan_step_ids=tuple(steps))
 
 
-def plan_removed(state: Snapshot, event: PlanRemoved) -> Snapshot:
+def plan_removed(state: Snapshot, event: events.PlanRemoved) -> Snapshot:
     if event.plan_id == state._ledger.plan_id:
         state = patch(state, plan=())
     if event.plan_id == state._ledger.plan_text_id:

@@ -10,24 +10,7 @@ from silo_state import Dispatch, Message, Notice, Row, TextBlock, ToolCall, Turn
 from silo_state._state.views.phrases import Translator
 from silo_state.chat import _words as words
 from silo_state.chat._text.legible import in_pieces
-from silo_state.chat._transcript.calls import (
-    call_detail,
-    content,
-    plan_in,
-    title_spans,
-    whole_title,
-    without_plan,
-)
-from silo_state.chat._transcript.folds import (
-    Drawing,
-    button,
-    folded_text,
-    markdown_paragraphs,
-    note,
-    prompt_paragraphs,
-    thought_paragraphs,
-    worker_link,
-)
+from silo_state.chat._transcript import calls, folds
 from silo_state.chat._values import TICK, Action, Paragraph, Span
 
 DrawTool: TypeAlias = Callable[[ToolCall], Iterable[Paragraph] | None]
@@ -38,7 +21,7 @@ _LONGEST_NOTE = 500
 _LONGEST_OPEN_NOTICE = 200
 
 
-def _paragraphs(row: Row, drawing: Drawing) -> list[Paragraph]:
+def _paragraphs(row: Row, drawing: folds.Drawing) -> list[Paragraph]:
     """For any row but the text of the agent's messages, which streams."""
     match row:
         case Message(role="thought"):
@@ -66,33 +49,35 @@ def turn_end(turn: Turn, say: Translator) -> list[Paragraph]:
     if turn.error:
         found.append(Paragraph("error", (Span(str(turn.error)),), gap=True))
     elif said := words.ending(turn, say):
-        found.append(note(said, gap=True))
+        found.append(folds.note(said, gap=True))
     if answer := turn.text:  # It follows every answer, so it is quieter than a link.
         copy = Action(say("Copy as Markdown"), copies=answer)
         found.append(Paragraph("note", (Span(copy.label, ("dim",), copy),), gap=True))
     return found
 
 
-def _prompt(row: Message, drawing: Drawing) -> list[Paragraph]:
+def _prompt(row: Message, drawing: folds.Drawing) -> list[Paragraph]:
     text = "\n".join(each.text for each in row.blocks if isinstance(each, TextBlock))
-    found = prompt_paragraphs(text.lstrip("\n").rstrip(), drawing)
+    found = folds.prompt_paragraphs(text.lstrip("\n").rstrip(), drawing)
     for position, block in enumerate(row.blocks):
         if not isinstance(block, TextBlock):
-            found += content(block, str(position), drawing)
+            found += calls.content(block, str(position), drawing)
     return found
 
 
-def _thought(row: Message, drawing: Drawing) -> list[Paragraph]:
+def _thought(row: Message, drawing: folds.Drawing) -> list[Paragraph]:
     found = [_row_heading(drawing, Span(drawing.say("Thinking"), ("dim",)))]
     if "" in drawing.opened:
-        found += _indented(thought_paragraphs(row.text, drawing))
+        found += _indented(folds.thought_paragraphs(row.text, drawing))
     return found
 
 
-def _call(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
+def _call(call: ToolCall, drawing: folds.Drawing) -> list[Paragraph]:
     worker = drawing.snapshot.delegations.get(call.subagent_id or "")
     sign, word = words.marked(words.call_state(call, worker), drawing.say)
-    found = [_row_heading(drawing, sign, *title_spans(call, drawing), *_unless_ticked(sign, word))]
+    found = [
+        _row_heading(drawing, sign, *calls.title_spans(call, drawing), *_unless_ticked(sign, word))
+    ]
     if "" in drawing.opened:
         found += _indented(list(in_pieces(_opened_call(call, drawing))))
     # Some agents put a worker's calls among their own.
@@ -100,22 +85,24 @@ def _call(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
     return _indented(found) if parent and parent not in drawing.snapshot.delegations else found
 
 
-def _opened_call(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
-    if plan := plan_in(call):
-        rest = call_detail(without_plan(plan, call), drawing)
-        detail = markdown_paragraphs(plan, "plan", drawing) + rest
+def _opened_call(call: ToolCall, drawing: folds.Drawing) -> list[Paragraph]:
+    if plan := calls.plan_in(call):
+        rest = calls.call_detail(calls.without_plan(plan, call), drawing)
+        detail = folds.markdown_paragraphs(plan, "plan", drawing) + rest
     else:
-        detail = call_detail(call, drawing)
-    whole = whole_title(call, drawing)
+        detail = calls.call_detail(call, drawing)
+    whole = calls.whole_title(call, drawing)
     if words.one_line(whole) != whole:
         is_short = len(whole) <= _LONGEST_NOTE
         detail[:0] = (
-            [note(whole)] if is_short else folded_text(whole, "title", drawing, is_literal=True)
+            [folds.note(whole)]
+            if is_short
+            else folds.folded_text(whole, "title", drawing, is_literal=True)
         )
     worker_id = call.subagent_id or call.tool_call_id
     if drawing.snapshot.transcript_of(worker_id):
-        detail += content(WorkerLink(subagent_id=worker_id), "worker", drawing)
-    return detail or [note(drawing.say("No details."))]
+        detail += calls.content(WorkerLink(subagent_id=worker_id), "worker", drawing)
+    return detail or [folds.note(drawing.say("No details."))]
 
 
 def _indented(drawn: list[Paragraph]) -> list[Paragraph]:
@@ -126,11 +113,11 @@ def _unless_ticked(sign: Span, word: Span) -> tuple[Span, ...]:
     return () if sign.text == TICK or not word.text else (Span("  "), word)
 
 
-def _dispatch(row: Dispatch, drawing: Drawing) -> Paragraph:
+def _dispatch(row: Dispatch, drawing: folds.Drawing) -> Paragraph:
     worker = drawing.snapshot.delegations.get(row.subagent_id)
     sign, word = words.marked(words.worker_state(worker) if worker else "unknown", drawing.say)
     kind = drawing.say("Resumed") if row.resumed else drawing.say("Worker")
-    name = worker_link(row.subagent_id, drawing)
+    name = folds.worker_link(row.subagent_id, drawing)
     if word.styles == ("blue",):  # It would read as part of the link.
         word = Span(word.text, ("dim",))
     return Paragraph(
@@ -138,7 +125,7 @@ def _dispatch(row: Dispatch, drawing: Drawing) -> Paragraph:
     )
 
 
-def _notice(row: Notice, drawing: Drawing) -> list[Paragraph]:
+def _notice(row: Notice, drawing: folds.Drawing) -> list[Paragraph]:
     if row.kind == "notice":
         text = ": ".join(filter(None, [row.title, row.description]))
         if row.severity == "error":
@@ -147,15 +134,15 @@ def _notice(row: Notice, drawing: Drawing) -> list[Paragraph]:
         if len(text) <= _LONGEST_OPEN_NOTICE:
             return [Paragraph("note", (Span(text, (colour,)),), gap=True)]
         line = _row_heading(drawing, Span(words.one_line(text), (colour,)))
-        return [line, *_indented([note(text)])] if "" in drawing.opened else [line]
+        return [line, *_indented([folds.note(text)])] if "" in drawing.opened else [line]
     sign, word = words.marked((row.status or "").replace("_", " "), drawing.say)
     title = drawing.say("Context compaction") if row.kind == "compaction" else row.title
     line = _row_heading(drawing, sign, Span(f" {title}"), *_unless_ticked(sign, word))
-    detail = note(row.error or row.description or drawing.say("No details."))
+    detail = folds.note(row.error or row.description or drawing.say("No details."))
     return [line, evolve(detail, indent=1)] if "" in drawing.opened else [line]
 
 
-def _row_heading(drawing: Drawing, *spans: Span) -> Paragraph:
+def _row_heading(drawing: folds.Drawing, *spans: Span) -> Paragraph:
     is_open = "" in drawing.opened
     action = Action(
         drawing.say("Fold") if is_open else drawing.say("Open"), partial(drawing.toggle, "")
@@ -172,7 +159,7 @@ class Additions:
     row_actions: RowActions | None
     report: Callable[[Exception], object]
 
-    def paragraphs(self, row: Row, drawing: Drawing) -> list[Paragraph]:
+    def paragraphs(self, row: Row, drawing: folds.Drawing) -> list[Paragraph]:
         """The app's drawing of the row if it has one, and otherwise ours."""
         try:
             if self.draw_tool and isinstance(row, ToolCall):
@@ -192,7 +179,7 @@ class Additions:
         except Exception as error:
             self.report(error)
             return drawn
-        buttons = tuple(span for action in actions for span in (Span("   "), button(action)))
+        buttons = tuple(span for action in actions for span in (Span("   "), folds.button(action)))
         if drawn and drawn[0].kind == "row":
             return [evolve(drawn[0], spans=drawn[0].spans + buttons), *drawn[1:]]
         return [*drawn, Paragraph("note", buttons[1:])] if buttons else drawn

@@ -16,23 +16,15 @@ from silo_state._state.views.files import files_may_differ
 from silo_state._state.views.phrases import Translator, phrase, plurals
 from silo_state._store.publishing import Deliveries
 from silo_state.chat._text.markdown import load_markdown
+from silo_state.chat._transcript import folds
 from silo_state.chat._transcript.calls import diff_lines, line_counts
 from silo_state.chat._transcript.document import Document
 from silo_state.chat._transcript.feed import SLICE, CallLater, Feed, Page, View, WholeFeed
-from silo_state.chat._transcript.folds import (
-    Drawing,
-    Fold,
-    OnLocation,
-    folded,
-    location_span,
-    note,
-    short_lines,
-)
 from silo_state.chat._transcript.rows import Additions, DrawTool, Guarded, RowActions
 from silo_state.chat._transcript.search import Search
 from silo_state.chat._values import Paragraph, Span, Splice
 
-_FILES = Fold(10, 10, plurals("Show {count} file", "Show all {count} files"))
+_FILES = folds.Fold(10, 10, plurals("Show {count} file", "Show all {count} files"))
 _NET_OPERATIONS = {
     "add": phrase("new"),
     "delete": phrase("deleted"),
@@ -52,7 +44,7 @@ class Transcripts:
         self,
         store: SessionStore,
         *,
-        on_location: OnLocation | None,
+        on_location: folds.OnLocation | None,
         draw_tool: DrawTool | None,
         row_actions: RowActions | None,
         say: Translator,
@@ -60,7 +52,7 @@ class Transcripts:
     ) -> None:
         self._store, self._report = store, report
         self._drawing = partial(
-            Drawing, show_worker=self.show_worker, on_location=on_location, say=say
+            folds.Drawing, show_worker=self.show_worker, on_location=on_location, say=say
         )
         self._additions = Additions(draw_tool, row_actions, report)
         self._search = Search(self._drawing(store.snapshot), self._additions)
@@ -179,7 +171,7 @@ class Transcripts:
 
 
 class _ChangedFiles(Page):
-    def __init__(self, drawing: Drawing) -> None:
+    def __init__(self, drawing: folds.Drawing) -> None:
         super().__init__()
         self._drawing = evolve(drawing, toggle=self._toggle)
         self._snapshot = drawing.snapshot
@@ -203,7 +195,9 @@ class _ChangedFiles(Page):
         if self._is_due:
             self._is_due = False
             drawing = evolve(self._drawing, snapshot=self._snapshot)
-            drawn = folded(self._files, partial(_draw_files, drawing), "files", drawing, _FILES)
+            drawn = folds.folded(
+                self._files, partial(_draw_files, drawing), "files", drawing, _FILES
+            )
             self._update(self._drawn, drawn)
             self._drawn = tuple(drawn)
             self.wake()
@@ -230,17 +224,17 @@ def _summary(files: Sequence[FileChange], say: Translator) -> str:
     return f"{summary}, +{added:,} \N{MINUS SIGN}{removed:,}"
 
 
-def _draw_files(drawing: Drawing, files: Sequence[FileChange]) -> list[Paragraph]:
+def _draw_files(drawing: folds.Drawing, files: Sequence[FileChange]) -> list[Paragraph]:
     found = []
     for file in files:
-        spans = [location_span(Location(path=file.path), drawing)]
+        spans = [folds.location_span(Location(path=file.path), drawing)]
         if word := _NET_OPERATIONS.get(file.operation):
             spans.append(Span(f"  {drawing.say(word)}", ("dim",)))
         spans += line_counts(file.added, file.removed)
         found.append(Paragraph("code_header", tuple(spans), gap=True))
-        lines = short_lines(list(_lines_of(file, drawing.say)))
-        found += folded(lines, diff_lines, f"file {file.path}", drawing) or [
-            note(drawing.say("No details."))
+        lines = folds.short_lines(list(_lines_of(file, drawing.say)))
+        found += folds.folded(lines, diff_lines, f"file {file.path}", drawing) or [
+            folds.note(drawing.say("No details."))
         ]
     return found
 
