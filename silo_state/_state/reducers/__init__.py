@@ -1,9 +1,11 @@
 """Pure functions from a snapshot and an event to the next snapshot, one module for each topic.
 
-A reducer that changes nothing returns the snapshot that it was given.
+A reducer is a public function `(state, event) -> Snapshot`, and the type of `event` says what it
+is for. One that changes nothing returns the snapshot that it was given.
 """
 
 from collections.abc import Callable
+from inspect import getmembers, isfunction
 from typing import Any
 
 from silo_state._state import events
@@ -12,6 +14,7 @@ from silo_state._state.reducers import (
     config,
     dispatches,
     messages,
+    replays,
     requests,
     screening,
     session,
@@ -20,66 +23,18 @@ from silo_state._state.reducers import (
     workers,
     writes,
 )
-from silo_state._state.reducers.replays import replay_restarts
 from silo_state._state.snapshot import Snapshot
 
-_REDUCERS: dict[type[events.Event], Callable[[Snapshot, Any], Snapshot]] = {
-    events.Connecting: session.connecting,
-    events.AgentIdentified: session.agent_identified,
-    events.Lost: session.lost,
-    events.Closed: session.closed,
-    events.SessionClosed: session.session_closed,
-    events.SessionNamed: session.session_named,
-    events.SessionAbandoned: session.session_abandoned,
-    events.Opening: session.opening,
-    events.ReplayRestarts: replay_restarts,
-    events.Opened: session.opened,
-    events.OpenFailed: session.open_failed,
-    events.SignInNeeded: session.sign_in_needed,
-    events.SignedIn: session.signed_in,
-    events.FieldsReplaced: session.fields_replaced,
-    events.UsageReported: session.usage_reported,
-    events.PlanReported: session.plan_reported,
-    events.PlanStepsReported: session.plan_steps_reported,
-    events.PlanRemoved: session.plan_removed,
-    events.PromptQueued: turns.prompt_queued,
-    events.PromptUnqueued: turns.prompt_unqueued,
-    events.PromptSent: turns.prompt_sent,
-    events.PromptAccepted: turns.prompt_accepted,
-    events.PromptEnded: turns.prompt_ended,
-    events.CancelSent: turns.cancel_sent,
-    events.BackgroundWorkersListed: turns.background_workers_listed,
-    events.WorkStarted: turns.work_started,
-    events.WorkStopped: turns.work_stopped,
-    events.WorkUnknown: turns.work_unknown,
-    events.UnpromptedTurnStarted: turns.unprompted_turn_started,
-    events.UnpromptedTurnEnded: turns.unprompted_turn_ended,
-    events.Chunk: messages.chunk,
-    events.UnseenChunk: messages.unseen_chunk,
-    events.MessageReplaced: messages.message_replaced,
-    events.ToolCallReported: tools.tool_call_reported,
-    events.ToolContentAdded: tools.tool_content_added,
-    events.TerminalReported: tools.terminal_reported,
-    events.FileWritten: writes.file_written,
-    events.NoticeGiven: messages.notice_given,
-    events.CompactionReported: messages.compaction_reported,
-    events.OptionsListed: config.options_listed,
-    events.LegacyOptionsListed: config.legacy_options_listed,
-    events.ModeChanged: config.mode_changed,
-    events.WriteSent: config.write_sent,
-    events.WriteConfirmed: config.write_confirmed,
-    events.WriteFailed: config.write_failed,
-    events.OptionUnwritable: config.option_unwritable,
-    events.WorkerReported: workers.worker_reported,
-    events.WorkersGone: lambda state, event: workers.disconnect_all(state),
-    events.WorkerRunEnded: workers.worker_run_ended,
-    events.UnreportedWorkerEnded: dispatches.unreported_worker_ended,
-    events.WorkerMessageReported: workers.message_reported,
-    events.TaskReported: background.task_reported,
-    events.BackgroundListed: background.background_listed,
-    events.PermissionAsked: requests.permission_asked,
-    events.QuestionAsked: requests.question_asked,
-    events.RequestClosed: requests.request_closed,
+_TOPICS = (
+    *(background, config, dispatches, messages, replays, requests),
+    *(session, tools, turns, workers, writes),
+)
+_REDUCERS: dict[type, Callable[[Snapshot, Any], Snapshot]] = {
+    hints["event"]: function
+    for topic in _TOPICS
+    for name, function in getmembers(topic, isfunction)
+    if (hints := function.__annotations__).keys() == {"state", "event", "return"}
+    if hints["return"] is Snapshot and not name.startswith("_")
 }
 
 

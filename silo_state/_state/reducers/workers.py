@@ -7,7 +7,12 @@ from itertools import count
 from typing import Any
 
 from silo_state._state.errors import Failure
-from silo_state._state.events import WorkerMessageReported, WorkerReported, WorkerRunEnded
+from silo_state._state.events import (
+    WorkerMessageReported,
+    WorkerReported,
+    WorkerRunEnded,
+    WorkersGone,
+)
 from silo_state._state.ledger import WorkerId, WorkerLedger, WorkerMessage
 from silo_state._state.persistent import NO_KEYS, Series, Table, to_catalog, to_table
 from silo_state._state.progress import Delegation
@@ -120,6 +125,10 @@ def worker_running(state: Snapshot, tool_call_id: str) -> str | None:
         return None
     calls = ((each, find_call(state, each, tool_call_id)) for each in state.delegations)
     return next((each for each, call in calls if call and call.running), None)
+
+
+def workers_gone(state: Snapshot, event: WorkersGone) -> Snapshot:
+    return disconnect_all(state)
 
 
 def disconnect_all(state: Snapshot) -> Snapshot:
