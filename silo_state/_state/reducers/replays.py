@@ -53,9 +53,9 @@ def allow_replay(state: Snapshot) -> Snapshot:
     return with_ledger(state, first_prompt=first.text.strip() if first else None)
 
 
-def make_room(state: Snapshot, event: events.Event) -> Snapshot:
-    """Clear the history if `event` begins the replay that is expected."""
-    if not _begins_replay(state, event):
+def make_room(state: Snapshot, coming: events.Event) -> Snapshot:
+    """Clear the history if `coming` begins the replay that is expected."""
+    if not _begins_replay(state, coming):
         return state
     ledger = state._ledger
     replaced = tuple((name, getattr(state, name)) for name in ("transcript", "turns", *_NO_HISTORY))
