@@ -64,7 +64,8 @@ class Session:
         self.faults_in_line: Counter[Session] = Counter()
         # By worker, the run of it that the app has cancelled.
         self.cancelled_runs: dict[str, str | None] = {}
-        self._keys: Counter[str] = Counter()
+        # How many keys have been given out, by prefix.
+        self.keys: Counter[str] = Counter()
         self._run: TextRun | None = None
 
     @property
@@ -148,11 +149,11 @@ class Session:
             self.diagnose("skipped", "The same line has more faults, which are not reported.")
 
     def peek_key(self, prefix: str) -> str:
-        return f"{prefix}-{self._keys[prefix] + 1}"
+        return f"{prefix}-{self.keys[prefix] + 1}"
 
     def take_key(self, prefix: str) -> str:
         key = self.peek_key(prefix)
-        self._keys[prefix] += 1
+        self.keys[prefix] += 1
         return key
 
     def snapshot(self) -> Snapshot:

@@ -32,6 +32,10 @@ from silo_state._state.settings import Limits
 from silo_state._state.snapshot import Snapshot
 
 OnAnswer: TypeAlias = Callable[[Any, Failure | None], None]
+# The protocol's version, each open prompt's ids, and how many requests of each kind have come.
+Progress: TypeAlias = tuple[
+    int, tuple[tuple[RequestId, str | None], ...], tuple[tuple[str, int], ...]
+]
 
 _UNREADABLE = "The agent's message was too large, too deeply nested or not valid JSON."
 _NO_SESSION_ID = Failure(message="The agent opened a session but gave no id for it.")
@@ -175,6 +179,30 @@ class Wire:
 
             # The caller is a session that no store has, so none hears of the call or its answer.
             self.call(commands.close_session(session_id), Session(), closed)
+
+    def progress_of(self, session: Session) -> Progress | None:
+        """What a watcher needs, beside the session's state, to go on from here.
+
+        It is `None` while anything but a prompt is waiting for its answer.
+        """
+        router, state = self.router, session.state
+        open_calls = [each.call for each in self._calls.values() if each.caller in (None, session)]
+        watches_others = router.follower and (len(router.sessions) > 1 or router.early.kept)
+        if state.permissions or state.questions or queries.needs_sign_in(state) or watches_others:
+            return None
+        if any(each.method != calls.PROMPT or each.predates_sign_in for each in open_calls):
+            return None
+        prompts = tuple((each.id, each.session_id) for each in open_calls)
+        asked = tuple((each, session.keys[each]) for each in user_requests.KEY_PREFIXES.values())
+        return self.version, prompts, asked
+
+    def go_on_from(self, session: Session, progress: Progress) -> None:
+        self.version, prompts, asked = progress
+        session.keys.update(dict(asked))
+        for request_id, session_id in prompts:
+            message = jsonrpc.request(request_id, calls.PROMPT, {"sessionId": session_id})
+            call = Call(request_id, calls.PROMPT, self._params_of(message), self.version)
+            self._calls[request_id] = _OpenCall(call, session, None, message, False)
 
     # The client's messages
 
