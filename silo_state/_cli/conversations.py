@@ -22,7 +22,6 @@ from silo_state import (
     RecordingError,
     SessionStore,
     Snapshot,
-    compact,
     list_journals,
     to_markdown,
 )
@@ -33,7 +32,6 @@ from silo_state.chat import ChatModel
 from silo_state.chat import _words as words
 from silo_state.chat._model import carry_draft
 
-_WORTH_COMPACTING = 2**20
 _LONGEST_MENU = 20  # Tk's menus do not scroll.
 _LONGEST_NAME = 50
 
@@ -82,7 +80,6 @@ def last_or_new(agent: InstalledAgent, folder: str, *, is_new: bool) -> Opened:
 
 
 def reopen(agent: InstalledAgent, folder: str, journal: Path) -> Opened:
-    _compact_if_grown(journal)
     opened = _open(agent, folder, journal)
     opened.store.ready.add_done_callback(lambda _: _replace_if_unused(opened.store))
     return opened
@@ -131,17 +128,6 @@ def _was_prompted(journal: Path) -> bool:
     with suppress(OSError), journal.open("rb") as lines:
         return any(b'"session/prompt"' in line or b'"prompt_queued"' in line for line in lines)
     return True  # Opening it will tell the user what is wrong.
-
-
-def _compact_if_grown(journal: Path) -> None:
-    """Only once it has doubled, so that one which cannot shrink does not slow every start."""
-    note, last_size = journal.with_suffix(".size"), 0
-    with suppress(OSError, ValueError):
-        last_size = int(note.read_bytes())
-    with suppress(Exception):  # Whatever went wrong, the journal is whole and can be opened.
-        if journal.stat().st_size >= max(_WORTH_COMPACTING, 2 * last_size):
-            compact(journal)
-            note.write_bytes(b"%d" % journal.stat().st_size)
 
 
 def _replace_if_unused(store: SessionStore) -> None:

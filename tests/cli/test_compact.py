@@ -21,17 +21,9 @@ def test_compact_says_what_it_did(tmp_path, capsys):
     assert shown.err.startswith("silo-state: Cannot compact the journal")
 
 
-def test_chat_compacts_a_large_journal_and_then_waits_for_it_to_double(tmp_path, monkeypatch):
+def test_chat_opens_a_large_journal_without_rewriting_it(tmp_path):
     path = written(tmp_path / "a.jsonl", resent("content", 4, width=150_000))
+    before = path.read_bytes()
     assert reopen(tmp_path) == (3, "")
-    assert 2**20 < path.stat().st_size < 2**21
-    asked = []
-    monkeypatch.setattr(journals, "compact", asked.append)
-    reopen(tmp_path)
-    assert not asked
-
-
-def test_chat_goes_on_if_compacting_fails(tmp_path):
-    written(tmp_path / "a.jsonl", resent("content", 4, width=150_000))
-    (tmp_path / "a.jsonl.compacting").mkdir()
-    assert reopen(tmp_path) == (3, "")
+    assert path.read_bytes().startswith(before)
+    assert list(tmp_path.iterdir()) == [path]
