@@ -13,6 +13,7 @@ import threading
 import time
 from collections.abc import Callable, Generator
 from contextvars import ContextVar
+from functools import partial
 from itertools import count
 from pathlib import PurePath
 from queue import Empty, SimpleQueue
@@ -29,25 +30,7 @@ __all__ = ["transport"]
 Json: TypeAlias = dict[str, Any]
 
 # Where lines go. Each agent has a thread, which sets its own.
-sink: ContextVar[Callable[[str], None]] = ContextVar("sink")
-
-
-def text_block(text: str) -> Json:
-    return {"type": "text", "text": text}
-
-
-def write(**message: object) -> None:
-    sink.get()(json.dumps({"jsonrpc": "2.0", **message}))
-
-
-def update(session: str, kind: str, /, **fields: object) -> None:
-    params = {"sessionId": session, "update": {"sessionUpdate": kind, **fields}}
-    write(method="session/update", params=params)
-
-
-# What the agent does in a turn. It touches no file itself, but may ask the app to. Its traffic is
-# as untidy as real agents': calls are named late, some paths are absolute, a read fails, and chunks
-# end in the middle of words and of Markdown's marks.
+_sink: ContextVar[Callable[[str], None]] = ContextVar("sink")
 
 
 # A script yields seconds to pause, or a request whose response it is sent.
@@ -83,10 +66,41 @@ _SUMMARY = f"""\
 | `"Ada"` | Hello Ada | Hello, Ada! |
 
 """
+_HELLO = {
+    "protocolVersion": 1,
+    "agentInfo": {"name": "silo-state-demo", "title": "Demo agent", "version": "1"},
+    "agentCapabilities": {"sessionCapabilities": {"resume": {}}},
+}
+_SELECTS = {
+    "mode": ("Mode", "mode", ["ask", "plan", "code"]),
+    "model": ("Model", "model", ["small", "large"]),
+    "effort": ("Effort", "thought_level", ["low", "medium", "high"]),
+}
+_COMMANDS = [
+    {"name": "fix", "description": "Fix the greeting"},
+    {"name": "question", "description": "Ask how to greet, and then fix it"},
+]
 
 
-class Turn:
-    """The job, as a script that the agent advances."""
+def _text_block(text: str) -> Json:
+    return {"type": "text", "text": text}
+
+
+def _write(**message: object) -> None:
+    _sink.get()(json.dumps({"jsonrpc": "2.0", **message}))
+
+
+def _update(session: str, kind: str, /, **fields: object) -> None:
+    params = {"sessionId": session, "update": {"sessionUpdate": kind, **fields}}
+    _write(method="session/update", params=params)
+
+
+class _Turn:
+    """The job, as a script that the agent advances. It touches no file, but may ask the app to.
+
+    Its traffic is as untidy as real agents': calls are named late, some paths are absolute, a read
+    fails, and chunks end in the middle of words and of Markdown's marks.
+    """
 
     def __init__(
         self, session: str, request_id: object, prompt: str, folder: str, has_files: bool
@@ -99,12 +113,13 @@ class Turn:
         self.awaited: int | None = None
         self._folder = PurePath(folder)
         self._has_files = has_files
+        self._tell = partial(_update, session)
         self._tag = f"{time.time_ns():x}"
 
     def end_worker(self, worker: str, reason: str) -> None:
         self.workers.remove(worker)
         state = {"state": "idle", "stopReason": reason}
-        update(self.session, "subagent_update", sessionId=worker, state=state)
+        self._tell("subagent_update", sessionId=worker, state=state)
 
     def _work(self, prompt: str) -> _Script:
         if "question" in prompt.lower():
@@ -153,7 +168,7 @@ class Turn:
         about = {"title": path, "rawInput": {"file_path": path}, "locations": [{"path": path}]}
         self._tell("tool_call_update", **call, **about, status="in_progress")
         yield 0.2
-        content = [{"type": "content", "content": text_block(f"```\n{output}```")}]
+        content = [{"type": "content", "content": _text_block(f"```\n{output}```")}]
         self._tell("tool_call_update", **call, status=status, content=content, rawOutput=output)
 
     def _edit(self) -> Generator[float | Json, Any, bool]:
@@ -207,19 +222,19 @@ class Turn:
             about = {"title": name, "capabilities": {"cancel": {}}, "state": {"state": "running"}}
             self._tell("subagent_update", sessionId=worker, **about)
             parties = {"senderSessionId": self.session, "recipientSessionId": worker}
-            task = [text_block(_WORKERS[name][0])]
-            update(worker, "session_message", messageId="task", content=task, **parties)
+            task = [_text_block(_WORKERS[name][0])]
+            _update(worker, "session_message", messageId="task", content=task, **parties)
             yield 0.4
         for worker, name in workers.items():
             yield 0.9
             if worker in self.workers:
-                update(worker, "agent_message_chunk", content=text_block(_WORKERS[name][1]))
+                _update(worker, "agent_message_chunk", content=_text_block(_WORKERS[name][1]))
                 self.end_worker(worker, "end_turn")
         yield 0.3
 
     def _say(self, text: str, role: str = "message") -> _Script:
         for start in range(0, len(text), _CHUNK):
-            self._tell(f"agent_{role}_chunk", content=text_block(text[start : start + _CHUNK]))
+            self._tell(f"agent_{role}_chunk", content=_text_block(text[start : start + _CHUNK]))
             yield 0.04
 
     def _plan(self, done: int) -> None:
@@ -230,37 +245,18 @@ class Turn:
         ]
         self._tell("plan", entries=entries)
 
-    def _tell(self, kind: str, /, **fields: object) -> None:
-        update(self.session, kind, **fields)
 
-
-_HELLO = {
-    "protocolVersion": 1,
-    "agentInfo": {"name": "silo-state-demo", "title": "Demo agent", "version": "1"},
-    "agentCapabilities": {"sessionCapabilities": {"resume": {}}},
-}
-_SELECTS = {
-    "mode": ("Mode", "mode", ["ask", "plan", "code"]),
-    "model": ("Model", "model", ["small", "large"]),
-    "effort": ("Effort", "thought_level", ["low", "medium", "high"]),
-}
-_COMMANDS = [
-    {"name": "fix", "description": "Fix the greeting"},
-    {"name": "question", "description": "Ask how to greet, and then fix it"},
-]
-
-
-class Agent:
+class _Agent:
     def __init__(self, *, fast: bool) -> None:
         self._pace = 0 if fast else 1
         self._values: dict[str, Json] = {}
         self._folders: dict[str, str] = {}
         self._has_files = False
-        self._turns: list[Turn] = []
+        self._turns: list[_Turn] = []
         self._ids = count()
 
     def serve(self, inbox: SimpleQueue[Json | None], emit: Callable[[str], None]) -> None:
-        sink.set(emit)
+        _sink.set(emit)
         while True:
             paused = [turn for turn in self._turns if turn.awaited is None]
             soonest = min(paused, key=lambda turn: turn.due, default=None)
@@ -285,24 +281,24 @@ class Agent:
             case "initialize":
                 offered = params.get("clientCapabilities", {}).get("fs", {})
                 self._has_files = bool(offered.get("readTextFile") and offered.get("writeTextFile"))
-                write(id=request_id, result=_HELLO)
+                _write(id=request_id, result=_HELLO)
             case "session/new" | "session/resume":
                 defaults = {"mode": "ask", "model": "large", "effort": "medium", "fast": False}
                 self._values[session] = defaults
                 self._folders[session] = params.get("cwd", "")
-                write(id=request_id, result={"sessionId": session} | self._options(session))
-                update(session, "available_commands_update", availableCommands=_COMMANDS)
+                _write(id=request_id, result={"sessionId": session} | self._options(session))
+                _update(session, "available_commands_update", availableCommands=_COMMANDS)
             case "session/set_config_option":
                 self._values[session][params["configId"]] = params["value"]
-                write(id=request_id, result=self._options(session))
+                _write(id=request_id, result=self._options(session))
             case "session/prompt":
                 prompt = " ".join(block.get("text", "") for block in params["prompt"])
                 folder = self._folders.get(session, "")
-                self._turns.append(Turn(session, request_id, prompt, folder, self._has_files))
+                self._turns.append(_Turn(session, request_id, prompt, folder, self._has_files))
             case "session/cancel":
                 self._cancel(session)
             case _ if request_id is not None:
-                write(id=request_id, error={"code": -32601, "message": "Method not found"})
+                _write(id=request_id, error={"code": -32601, "message": "Method not found"})
 
     def _options(self, session: str) -> Json:
         values = self._values[session]
@@ -314,7 +310,7 @@ class Agent:
         options = [*selects, {"id": "fast", "name": "Fast", "type": "boolean"}]
         return {"configOptions": [each | {"currentValue": values[each["id"]]} for each in options]}
 
-    def _advance(self, turn: Turn | None, answer: Json | None) -> None:
+    def _advance(self, turn: _Turn | None, answer: Json | None) -> None:
         if turn is None:
             return
         step = None
@@ -325,7 +321,7 @@ class Agent:
         if isinstance(step, dict):
             turn.awaited = next(self._ids)
             params = step["params"] | {"sessionId": turn.session}
-            write(id=turn.awaited, method=step["method"], params=params)
+            _write(id=turn.awaited, method=step["method"], params=params)
         elif step is not None:
             turn.awaited, turn.due = None, time.monotonic() + step * self._pace
 
@@ -337,9 +333,9 @@ class Agent:
             if session == turn.session:
                 self._end(turn, "cancelled")
 
-    def _end(self, turn: Turn, reason: str) -> None:
+    def _end(self, turn: _Turn, reason: str) -> None:
         self._turns.remove(turn)
-        write(id=turn.request_id, result={"stopReason": reason})
+        _write(id=turn.request_id, result={"stopReason": reason})
 
 
 def transport(*, fast: bool = False) -> Transport:
@@ -352,7 +348,6 @@ def transport(*, fast: bool = False) -> Transport:
 
 class _ThreadTransport(SingleUse):
     def __init__(self, fast: bool) -> None:
-        self._agent = Agent(fast=fast)
         self._fast = fast
         self._inbox: SimpleQueue[Json | None] = SimpleQueue()
         self._is_used = False
@@ -376,7 +371,7 @@ class _ThreadTransport(SingleUse):
 
     def _serve(self, receiver: Receiver) -> None:
         try:
-            self._agent.serve(self._inbox, lambda line: receiver.message(line.encode()))
+            _Agent(fast=self._fast).serve(self._inbox, lambda line: receiver.message(line.encode()))
         except Exception as error:
             receiver.closed(f"The demo agent failed: {error!r}")
 
@@ -393,7 +388,7 @@ def _main() -> None:
             inbox.put(None)
 
     threading.Thread(target=read, daemon=True).start()
-    Agent(fast="--fast" in sys.argv[1:]).serve(inbox, lambda line: print(line, flush=True))
+    _Agent(fast="--fast" in sys.argv[1:]).serve(inbox, lambda line: print(line, flush=True))
 
 
 if __name__ == "__main__":

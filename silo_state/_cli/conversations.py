@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
@@ -25,13 +26,15 @@ from silo_state import (
     list_journals,
     to_markdown,
 )
-from silo_state._cli.agents import DEMO
 from silo_state._cli.terminal import one_line, secrets_of
 from silo_state._store.journal.listing import title_of
 from silo_state.chat import ChatModel
 from silo_state.chat import _words as words
 from silo_state.chat._model import carry_draft
 
+DEMO = InstalledAgent(
+    id="demo", name="Demo agent", command=(sys.executable, "-m", "silo_state.demo_agent")
+)
 _LONGEST_MENU = 20  # Tk's menus do not scroll.
 _LONGEST_NAME = 50
 

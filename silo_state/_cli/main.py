@@ -4,10 +4,12 @@ import argparse
 import gc
 import io
 import os
+import shlex
+import shutil
 import signal
 import sys
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from threading import Event
 from typing import NoReturn, Protocol
@@ -24,11 +26,13 @@ from silo_state import (
     demo_agent,
     replay,
 )
-from silo_state._cli import agents, printing
-from silo_state._cli.conversations import Conversations, Dialogs
+from silo_state._cli import printing
+from silo_state._cli.conversations import DEMO, Conversations, Dialogs
 from silo_state._cli.printing import View
 from silo_state._cli.run import COMMANDS, Chat
 from silo_state._cli.terminal import Screen, one_line, secrets_in
+from silo_state._transports import installed
+from silo_state._transports.installed import AgentSetting, candidates, is_installed, looked_for
 
 _MISUSED = 2
 _INTERRUPTED = 130
@@ -81,15 +85,15 @@ def _run(options: argparse.Namespace, screen: Screen) -> None:
     if options.command == "demo":
         _demo(screen)
     elif options.command == "agents":
-        agents.show(agents.configured(options.settings), screen)
+        _list_agents(_configured(options.settings), screen)
     elif options.command == "chat":
-        entries = list(agents.configured(options.settings))
-        first = _agent(options, entries) if options.agent else agents.DEMO
-        offered = agents.on_offer(first, entries)
+        entries = list(_configured(options.settings))
+        first = _agent(options, entries) if options.agent else DEMO
+        offered = on_offer(first, entries)
         _chat_in_window(offered, options.toolkit, options.cwd, is_new=options.new)
     elif options.command == "run":
         Chat(
-            _agent(options, agents.configured(options.settings)),
+            _agent(options, _configured(options.settings)),
             screen,
             is_verbose=options.verbose,
             cwd=options.cwd,
@@ -105,8 +109,50 @@ def _run(options: argparse.Namespace, screen: Screen) -> None:
         (printing.as_json if options.json else printing.as_text)(last, screen)
 
 
-def _agent(options: argparse.Namespace, entries: agents.Entries) -> InstalledAgent:
-    return agents.named(options.agent, entries, follows_dashes=options.follows_dashes)
+def _list_agents(entries: Iterable[AgentSetting], screen: Screen) -> None:
+    listed = looked_for(list(entries))
+    found = list(filter(is_installed, listed))
+    for agent in found:
+        words = map(secrets_in(agent.command, agent.env).hide, agent.command)
+        screen.line(f"{agent.id}: {shlex.join(words)}")
+    if not found:
+        programs = ", ".join(agent.command[0] for agent in listed)
+        screen.line(f"No agent was found. Looked on PATH for {programs}.")
+
+
+def _agent(options: argparse.Namespace, entries: Iterable[AgentSetting]) -> InstalledAgent:
+    """The words that name it are an id or a command."""
+    words, word = options.agent, options.agent[0]
+    may_be_id = len(words) == 1 and not (os.path.dirname(word) and os.path.exists(word))
+    agent = candidates(entries).get(word) if may_be_id else None
+    if agent and is_installed(agent):
+        return agent
+    # Without `--`, `claude` means the adapter, and not the program of that name with no ACP.
+    if agent is None or (options.follows_dashes and shutil.which(word)):
+        return InstalledAgent(id=word, name=word, command=tuple(words))
+    program, path = agent.command[0], os.get_exec_path({**os.environ, **agent.env})
+    where = "" if os.path.dirname(program) else f" on PATH ({os.pathsep.join(path)})"
+    raise UsageError(f"The agent {word!r} is not installed: there is no program {program}{where}.")
+
+
+def on_offer(first: InstalledAgent, entries: Iterable[AgentSetting]) -> list[InstalledAgent]:
+    """The agents that a window lets the user choose from."""
+    return list(dict.fromkeys([first, *filter(is_installed, looked_for(list(entries))), DEMO]))
+
+
+def _configured(given: Sequence[str]) -> Iterator[AgentSetting]:
+    """The entries of the usual settings files, and then of those given."""
+    for file in installed.usual_files():
+        try:
+            yield from installed.read(file, _warn)
+        except UsageError as error:  # Nobody asked for this file, so it must stop nothing.
+            _warn(f"skipped: {error}")
+    for file in given:
+        yield from installed.read(file, _warn)
+
+
+def _warn(text: str) -> None:
+    print(f"silo-state: {one_line(text)}", file=sys.stderr)
 
 
 def _parser() -> argparse.ArgumentParser:

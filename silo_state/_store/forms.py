@@ -35,6 +35,20 @@ _FORMATS: dict[str, Callable[[str], object]] = {
         re.fullmatch(_DATE + _TIME, text, re.IGNORECASE) and date.fromisoformat(text[:10])
     ),
 }
+_YES_OR_NO = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
+
+# Alternatives, each a sequence of a character or a group, and how few and how many times it comes.
+_Group: TypeAlias = "list[list[tuple[re.Pattern[str] | _Group, int, float]]]"
+
+_TOKEN = re.compile(
+    r"\\(?:u\w{4}|x\w{2}|.)|\[(?:\\.|[^\]\\])*\]|\(\?(?:<?[:=!]|<\w+>)|(?:[*+?]|\{\d+,?\d*\})\??|.",
+    re.DOTALL,
+)
+_IN_PYTHON = {"$": r"\Z", ".": r"[^\n\r\u2028\u2029]"}
+# JavaScript's `\s` takes these too, though its `\w` and `\d` are ASCII.
+_WIDE_SPACE = re.compile(r"[\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]")
+_MOST_STEPS = 10**7
+_MOST_COUNTING = 10**5
 
 
 def check_answers(question: Question, answers: Mapping[str, object]) -> None:
@@ -85,9 +99,6 @@ def _has_format(text: str, name: str | None) -> bool:
         return False
 
 
-_YES_OR_NO = {"y": True, "yes": True, "true": True, "n": False, "no": False, "false": False}
-
-
 def parse_answer(field: QuestionField, typed: str) -> object:
     """Whether the value is one that the field allows is for the store to say."""
     try:
@@ -109,26 +120,12 @@ def split_list(typed: str) -> list[str]:
     return [each.strip() for each in typed.split(",") if each.strip()]
 
 
-# Matching an agent's pattern, which is JavaScript's, without letting it backtrack for seconds. The
-# ways to reach each position in the text are counted first. That bounds the steps of the match.
-
-
-# Alternatives, each a sequence of a character or a group, and how few and how many times it comes.
-_Group: TypeAlias = "list[list[tuple[re.Pattern[str] | _Group, int, float]]]"
-
-_TOKEN = re.compile(
-    r"\\(?:u\w{4}|x\w{2}|.)|\[(?:\\.|[^\]\\])*\]|\(\?(?:<?[:=!]|<\w+>)|(?:[*+?]|\{\d+,?\d*\})\??|.",
-    re.DOTALL,
-)
-_IN_PYTHON = {"$": r"\Z", ".": r"[^\n\r\u2028\u2029]"}
-# JavaScript's `\s` takes these too, though its `\w` and `\d` are ASCII.
-_WIDE_SPACE = re.compile(r"[\xa0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000\ufeff]")
-_MOST_STEPS = 10**7
-_MOST_COUNTING = 10**5
-
-
 def may_match(pattern: str, text: str) -> bool:
-    """False only if it is sure not to. What is too costly or too foreign is left to the agent."""
+    """False only if it is sure not to. What is too costly or too foreign is left to the agent.
+
+    The pattern is JavaScript's, and must not backtrack for seconds. So the ways to reach each
+    position in the text are counted first, which bounds the steps of the match.
+    """
     if r"\s" in pattern.lower() and _WIDE_SPACE.search(text):
         return True
     tokens = [

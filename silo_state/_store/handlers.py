@@ -162,21 +162,16 @@ def serve_with(handlers: Mapping[str, Handler], engine: Engine) -> None:
             if asked is None or asked.serve:
                 if asked:
                     asked.serve = None
-                with engine.rounds.calling_out():
-                    _run(handlers[method], request)
+                with engine.rounds.calling_out(), failing(request):
+                    result = handlers[method](request)
+                    if not request._is_deferred:  # noqa: SLF001 (A handler has no use for it.)
+                        request.respond(result)
 
         if asked:
             asked.serve = serve
         engine.rounds.after(serve)  # So that the handler sees the state that its request came in.
 
     engine.wire.requests.hand_over(handlers, handle)
-
-
-def _run(handler: Handler, request: AgentRequest) -> None:
-    with failing(request):
-        result = handler(request)
-        if not request._is_deferred:  # noqa: SLF001 (A handler has no use for it.)
-            request.respond(result)
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from threading import TIMEOUT_MAX, Event
 from time import monotonic
 from typing import Any, Generic, TypeVar
 
-from attrs import define, field
 from typing_extensions import override
 
 from silo_state._state.errors import AgentError, DisconnectedError, Failure, SiloError, UsageError
@@ -17,21 +16,10 @@ from silo_state._store.engine import Engine
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
-
-@define
-class _Outcome:
-    """The side of a reply that its issuer writes."""
-
-    is_done: bool = False
-    value: Any = None
-    error: SiloError | None = None
-    callbacks: list[Callable[[], None]] = field(factory=list)
-
-    def finish(self, value: object, error: SiloError | None) -> None:
-        self.value, self.error, self.is_done = value, error, True
-        callbacks, self.callbacks = self.callbacks, []
-        for callback in callbacks:
-            callback()
+# A wait pumps in slices, so that a flood cannot carry it past its time-out or starve another agent.
+_SLICE_SECONDS = 0.05
+# On Windows, Ctrl-C is only seen between sleeps.
+_LONGEST_SLEEP = 0.1 if sys.platform == "win32" else TIMEOUT_MAX
 
 
 class Reply(Generic[T_co]):
@@ -41,19 +29,22 @@ class Reply(Generic[T_co]):
     but `done` raises `UsageError` off the store's thread. Once it is done, any thread may read it.
     """
 
-    def __init__(self, issuer: "Replies", outcome: _Outcome) -> None:
+    def __init__(self, issuer: "Replies") -> None:
         self._issuer = issuer
-        self._outcome = outcome
+        self._is_done = False
+        self._value: Any = None
+        self._error: SiloError | None = None
+        self._callbacks: list[Callable[[Reply[T_co]], object]] = []
 
     def done(self) -> bool:
         """Return whether the outcome is known. This does not pump."""
-        return self._outcome.is_done
+        return self._is_done
 
     def result(self, timeout: float | None = None) -> T_co:
         """Wait as `exception` does, then return the value or raise the error."""
         if error := self.exception(timeout):
             raise error
-        return self._outcome.value  # type: ignore[no-any-return]
+        return self._value  # type: ignore[no-any-return]
 
     def exception(self, timeout: float | None = None) -> SiloError | None:
         """Pump until the reply is done, then return its error, or `None` if it succeeded.
@@ -61,27 +52,30 @@ class Reply(Generic[T_co]):
         It raises `TimeoutError` after `timeout` seconds, which ends only the wait and not the
         command. Having to wait inside a subscriber or a callback raises `UsageError`.
         """
-        if not self._outcome.is_done:
+        if not self._is_done:
             pump_until([self._issuer.engine], self.done, timeout)
-        return self._outcome.error
+        return self._error
 
     def add_done_callback(self, fn: "Callable[[Reply[T_co]], object]") -> None:
         """Have `fn` called with this reply when it is done, on the store's thread.
 
         If it is done already, `fn` is called now. What it raises goes to `on_subscriber_error`.
         """
-        if self._outcome.is_done:
+        if self._is_done:
             self._call(fn)
         else:
             self._issuer.engine.rounds.check_thread()
-            self._outcome.callbacks.append(partial(self._call, fn))
+            self._callbacks.append(fn)
 
     @override
     def __repr__(self) -> str:
-        outcome = (
-            repr(self._outcome.error or self._outcome.value) if self._outcome.is_done else "pending"
-        )
+        outcome = repr(self._error or self._value) if self._is_done else "pending"
         return f"<Reply {outcome}>"
+
+    def _finish(self, value: object, error: SiloError | None) -> None:
+        self._value, self._error, self._is_done = value, error, True
+        while self._callbacks:
+            self._call(self._callbacks.pop(0))
 
     def _call(self, callback: "Callable[[Reply[T_co]], object]") -> None:
         try:
@@ -119,25 +113,26 @@ class Replies:
     def __init__(self, engine: Engine, report: Callable[[Exception], None]) -> None:
         self.engine = engine
         self.report = report
-        self._open: dict[Reply[Any], _Outcome] = {}
+        self._open: dict[Reply[Any], Callable[[object, SiloError | None], None]] = {}
 
-    def __contains__(self, reply: Reply[Any]) -> bool:
+    def __contains__(self, reply: Reply[Any] | None) -> bool:
         return reply in self._open
 
     def issue(self) -> Reply[Any]:
-        outcome = _Outcome()
-        reply: Reply[Any] = Reply(self, outcome)
-        self._open[reply] = outcome
+        reply: Reply[Any] = Reply(self)
+        self._open[reply] = reply._finish  # noqa: SLF001 (Only its issuer may finish a reply.)
         return reply
 
     def already(self, value: T) -> Reply[T]:
-        return Reply(self, _Outcome(is_done=True, value=value))
+        reply = self.issue()
+        self._open.pop(reply)(value, None)
+        return reply
 
     def settle(
         self, reply: Reply[Any], value: object = None, error: SiloError | None = None
     ) -> None:
-        if outcome := self._open.pop(reply, None):
-            self.engine.rounds.after(partial(outcome.finish, value, error))
+        if finish := self._open.pop(reply, None):
+            self.engine.rounds.after(partial(finish, value, error))
 
     def settle_by(
         self,
@@ -166,12 +161,6 @@ class Replies:
     def fail_all(self, reason: str) -> None:
         for reply in list(self._open):
             self.settle(reply, error=DisconnectedError(reason))
-
-
-# A wait pumps in slices, so that a flood cannot carry it past its time-out or starve another agent.
-_SLICE_SECONDS = 0.05
-# On Windows, Ctrl-C is only seen between sleeps.
-_LONGEST_SLEEP = 0.1 if sys.platform == "win32" else TIMEOUT_MAX
 
 
 def pump_until(

@@ -36,11 +36,9 @@ from silo_state._store.connection import NOT_YET, Connection, agent_path, engine
 from silo_state._store.forms import check_answers
 from silo_state._store.handlers import Handler
 from silo_state._store.journal.writing import Journal
-from silo_state._store.opening import Opener
-from silo_state._store.options import Options
-from silo_state._store.prompts import Prompt, Prompts
 from silo_state._store.publishing import Member, Publisher, log_subscriber_error
 from silo_state._store.reply import Replies, Reply, pump_until
+from silo_state._store.sending import Opener, Options, Prompt, Prompts
 from silo_state._transports.interface import Transport, checked_transport
 
 T = TypeVar("T")

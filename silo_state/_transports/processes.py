@@ -7,22 +7,11 @@ import shutil
 import signal
 import subprocess
 import sys
+import weakref
 from collections.abc import Mapping, Sequence
-from weakref import WeakKeyDictionary
+from contextlib import suppress
 
 from silo_state._transports.interface import Transport, facts_of
-
-if sys.platform == "win32":
-    from silo_state._transports.windows import Job as Tree
-
-    _SUSPENDED = 0x4
-    _FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW | _SUSPENDED
-else:
-    from silo_state._transports.posix import ProcessSession as Tree
-
-    _FLAGS = 0
-
-_trees: WeakKeyDictionary[subprocess.Popen[bytes], Tree] = WeakKeyDictionary()
 
 _IS_WINDOWS = sys.platform == "win32"
 _BATCH = (".bat", ".cmd")
@@ -35,6 +24,26 @@ _ESSENTIAL = re.compile(
     r"|SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|PATHEXT|TE?MP|USER(NAME|PROFILE)|HOME(DRIVE|PATH)"
     r"|(LOCAL)?APPDATA|PROGRAM(DATA|FILES.*)"
 )
+# The watcher's input ends when the app does, even by SIGKILL. It is a shell script because a frozen
+# app has no Python to run. Without /proc it finds only the leader's own group.
+_WATCHER = """
+session=$1 seconds_to_leave=$2 seconds_to_terminate=$3
+send() {
+    signal=$1 groups=" $session "
+    for file in /proc/[0-9]*/stat; do
+        read -r stat < "$file" || continue
+        set -- ${stat##*) }
+        [ "$4" = "$session" ] || continue
+        case $groups in *" $3 "*) ;; *) groups="$groups$3 " ;; esac
+    done
+    for group in $groups; do kill -s "$signal" -- "-$group"; done
+}
+read -r nothing
+sleep "$seconds_to_leave"
+send TERM
+sleep "$seconds_to_terminate"
+send KILL
+"""
 
 
 def environment(env: Mapping[str, str] | None, *extras: Mapping[str, str]) -> dict[str, str]:
@@ -136,16 +145,8 @@ def _batch_word(word: str, program: str) -> str:
     return '"' + word + word[len(word.rstrip("\\")) :] + '"'
 
 
-def spawn(
-    command: str | Sequence[str],
-    env: Mapping[str, str] | None,
-    cwd: str | None,
-    *,
-    stdin: int = subprocess.PIPE,
-    stderr: int = subprocess.PIPE,
-    grace: tuple[float, float] = (0, 0),
-) -> subprocess.Popen[bytes]:
-    """Start a program with its arguments, or a string as a shell's line, in a session of its own.
+class Process(subprocess.Popen[bytes]):
+    """A program with its arguments, or a string as a shell's line, in a session of its own.
 
     `stdin` may be `subprocess.DEVNULL`, and `stderr` may be `subprocess.STDOUT`. It raises
     `OSError`, or `ValueError` for an argument that cannot be passed on.
@@ -153,46 +154,174 @@ def spawn(
     It ends with the app, however that ends. `grace` is the seconds that it then has before SIGTERM,
     and from that to SIGKILL. Call `clean_up` once it has exited.
     """
-    env = environment(env)
-    process = subprocess.Popen(
-        invocation(command, env, cwd),
-        stdin=stdin,
-        stdout=subprocess.PIPE,
-        stderr=stderr,
-        bufsize=0,
-        env=env,
-        cwd=cwd,
-        start_new_session=True,
-        creationflags=_FLAGS,
-    )
-    try:
-        if sys.platform == "win32":
-            _trees[process] = Tree(process.pid)
-        else:
-            _trees[process] = Tree(process.pid, grace)
-    except BaseException:
-        with process:
-            process.kill()
-        raise
-    return process
 
+    def __init__(
+        self,
+        command: str | Sequence[str],
+        env: Mapping[str, str],
+        cwd: str | None,
+        *,
+        stdin: int = subprocess.PIPE,
+        stderr: int = subprocess.PIPE,
+        grace: tuple[float, float] = (0, 0),
+    ) -> None:
+        super().__init__(
+            invocation(command, env, cwd),
+            stdin=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            bufsize=0,
+            env=env,
+            cwd=cwd,
+            start_new_session=True,
+            creationflags=_FLAGS,
+        )
+        try:
+            self._tree = _Tree(self.pid, grace)
+        except BaseException:
+            with self:
+                self.kill()
+            raise
 
-def end_tree(process: subprocess.Popen[bytes], *, force: bool) -> None:
-    """End what `spawn` started and its descendants, even after it has exited. Windows forces it."""
-    if sys.platform == "win32":
-        _trees[process].end()
-    else:
-        _trees[process].end(force=force)
+    def end_tree(self, *, force: bool) -> None:
+        """End it and its descendants, even after it has exited. Windows forces it."""
+        self._tree.end(force=force)
 
-
-def clean_up(process: subprocess.Popen[bytes]) -> None:
-    """Kill what a process that has exited left running, and stop watching over it."""
-    end_tree(process, force=True)
-    if sys.platform != "win32":
-        _trees[process].close()
+    def clean_up(self) -> None:
+        """Kill what it left running when it exited, and stop watching over it."""
+        self._tree.end(force=True)
+        self._tree.close()
 
 
 def describe_exit(code: int) -> str:
     if code >= 0:
         return f"exited with code {code}"
     return f"was ended by signal {-code} ({signal.strsignal(-code)}), exit code {code}"
+
+
+# A `_Tree` holds a process and all that it starts, other than a POSIX daemon.
+if sys.platform == "win32":
+    import ctypes
+    from ctypes import wintypes
+
+    _EXTENDED_LIMITS = 9
+    _KILL_ON_CLOSE = 0x2000  # So the job ends with the app, however that ends.
+    _SET_QUOTA_TERMINATE_AND_RESUME = 0x100 | 0x1 | 0x800
+    _SUSPENDED = 0x4
+    _FLAGS = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW | _SUSPENDED
+
+    _kernel = ctypes.WinDLL("kernel32", use_last_error=True)
+    _kernel.CreateJobObjectW.restype = _kernel.OpenProcess.restype = wintypes.HANDLE
+    _native = ctypes.WinDLL("ntdll")
+
+    class _Limits(ctypes.Structure):
+        """JOBOBJECT_EXTENDED_LIMIT_INFORMATION, of which only the flags are set."""
+
+        _fields_ = (
+            ("times", ctypes.c_int64 * 2),
+            ("flags", wintypes.DWORD),
+            ("working_set", ctypes.c_size_t * 2),
+            ("processes", wintypes.DWORD),
+            ("affinity", ctypes.c_size_t),
+            ("classes", wintypes.DWORD * 2),
+            ("io", ctypes.c_uint64 * 6),
+            ("memory", ctypes.c_size_t * 4),
+        )
+
+    class _Tree:
+        """A job object. Its process starts suspended, so that no child is missed."""
+
+        def __init__(self, pid: int, grace: tuple[float, float]) -> None:
+            self._handle = wintypes.HANDLE(_checked(_kernel.CreateJobObjectW(None, None)))
+            # At exit a transport gives its agent time to leave; then the system closes this.
+            weakref.finalize(self, _kernel.CloseHandle, self._handle).atexit = False
+            limits = _Limits(flags=_KILL_ON_CLOSE)
+            setting = _EXTENDED_LIMITS, ctypes.byref(limits), ctypes.sizeof(limits)
+            _checked(_kernel.SetInformationJobObject(self._handle, *setting))
+            opened = _kernel.OpenProcess(_SET_QUOTA_TERMINATE_AND_RESUME, False, pid)
+            process = wintypes.HANDLE(_checked(opened))
+            try:
+                _checked(_kernel.AssignProcessToJobObject(self._handle, process))
+                # `subprocess` closes the handle of the thread, which `ResumeThread` would need.
+                if status := _native.NtResumeProcess(process):
+                    raise ctypes.WinError(_native.RtlNtStatusToDosError(status))
+            finally:
+                _kernel.CloseHandle(process)
+
+        def end(self, *, force: bool) -> None:
+            _kernel.TerminateJobObject(self._handle, 1)
+
+        def close(self) -> None:
+            """There is no watcher to dismiss."""
+
+    def _checked(result: int | None) -> int:
+        if not result:
+            raise ctypes.WinError(ctypes.get_last_error())
+        return result
+
+else:
+    _FLAGS = 0
+    _watchers: weakref.WeakSet[subprocess.Popen[bytes]] = weakref.WeakSet()
+
+    class _Tree:
+        """The session that the process `leader` began. A watcher ends it if the app dies.
+
+        A process group would not do: `timeout` and a shell's job control make groups of their own.
+        """
+
+        def __init__(self, leader: int, grace: tuple[float, float]) -> None:
+            self._id = leader
+            self._watcher: subprocess.Popen[bytes] | None = None
+            with suppress(FileNotFoundError):  # A bare container has no shell.
+                self._watcher = subprocess.Popen(
+                    ["/bin/sh", "-c", _WATCHER, "silo_state-watcher", *map(str, (leader, *grace))],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.DEVNULL,
+                    stderr=subprocess.DEVNULL,
+                    bufsize=0,
+                    env={"PATH": os.defpath},
+                    cwd="/",
+                    start_new_session=True,  # Out of reach of a signal to the app's whole group.
+                )
+                _watchers.add(self._watcher)
+
+        def end(self, *, force: bool) -> None:
+            signalled: set[int] = set()
+            groups = {self._id}
+            while groups:  # A member may make a new group before the signal reaches it.
+                for group in groups:
+                    with suppress(ProcessLookupError, PermissionError):
+                        os.killpg(group, signal.SIGKILL if force else signal.SIGTERM)
+                signalled |= groups
+                groups = self._groups() - signalled
+
+        def close(self) -> None:
+            """Dismiss the watcher, since the id of an empty session may become another's."""
+            if self._watcher:
+                with self._watcher:
+                    self._watcher.kill()
+
+        def _groups(self) -> set[int]:
+            groups = set()
+            for pid in _all_pids():
+                with suppress(ProcessLookupError, PermissionError):
+                    if os.getsid(pid) == self._id:
+                        groups.add(os.getpgid(pid))
+            return groups
+
+    def _all_pids() -> list[int]:
+        names: list[str] = []
+        with suppress(OSError, subprocess.CalledProcessError):
+            if sys.platform == "linux":
+                names = os.listdir("/proc")
+            else:
+                names = subprocess.check_output(["/bin/ps", "-A", "-o", "pid="], text=True).split()
+        return [int(name) for name in names if name.isdigit()]
+
+    def _let_go_of_watchers() -> None:
+        """A fork that held their inputs open would hide the app's death from them."""
+        for watcher in _watchers:
+            if watcher.stdin:
+                watcher.stdin.close()
+
+    os.register_at_fork(after_in_child=_let_go_of_watchers)

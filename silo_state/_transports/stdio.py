@@ -25,7 +25,7 @@ from silo_state._transports.interface import (
     SingleUse,
     Transport,
 )
-from silo_state._transports.processes import environment_for, invocation
+from silo_state._transports.processes import Process, environment_for, invocation
 
 # How long an agent has to leave by itself once its input ends, and then once it is told to.
 _SECONDS_TO_LEAVE = 0.25
@@ -53,14 +53,6 @@ class SignInCommand(Value):
         """
         words = invocation(self.command, self.env, self.cwd)
         return subprocess.call(words, env=self.env, cwd=self.cwd)
-
-
-@frozen
-class _Program:
-    command: list[str]
-    env: dict[str, str] | None = field(repr=False)
-    extra_env: dict[str, str] = field(repr=False)
-    cwd: str | None
 
 
 class StdioTransport(SingleUse):
@@ -94,17 +86,15 @@ class StdioTransport(SingleUse):
             )
         if stderr_tail_bytes < 0:
             raise UsageError("stderr_tail_bytes cannot be negative.")
-        self._program = _Program(
-            command=[os.fspath(word) for word in command],
-            env=None if env is None else dict(env),
-            extra_env=dict(extra_env or {}),
-            cwd=None if cwd is None else os.fspath(cwd),
-        )
+        self._command = [os.fspath(word) for word in command]
+        self._env = None if env is None else dict(env)
+        self._extra_env = dict(extra_env or {})
+        self._cwd = None if cwd is None else os.fspath(cwd)
         self._max_message_bytes = streams.checked_limit(max_message_bytes)
         self._stderr_tail_bytes = stderr_tail_bytes
         self._stderr_tail = b""
         self._outbox = streams.Outbox(max_message_bytes, partial(streams.start_thread, self._fail))
-        self._process: subprocess.Popen[bytes] | None = None
+        self._process: Process | None = None
         self._supervisor: threading.Thread | None = None
         self._exited = threading.Event()
         self._fault: str | None = None
@@ -114,10 +104,10 @@ class StdioTransport(SingleUse):
     @override
     def __copy__(self) -> "StdioTransport":
         return StdioTransport(
-            self._program.command,
-            env=self._program.env,
-            extra_env=self._program.extra_env,
-            cwd=self._program.cwd,
+            self._command,
+            env=self._env,
+            extra_env=self._extra_env,
+            cwd=self._cwd,
             max_message_bytes=self._max_message_bytes,
             stderr_tail_bytes=self._stderr_tail_bytes,
         )
@@ -125,9 +115,9 @@ class StdioTransport(SingleUse):
     @cached_property
     @override
     def _facts(self) -> Facts:
-        program, secrets = self._program, Secrets()
-        secrets.add_from_command(program.command[1:], program.extra_env)
-        environment = processes.environment(program.env, program.extra_env)
+        secrets = Secrets()
+        secrets.add_from_command(self._command[1:], self._extra_env)
+        environment = processes.environment(self._env, self._extra_env)
         for name, value in environment.items():
             # Of what is merely inherited, much looks generated and is harmless.
             secrets.add_setting(name, value, by_name_only=os.environ.get(name) == value)
@@ -139,11 +129,8 @@ class StdioTransport(SingleUse):
             raise UsageError(USED_ONCE)
         self._is_used, self._parent_pid = True, os.getpid()
         try:
-            env = environment_for(self)
             grace = _SECONDS_TO_LEAVE, _SECONDS_TO_TERMINATE
-            self._process = processes.spawn(
-                self._program.command, env, self._program.cwd, grace=grace
-            )
+            self._process = Process(self._command, environment_for(self), self._cwd, grace=grace)
         except (OSError, ValueError) as error:
             self._exited.set()
             receiver.closed(self._hidden(f"Cannot start `{self._shown_command()}`: {error}"))
@@ -170,11 +157,11 @@ class StdioTransport(SingleUse):
     def _end_process(self) -> None:
         self._outbox.end()
         if self._process and not self._exited.wait(_SECONDS_TO_LEAVE):
-            processes.end_tree(self._process, force=False)
+            self._process.end_tree(force=False)
             if not self._exited.wait(_SECONDS_TO_TERMINATE):
-                processes.end_tree(self._process, force=True)
+                self._process.end_tree(force=True)
 
-    def _supervise(self, process: subprocess.Popen[bytes], receiver: Receiver) -> None:
+    def _supervise(self, process: Process, receiver: Receiver) -> None:
         """The exit, not the end of the output, is the signal: a grandchild may hold the pipes."""
         pipes = streams.Pipes()
         threads = [
@@ -184,7 +171,7 @@ class StdioTransport(SingleUse):
         ]
         code = process.wait()
         self._exited.set()
-        processes.clean_up(process)
+        process.clean_up()
         self._outbox.end()
         pipes.stop()
         for thread in threads:
@@ -201,7 +188,7 @@ class StdioTransport(SingleUse):
 
     def _shown_command(self) -> str:
         """Quoting may respell a secret, so that is hidden first."""
-        return shlex.join(map(self._hidden, self._program.command))
+        return shlex.join(map(self._hidden, self._command))
 
     def _hidden(self, text: str) -> str:
         """A connection does this too, but not if the app has wrapped this transport in its own."""
@@ -255,11 +242,10 @@ def sign_in_command(
     env: Mapping[str, str],
 ) -> SignInCommand:
     """`command`, or else the agent's own with `args`; where the agent runs, if we started it."""
+    cwd = None
     if isinstance(transport, StdioTransport):
         # As a method of the transport, this would be public.
-        program = transport._program  # noqa: SLF001
-        words = command or (*program.command, *args)
-        return SignInCommand(command=words, env=environment_for(transport, env), cwd=program.cwd)
-    if not command:
+        command, cwd = command or (*transport._command, *args), transport._cwd  # noqa: SLF001
+    elif not command:
         raise UsageError("Only an agent that a StdioTransport started can be run in a terminal.")
-    return SignInCommand(command=command, env=environment_for(transport, env))
+    return SignInCommand(command=command, env=environment_for(transport, env), cwd=cwd)

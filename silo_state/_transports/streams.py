@@ -157,11 +157,12 @@ class Outbox:
         self._on_overflow(fault)
 
 
-# Reading and writing pipes on threads that can be stopped, whoever else holds the other end.
-# Windows cannot poll a pipe. There no process can leave the agent's job, so ending that ends them.
-
-
 class Pipes:
+    """Reading and writing on threads that can be stopped, whoever else holds the other end.
+
+    Windows cannot poll a pipe. There no process can leave the agent's job, whose end ends them.
+    """
+
     def __init__(self) -> None:
         self._stopped, self._stopper = os.pipe()
 
@@ -207,12 +208,12 @@ class Pipes:
         return descriptor in ready, self._stopped in ready
 
 
-# What has been read and not yet delivered: a little in memory, and the rest on disk. A ping comes
-# behind all that was sent before it, so only a reader that goes on can answer it.
-
-
 class Spool:
-    """One thread fills a file while another empties the one before it."""
+    """What has been read and not yet delivered: a little in memory, and the rest on disk.
+
+    A ping comes behind all that was sent before it, so only a reader that goes on can answer it.
+    One thread fills a file while another empties the one before it.
+    """
 
     def __init__(self) -> None:
         self.is_full = False

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from io import BytesIO
 from ssl import SSLCertVerificationError, SSLContext
 from threading import Event
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from typing_extensions import override
 from websockets.client import ClientProtocol
@@ -17,12 +17,8 @@ from websockets.protocol import State
 from websockets.sync.client import ClientConnection, connect
 from websockets.uri import parse_uri
 
-from silo_state._transports.endpoint import Endpoint
-
-# Handing a server's long WebSocket frames to `websockets` in fragments, as RFC 6455 allows.
-# `websockets` either holds a frame whole, however long, or ends the connection over it. Only in
-# fragments can a message past the limit be dropped as it streams in, and cost nothing else.
-
+if TYPE_CHECKING:
+    from silo_state._transports.websocket import Endpoint
 
 _FINAL = 0x80
 # A header's second byte is the length, or says that the length follows in two bytes or eight.
@@ -34,6 +30,12 @@ _SEND_BYTES = 16 * 1024
 
 
 class FragmentingProtocol(ClientProtocol):
+    """It hands a server's long frames to `websockets` in fragments, as RFC 6455 allows.
+
+    `websockets` either holds a frame whole, however long, or ends the connection over it. Only in
+    fragments can a message past the limit be dropped as it streams in, and cost nothing else.
+    """
+
     def __init__(self, url: str, heard: Event) -> None:
         super().__init__(parse_uri(url), max_size=None)
         self._heard = heard
@@ -100,7 +102,7 @@ class _WritesFirst:
 
 @contextmanager
 def handshake(
-    endpoint: Endpoint,
+    endpoint: "Endpoint",
     sock: socket.socket,
     ssl: SSLContext | None,
     seconds: float,
@@ -158,7 +160,7 @@ def send_text(
             connection.send(next(fragments(), b""), text=True)
 
 
-def explain(error: BaseException, endpoint: Endpoint) -> str:
+def explain(error: BaseException, endpoint: "Endpoint") -> str:
     """Only errors of known kinds are quoted, since others may hold the URL."""
     match error:
         case SSLCertVerificationError():

@@ -17,7 +17,7 @@ from uuid import uuid4
 from silo_state import AgentError, AgentRequest, Json
 from silo_state._state.frozen import dig
 from silo_state._store.handlers import Handler
-from silo_state._transports import processes
+from silo_state._transports.processes import Process, environment_for
 from silo_state._transports.streams import Pipes, start_thread
 from silo_state.hosts._params import NOT_FOUND, Roots, absolute_path, count, refusing, text
 
@@ -76,7 +76,7 @@ class _RunningCommand:
         self._code: int | None = None
         self._waiters: list[Callable[[], object]] = []
         self._parent_pid = os.getpid()
-        self._process = processes.spawn(
+        self._process = Process(
             command, env, cwd, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT
         )
         atexit.register(self.kill)
@@ -104,7 +104,7 @@ class _RunningCommand:
     def kill(self) -> None:
         # An ended command's id may be another's by now, and a fork of the app owns no command.
         if self._code is None and os.getpid() == self._parent_pid:
-            processes.end_tree(self._process, force=True)
+            self._process.end_tree(force=True)
 
     def abandon(self) -> None:
         """The session has ended and takes no later report, so give its last one without waiting."""
@@ -123,7 +123,7 @@ class _RunningCommand:
             except subprocess.TimeoutExpired:
                 if text := self._output.take_unreported():
                     self._report(text)
-        processes.clean_up(self._process)
+        self._process.clean_up()
         atexit.unregister(self.kill)
         pipes.stop()
         reader.join()
@@ -193,7 +193,7 @@ class _Terminals:
         is_line = len(words) == 1 and not (os.path.isabs(program) and os.path.isfile(program))
         report = partial(request.report_terminal, terminal_id)
         # As a request's public attribute, the agent's environment would invite a leak.
-        env = processes.environment_for(request._engine.transport, added)  # noqa: SLF001
+        env = environment_for(request._engine.transport, added)  # noqa: SLF001
         self._commands[key] = _RunningCommand(
             program if is_line else words, env, str(cwd), limit, report
         )

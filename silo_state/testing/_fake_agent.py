@@ -1,4 +1,4 @@
-"""The calls with which a test scripts an agent."""
+"""An agent that a test scripts, and that answers the client's other calls by itself."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from itertools import count
 from typing import Any
 
+from attrs import evolve
 from typing_extensions import override
 
 from silo_state import (
@@ -21,11 +22,10 @@ from silo_state import (
     UsageError,
 )
 from silo_state.testing import _shapes as shapes
-from silo_state.testing._peer import Peer
-from silo_state.testing._responder import PROMPT, Responder
+from silo_state.testing._peer import Peer, Watcher
 from silo_state.testing._shapes import text_block
-from silo_state.testing._watcher import Watcher
 
+_PROMPT = "session/prompt"
 _UNNAMED = "unnamed-"
 _CLIENT_METHODS = (
     *("initialize", "authenticate", "logout", "auth/login", "auth/logout"),
@@ -60,11 +60,22 @@ class FakeAgent(Peer):
         if protocol_version not in (1, 2):
             raise UsageError(f"protocol_version is 1 or 2, not {protocol_version!r}.")
         super().__init__()
-        self._responder = Responder(self._deliver, options, capabilities, protocol_version)
+        self._version = self._newest_version = protocol_version
+        self._options = {option.id: option for option in options}
+        self._capabilities = capabilities
+        self._session_id = ""
+        self._used_ids: set[str] = set()
+        # The session or worker that started each worker; `None` is the last session opened.
+        self._parents: dict[str, str | None] = {}
+        self._errors: dict[str, dict[str, object]] = {}
+        self._held_methods = {_PROMPT}
+        self._held: list[dict[str, Any]] = []
         self._watcher = Watcher() if strict or protocol_version == 2 else None
         self._is_strict = strict
         self._numbers = count(1)
         self._messages = count(1)
+        self._sessions = count(1)
+        self._prompts = count(1)
         self._open_requests: set[int] = set()
         self._addressed: str | None = None
         self._driven: SessionStore | Connection | None = None
@@ -72,15 +83,15 @@ class FakeAgent(Peer):
     @property
     def session_id(self) -> str:
         """The session that scripting calls are about: the last opened, unless `addressing`."""
-        return self._addressed or self._responder.session_id
+        return self._addressed or self._session_id
 
     @session_id.setter
     def session_id(self, session_id: str) -> None:
-        self._responder.session_id = session_id
+        self._session_id = session_id
 
     def connect(self, **options: Any) -> SessionStore:
         """A `SessionStore(self, **options)`, pumped as far as the agent has answered."""
-        return self._connect(self, **{"protocol_version": self._responder.newest_version} | options)
+        return self._connect(self, **{"protocol_version": self._newest_version} | options)
 
     def drive(self, target: SessionStore | Connection, /) -> None:
         """Pump a store or connection that the app made, now and after each scripting call."""
@@ -105,7 +116,7 @@ class FakeAgent(Peer):
     def start(self, receiver: Receiver) -> None:
         """`Transport.start`. It can be started again, as by `store.reconnect(agent)`."""
         super().start(receiver)
-        self._responder.held.clear()
+        self._held.clear()
         self._open_requests.clear()
 
     @override
@@ -114,7 +125,7 @@ class FakeAgent(Peer):
         super().send(message)
         if self._watcher:
             self._watcher.wire.from_client(self.sent[-1])
-        self._responder.receive(self.sent[-1])
+        self._receive(self.sent[-1])
 
     # The conversation
 
@@ -130,7 +141,7 @@ class FakeAgent(Peer):
         """Replace the plan. Text stands for a pending entry."""
         steps = [PlanEntry(content=each) if isinstance(each, str) else each for each in entries]
         listed = [{"content": s.content, "priority": s.priority, "status": s.status} for s in steps]
-        if self._responder.version == 1:
+        if self._version == 1:
             self.update("plan", entries=listed)
         else:
             self.update("plan_update", plan={"type": "items", "planId": "plan", "entries": listed})
@@ -159,7 +170,7 @@ class FakeAgent(Peer):
 
         `locations` and `raw_input` become the `ToolCall`'s fields of those names.
         """
-        call_id, version = f"call-{next(self._numbers)}", self._responder.version
+        call_id = f"call-{next(self._numbers)}"
         content = [] if output is None else [{"type": "content", "content": text_block(output)}]
         fields: dict[str, Any] = {
             "toolCallId": call_id,
@@ -169,11 +180,11 @@ class FakeAgent(Peer):
             **shapes.tool_input(raw_input, locations),
         }
         if diff:
-            content.append(shapes.diff(diff, version))
+            content.append(shapes.diff(diff, self._version))
         if terminal:
             terminal_id = terminal.terminal_id or f"terminal-{call_id}"
             content.append({"type": "terminal", "terminalId": terminal_id})
-            if version == 1:
+            if self._version == 1:
                 fields["_meta"] = shapes.terminal_meta(terminal_id, terminal)
             else:
                 report = shapes.terminal_update(terminal_id, terminal)
@@ -189,11 +200,11 @@ class FakeAgent(Peer):
 
     def end_turn(self, stop_reason: str = "end_turn") -> None:
         """Answer the oldest open prompt."""
-        self.answer(PROMPT, {"stopReason": stop_reason})
+        self.answer(_PROMPT, {"stopReason": stop_reason})
 
     def fail_turn(self, message: str, code: int = -32603) -> None:
         """Answer the oldest open prompt with an error."""
-        self.fail(PROMPT, message, code)
+        self.fail(_PROMPT, message, code)
 
     def crash(self, reason: str = "The agent exited with code 1.") -> None:
         """End the connection."""
@@ -217,10 +228,11 @@ class FakeAgent(Peer):
 
         By default, the `options` have the ids `allow` and `reject`.
         """
-        version = self._responder.version
         call = {"toolCallId": f"call-{next(self._numbers)}", "title": title}
-        edit = {"kind": "edit", "content": [shapes.diff(diff, version)]} if diff else {}
-        params = shapes.permission(call | edit | shapes.tool_input(raw_input), options, version)
+        edit = {"kind": "edit", "content": [shapes.diff(diff, self._version)]} if diff else {}
+        params = shapes.permission(
+            call | edit | shapes.tool_input(raw_input), options, self._version
+        )
         return self.request("session/request_permission", worker=worker, **params)
 
     def ask_question(
@@ -251,7 +263,7 @@ class FakeAgent(Peer):
         self, worker: str, *, name: str | None = None, task: str = "", parent: str | None = None
     ) -> None:
         """Report a worker, which can be cancelled."""
-        self._responder.parents[worker] = parent or self._addressed
+        self._parents[worker] = parent or self._addressed
         self._report(
             worker, {"state": "running"}, title=name or worker, capabilities={"cancel": {}}
         )
@@ -293,8 +305,8 @@ class FakeAgent(Peer):
 
     def offer_options(self, *options: ConfigOption) -> None:
         """Replace the config options, as an agent does when it changes one itself."""
-        self._responder.options = {option.id: option for option in options}
-        self.update("config_option_update", **self._responder.listed())
+        self._options = {option.id: option for option in options}
+        self.update("config_option_update", **self._listed())
 
     def refuse(
         self,
@@ -304,7 +316,7 @@ class FakeAgent(Peer):
     ) -> None:
         """Answer `method` with an error from now on. Code -32000 holds until `authenticate`."""
         self._check_method(method)
-        self._responder.errors[method] = {"code": code, "message": message}
+        self._errors[method] = {"code": code, "message": message}
 
     def lack(self, method: str) -> None:
         """Answer `method` with "method not found" from now on."""
@@ -313,28 +325,25 @@ class FakeAgent(Peer):
     def allow(self, method: str = "session/set_config_option") -> None:
         """Undo `refuse` or `lack`."""
         self._check_method(method)
-        self._responder.errors.pop(method, None)
+        self._errors.pop(method, None)
 
     def hold(self, method: str) -> None:
         """Leave `method` unanswered from now on, until `answer` or `fail`."""
         self._check_method(method)
-        self._responder.held_methods.add(method)
+        self._held_methods.add(method)
 
     def answer(self, method: str, result: object = None) -> None:
         """Answer the oldest held call of `method`, by default as the fake would have.
 
         Raises `UsageError` if there is none.
         """
-        call = self._responder.oldest(method, self._addressed)
-        self._responder.settle(
-            call, result=self._responder.serve(call) if result is None else result
-        )
+        call = self._oldest(method)
+        self._settle(call, result=self._serve(call) if result is None else result)
         self._pump()
 
     def fail(self, method: str, message: str = "Failed", code: int = -32603) -> None:
         """Answer the oldest held call of `method` with an error; `UsageError` if there is none."""
-        call = self._responder.oldest(method, self._addressed)
-        self._responder.settle(call, error={"code": code, "message": message})
+        self._settle(self._oldest(method), error={"code": code, "message": message})
         self._pump()
 
     # Anything else
@@ -369,7 +378,7 @@ class FakeAgent(Peer):
     def _stream(
         self, kind: str, role: str, text: str, worker: str | None, message_id: str | None
     ) -> None:
-        if message_id is None and self._watcher and self._responder.version == 2:
+        if message_id is None and self._watcher and self._version == 2:
             # Version 2 needs an id. A new one starts a row just where version 1 would.
             last = self._watcher.streaming_id(worker or self.session_id, role) or ""
             message_id = last if last.startswith(_UNNAMED) else f"{_UNNAMED}{next(self._messages)}"
@@ -377,13 +386,13 @@ class FakeAgent(Peer):
         self.update(kind, worker=worker, content=text_block(text), **named)
 
     def _announce(self, worker: str | None, **fields: object) -> None:
-        kind = "tool_call" if self._responder.version == 1 else "tool_call_update"
+        kind = "tool_call" if self._version == 1 else "tool_call_update"
         self.update(kind, worker=worker, **fields)
 
     def _report(self, worker: str, state: object, **fields: object) -> None:
-        if self._is_strict and worker not in self._responder.parents:
+        if self._is_strict and worker not in self._parents:
             raise UsageError(f"There is no worker {worker!r}; call start_worker() first.")
-        parent = self._responder.parent_of(worker)
+        parent = self._parent_of(worker)
         self.update("subagent_update", worker=parent, sessionId=worker, state=state, **fields)
 
     @override
@@ -400,3 +409,104 @@ class FakeAgent(Peer):
         # Not in `_deliver`: that also runs inside `send`, where raising would lose the connection.
         if self._is_strict and self._watcher:
             self._watcher.raise_skipped()
+
+    # The client's calls, each of which is served, refused or held
+
+    def _receive(self, call: dict[str, Any]) -> None:
+        method = call.get("method")
+        self._note_id(call.get("params"))
+        if method == "initialize":
+            self._version = min(self._newest_version, call["params"]["protocolVersion"])
+        if method == "session/cancel" and method not in self._held_methods:
+            self._cancel(call["params"]["sessionId"])
+        elif method is None or "id" not in call:
+            return
+        elif method in self._errors:
+            self._respond(call, error=self._errors[method])
+        elif method in self._held_methods:
+            self._held.append(call)
+            if method == _PROMPT and self._waiting(_PROMPT, _session_of(call)) == [call]:
+                self._begin_turn(call)
+        else:
+            self._respond(call, result=self._serve(call))
+
+    def _oldest(self, method: str) -> dict[str, Any]:
+        if calls := self._waiting(method, self._addressed):
+            return calls[0]
+        raise UsageError(f"The client has no {method} waiting for an answer.")
+
+    def _settle(self, call: dict[str, Any], **outcome: Any) -> None:
+        """End a held call with a `result` or an `error`."""
+        self._held.remove(call)
+        if self._version == 1 or call["method"] != _PROMPT:
+            self._respond(call, **outcome)
+            return
+        ending = outcome.get("result", {"stopReason": "error", **outcome})
+        idle = {"state": "idle", "stopReason": "end_turn", **ending}
+        self._deliver(shapes.update(_session_of(call), "state_update", idle))
+        for queued in self._waiting(_PROMPT, _session_of(call))[:1]:
+            self._begin_turn(queued)
+
+    def _serve(self, call: Mapping[str, Any]) -> object:
+        params = call["params"]
+        match call["method"]:
+            case "initialize":
+                return shapes.hello(self._version, self._capabilities)
+            case "authenticate" | "auth/login":
+                self._errors = {m: e for m, e in self._errors.items() if e["code"] != -32000}
+            case "session/new" | "session/load" | "session/resume":
+                self._session_id = params.get("sessionId") or self._new_id()
+                return {"sessionId": self._session_id} | self._listed()
+            case "session/fork":
+                return {"sessionId": self._new_id()}
+            case "session/set_config_option":
+                option = self._options[params["configId"]]
+                self._options[option.id] = evolve(option, current_value=params["value"])
+                return self._listed()
+            case "session/list":
+                return {"sessions": []}
+        return {}
+
+    def _parent_of(self, worker: str) -> str:
+        return self._parents.get(worker) or self._session_id
+
+    def _listed(self) -> dict[str, Any]:
+        return {"configOptions": [shapes.option(o, self._version) for o in self._options.values()]}
+
+    def _note_id(self, fields: object) -> None:
+        if isinstance(fields, Mapping) and "sessionId" in fields:
+            self._used_ids.add(str(fields["sessionId"]))
+
+    def _new_id(self) -> str:
+        used = {*self._used_ids, *self._parents}
+        return next(new for number in self._sessions if (new := f"session-{number}") not in used)
+
+    def _begin_turn(self, call: Mapping[str, Any]) -> None:
+        """Version 2 answers a prompt when it takes it up, and tells the turn by state."""
+        if self._version == 2:
+            session_id, named = _session_of(call), {"messageId": f"prompt-{next(self._prompts)}"}
+            self._respond(call, result=named)
+            echo = named | {"content": call["params"]["prompt"]}
+            self._deliver(shapes.update(session_id, "user_message", echo))
+            self._deliver(shapes.update(session_id, "state_update", {"state": "running"}))
+
+    def _cancel(self, session_id: str) -> None:
+        if session_id in self._parents:
+            report = {"sessionId": session_id, "state": shapes.worker_ending("cancelled")}
+            self._deliver(shapes.update(self._parent_of(session_id), "subagent_update", report))
+        for call in self._waiting(_PROMPT, session_id):
+            self._settle(call, result={"stopReason": "cancelled"})
+
+    def _waiting(self, method: str, session_id: str | None) -> list[dict[str, Any]]:
+        calls = (each for each in self._held if each["method"] == method)
+        return [
+            each for each in calls if session_id is None or _session_of(each) in ("", session_id)
+        ]
+
+    def _respond(self, call: Mapping[str, Any], **outcome: object) -> None:
+        self._note_id(outcome.get("result"))
+        self._deliver({"jsonrpc": "2.0", "id": call["id"], **outcome})
+
+
+def _session_of(call: Mapping[str, Any]) -> str:
+    return str(call["params"].get("sessionId", ""))

@@ -9,8 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from silo_state import ConfigOption, Diff, Location, PermissionOption, Terminal, UsageError
-
-INTERNAL_ERROR = -32603
+from silo_state._state.errors import INTERNAL_ERROR
 
 _STOP_REASONS = {"completed": "end_turn", "cancelled": "cancelled", "failed": "error"}
 _CAPABILITIES_1 = {

@@ -5,8 +5,8 @@ import os
 import pytest
 
 from silo_state import InstalledAgent
-from silo_state._cli.agents import DEMO, on_offer
-from silo_state._cli.conversations import Conversations, titles
+from silo_state._cli.conversations import DEMO, Conversations, titles
+from silo_state._cli.main import on_offer
 from silo_state.testing import FakeAgent
 
 ANN = InstalledAgent(id="ann", name="Ann", command=("ann",))

@@ -1,0 +1,386 @@
+"""Sending a session's commands, each in its turn: the opening, then options, then prompts."""
+
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from attrs import evolve, frozen
+
+from silo_state._acp import commands, local_events
+from silo_state._acp.commands import check_advertised
+from silo_state._acp.fields import Object
+from silo_state._acp.session import Session
+from silo_state._acp.wire import Wire
+from silo_state._state import queries
+from silo_state._state.agent import DRAWN_TYPES, EFFORT, LEGACY_CATEGORIES, ConfigOption, offers
+from silo_state._state.errors import (
+    METHOD_NOT_FOUND,
+    AgentError,
+    ConfigOptionError,
+    DisconnectedError,
+    Failure,
+    OptionRefusedError,
+    SiloError,
+    UsageError,
+    asks_for_sign_in,
+)
+from silo_state._state.progress import Turn
+from silo_state._state.rows import Block
+from silo_state._state.secrets import OVERHEARD
+from silo_state._store.reply import Replies, Reply
+
+Prompt: TypeAlias = str | Sequence[str | Block | Mapping[str, object]]
+
+_NEVER_SENT = Turn(stop_reason="cancelled", cancel_requested=True, end_row=0)
+_NO_WAY_TO_REOPEN = "This agent can neither resume nor load a session; call new_session() to go on."
+# Any other option, such as a mode, may grant the agent more than it would have now.
+_RESTORED_UNASKED = ("model", "model_config", EFFORT)
+
+
+class Opener:
+    """It tries each way that the agent offers in turn, and keeps the commands that wait."""
+
+    def __init__(
+        self,
+        wire: Wire,
+        session: Session,
+        replies: Replies,
+        setup: commands.Setup,
+        on_opened: Callable[[], None],
+    ) -> None:
+        self.ready: Reply[None] = replies.already(None)
+        self._wire = wire
+        self._session = session
+        self._replies = replies
+        self._setup = setup
+        self._on_opened = on_opened
+        self._ways: list[str] = []
+        self._is_calling = False
+        self._waiting: list[tuple[Reply[Any], Callable[[], object]]] = []
+
+    def open_by_default(self) -> None:
+        """Resuming keeps the rows that we have; with none, loading fetches them."""
+        state = self._session.state
+        if state.session_id is None:
+            self._ways = ["new"]
+        else:
+            self._ways = ["resume", "load"] if state.transcript else ["load", "resume"]
+            if queries.is_unused(state):  # An agent may not keep it, and it has nothing to lose.
+                self._ways.append("new")
+        self._is_calling = False
+        self.ready = self._replies.issue()
+        self._wire.after_handshake(self.advance)
+
+    def check_can_open(self) -> None:
+        if self._wire.loss is not None:
+            raise UsageError(f"The agent is gone; call reconnect() first. {self._wire.loss}")
+        if self._is_calling or queries.is_in_turn(self._session.state):
+            raise UsageError("The session is still opening or in a turn; wait for that to end.")
+
+    def open_by(self, way: str) -> Reply[None]:
+        self.check_can_open()
+        state = self._session.state
+        if way == "new":
+            self._abandon()
+        else:
+            check_advertised(state.agent, f"{way}_session")
+            if state.session_id is None:
+                raise UsageError("There is no session to reopen; call new_session().")
+        self._ways = [way]
+        if self.ready not in self._replies:
+            self.ready = self._replies.issue()
+        self._try_next_way()
+        return self.ready
+
+    def when_open(self, action: Callable[[Reply[Any]], object]) -> Reply[Any]:
+        """Run `action` now, where misuse raises, or once open, where misuse fails its reply."""
+        reply = self._replies.issue()
+        if queries.is_open(self._session.state) and not self._waiting:
+            try:
+                action(reply)
+            except SiloError as error:
+                self._replies.settle(reply, error=error)
+                raise
+        else:
+            self._waiting.append((reply, lambda: action(reply)))
+        return reply
+
+    def advance(self) -> None:
+        state = self._session.state
+        is_blocked = self._is_calling or queries.needs_sign_in(state) or queries.is_in_turn(state)
+        if self._ways and not is_blocked and self.ready in self._replies:
+            self._try_next_way()
+
+    def release_waiting(self) -> None:
+        """The session is open, or it has ended and their replies have failed."""
+        waiting, self._waiting = self._waiting, []
+        for reply, action in waiting:
+            if reply in self._replies:
+                with self._replies.failing(reply):
+                    action()
+
+    def _try_next_way(self) -> None:
+        if self._wire.agent is None:
+            return
+        offered = self._wire.agent.capabilities
+        self._ways = [way for way in self._ways if getattr(offered, f"{way}_session", True)]
+        if what := commands.unaccepted(self._setup, offered):
+            self._give_up(UsageError(f"This agent does not take {what}."))
+        elif self._setup.has_secrets and self._wire.is_overheard:
+            self._give_up(UsageError(f"An MCP server's settings hold a secret. {OVERHEARD}"))
+        elif not self._ways:
+            self._give_up(DisconnectedError(_NO_WAY_TO_REOPEN))
+        else:
+            if self._ways[0] == "new" and self._session.id:
+                self._abandon()
+            self._is_calling, session_id = True, self._session.state.session_id
+            command = commands.open_session(
+                self._ways[0], session_id, self._setup, self._wire.version
+            )
+            self._wire.call(command, self._session, self._answered)
+
+    def _answered(self, result: object, failure: Failure | None) -> None:
+        self._is_calling = False
+        if self.ready not in self._replies or (failure and asks_for_sign_in(failure)):
+            return
+        self._ways = self._ways[1:] if failure else []
+        if self._ways:
+            self._try_next_way()
+        else:
+            self._replies.settle_by(self.ready, failure)
+            if failure is None:
+                self._on_opened()
+
+    def _abandon(self) -> None:
+        self._wire.release(self._session)
+        self._session.apply_local(local_events.session_abandoned())
+
+    def _give_up(self, error: SiloError) -> None:
+        self._ways = []
+        self._session.apply_local(local_events.open_failed(str(error)))
+        self._replies.settle(self.ready, error=error)
+
+
+class Options:
+    """It writes config options, through the older methods where the agent has no generic one."""
+
+    def __init__(
+        self,
+        wire: Wire,
+        session: Session,
+        replies: Replies,
+        restores: bool | Collection[str] | None,
+    ) -> None:
+        self._wire = wire
+        self._session = session
+        self._replies = replies
+        self._last_writes: dict[str, Reply[None]] = {}
+        self._restores = restores
+        self._to_restore: dict[str, str | bool] = {}
+        self._restoring: Reply[None] | None = None
+
+    def begin_restoring(self) -> None:
+        self._to_restore = queries.chosen_options(self._session.state)
+
+    def _is_restored(self, option: ConfigOption) -> bool:
+        if self._restores is None:
+            return (option.category or option.id) in _RESTORED_UNASKED
+        return self._restores if isinstance(self._restores, bool) else option.id in self._restores
+
+    def restore(self) -> None:
+        """Write the next of the app's values that the agent has forgotten."""
+        if not self._to_restore or self._restoring in self._replies:
+            return
+        # One at a time, and the model first, since that decides what the others offer.
+        offered = sorted(self._session.state.config_options, key=lambda o: o.category != "model")
+        for option in offered:
+            value = self._to_restore.get(option.id) if self._is_restored(option) else None
+            if value is not None and value != option.shown_value and offers(option, value):
+                self._restoring = self._replies.issue()
+                self.write(option.id, value, self._restoring)
+                self.restore()
+                return
+        self._to_restore.clear()
+
+    def is_restoring(self) -> bool:
+        return bool(self._to_restore) or self._restoring in self._replies
+
+    def is_confirmed(self, option_id: str, value: str | bool) -> bool:
+        option = self._checked(option_id, value)
+        # An earlier choice that the agent forgot must be overwritten, or it would be restored.
+        chosen = queries.chosen_options(self._session.state).get(option_id, value)
+        return option.pending_value is None and option.current_value == value == chosen
+
+    def write(self, option_id: str, value: str | bool, reply: Reply[None]) -> None:
+        session, option = self._session, self._checked(option_id, value)
+        self._to_restore.pop(option_id, None)
+        session_id, last = session.id, self._last_writes.get(option_id)
+        if self.is_confirmed(option_id, value):
+            self._replies.settle(reply)
+            return
+        if option.pending_value == value and last and last in self._replies:
+            # The same value is on its way, so this write shares that one's fate.
+            last.add_done_callback(lambda done: self._replies.settle(reply, error=done.exception()))
+            return
+
+        def answered(result: object, failure: Failure | None) -> None:
+            is_lacking = failure is not None and failure.code == METHOD_NOT_FOUND
+            is_ignored = failure is None and queries.is_legacy_option(session.state, option_id)
+            if (
+                (is_lacking or is_ignored)
+                and session.id == session_id
+                and self._has_legacy_write(option)
+            ):
+                self._write_legacy(option, value, reply)
+            else:
+                self._settle(reply, failure)
+
+        self._last_writes[option_id] = reply
+        if option.category == EFFORT and queries.is_legacy_option(session.state, option_id):
+            model = queries.shown_model(session.state)
+            command = commands.set_legacy_effort(session_id, model, value)
+            self._wire.call(command, session, lambda _, failure: self._settle(reply, failure))
+        elif not queries.can_skip_generic_write(session.state):
+            command = commands.set_option(session_id, option_id, value, self._wire.version)
+            self._wire.call(command, session, answered)
+        elif self._has_legacy_write(option):
+            self._write_legacy(option, value, reply)
+        else:
+            session.apply_local(local_events.option_unwritable(option_id))
+            message = f"The agent has no method that sets option {option_id!r}."
+            self._settle(reply, Failure(code=METHOD_NOT_FOUND, message=message))
+
+    def _checked(self, option_id: str, value: object) -> ConfigOption:
+        state = self._session.state
+        option = state.config_option(option_id)
+        if option is None:
+            known = ", ".join(each.id for each in state.config_options) or "none"
+            raise ConfigOptionError(f"There is no option {option_id!r}; the agent offers {known}.")
+        if option.type not in DRAWN_TYPES:
+            raise ConfigOptionError(f"Option {option_id!r} has the unknown type {option.type!r}.")
+        if not offers(option, value) and value != option.shown_value:
+            values = ", ".join(each.value for each in option.options) or "True or False"
+            raise ConfigOptionError(f"Option {option_id!r} takes {values}; not {value!r}.")
+        return option
+
+    def _has_legacy_write(self, option: ConfigOption) -> bool:
+        return self._wire.version == 1 and option.category in LEGACY_CATEGORIES
+
+    def _write_legacy(self, option: ConfigOption, value: str | bool, reply: Reply[None]) -> None:
+        if reply in self._replies:
+            command = commands.set_legacy_option(self._session.id, option.category or "", value)
+            self._wire.call(command, self._session, lambda _, failure: self._settle(reply, failure))
+
+    def _settle(self, reply: Reply[None], failure: Failure | None) -> None:
+        refusal = AgentError if failure and asks_for_sign_in(failure) else OptionRefusedError
+        self._replies.settle_by(reply, failure, refusal=refusal)
+
+
+@frozen
+class _Unsent:
+    blocks: list[Object]
+    meta: Object | None
+    reply: Reply[Turn]
+
+
+class Prompts:
+    """It sends prompts in order, each when the agent can take it, and answers with its turn."""
+
+    def __init__(
+        self, wire: Wire, session: Session, replies: Replies, is_held_up: Callable[[], bool]
+    ) -> None:
+        self._wire = wire
+        self._session = session
+        self._replies = replies
+        self._is_held_up = is_held_up
+        self._queue: dict[str, _Unsent] = {}
+        self._sent: dict[Hashable, Reply[Turn]] = {}
+
+    def submit(self, prompt: Prompt, meta: Object | None) -> Reply[Turn]:
+        unsent = _Unsent(self._checked(prompt), meta, self._replies.issue())
+        # Even after a demand for sign-in, since the user may have done that elsewhere.
+        self._send_next()
+        if not self._queue and self._can_send():
+            self._send(unsent)
+        elif not queries.has_ended(self._session.state):
+            self._enqueue(self._new_key(), unsent)
+        return unsent.reply
+
+    def replace(self, key: str, prompt: Prompt) -> bool:
+        blocks = self._checked(prompt)
+        if unsent := self._queue.get(key):
+            self._enqueue(key, evolve(unsent, blocks=blocks))
+        elif is_held := self._is_held(key):
+            self._session.apply_local(local_events.prompt_queued(key, blocks))
+        return unsent is not None or is_held
+
+    def withdraw(self, key: str) -> bool:
+        if key in self._queue:
+            self._replies.settle(self._unqueue(key).reply, _NEVER_SENT)
+        elif self._is_held(key):
+            self._session.apply_local(local_events.prompt_unqueued(key))
+        else:
+            return False
+        return True
+
+    def advance(self) -> None:
+        while not queries.needs_sign_in(self._session.state) and self._send_next():
+            pass
+
+    def answer_ended(self) -> None:
+        for request, turn in queries.ended_turns(self._session.state):
+            if reply := self._sent.pop(request, None):
+                self._replies.settle_by(reply, turn.error, turn)
+
+    def drop_queued(self) -> None:
+        for key in list(self._queue):
+            self.withdraw(key)
+
+    def hold_queued(self) -> None:
+        """The session has ended. A loss or a close has held them already; a refusal has not."""
+        queue, self._queue = self._queue, {}
+        for key, unsent in queue.items():
+            if not self._is_held(key):
+                self._session.apply_local(local_events.prompt_queued(key, unsent.blocks))
+
+    def _is_held(self, key: str) -> bool:
+        return any(each.key == key for each in self._session.state.held_prompts)
+
+    def _new_key(self) -> str:
+        """A held prompt may have its key from an earlier run."""
+        while self._is_held(key := self._session.take_key("prompt")):
+            pass
+        return key
+
+    def _checked(self, prompt: Prompt) -> list[Object]:
+        blocks = commands.prompt_blocks(prompt)
+        commands.check_blocks(blocks, self._wire.agent)
+        return blocks
+
+    def _can_send(self) -> bool:
+        state = self._session.state
+        agent_queues = state.agent is not None and state.agent.capabilities.prompt_queueing
+        is_free = agent_queues or not queries.is_in_turn(state)
+        is_writing = queries.expects_write_fallback(state) or self._is_held_up()
+        return is_free and queries.is_open(state) and not is_writing
+
+    def _send_next(self) -> bool:
+        if not self._queue or not self._can_send():
+            return False
+        unsent = self._unqueue(next(iter(self._queue)))
+        with self._replies.failing(unsent.reply):
+            commands.check_blocks(unsent.blocks, self._wire.agent)
+            self._send(unsent)
+        return True
+
+    def _enqueue(self, key: str, unsent: _Unsent) -> None:
+        self._queue[key] = unsent
+        self._session.apply_local(local_events.prompt_queued(key, unsent.blocks))
+
+    def _unqueue(self, key: str) -> _Unsent:
+        self._session.apply_local(local_events.prompt_unqueued(key))
+        return self._queue.pop(key)
+
+    def _send(self, unsent: _Unsent) -> None:
+        self.answer_ended()  # Sending clears the list of ended turns.
+        command = commands.prompt(self._session.id, unsent.blocks, unsent.meta)
+        self._sent[self._wire.call(command, self._session, None)] = unsent.reply
