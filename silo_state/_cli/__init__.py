@@ -1,1 +1,1 @@
-"""The `silo-state` command, built on the public API and `_finding`."""
+"""The `silo-state` command."""

@@ -9,6 +9,7 @@ import sys
 import threading
 from codecs import getincrementaldecoder
 from collections.abc import Callable, Mapping
+from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
 from typing import IO
@@ -69,12 +70,10 @@ class _RunningCommand:
         limit: int | None,
         report: Callable[..., None],
     ) -> None:
+        self.exit_status: Future[dict[str, object]] = Future()
         self._limit = limit
         self._report = report
         self._output = _Output()
-        self._lock = threading.Lock()
-        self._code: int | None = None
-        self._waiters: list[Callable[[], object]] = []
         self._parent_pid = os.getpid()
         self._process = Process(
             command, env, cwd, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT
@@ -82,28 +81,15 @@ class _RunningCommand:
         atexit.register(self.kill)
         start_thread(self._supervise)
 
-    def status(self) -> dict[str, object] | None:
-        if self._code is None:
-            return None
-        exit_code, name = _ending(self._code)
-        return {"exitCode": exit_code, "signal": name}
-
     def output(self) -> dict[str, object]:
-        status = self.status()  # First, so that an exit never comes with only part of the output.
+        # First, so that an exit never comes with only part of the output.
+        ending = {"exitStatus": self.exit_status.result()} if self.exit_status.done() else {}
         text, is_truncated = self._output.tail(self._limit)
-        ending = {"exitStatus": status} if status else {}
         return {"output": text, "truncated": is_truncated, **ending}
 
-    def after_exit(self, fn: Callable[[], object]) -> None:
-        with self._lock:
-            if self._code is None:
-                self._waiters.append(fn)
-                return
-        fn()
-
     def kill(self) -> None:
-        # An ended command's id may be another's by now, and a fork of the app owns no command.
-        if self._code is None and os.getpid() == self._parent_pid:
+        # A fork of the app owns no command, and an ended command's id may be another's by now.
+        if os.getpid() == self._parent_pid and not self.exit_status.done():
             self._process.end_tree(force=True)
 
     def abandon(self) -> None:
@@ -132,10 +118,8 @@ class _RunningCommand:
         self._report_exit(
             code, tail if is_truncated else self._output.take_unreported(), replace=is_truncated
         )
-        with self._lock:
-            self._code = code
-        while self._waiters:
-            self._waiters.pop(0)()
+        exit_code, name = _ending(code)
+        self.exit_status.set_result({"exitCode": exit_code, "signal": name})
 
     def _read(self, pipes: Pipes, stdout: IO[bytes]) -> None:
         with stdout, suppress(OSError):
@@ -207,24 +191,24 @@ class _Terminals:
     def wait_for_exit(self, request: AgentRequest) -> None:
         command = self._find(request)
         request.defer()
-        command.after_exit(lambda: request.respond(command.status()))
+        command.exit_status.add_done_callback(lambda status: request.respond(status.result()))
 
     def kill(self, request: AgentRequest) -> None:
         command = self._find(request)
         command.kill()
         request.defer()  # So that the agent's next look at the output finds the exit.
-        command.after_exit(request.respond)
+        command.exit_status.add_done_callback(lambda _: request.respond())
 
     def release(self, request: AgentRequest) -> None:
         command, key = self._find(request), _key(request)
 
-        def forget() -> None:  # Only now, so that a close meanwhile still reports the end.
+        def forget(_: object) -> None:  # Only now, so that a close meanwhile still reports the end.
             self._commands.pop(key, None)
             request.respond()
 
         command.kill()
         request.defer()
-        command.after_exit(forget)
+        command.exit_status.add_done_callback(forget)
 
     def _abandon(self, key: tuple[str, str]) -> None:
         if command := self._commands.pop(key, None):
