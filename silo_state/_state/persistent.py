@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any, Generic, Self, TypeAlias, TypeVar, final, overload
+from zlib import crc32
 
 from typing_extensions import override
 
@@ -12,10 +13,15 @@ from typing_extensions import override
 
 V = TypeVar("V")
 
-_BITS = 4
-_MASK = (1 << _BITS) - 1
+BITS = 4
+_MASK = (1 << BITS) - 1
 _LEAF_SIZE = 40
-_HASH_BITS = 64
+_HASH_BITS = 32
+
+
+def _hash(key: Hashable) -> int:
+    """Python's own differs from one process to the next, and a checkpoint keeps the trie."""
+    return crc32(repr(key).encode())
 
 
 @final
@@ -29,7 +35,7 @@ class Leaf(dict[Any, V | None]):
             return leaf
         leaves: list[Leaf[V]] = [Leaf() for _ in range(_MASK + 1)]
         for each, item in leaf.items():
-            leaves[(hash(each) >> shift) & _MASK][each] = item
+            leaves[(_hash(each) >> shift) & _MASK][each] = item
         return Branch(tuple(leaves))
 
 
@@ -42,16 +48,16 @@ class Branch(Generic[V]):
 
     def get(self, key: Hashable) -> V | None:
         node: Table[V] = self
-        code = hash(key)
+        code = _hash(key)
         while type(node) is Branch:
             node = node.children[code & _MASK]
-            code >>= _BITS
+            code >>= BITS
         return node.get(key)
 
     def with_item(self, key: Hashable, value: V | None, shift: int = 0) -> "Table[V]":
         children = list(self.children)
-        slot = (hash(key) >> shift) & _MASK
-        children[slot] = children[slot].with_item(key, value, shift + _BITS)
+        slot = (_hash(key) >> shift) & _MASK
+        children[slot] = children[slot].with_item(key, value, shift + BITS)
         return Branch(tuple(children))
 
     def items(self) -> Iterable[tuple[Any, V | None]]:
@@ -137,8 +143,8 @@ class Series(Sequence[T]):
     def plus(self, item: T, name: Hashable = None) -> "Series[T]":
         root, shift, size = self._root, self._shift, self._size
         if size:
-            if size - 1 == 1 << (shift + _BITS):
-                root, shift = (root,), shift + _BITS
+            if size - 1 == 1 << (shift + BITS):
+                root, shift = (root,), shift + BITS
             root = _put(root, shift, size - 1, self._last)
         names = self._names if name is None else self._names.with_item(name, size)
         return Series(self._origin, names, root, shift, size + 1, item)
@@ -161,7 +167,7 @@ class Series(Sequence[T]):
         if root is not old._root:
             shift = self._shift
             while shift > old._shift:
-                root, shift = root[0], shift - _BITS
+                root, shift = root[0], shift - BITS
             _compare(old._root, root, shift, 0, found)
         if size:
             after = self[size - 1]
@@ -189,7 +195,7 @@ class Series(Sequence[T]):
         node, shift = self._root, self._shift
         while shift:
             node = node[(index >> shift) & _MASK]
-            shift -= _BITS
+            shift -= BITS
         return node[index & _MASK]  # type: ignore[no-any-return]
 
     @override
@@ -199,7 +205,7 @@ class Series(Sequence[T]):
     @override
     def __iter__(self) -> Iterator[T]:
         items: Iterable[Any] = self._root
-        for _ in range(0, self._shift, _BITS):
+        for _ in range(0, self._shift, BITS):
             items = chain.from_iterable(items)
         return chain(items, (self._last,) if self._size else ())
 
@@ -229,9 +235,9 @@ class Series(Sequence[T]):
 def _put(node: _Node, shift: int, index: int, item: object) -> _Node:
     slot = (index >> shift) & _MASK
     if slot == len(node):
-        return (*node, _put((), shift - _BITS, index, item) if shift else item)
+        return (*node, _put((), shift - BITS, index, item) if shift else item)
     children = list(node)
-    children[slot] = _put(node[slot], shift - _BITS, index, item) if shift else item
+    children[slot] = _put(node[slot], shift - BITS, index, item) if shift else item
     return tuple(children)
 
 
@@ -239,7 +245,7 @@ def _compare(old: _Node, new: _Node, shift: int, start: int, found: list[Any]) -
     for slot, before in enumerate(old):
         if before is not new[slot]:
             if shift:
-                _compare(before, new[slot], shift - _BITS, start + (slot << shift), found)
+                _compare(before, new[slot], shift - BITS, start + (slot << shift), found)
             else:
                 found.append((start + slot, before, new[slot]))
 

@@ -142,7 +142,7 @@ class SessionStore:
         wire.secrets.add_all(servers_secrets)
         self._journal = None
         if journal is not None:
-            self._journal = Journal(journal, session, engine.limits, session_id, wire.secrets)
+            self._journal = Journal(journal, session, engine.limits, session_id, wire)
         if wire.router.find(session_id or session.state.session_id):
             if self._journal:
                 self._journal.close()

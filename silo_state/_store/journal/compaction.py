@@ -3,14 +3,15 @@
 import json
 import os
 import sys
+from abc import ABC, abstractmethod
 from codecs import BOM_UTF8
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
-from hashlib import sha256
 from itertools import takewhile
-from typing import Any, TypeAlias
+from typing import Any, Self
 
 from attrs import fields, frozen, has
+from typing_extensions import override
 
 from silo_state._acp import rewriting, updates
 from silo_state._acp.fields import Fields, Object
@@ -19,69 +20,203 @@ from silo_state._acp.router import Address
 from silo_state._acp.session import Session
 from silo_state._state import events, queries
 from silo_state._state.errors import RecordingError
-from silo_state._state.events import Event
 from silo_state._state.frozen import dig, dig_text
-from silo_state._state.persistent import Branch, Catalog, Leaf, Rope, Series
+from silo_state._state.ledger import Ledger
+from silo_state._state.persistent import Branch, Catalog, Leaf, Series
 from silo_state._state.reducers import takes_text_whole
 from silo_state._state.settings import DEEPEST_NESTING, Limits
 from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import replace
-from silo_state._store.journal.lines import DRAFT_SUFFIX, GAP, Lines, empty_file
-from silo_state._store.journal.listing import is_summary
+from silo_state._store.journal.checkpoints import Checkpoints
+from silo_state._store.journal.lines import (
+    CHECKPOINT,
+    DRAFT_SUFFIX,
+    FILES_READ,
+    GAP,
+    Lines,
+    empty_file,
+)
+from silo_state._store.journal.listing import is_summary, summary_line, summary_of
 from silo_state._store.journal.replay import Player
 from silo_state._store.journal.writing import open_locked, open_private, sync
 
+# So that nothing is pruned which some store could read.
+_LIMITS = Limits(nesting=DEEPEST_NESTING)
+_DROPPED = b""
+_TEXT_IN_LINE = ("message", "params", "update", *TEXT)
+_HISTORY = (
+    events.Chunk,
+    events.MessageReplaced,
+    events.ToolCallReported,
+    events.ToolContentAdded,
+    events.TerminalReported,
+)
+
+
+def compact(path: str | os.PathLike[str]) -> int:
+    """Rewrite a journal to about the size of what it shows, and return the number of bytes saved.
+
+    The journal replays to the same last snapshot, and a kill leaves a whole journal. Damaged
+    lines are kept. Any thread may call this, and is blocked for a few replays of the file, which
+    is held in memory meanwhile. It raises `RecordingError` if the file is in use, is not a journal
+    or cannot be rewritten.
+    """
+    name = os.fsdecode(path)
+    # Always the same name, so that the next compaction clears away what a killed one left.
+    draft = (target := os.path.realpath(name)) + DRAFT_SUFFIX
+    try:
+        with open_locked(target, "r+") as old:
+            before = os.fstat(old.fileno())
+            try:
+                _remove(draft)
+                with open(old.fileno(), "rb", closefd=False) as reader:
+                    reader.seek(0)
+                    _write(_smallest(reader.readlines(), name), draft)
+                if (saved := before.st_size - os.path.getsize(draft)) <= 0:
+                    return 0
+                os.utime(draft, ns=(before.st_atime_ns, before.st_mtime_ns))
+                sync(draft)
+                if sys.platform == "win32":
+                    old.close()  # An open file cannot be replaced there, which also guards it.
+                os.replace(draft, target)
+            finally:
+                _remove(draft)
+            sync(os.path.dirname(target))
+    except OSError as error:
+        raise RecordingError(f"Cannot compact the journal {name}: {error.strerror}.") from error
+    return saved
+
+
+def _smallest(lines: list[bytes], name: str) -> "_Playthrough":
+    """Each rule is nearly always right. If all together fail the check, each is tried alone."""
+    best = original = _Playthrough(lines, name)
+    while rules := [each for each in best.rules if each.edits]:
+        attempts = [rules, *([each] for each in rules)] if rules[1:] else [rules]
+        drafts = (_Playthrough(best.edited(attempt), name) for attempt in attempts)
+        if (better := next((each for each in drafts if each.ends_as(original)), None)) is None:
+            break
+        best = better  # What a rule took out may have kept other lines apart.
+    return best
+
+
+def _write(played: "_Playthrough", draft: str) -> None:
+    with open(draft, "x+b", opener=open_private) as new:
+        new.writelines(played.edited([], keeps_summary=played.is_damaged))
+        new.flush()
+        if played.is_damaged:  # A line at the end would change what is made of the damage.
+            return
+        checkpoints = Checkpoints(new, draft, Limits())
+        checkpoints.has_read_files = played.has_read_files
+        is_long = checkpoints.is_due(new.tell())
+        if is_long:
+            new.write(checkpoints.line_for(played.main, played.player.wire))
+        if is_long or played.summaries:
+            new.write(summary_line(summary_of(played.main.state), 0))
+
+
+def _remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
 
 @frozen
-class Step:
+class _Step:
     """A line, and the state around it: of its session if it is an update, else of the main one."""
 
     number: int
     line: Object
     address: Address
     update: Object  # Empty unless the line is an update for a known session.
-    events: Sequence[Event]  # What that update means.
+    events: Sequence[events.Event]  # What that update means.
     before: Snapshot
     after: Snapshot
+    # Whether it differs from the step before only in its text, which goes in the same row.
+    only_adds_text: bool = False
 
     @property
     def leaves_session(self) -> bool:
         return self.before.session_id not in (None, self.after.session_id)
 
 
-class Playthrough:
-    """The main session is the one that `replay` follows by default."""
+class _Playthrough:
+    """One replay, which the rules watch. The main session is the one that `replay` follows."""
 
-    def __init__(self, lines: Iterable[Object], limits: Limits) -> None:
-        self._main = Session()
-        self._player = Player(limits, self._main)
-        self._sessions = {self._main: None}
-        self._ends_of_left_sessions: list[Snapshot] = []
+    def __init__(self, lines: list[bytes], name: str) -> None:
+        self.main = Session()
+        self.player = Player(_LIMITS, self.main)
+        self.rules = [rule() for rule in _RULES]
+        self.summaries: list[int] = []
+        self.has_read_files = False
+        # As they are to be copied. A damaged line's bytes stand once, though it gives several.
+        self._lines: list[bytes] = []
+        self._damaged: set[int] = set()
+        self._sessions = {self.main: None}
+        self._ends: list[Snapshot] = []
         self._last_row_left: str | None = None
-        lines = self._player.across_gaps(lines)
-        self.steps: Iterator[Step] = (self._play(*each) for each in enumerate(lines))
+        self._streaming: _Step | None = None
+        for number, line in enumerate(self.player.across_gaps(self._read(lines, name))):
+            self.has_read_files |= line.get("event") == FILES_READ["event"]
+            if is_summary(line):  # The rules go on as if it were not there.
+                self.summaries.append(number)
+                self.player.take(line)
+                continue
+            step = self._play(number, line)
+            for rule in self.rules:
+                rule.see(step)
+        if not self._lines:
+            raise empty_file(name)
+        for rule in self.rules:
+            rule.finish()
+            rule.edits = {at: data for at, data in rule.edits.items() if at not in self._damaged}
+        self._ends += map(_state_of, self._sessions)
 
-    def fingerprints(self) -> list[bytes]:
-        """Play what is left, and give a fingerprint of each session's end."""
-        for _ in self.steps:
-            pass
-        ends = [*self._ends_of_left_sessions, *map(_state_of, self._sessions)]
-        return [fingerprint(each) for each in ends]
+    @property
+    def is_damaged(self) -> bool:
+        return bool(self._damaged)
 
-    def _play(self, number: int, line: Object) -> Step:
-        wire = self._player.wire
-        address: Address = self._main, None
+    def edited(self, rules: Sequence["_Rule"], *, keeps_summary: bool = True) -> list[bytes]:
+        """Only the last summary can be of use."""
+        lines = self._lines.copy()
+        for rule in rules:
+            for number, data in rule.edits.items():
+                lines[number] = lines[number] and data
+        for number in set(self.summaries[: -1 if keeps_summary else None]) - self._damaged:
+            lines[number] = _DROPPED
+        return list(filter(None, lines))
+
+    def ends_as(self, other: Self) -> bool:
+        return _is_same(self._ends, other._ends)
+
+    def _read(self, raw_lines: list[bytes], name: str) -> Iterator[Object]:
+        for lines, data in Lines(raw_lines, name, _LIMITS).with_bytes():
+            is_damaged = any(line is GAP for line in lines)
+            for line in lines:
+                if is_damaged:
+                    self._damaged.add(len(self._lines))
+                    self._lines.append(data if line is GAP else _DROPPED)
+                elif data.startswith(CHECKPOINT):
+                    continue
+                else:
+                    self._lines.append(data.removeprefix(BOM_UTF8).strip() + b"\n")
+                yield line
+
+    def _play(self, number: int, line: Object) -> _Step:
+        wire, last = self.player.wire, self._streaming
+        address: Address = self.main, None
         update: Object = {}
-        events: Sequence[Event] = ()
         params = rewriting.params_of(line.get("message")) if line.get("from") == "agent" else None
         if params and (found := wire.router.find(dig_text(params, "sessionId"))):
             address, update = found, params["update"]
-            events = updates.decode(Fields(update, []), address[1], wire.version)
+        if last and last.address == address and updates.text_continuing(last.update, update):
+            self.player.take(line)  # Most lines are like this, and need no state of their own.
+            return _Step(number, line, address, update, last.events, last.after, last.after, True)
+        happened = updates.decode(Fields(update, []), address[1], wire.version) if update else ()
         session = address[0]
         self._sessions[session] = None
         before = _state_of(session)
-        self._player.take(line)
-        step = Step(number, line, address, update, events, before, _state_of(session))
+        self.player.take(line)
+        step = _Step(number, line, address, update, happened, before, _state_of(session))
+        self._streaming = step if _takes_more_text(step) and not _is_boundary(step) else None
         if step.leaves_session:
             self._keep_end(before)
         return step
@@ -94,7 +229,7 @@ class Playthrough:
         for subagent_id in state.delegations:
             if queries.worker_record(state, subagent_id):
                 rows += rows_of(state, subagent_id)
-        self._ends_of_left_sessions.append(
+        self._ends.append(
             Snapshot(title=state.title, usage=state.usage, commands=state.commands, transcript=rows)
         )
 
@@ -104,171 +239,158 @@ def _state_of(session: Session) -> Snapshot:
     return session.state
 
 
-def fingerprint(state: Snapshot) -> bytes:
-    # Replies end with the run that asked for them, and the count is read only before a replay.
-    ledger = replace(state._ledger, ended_turns=())  # noqa: SLF001 (The digest covers it.)
-    if not ledger.expects_replay:
-        ledger = replace(ledger, rows_before_replay=0)
-    digest = sha256()
-    for word in _words(replace(state, _ledger=ledger)):
-        digest.update(word.encode())
-    return digest.digest()
+def _is_same(one: Any, other: Any) -> bool:
+    """Like `==`, but with what that leaves out: `meta`, turns' text, the ledger."""
+    if one is other:
+        return True
+    if type(one) is not type(other):
+        return False
+    if isinstance(one, Leaf | Branch | Catalog):
+        ours, theirs = dict(one.items()), dict(other.items())
+        return ours.keys() == theirs.keys() and all(_is_same(ours[k], theirs[k]) for k in ours)
+    if isinstance(one, Series):
+        return _is_same((one.origin, one.names, *one), (other.origin, other.names, *other))
+    if isinstance(one, tuple | list):
+        return len(one) == len(other) and all(map(_is_same, one, other))
+    if isinstance(one, Ledger):
+        one, other = _lasting(one), _lasting(other)
+    if has(kind := type(one)):
+        return all(_is_same(getattr(one, f.name), getattr(other, f.name)) for f in fields(kind))
+    return bool(one == other)
 
 
-def _words(value: Any) -> Iterator[str]:
-    parts: Any
-    if isinstance(value, Series):
-        parts = value.origin, value.names, *value
-    elif isinstance(value, Leaf | Branch):
-        parts = sorted(value.items(), key=lambda pair: repr(pair[0]))
-    elif isinstance(value, Catalog):
-        parts = value.items()
-    elif isinstance(value, dict):
-        parts = "{}", *sorted(value.items())
-    elif isinstance(value, frozenset):
-        parts = sorted(value)
-    elif isinstance(value, tuple | list):
-        parts = value
-    elif has(kind := type(value)):
-        parts = kind.__name__, *(getattr(value, each.name) for each in fields(kind))
-    else:
-        yield ascii(str(value) if isinstance(value, Rope) else value) + ","
-        return
-    yield "("
-    for part in parts:
-        yield from _words(part)
-    yield ")"
+def _lasting(ledger: Ledger) -> Ledger:
+    """Replies end with the run that asked for them, and the count is read only before a replay."""
+    rows = ledger.rows_before_replay if ledger.expects_replay else 0
+    return replace(ledger, ended_turns=(), rows_before_replay=rows)
 
 
-# The number of a line, and what is written in its place.
-Edit: TypeAlias = tuple[int, bytes]
-Rule: TypeAlias = Callable[[Iterable[Step]], Iterator[Edit]]
+class _Rule(ABC):
+    def __init__(self) -> None:
+        # By the number of a line, what is written in its place.
+        self.edits: dict[int, bytes] = {}
+        self._latest: dict[Hashable, _Step] = {}
 
-_DROPPED = b""
-_TEXT_IN_LINE = ("message", "params", "update", *TEXT)
-_HISTORY = (
-    events.Chunk,
-    events.MessageReplaced,
-    events.ToolCallReported,
-    events.ToolContentAdded,
-    events.TerminalReported,
-)
+    @abstractmethod
+    def see(self, step: _Step) -> None: ...
+
+    def finish(self) -> None:  # noqa: B027 (Only one rule has anything left to do.)
+        """The last step has been seen."""
 
 
-def join_text(steps: Iterable[Step]) -> Iterator[Edit]:
+class _JoinText(_Rule):
     """Move each piece of text to the chunk that it continues."""
-    first_chunks: dict[Hashable, Step] = {}
-    runs: dict[int, tuple[Object, list[str]]] = {}
-    for step in steps:
-        first = first_chunks.get(step.address)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._runs: dict[int, tuple[Object, list[str]]] = {}
+
+    @override
+    def see(self, step: _Step) -> None:
+        first = self._latest.get(step.address)
         if _is_boundary(step):
-            first_chunks.clear()
-        elif first and _continues(first, step):
-            _, pieces = runs.setdefault(first.number, (first.line, [_text_of(first)]))
+            self._latest.clear()
+        elif first and (step.only_adds_text or _continues(first, step)):
+            _, pieces = self._runs.setdefault(first.number, (first.line, [_text_of(first)]))
             pieces.append(_text_of(step))
-            yield step.number, _DROPPED
+            self.edits[step.number] = _DROPPED
         elif _takes_more_text(step):
-            first_chunks[step.address] = step
+            self._latest[step.address] = step
         elif first:
-            del first_chunks[step.address]
-    for number, (line, pieces) in runs.items():
-        yield number, _encoded(rewriting.put(line, _TEXT_IN_LINE, "".join(pieces)))
+            del self._latest[step.address]
+
+    @override
+    def finish(self) -> None:
+        for number, (line, pieces) in self._runs.items():
+            self.edits[number] = _encoded(rewriting.put(line, _TEXT_IN_LINE, "".join(pieces)))
 
 
-def drop_replaced_fields(steps: Iterable[Step]) -> Iterator[Edit]:
+class _ReplacedFields(_Rule):
     """Keep only the last usage, title and list of commands, and any with a `_meta` of its own."""
-    latest: dict[Hashable, Step] = {}
-    for step in steps:
+
+    @override
+    def see(self, step: _Step) -> None:
         if step.leaves_session:
-            latest.clear()
+            self._latest.clear()
         match step.events:
             case [events.FieldsReplaced(changes=changes)] if not _is_boundary(step):
                 subject = step.address, *changes
-                old, latest[subject] = latest.get(subject), step
+                old, self._latest[subject] = self._latest.get(subject), step
                 if old and old.update.get(META) in (None, step.update.get(META)):
-                    yield old.number, _DROPPED
+                    self.edits[old.number] = _DROPPED
 
 
-def drop_replaced_reports(steps: Iterable[Step]) -> Iterator[Edit]:
+class _ReplacedReports(_Rule):
     """Drop a tool call's report if the next says it all again, as when output is sent whole."""
-    latest: dict[Hashable, Step] = {}
-    for step in steps:
+
+    @override
+    def see(self, step: _Step) -> None:
         if _is_boundary(step):
-            latest.clear()
-            continue
+            self._latest.clear()
+            return
         match step.events:
             case [events.ToolCallReported() as report, *side_effects]:
                 subject = step.address, report.tool_call_id
-                old = latest.pop(subject, None)
+                old = self._latest.pop(subject, None)
                 if old and _supersedes(old.update, step.update, list(report.changes)):
-                    yield old.number, _DROPPED
+                    self.edits[old.number] = _DROPPED
                 if not side_effects and not _adds_row(step):
-                    latest[subject] = step
+                    self._latest[subject] = step
 
 
-def drop_replaced_replays(steps: Iterable[Step]) -> Iterator[Edit]:
+class _ReplacedReplays(_Rule):
     """An agent sends the whole history again each time that a session is loaded."""
-    standing: dict[Session, list[int]] = {}
-    under_way: dict[Session, list[int]] = {}
-    for step in steps:
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._standing: dict[Session, list[int]] = {}
+        self._under_way: dict[Session, list[int]] = {}
+
+    @override
+    def see(self, step: _Step) -> None:
         session, _ = step.address
         if step.leaves_session:
-            standing.clear()
+            self._standing.clear()
         # The update that begins a replay stays, since rows' keys count the replays.
         if not queries.is_replaying(step.before):
-            under_way[session] = []
+            self._under_way.pop(session, None)
         elif queries.is_replaying(step.after):
             if step.events and all(isinstance(each, _HISTORY) for each in step.events):
-                under_way.setdefault(session, []).append(step.number)
+                self._under_way.setdefault(session, []).append(step.number)
         elif not _undoes_replay(step):
-            for number in standing.get(session, ()):
-                yield number, _DROPPED
-            standing[session] = under_way.pop(session, [])
+            self.edits |= dict.fromkeys(self._standing.get(session, ()), _DROPPED)
+            self._standing[session] = self._under_way.pop(session, [])
 
 
-RULES: list[Rule] = [join_text, drop_replaced_fields, drop_replaced_reports, drop_replaced_replays]
+_RULES: list[type[_Rule]] = [_JoinText, _ReplacedFields, _ReplacedReports, _ReplacedReplays]
 
 
-def across_summaries(rule: Rule, steps: Iterable[Step]) -> dict[int, bytes]:
-    """A rule's edits, as if there were no summaries. Only the last of those stays."""
-    summaries = []
-
-    def others() -> Iterator[Step]:
-        for step in steps:
-            if is_summary(step.line):
-                summaries.append(step.number)
-            else:
-                yield step
-
-    edits = dict(rule(others()))
-    return edits | dict.fromkeys(summaries[:-1], _DROPPED)
+def _continues(first: _Step, step: _Step) -> bool:
+    return _is_text(step) and updates.text_continuing(first.update, step.update) is not None
 
 
-def _is_boundary(step: Step) -> bool:
+def _is_boundary(step: _Step) -> bool:
     """Whether it may depend on the updates before it, as a response or a replay's start does."""
     progress = queries.replay_progress
-    return not step.update or progress(step.before) != progress(step.after)
+    has_moved = step.before is not step.after and progress(step.before) != progress(step.after)
+    return has_moved or not step.update
 
 
-def _takes_more_text(step: Step) -> bool:
+def _takes_more_text(step: _Step) -> bool:
     match step.events:
         case [events.Chunk() as chunk] if takes_text_whole(step.after, chunk):
             return _is_text(step) and not rewriting.may_begin_a_signal(_text_of(step))
     return False
 
 
-def _continues(first: Step, step: Step) -> bool:
-    return _is_text(step) and rewriting.put(first.update, TEXT, _text_of(step)) == step.update
-
-
-def _is_text(step: Step) -> bool:
+def _is_text(step: _Step) -> bool:
     match step.events:
         case [events.Chunk(content=str(text))]:
             return bool(text == dig(step.update, *TEXT))
     return False
 
 
-def _text_of(step: Step) -> str:
+def _text_of(step: _Step) -> str:
     return str(dig(step.update, *TEXT))
 
 
@@ -279,103 +401,15 @@ def _supersedes(old: Object, new: Object, changed: list[str]) -> bool:
     )
 
 
-def _adds_row(step: Step) -> bool:
+def _adds_row(step: _Step) -> bool:
     _, worker = step.address
     return len(rows_of(step.before, worker)) != len(rows_of(step.after, worker))
 
 
-def _undoes_replay(step: Step) -> bool:
+def _undoes_replay(step: _Step) -> bool:
     return rows_of(step.before, None).next_key() != rows_of(step.after, None).next_key()
 
 
 def _encoded(line: Object) -> bytes:
     text = json.dumps(line, ensure_ascii=False, separators=(",", ":"))
     return text.encode(errors="backslashreplace") + b"\n"  # A lone surrogate gets its escape.
-
-
-# So that nothing is pruned which some store could read.
-_LIMITS = Limits(nesting=DEEPEST_NESTING)
-
-
-def compact(path: str | os.PathLike[str]) -> int:
-    """Rewrite a journal to about the size of what it shows, and return the number of bytes saved.
-
-    The journal replays to the same last snapshot, and a kill leaves a whole journal. Damaged
-    lines are kept. Any thread may call this, and is blocked while the file is read a few times. It
-    raises `RecordingError` if the file is in use, is not a journal or cannot be rewritten.
-    """
-    name = os.fsdecode(path)
-    total, last_total = 0, None
-    try:
-        while total != last_total:  # What one rule took out may have kept other lines apart.
-            last_total = total
-            for rule in RULES:
-                total += _apply(rule, name)
-    except OSError as error:
-        if not total:  # Otherwise it is smaller already, and a store may have opened it since.
-            raise RecordingError(f"Cannot compact the journal {name}: {error.strerror}.") from error
-    return total
-
-
-def _apply(rule: Rule, name: str) -> int:
-    target = os.path.realpath(name)
-    # Always the same name, so that the next compaction clears away what a killed one left.
-    draft = target + DRAFT_SUFFIX
-    with open_locked(target, "r+") as old:
-        before = os.fstat(old.fileno())
-        try:
-            if not _write_draft(rule, old.fileno(), name, draft):
-                _remove(draft)
-                return 0
-            saved = before.st_size - os.path.getsize(draft)
-            os.utime(draft, ns=(before.st_atime_ns, before.st_mtime_ns))
-            sync(draft)
-            if sys.platform == "win32":
-                old.close()  # An open file cannot be replaced there, which also guards a store's.
-            os.replace(draft, target)
-        except BaseException:
-            _remove(draft)
-            raise
-        sync(os.path.dirname(target))
-    return saved
-
-
-def _write_draft(rule: Rule, old: int, name: str, draft: str) -> bool:
-    """Return whether there is now a draft that is smaller and means the same."""
-    original = _playthrough(old, name)
-    edits = across_summaries(rule, original.steps)
-    if not edits:
-        return False
-    _remove(draft)
-    with open(draft, "x+b", opener=open_private) as new:
-        for number, (_, data, is_damaged) in enumerate(_read(old, name)):
-            new.write(data if is_damaged else edits.get(number, data))
-        new.flush()
-        if new.tell() >= os.fstat(old).st_size:
-            return False
-        return _playthrough(new.fileno(), name).fingerprints() == original.fingerprints()
-
-
-def _playthrough(descriptor: int, name: str) -> Playthrough:
-    return Playthrough((line for line, _, _ in _read(descriptor, name)), _LIMITS)
-
-
-def _read(descriptor: int, name: str) -> Iterator[tuple[Object, bytes, bool]]:
-    """Each line from the start: parsed, as it is to be copied, and whether it is damaged."""
-    is_empty = True
-    with open(descriptor, "rb", closefd=False) as reader:
-        reader.seek(0)
-        for lines, data in Lines(reader, name, _LIMITS).with_bytes():
-            is_empty = False
-            if any(line is GAP for line in lines):
-                for line in lines:  # Its bytes are copied once, just as they are.
-                    yield line, data if line is GAP else b"", True
-            else:
-                yield lines[0], data.removeprefix(BOM_UTF8).strip() + b"\n", False
-    if is_empty:
-        raise empty_file(name)
-
-
-def _remove(path: str) -> None:
-    with suppress(FileNotFoundError):
-        os.unlink(path)

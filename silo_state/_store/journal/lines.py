@@ -14,6 +14,8 @@ FORMAT = "silo-state-journal"
 VERSION = 1
 DRAFT_SUFFIX = ".compacting"  # A file that has it is not yet a journal.
 HEADER = serialise({"t": 0, "from": "local", "format": FORMAT, "version": VERSION}) + b"\n"
+CHECKPOINT = b'{"from":"local","event":"checkpoint"'  # How such a line begins.
+FILES_READ = {"from": "local", "event": "files_read"}
 # It stands for what could not be read, and is told from any other line by identity.
 GAP: Object = {}
 
@@ -120,6 +122,8 @@ class Lines:
             try:
                 lines = self._parse(data)
             except _UnreadableError as error:
+                if data.startswith(CHECKPOINT) and b"\0" not in data and data.count(b'"from"') == 1:
+                    continue  # It only repeated the other lines, and has taken none with it.
                 if not self._damaged_lines:
                     self._first_fault = str(self._error(number, str(error)))
                     allowance = 1 if _is_text(data) else _MOST_STRAY_LINES

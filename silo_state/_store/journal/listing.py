@@ -12,6 +12,7 @@ from typing import BinaryIO
 from attrs import frozen
 
 from silo_state._acp.fields import Object, given
+from silo_state._acp.jsonrpc import serialise
 from silo_state._acp.session import Session
 from silo_state._state.agent import AgentInfo
 from silo_state._state.errors import RecordingError
@@ -71,6 +72,10 @@ def summary_of(state: Snapshot) -> dict[str, str]:
         agent=_first_line(agent.title or agent.name or ""),
         cwd=state.cwd,
     )
+
+
+def summary_line(summary: dict[str, str], seconds: float) -> bytes:
+    return serialise({"t": seconds, "from": "local", "event": "summary"} | summary) + b"\n"
 
 
 def is_summary(line: Object) -> bool:

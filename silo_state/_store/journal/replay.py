@@ -80,7 +80,7 @@ class Player:
         self.wire, self.session = Wire(limits), session
         self.wire.follow(session)
         self._keeps_to_one_id = session_id is not None
-        self._is_journal = self._has_gap = False
+        self.is_journal = self.has_gap = False
         if session_id is not None:
             session.apply([SessionNamed(session_id)])
 
@@ -90,10 +90,10 @@ class Player:
 
     def take(self, line: Object) -> None:
         if line is GAP:
-            self._has_gap = True
+            self.has_gap = True
         elif line.get("from") == "local":
-            self._is_journal = True
-        elif self._has_gap and self._is_journal and not self._keeps_to_one_id:
+            self.is_journal = True
+        elif self.has_gap and self.is_journal and not self._keeps_to_one_id:
             self._follow_prompt(line.get("message"))
         if not (self._keeps_to_one_id and local_events.changes_session(line)):
             play(line, self.wire, self.session)

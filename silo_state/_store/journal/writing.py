@@ -20,16 +20,16 @@ from typing_extensions import override
 
 from silo_state._acp import local_events
 from silo_state._acp.fields import Object
-from silo_state._acp.jsonrpc import serialise
 from silo_state._acp.secrets import LineHider, StoredLine
 from silo_state._acp.session import Session
+from silo_state._acp.wire import Wire
 from silo_state._state.errors import RecordingError
-from silo_state._state.queries import count_ended_turns, has_ended
-from silo_state._state.secrets import Secrets
+from silo_state._state.queries import count_ended_turns, has_ended, is_open
 from silo_state._state.settings import Limits
-from silo_state._store.journal.lines import HEADER, Lines
-from silo_state._store.journal.listing import SUMMARY_EVERY_BYTES, summary_of
-from silo_state._store.journal.replay import Player
+from silo_state._store.journal.checkpoints import Checkpoints, blank_from
+from silo_state._store.journal.lines import FILES_READ as FILES_READ
+from silo_state._store.journal.lines import HEADER
+from silo_state._store.journal.listing import SUMMARY_EVERY_BYTES, summary_line, summary_of
 
 if sys.platform == "win32":
     import msvcrt
@@ -37,7 +37,6 @@ else:
     import fcntl
 
 _OWNER_ONLY = 0o600
-FILES_READ = {"from": "local", "event": "files_read"}
 
 # Those whose journals say that their agent, in an earlier run, read files through the file host.
 earlier_readers: weakref.WeakSet[Session] = weakref.WeakSet()
@@ -196,13 +195,14 @@ class Journal:
         session: Session,
         limits: Limits,
         session_id: str | None,
-        secrets: Secrets,
+        wire: Wire,
     ) -> None:
         self._name = os.fspath(path)
         self._path = os.path.realpath(path)  # The app may change its folder.
         self._session = session
-        self._secrets = secrets
-        self._hider = LineHider(secrets)
+        self._wire = wire
+        self._secrets = wire.secrets
+        self._hider = LineHider(wire.secrets)
         self._limits = limits
         self.damage: str | None = None
         self._backlog = _Backlog()
@@ -215,6 +215,9 @@ class Journal:
             self._file = open_locked(self._name, "a+")
         except OSError as error:
             raise self._cannot_open(error.strerror) from error
+        self._checkpoints = self._new_checkpoints()
+        # Whether the session's state is just what the lines give. A hidden secret ends that.
+        self._is_as_shown = True
         try:
             self._restore(session_id)
         except BaseException as error:
@@ -231,11 +234,13 @@ class Journal:
         if not (self._backlog.recorded or self._backlog.encoded):
             return
         try:
-            if not os.fstat(self._file.fileno()).st_nlink and not has_ended(self._session.state):
+            status = os.fstat(self._file.fileno())
+            if not status.st_nlink and not has_ended(self._session.state):
                 self._put_back()
             self._encode_recorded()
             self._write()
             self._amend()
+            self._checkpoint_if_due(status.st_size)
             self._is_failing = False
         except OSError as error:
             if len(self._backlog.encoded) > self._limits.inbox_bytes:
@@ -266,38 +271,63 @@ class Journal:
         self._syncer.wait(_CLOSING_SECONDS)
 
     def _restore(self, session_id: str | None) -> None:
-        player = Player(self._limits, self._session)
-        with open(self._file.fileno(), "rb", closefd=False) as reader:
-            reader.seek(0)
-            lines = Lines(reader, self._name, self._limits)
-            is_new = True
-            for line in player.across_gaps(lines):
-                is_new = False
-                player.take(line)
-                if line.get("event") == FILES_READ["event"]:
-                    earlier_readers.add(self._session)
+        wire = self._checkpoints.play(self._session)
+        if self._checkpoints.has_read_files:
+            earlier_readers.add(self._session)
         held = self._session.state.session_id
         if session_id and held and session_id != held:
             raise self._cannot_open(f"it holds the session {held!r}, not {session_id!r}")
-        self.damage = lines.damage and self._secrets.hide_in_excerpt(lines.damage)
-        if self.damage:
+        if damage := self._checkpoints.damage:
+            self.damage = self._checkpoints.damage = self._secrets.hide_in_excerpt(damage)
             _log.warning(self.damage)
 
         # Only now that the file is known to be ours is it changed.
         os.chmod(self._name, _OWNER_ONLY)
         self._file.seek(max(0, self._size() - 1))
         opening = b"" if self._file.read(1) in (b"", b"\n") else b"\n"
-        if is_new:
+        if wire is None:
             opening += HEADER
         self._backlog = _Backlog(opening, self._size())
         self._write()
-        if not is_new and self._session.state.status not in ("closed", "disconnected"):
+        if wire and not self.damage and self._checkpoints.is_due(self._size()):
+            self._add_checkpoint(self._session, wire)
+        if wire and self._session.state.status not in ("closed", "disconnected"):
             ending = local_events.lost("The app stopped without closing the session.")
             self._record({"from": "local"} | ending)
             self._session.apply_local(ending)
 
     def _record(self, line: Object) -> None:
-        self._backlog.recorded.append(self._hider.store(line))
+        stored = self._hider.store(line)
+        self._backlog.recorded.append(stored)
+        self._is_as_shown &= stored.line is line
+        self._checkpoints.has_read_files |= line.get("event") == FILES_READ["event"]
+
+    def _checkpoint_if_due(self, size: int) -> None:
+        ended = count_ended_turns(self._session.state)
+        is_due = self._checkpoints.is_due(size, has_turn_ended=ended != self._synced_turns)
+        if not is_due or not is_open(self._session.state):
+            return
+        if not self._wire.progress_of(self._session):
+            return
+        if self._is_as_shown:
+            self._add_checkpoint(self._session, self._wire)
+            return
+        # A checkpoint holds what the lines do, so it has to be made from them.
+        is_trusted, session = self._checkpoints.end > 0, Session()
+        self._checkpoints = self._new_checkpoints()
+        if wire := self._checkpoints.play(session, is_trusted=is_trusted):
+            self._add_checkpoint(session, wire)
+
+    def _add_checkpoint(self, session: Session, wire: Wire) -> None:
+        # If Ctrl-C comes before the line is in the backlog, no later one may build on it.
+        was_as_shown, self._is_as_shown = self._is_as_shown, False
+        start, line = self._size(), self._checkpoints.line_for(session, wire)
+        self._backlog = _Backlog(line + self._summary_if_due(start + len(line)), start)
+        self._is_as_shown = was_as_shown
+        self._write()
+
+    def _new_checkpoints(self) -> Checkpoints:
+        return Checkpoints(self._file, self._name, self._limits)
 
     def _stop_recording(self) -> None:
         self._session.recorder = None
@@ -305,18 +335,17 @@ class Journal:
 
     def _encode_recorded(self) -> None:
         """All get one time, that of the round which shows them."""
-        seconds = int((monotonic() - self._started) * 1000) / 1000
-        backlog = self._backlog
+        seconds, backlog = self._seconds(), self._backlog
         start = backlog.start if backlog.encoded else self._size()
         pieces, position = [backlog.encoded], start + len(backlog.encoded)
         for line in backlog.recorded:
             pieces.append(b'{"t":%a,%b\n' % (seconds, line.data[1:]))
             position += len(pieces[-1])
             line.end = position - 1
-        pieces.append(self._summary_if_due(position, seconds))
+        pieces.append(self._summary_if_due(position))
         self._backlog = _Backlog(b"".join(pieces), start)
 
-    def _summary_if_due(self, position: int, seconds: float) -> bytes:
+    def _summary_if_due(self, position: int) -> bytes:
         """A short journal needs none, since a listing reads all of it."""
         state = self._session.state
         facts = state.session_id, state.title, state.agent, state.cwd
@@ -327,7 +356,10 @@ class Journal:
         summary = summary_of(state)
         for name in summary.keys() - {"session_id", "cwd"}:
             summary[name] = self._secrets.hide_in_excerpt(summary[name])
-        return serialise({"t": seconds, "from": "local", "event": "summary"} | summary) + b"\n"
+        return summary_line(summary, self._seconds())
+
+    def _seconds(self) -> float:
+        return int((monotonic() - self._started) * 1000) / 1000
 
     def _write(self) -> None:
         data, start = self._backlog.encoded, self._backlog.start
@@ -347,6 +379,9 @@ class Journal:
             if line.end is not None:
                 self._file.seek(line.end - len(line.data) + 1)
                 self._file.write(line.data[1:])
+                if line.end < self._checkpoints.end:
+                    blank_from(self._file.fileno(), line.end)
+                    self._checkpoints = self._new_checkpoints()
         self._hider.amended.clear()
 
     def _put_back(self) -> None:
@@ -354,6 +389,7 @@ class Journal:
         self._file, self._path = _copied_back(self._file, self._path)
         self._syncer.request(is_last=True)
         self._syncer = _Syncer(self._path)
+        self._checkpoints.file = self._file
         text = f"The journal {self._name} was removed while in use. All of it is in {self._path}."
         _log.warning(text)
         self._session.diagnose("journal", text)

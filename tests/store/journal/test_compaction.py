@@ -135,13 +135,18 @@ def test_replay_that_a_later_one_replaced_is_dropped(path):
 
 
 def test_rule_that_would_change_the_state_is_not_used_and_the_others_are(bloated, monkeypatch):
-    monkeypatch.setattr(compaction, "RULES", [dropping("usage_update"), *compaction.RULES])
+    monkeypatch.setattr(compaction, "_RULES", [dropping("usage_update"), *compaction._RULES])
     check_compacts(bloated)
     assert len(lines(bloated)) == 7
 
 
 def dropping(word):
-    return lambda steps: ((step.number, b"") for step in steps if word in json.dumps(step.line))
+    class Dropping(compaction._Rule):
+        def see(self, step):
+            if word in json.dumps(step.line):
+                self.edits[step.number] = b""
+
+    return Dropping
 
 
 @pytest.mark.parametrize("word", ["Early", "usage_update"])
@@ -156,7 +161,7 @@ def test_session_that_the_store_has_left_is_checked_too(path, monkeypatch, word)
         agent.update("user_message_chunk", content=text("Hi"))
         agent.answer("session/load")
     assert word in path.read_text()
-    monkeypatch.setattr(compaction, "RULES", [dropping(word)])
+    monkeypatch.setattr(compaction, "_RULES", [dropping(word)])
     assert compact(path) == 0
 
 
