@@ -329,6 +329,9 @@ class Talk:
         self.agent.hello = hello if version == 2 else None
         self.agent.answer("initialize", self.agent.hello)
         self.settle()
+        if not self.store.ready.done():  # It is reopening a journal's session.
+            self.agent.answer("session/load")
+            self.settle()
         self.store.ready.result(0)
         self.agent.hold("session/new")
 

@@ -7,6 +7,7 @@ written once and then only named. The leaves of a collection are not unpacked un
 import json
 import sys
 import zlib
+from base64 import b64decode, b64encode
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache, lru_cache
 from typing import Any, TypeAlias
@@ -18,8 +19,8 @@ from attrs import define
 from silo_state._state.frozen import FrozenDict, freeze
 from silo_state._state.persistent import BITS, Branch, Catalog, Leaf, Rope, Series
 
-# Blocks, a line each and compressed; or one block that stands as it is.
-Pack: TypeAlias = bytes | str
+# Text is blocks, a line each, compressed and in base64. Bytes are one block that stands as it is.
+Pack: TypeAlias = str | bytes
 
 # In characters of JSON. Reading one block unpacks all of its pack.
 _BLOCK, _PACK = 1500, 48 * 1024
@@ -32,7 +33,7 @@ class Packs:
 
     def __init__(self, packs: list[Pack]) -> None:
         self.count = len(packs)
-        self._blocks_of = lru_cache(8)(lambda number: _blocks_in(packs[number]))
+        self._blocks_of = lru_cache(32)(lambda number: _blocks_in(packs[number]))
 
     def read(self, text: str) -> Any:
         return self._value(json.loads(text))
@@ -173,7 +174,7 @@ class Packer:
             self._close_pack()
         place = self._count, len(self._open)
         if stands_alone:
-            self._packs.append(text)
+            self._packs.append(text.encode())
             self._count += 1
         else:
             self._open.append(text)
@@ -182,7 +183,8 @@ class Packer:
 
     def _close_pack(self) -> None:
         if self._open:
-            self._packs.append(zlib.compress("\n".join(self._open).encode(), 1))
+            data = zlib.compress("\n".join(self._open).encode(), level=1)
+            self._packs.append(b64encode(data).decode())
             self._open, self._open_size, self._count = [], 0, self._count + 1
 
 
@@ -193,7 +195,8 @@ def layout() -> int:
 
 
 def _blocks_in(pack: Pack) -> list[str]:
-    return [pack] if isinstance(pack, str) else zlib.decompress(pack).decode().split("\n")
+    data = zlib.decompress(b64decode(pack)) if isinstance(pack, str) else pack
+    return data.decode().split("\n")
 
 
 @cache

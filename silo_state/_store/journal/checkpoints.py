@@ -6,7 +6,6 @@ is used only while it is whole, and while the lines that it was made from are as
 
 import json
 import zlib
-from base64 import b64decode, b64encode
 from itertools import chain
 from mmap import ACCESS_READ, mmap
 from typing import BinaryIO
@@ -65,7 +64,7 @@ class Checkpoints:
         """A row that keeps growing is written again each time, so a long one puts the next off."""
         last_length = self.end - (self._last or 0)
         least = _AFTER_A_TURN if has_turn_ended else _AT_ANY_TIME
-        return self._is_of_use and size - self.end > max(least, 4 * last_length)
+        return self._is_of_use and size - self.end > max(least, 2 * last_length)
 
     def line_for(self, session: Session, wire: Wire) -> bytes:
         """The next one, for the end of the file as it is now; nothing if this is no time for it."""
@@ -77,18 +76,19 @@ class Checkpoints:
         session.snapshot()  # It may still be joining text.
         bare = replace(session.state, extensions={}, _secrets=None)
         held = bare, progress, self.damage, self.has_read_files
-        places: dict[str, list[int]] = {}
+        places: dict[bytes, list[int]] = {}
         with mmap(self.file.fileno(), 0, access=ACCESS_READ) as file:
 
             def is_in_a_line(text: str) -> bool:
-                if len(text) > _QUOTED and (at := file.find(text.encode(), self.end)) >= 0:
-                    places[text] = [at, at + len(text)]
-                return text in places
+                if len(text) < _QUOTED or (at := file.find(text.encode(), self.end)) < 0:
+                    return False
+                places[text.encode()] = [at, at + len(text)]
+                return True
 
             state, packs = self._packer.pack(held, is_in_a_line)
             start = len(file)
             checksum = _checksum(file, self._checked, start, self._checksum)
-        listed = [places[p] if isinstance(p, str) else b64encode(p).decode() for p in packs]
+        listed = [each if isinstance(each, str) else places[each] for each in packs]
         fields = {"made_by": self._made_by, "previous": self._last, "packs": listed, "state": state}
         body = CHECKPOINT + b"," + json.dumps(fields, separators=(",", ":")).encode()[1:-1]
         self._checksum, self._checked = zlib.crc32(body, checksum), start + len(body)
@@ -136,7 +136,7 @@ def _packs_up_to(file: mmap, line: Object) -> list[Pack]:
         start = line["previous"]
         lines.append(line := _line_at(file, start)[0])
     listed = (pack for each in reversed(lines) for pack in each["packs"])
-    return [b64decode(p) if isinstance(p, str) else file[p[0] : p[1]].decode() for p in listed]
+    return [each if isinstance(each, str) else file[each[0] : each[1]] for each in listed]
 
 
 def _checksum(file: mmap, start: int, end: int, so_far: int) -> int:
