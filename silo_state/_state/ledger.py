@@ -3,16 +3,18 @@
 from collections.abc import Hashable
 from typing import Any, TypeAlias
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from silo_state._state.agent import ConfigOption
 from silo_state._state.errors import Failure
-from silo_state._state.persistent import NO_ENTRIES, Table
+from silo_state._state.persistent import NO_ENTRIES, NO_ITEMS, NO_KEYS, Catalog, Series, Table
 from silo_state._state.progress import Turn
 from silo_state._state.rows import Block, Message, Terminal
 
 # `None` stands for the agent itself. Public names call this a `subagent_id`, as Silo does.
 WorkerId: TypeAlias = str | None
+# A row's index, after those of the dispatches that lead to it from the session's own transcript.
+Place: TypeAlias = tuple[int, ...]
 
 
 @frozen(kw_only=True, slots=False, eq=False)
@@ -99,6 +101,53 @@ class TerminalLedger:
     terminal: Terminal
     rows: tuple[int, ...] = ()
     undecoded: bytes = b""
+
+
+@frozen(kw_only=True, slots=False, eq=False)
+class Edit:
+    """Where to find one diff of a call, how to complete it, and what it counts."""
+
+    worker: WorkerId = None
+    place: Place
+    number: int = 0  # Among the call's diffs.
+    overwrites: bool = False
+    above: str = ""
+    below: str = ""
+    moved_from: str | None = None
+    added: int = 0
+    removed: int = 0
+    write: int | None = None  # The one in `Snapshot.writes` that takes its place.
+
+
+@frozen(kw_only=True, slots=False, eq=False)
+class FileLedger:
+    calls: Series[tuple[Place, WorkerId]] = NO_ITEMS  # Those that read or edited it, in order.
+    edits: Series[Edit] = NO_ITEMS
+    writes: Series[tuple[int, int, int]] = NO_ITEMS  # An index, and the lines added and removed.
+    # If it is known to be there: its text, the edit that gave that, or the call that read it.
+    seen: str | Edit | tuple[WorkerId, int] | None = None
+    added: int = 0
+    removed: int = 0
+    count: int = 0  # Of diffs.
+    # Agents often add to a call that has just completed, which is then counted again from here.
+    before_last_call: "FileLedger | None" = None
+
+
+@frozen(kw_only=True, slots=False, eq=False)
+class Revision:
+    """It stands for one state of the edits, so that a view can tell that none has changed."""
+
+
+@frozen(kw_only=True, slots=False, eq=False)
+class FilesLedger:
+    """What `changed_files` is made from."""
+
+    revision: Revision = Factory(Revision)
+    by_path: Catalog[FileLedger] = NO_KEYS
+    paths_of_calls: Table[tuple[str, ...]] = NO_ENTRIES  # By worker and row, if the call counts.
+    moved: tuple[str, ...] = ()  # The paths at both ends of each move.
+    # Each run of a worker: its first row, and the worker (or "") and the row that began it.
+    runs: Table[tuple[tuple[int, str, int], ...]] = NO_ENTRIES
 
 
 @frozen(kw_only=True, slots=False, eq=False)

@@ -9,7 +9,7 @@ from typing_extensions import override
 from silo_state._state.agent import AgentInfo, ConfigOption
 from silo_state._state.errors import Failure
 from silo_state._state.frozen import NO_JSON, FrozenDict, freezing
-from silo_state._state.ledger import History, Ledger, WorkerId
+from silo_state._state.ledger import FilesLedger, History, Ledger, WorkerId
 from silo_state._state.persistent import NO_ITEMS, NO_KEYS, Catalog, Series, to_catalog, to_series
 from silo_state._state.progress import (
     BackgroundTask,
@@ -128,6 +128,10 @@ class Snapshot(Value):
     _context_percent: float | None = field(default=None, alias="context_percent")
     _ledger: Ledger = field(default=Ledger(), alias="_ledger", eq=False, repr=False)
     _history: History = field(default=History(), alias="_history", eq=False, repr=False)
+    # Only the reducers set it, so that a copy with other rows does not inherit it.
+    _files: FilesLedger | None = field(
+        default=None, alias="_files", init=False, eq=False, repr=False
+    )
     _secrets: Secrets | None = field(default=None, alias="_secrets", eq=False, repr=False)
 
     @property

@@ -13,6 +13,7 @@ from silo_state._state.reducers import (
     background,
     config,
     dispatches,
+    files,
     messages,
     replays,
     requests,
@@ -21,13 +22,12 @@ from silo_state._state.reducers import (
     tools,
     turns,
     workers,
-    writes,
 )
 from silo_state._state.snapshot import Snapshot
 
 _TOPICS = (
-    *(background, config, dispatches, messages, replays, requests),
-    *(session, tools, turns, workers, writes),
+    *(background, config, dispatches, files, messages, replays, requests),
+    *(session, tools, turns, workers),
 )
 _REDUCERS: dict[type, Callable[[Snapshot, Any], Snapshot]] = {
     hints["event"]: function
@@ -39,12 +39,15 @@ _REDUCERS: dict[type, Callable[[Snapshot, Any], Snapshot]] = {
 
 
 def reduce(state: Snapshot, event: events.Event) -> Snapshot:
+    before = state
     screened: events.Event | None = event
     if state._ledger.expects_replay:
         state, screened = screening.check_for_replay(state, event)
     if check := screening.CHECKS.get(type(screened)):
         state, screened = check(state, screened)
-    return state if screened is None else _REDUCERS[type(screened)](state, screened)
+    if screened is not None:
+        state = _REDUCERS[type(screened)](state, screened)
+    return state if state is before else files.kept_up(before, state)
 
 
 def takes_text_whole(state: Snapshot, chunk: events.Chunk) -> bool:

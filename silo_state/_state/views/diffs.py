@@ -66,6 +66,13 @@ def comparison(diff: Diff, say: Translator = ENGLISH) -> Comparison:
     return found
 
 
+def count_changed(old: str, new: str) -> tuple[int, int]:
+    """The lines added and removed, between texts whose line endings are alike."""
+    before, after = _split(old), _split(new)
+    unchanged = len(_most_unchanged(before, after)) if before and after else 0
+    return len(after) - unchanged, len(before) - unchanged
+
+
 def _of_patch(patch: str, say: Translator) -> list[str]:
     """Where every line ends in CRLF, the CR is left out."""
     lines = _split(patch)

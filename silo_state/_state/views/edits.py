@@ -4,13 +4,13 @@ import ntpath
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
-from weakref import WeakKeyDictionary
 
 from silo_state._state.frozen import Json, dig, dig_text
+from silo_state._state.ledger import Edit
 from silo_state._state.rows import Diff, ToolCall
 from silo_state._state.value import patch, replace
-from silo_state._state.views.diffs import file_patches, hunks, names_in
-from silo_state._state.views.undo import marks_its_place
+from silo_state._state.views.diffs import comparison, count_changed, file_patches, hunks, names_in
+from silo_state._state.views.undo import differing_lines, marks_its_place
 
 _PATH = ("file_path", "filePath", "path")
 _OLD = ("old_string", "oldString", "old_str", "old_text", "oldText")
@@ -23,8 +23,7 @@ _CREATED = re.compile(r"File created|Created file")
 _OVERWRITTEN = re.compile(r"The file .* has been updated|Updated |(Successfully o|O)verwr[io]t")
 _NUMBERED_LINE = re.compile(r"^ *\d+(?:\t|\u2192|  | ?[:|.] ?)(.*)", re.MULTILINE)
 _CONTEXT = 2  # Lines.
-# `changed_files` goes through the whole session each time, and a read can be long.
-_texts_read: WeakKeyDictionary[ToolCall, str] = WeakKeyDictionary()
+_LINES_COMPARED = 20
 
 
 def _diff_in_arguments(call: ToolCall) -> Diff | None:
@@ -109,67 +108,84 @@ def _with_operation(diff: Diff, call: ToolCall) -> Diff:
 def _with_own_patches(diffs: list[Diff]) -> list[Diff]:
     """A patch of several files comes on the first of their diffs."""
     found: list[Diff] = []
-    parts: list[str] = []
+    parts: dict[int, str] = {}
+    named: dict[str, list[int]] = {}
     for diff in diffs:
         if diff.patch:
-            parts = file_patches(diff.patch)
-        own = _part_for(diff.path, parts) if diff.new_text is None else None
-        if own:
-            parts.remove(own)
-        elif diff.patch and len(diffs) == len(parts) == 1:
+            parts, named = dict(enumerate(file_patches(diff.patch))), {}
+            for number, part in parts.items():
+                for name in names_in(part):
+                    named.setdefault(name.replace("\\", "/").lstrip("/"), []).append(number)
+        names = _names_for(diff.path) if diff.new_text is None else ()
+        own = next(
+            (parts.pop(n) for name in names for n in named.get(name, ()) if n in parts), None
+        )
+        if not own and diff.patch and len(diffs) == len(parts) == 1:
             own = diff.patch
         found.append(patch(diff, patch=own))
     return found
 
 
-def _part_for(path: str, parts: list[str]) -> str | None:
-    """A patch may name a file from any folder above it, so the longest name that fits wins."""
-    path = "/" + path.replace("\\", "/")
-    fitting = [
-        (len(name), part)
-        for part in parts
-        for name in names_in(part)
-        if path.endswith("/" + name.replace("\\", "/").lstrip("/"))
-    ]
-    return max(fitting, key=lambda fit: fit[0])[1] if fitting else None
+def _names_for(path: str) -> Iterator[str]:
+    """A patch may name a file from any folder above it. The longest name comes first."""
+    steps = path.replace("\\", "/").split("/")
+    return ("/".join(steps[start:]) for start in range(len(steps)))
 
 
-class Evidence:
-    """It is shown a session's calls in order."""
+def read_by(call: ToolCall) -> list[str]:
+    """The paths of the files that a call read."""
+    if call.kind != "read":
+        return []
+    paths = _text(call.raw_input, _PATH), *(each.path for each in call.locations)
+    return [path for path in paths if path]
 
-    def __init__(self, cwd: str | None) -> None:
-        self._cwd = cwd
-        # For each file that is known to be there, its last read or what is known of its text.
-        self._seen: dict[str, ToolCall | str] = {}
 
-    def edits_in(self, call: ToolCall) -> list[Diff]:
-        if call.kind == "read":
-            paths = _text(call.raw_input, _PATH), *(each.path for each in call.locations)
-            for path in filter(None, paths):
-                self._seen[full_path(path, self._cwd)] = call
-        return [self._completed(diff, call) for diff in diffs_of(call)]
+def with_evidence(edit: Edit, diff: Diff, call: ToolCall, seen: str | None) -> Edit:
+    """`seen` is what is known of the file's text, or `None` if it may not have been there."""
+    if diff.operation == "add" and seen is not None:
+        return replace(edit, overwrites=_file_existed(call) is not False)
+    old, new = diff.old_text, diff.new_text
+    replaces_all = any(dig(call.raw_input, key) for key in ("replace_all", "replaceAll"))
+    if old and new is not None and not replaces_all and diff.operation != "delete":
+        patches = (hunks(each) or () for each in _texts_in(call, _PATCH))
+        sides = (side for sides in patches for side, _ in sides)
+        texts = (*_texts_in(call, _BEFORE), *sides, seen or "")
+        if around := next((text for text in texts if text.count(old) == 1), None):
+            return _with_lines_around(edit, old, new, around)
+    return edit
 
-    def _completed(self, diff: Diff, call: ToolCall) -> Diff:
-        path = full_path(diff.path, self._cwd)
-        seen = self._seen.pop(path, None)
-        if diff.operation == "move" and diff.old_path:
-            seen = self._seen.pop(full_path(diff.old_path, self._cwd), None)
-        if diff.operation == "delete":
-            return diff
-        if isinstance(seen, ToolCall):
-            seen = _text_read(seen)
-        old, new = diff.old_text, diff.new_text or ""
-        self._seen[path] = seen.replace(old, new) if old and seen and old in seen else new
-        if diff.operation == "add" and seen is not None:
-            return diff if _file_existed(call) is False else _overwriting(diff, call)
-        replaces_all = any(dig(call.raw_input, key) for key in ("replace_all", "replaceAll"))
-        if old and diff.new_text is not None and not replaces_all:
-            patches = (hunks(each) or () for each in _texts_in(call, _PATCH))
-            sides = (side for sides in patches for side, _ in sides)
-            texts = (*_texts_in(call, _BEFORE), *sides, seen or "")
-            if around := next((text for text in texts if text.count(old) == 1), None):
-                return _with_lines_around(diff, old, new, around)
+
+def completed(edit: Edit, diff: Diff, call: ToolCall) -> Diff:
+    if edit.overwrites:
+        return _overwriting(diff, call)
+    if not (edit.above or edit.below):
         return diff
+    old, new = (f"{edit.above}{text}{edit.below}" for text in (diff.old_text, diff.new_text))
+    return replace(diff, old_text=old, new_text=new)
+
+
+def lines_changed(diff: Diff) -> tuple[int, int]:
+    """What `comparison` counts as added and removed. A whole file is first cut to its middle."""
+    if diff.old_text is None and diff.new_text is None:
+        return comparison(diff).added, comparison(diff).removed
+    texts = ((text or "").replace("\r\n", "\n") for text in (diff.old_text, diff.new_text))
+    old, new = (text and text.removesuffix("\n") + "\n" for text in texts)
+    return count_changed(*differing_lines(old, new))
+
+
+def tells_of(report: Diff, written: tuple[Diff, ...]) -> bool:
+    """A report may be loose, so it is enough that it has a changed line in common with a write."""
+    if report.operation not in ("add", "modify"):
+        return False
+    lines = (line for line in comparison(report).lines if line.startswith(("+", "-")))
+    changed = [line for line in lines if line[1:].strip()][:_LINES_COMPARED]
+    if not changed or not written:
+        return True
+    return any(
+        line[1:].strip() in ((diff.new_text if line[0] == "+" else diff.old_text) or "")
+        for diff in written
+        for line in changed
+    )
 
 
 def full_path(path: str, cwd: str | None) -> str:
@@ -182,15 +198,13 @@ def full_path(path: str, cwd: str | None) -> str:
     return str(paths.normpath(paths.join(cwd, path)))
 
 
-def _text_read(call: ToolCall) -> str:
+def text_read(call: ToolCall) -> str:
     """What a read gave, less the numbers that many tools put before its lines."""
-    if call not in _texts_read:
-        lines = _NUMBERED_LINE.findall(call.text)
-        _texts_read[call] = "\n".join(lines) if lines else call.text
-    return _texts_read[call]
+    lines = _NUMBERED_LINE.findall(call.text)
+    return "\n".join(lines) if lines else call.text
 
 
-def _with_lines_around(diff: Diff, old: str, new: str, text: str) -> Diff:
+def _with_lines_around(edit: Edit, old: str, new: str, text: str) -> Edit:
     """`text` may be out of date. Then the lines are not found, and nothing is undone."""
     above, _, below = text.partition(old)
     lines = 1 if marks_its_place(old, new) else 1 + _CONTEXT
@@ -199,4 +213,4 @@ def _with_lines_around(diff: Diff, old: str, new: str, text: str) -> Diff:
         below = "\n".join(below.split("\n", lines)[:lines]).removesuffix("\r")
     else:
         below = ""
-    return replace(diff, old_text=above + old + below, new_text=above + new + below)
+    return replace(edit, above=above, below=below)

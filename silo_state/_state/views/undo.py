@@ -36,6 +36,13 @@ def hunks_between(old: str, new: str) -> Iterator[tuple[str, str]]:
         text = edited
 
 
+def differing_lines(old: str, new: str) -> tuple[str, str]:
+    """Both texts, less the lines that both begin with and those that both end with."""
+    start = _line_start(old, _common_length(old, new, lambda text, start, end: text[start:end]))
+    old_end, new_end = _common_end(old, new, start, start)
+    return old[start:old_end], new[start:new_end]
+
+
 def _differences(old: str, new: str) -> Iterator[tuple[int, int, int]]:
     """Where each begins in `new`, and where it ends in each text. The last takes all the rest."""
     i = j = 0

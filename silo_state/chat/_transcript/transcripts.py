@@ -9,10 +9,10 @@ from reactivex.disposable import CompositeDisposable, Disposable
 from reactivex.subject import BehaviorSubject
 from typing_extensions import override
 
-from silo_state import FileChange, Location, SessionStore, Snapshot, changed_files
+from silo_state import FileChange, Location, SessionStore, Snapshot
 from silo_state._state.snapshot import rows_of
 from silo_state._state.views.diffs import comparison
-from silo_state._state.views.files import files_may_differ
+from silo_state._state.views.files import Listing, file_changes, files_of, listed, totals
 from silo_state._state.views.phrases import Translator, phrase, plurals
 from silo_state._store.publishing import Deliveries
 from silo_state.chat._text.markdown import load_markdown
@@ -178,12 +178,12 @@ class _ChangedFiles(Page):
         self._drawn: tuple[Paragraph, ...] = ()
         self._is_due = True
         self.summary = ""
+        self._files = files_of(self._snapshot)
         self._count()
 
     def follow(self, snapshot: Snapshot) -> None:
-        """`changed_files` reads every row, so it is asked only when its answer may differ."""
-        before, self._snapshot = self._snapshot, snapshot
-        if files_may_differ(before, snapshot):
+        before, self._snapshot, self._files = self._files, snapshot, files_of(snapshot)
+        if self._files.revision is not before.revision:
             self._count()
 
     @override
@@ -196,7 +196,11 @@ class _ChangedFiles(Page):
             self._is_due = False
             drawing = evolve(self._drawing, snapshot=self._snapshot)
             drawn = folds.folded(
-                self._files, partial(_draw_files, drawing), "files", drawing, _FILES
+                listed(self._snapshot, self._files),
+                partial(_draw_files, drawing),
+                "files",
+                drawing,
+                _FILES,
             )
             self._update(self._drawn, drawn)
             self._drawn = tuple(drawn)
@@ -204,8 +208,8 @@ class _ChangedFiles(Page):
         return self._is_due
 
     def _count(self) -> None:
-        self._files, self._is_due = changed_files(self._snapshot), True
-        self.summary = _summary(self._files, self._drawing.say)
+        self._is_due = True
+        self.summary = _summary(*totals(self._snapshot, self._files), self._drawing.say)
         self.wake()
 
     def _toggle(self, part: str) -> None:
@@ -214,19 +218,18 @@ class _ChangedFiles(Page):
         self.wake()
 
 
-def _summary(files: Sequence[FileChange], say: Translator) -> str:
+def _summary(files: int, added: int, removed: int, say: Translator) -> str:
     if not files:
         return ""
-    summary = say.counted("{count} file changed", "{count} files changed", len(files))
-    added, removed = sum(each.added for each in files), sum(each.removed for each in files)
+    summary = say.counted("{count} file changed", "{count} files changed", files)
     if not (added or removed):  # The agent may have named the files and no more.
         return summary
     return f"{summary}, +{added:,} \N{MINUS SIGN}{removed:,}"
 
 
-def _draw_files(drawing: folds.Drawing, files: Sequence[FileChange]) -> list[Paragraph]:
+def _draw_files(drawing: folds.Drawing, files: Sequence[Listing]) -> list[Paragraph]:
     found = []
-    for file in files:
+    for file in file_changes(drawing.snapshot, files):
         spans = [folds.location_span(Location(path=file.path), drawing)]
         if word := _NET_OPERATIONS.get(file.operation):
             spans.append(Span(f"  {drawing.say(word)}", ("dim",)))

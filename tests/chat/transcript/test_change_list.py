@@ -54,7 +54,9 @@ def test_streaming_does_not_count_the_files_again(agent, model, monkeypatch):
     worker = agent.start_worker("Helper")
     edit(agent, "/a.py")
     asked = []
-    monkeypatch.setattr("silo_state.chat._transcript.transcripts.changed_files", asked.append)
+    monkeypatch.setattr(
+        "silo_state.chat._transcript.transcripts.totals", lambda *given: asked.append(given)
+    )
     for _ in range(2):
         agent.say("Text")
         agent.say("Text", worker=worker)

@@ -4,7 +4,6 @@ import pytest
 
 from silo_state import changed_files, from_json, to_json
 from silo_state._state.views.diffs import comparison
-from silo_state._state.views.files import files_may_differ
 from tests.state.views.reports import PATH, call, git_patch, patched, texts
 
 
@@ -116,7 +115,9 @@ def test_streaming_does_not_make_the_list_stale(fake_agent, silo_store):
     fake_agent.say("Done")
     fake_agent.say("Reading", worker="w")
     fake_agent.update("tool_call", **call(kind="execute"))
+    fake_agent.update("tool_call", **call(kind="read", rawInput={"path": PATH}))
     fake_agent.update("tool_call", **call(texts("c", "d"), status="in_progress"))
-    assert not files_may_differ(before, silo_store.snapshot)
+    assert changed_files(before) is changed_files(silo_store.snapshot)
+    assert changed_files(before, -1) is changed_files(silo_store.snapshot, -1)
     fake_agent.update("tool_call", **call(texts("b", "c")), worker="w")
-    assert files_may_differ(before, silo_store.snapshot)
+    assert changed_files(before) != changed_files(silo_store.snapshot)
