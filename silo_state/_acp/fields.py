@@ -1,7 +1,6 @@
 """Typed reads from a JSON object. A value of the wrong type reads as absent, and is reported."""
 
 from collections.abc import Mapping
-from math import isfinite
 from typing import Any, TypeAlias
 
 from silo_state._state.frozen import NO_JSON, Json, encodable, freeze
@@ -13,6 +12,8 @@ _LARGEST_INTEGER = 2**63 - 1
 
 
 class Fields:
+    __slots__ = ("problems", "raw")
+
     def __init__(self, raw: Object, problems: list[str]) -> None:
         self.raw = raw
         self.problems = problems
@@ -20,8 +21,9 @@ class Fields:
     def text(self, key: str) -> str | None:
         value = self.raw.get(key)
         if type(value) is str:
-            return encodable(value)
-        self._reject(key, value, "text")
+            return value if value.isascii() else encodable(value)
+        if value is not None:
+            self._reject(key, value, "text")
         return None
 
     def required_text(self, key: str) -> str | None:
@@ -32,8 +34,8 @@ class Fields:
 
     def required_name(self, key: str) -> str | None:
         """An empty one names nothing."""
-        name = self.required_text(key)
-        if name == "":
+        name = self.text(key)
+        if not name and self.raw.get(key) in (None, ""):
             self.problems.append(f"Ignored an item that has no {key!r}.")
         return name or None
 
@@ -46,17 +48,20 @@ class Fields:
 
     def integer(self, key: str) -> int | None:
         value = self.number(key)
-        if value is None or value == int(value):
-            return None if value is None else int(value)
+        if type(value) is not float:
+            return value  # type: ignore[return-value]
+        if value.is_integer():
+            return int(value)
         self._reject(key, value, "a whole number")
         return None
 
     def number(self, key: str) -> float | None:
         value = self.raw.get(key)
-        is_number = type(value) is int or (type(value) is float and isfinite(value))
-        if is_number and value is not None and abs(value) <= _LARGEST_INTEGER:
-            return value  # type: ignore[no-any-return]
-        self._reject(key, value, "a number that fits in 64 bits")
+        # NaN and the infinities fail the comparison too.
+        if (type(value) is int or type(value) is float) and abs(value) <= _LARGEST_INTEGER:
+            return value
+        if value is not None:
+            self._reject(key, value, "a number that fits in 64 bits")
         return None
 
     def json(self, key: str) -> Json:

@@ -104,6 +104,19 @@ class Unreadable:
         self.envelope = envelope
 
 
+def parse_plain(text: str, nesting: int, most_values: int) -> Object | None:
+    """The object that `text` is, if it has nothing around it and needs no repair."""
+    if text[:1] != "{" or (len(text) > most_values and has_more_values(text, most_values)):
+        return None
+    try:
+        message, end = _DECODER.raw_decode(text)
+    except (ValueError, RecursionError):
+        return None
+    if end < len(text) or (_may_nest_beyond(text, nesting) and _too_deep(message, nesting)):
+        return None
+    return message  # type: ignore[no-any-return]
+
+
 def parse(text: str, nesting: int, most_values: int, problems: list[str]) -> list[Any]:
     """The values in `text`, with a batch taken apart."""
     values: list[Any] = []
@@ -150,11 +163,20 @@ def has_more_values(text: str, most: int) -> bool:
 
 
 def _may_nest_beyond(text: str, nesting: int) -> bool:
-    return len(text) > 2 * nesting and text.count("{") + text.count("[") > nesting
+    shortest_level = 2 if "[" in text else 4  # As `[]`, and less than `{"":}`.
+    return len(text) > shortest_level * nesting and text.count("{") + text.count("[") > nesting
 
 
 def _prune(value: Any, nesting: int, problems: list[str]) -> None:
     """Replace with null whatever lies more than `nesting` levels deep."""
+    too_deep = _too_deep(value, nesting)
+    for container, key in too_deep:
+        container[key] = None
+    if too_deep:
+        problems.append(f"Ignored the part of a message that nests deeper than {nesting} levels.")
+
+
+def _too_deep(value: Any, nesting: int) -> list[tuple[Any, Any]]:
     level = [value]
     for _ in range(nesting - 1):
         level = [
@@ -164,17 +186,13 @@ def _prune(value: Any, nesting: int, problems: list[str]) -> None:
             if type(item) is dict or type(item) is list
         ]
         if not level:
-            return
-    too_deep = [
+            break
+    return [
         (each, key)
         for each in level
         for key, item in (each.items() if type(each) is dict else enumerate(each))
         if type(item) is dict or type(item) is list
     ]
-    for container, key in too_deep:
-        container[key] = None
-    if too_deep:
-        problems.append(f"Ignored the part of a message that nests deeper than {nesting} levels.")
 
 
 def serialise(message: object) -> bytes:

@@ -120,12 +120,14 @@ def secrets_of_servers(servers: Iterable[Object]) -> Secrets:
     return secrets
 
 
-def hide_in_errors(secrets: Secrets, message: object) -> None:
-    """Change the error in a newly parsed message: a call's, a turn's or a worker's."""
+def hide_in_errors(secrets: Secrets, message: object) -> bool:
+    """Change the error in a newly parsed message: a call's, a turn's or a worker's. Whether any."""
     update = dig(message, "params", "update")
-    for holder in (message, update, dig(update, "state")):
-        if isinstance(holder, dict) and "error" in holder:
-            holder["error"] = _hidden(holder["error"], secrets.hide_in_excerpt, is_free_form=True)
+    holders = (message, update, dig(update, "state"))
+    failed = [each for each in holders if isinstance(each, dict) and "error" in each]
+    for holder in failed:
+        holder["error"] = _hidden(holder["error"], secrets.hide_in_excerpt, is_free_form=True)
+    return bool(failed)
 
 
 @define(eq=False)
@@ -169,10 +171,16 @@ class LineHider:
         self._secrets = secrets
         self._streams: dict[Hashable, _Stream] = {}
 
-    def store(self, line: Object) -> StoredLine:
-        stored, secrets = StoredLine(serialise(line), line), self._secrets
+    def store(self, line: Object, text: str | None = None) -> StoredLine:
+        """`text` is the JSON that the agent's message came as, which is kept if that is safe."""
+        secrets = self._secrets
         if not secrets:
-            return stored
+            return StoredLine(_encoded(line, text), line)
+        pieces = list(_pieces_in(line, (), {}))
+        # Mending needs room for our own spelling, and an escape may disguise a secret.
+        if text and not pieces and "\\u" not in text and not secrets.may_be_in(text):
+            return StoredLine(_encoded(line, text), line)
+        stored = StoredLine(serialise(line), line)
         update = dig(line, "message", "params", "update")
         if secrets.may_be_in(stored.data.decode()):
             # A title may be cut short, and a call's input or output sent whole as it grows.
@@ -181,7 +189,7 @@ class LineHider:
             if (hidden := _hidden(line, hide)) != line:
                 stored.line = hidden
         lineage = updates.lineage(update) if isinstance(update, dict) else None
-        for name, piece in _pieces_in(line, (), {}):
+        for name, piece in pieces:
             piece.stored, sent = stored, piece.text
             self._continue(self._stream((name, lineage)), piece)
             if piece.text != sent or stored.line is not line:
@@ -221,6 +229,12 @@ class LineHider:
             stored.line = piece.put_in(stored.line)
             stored.data = serialise(stored.line).ljust(len(stored.data))
             self.amended.append(stored)
+
+
+def _encoded(line: Object, text: str | None) -> bytes:
+    if text is None or text.splitlines() != [text]:  # A frame of a socket may hold line breaks.
+        return serialise(line)
+    return b'{"from":"agent","message":%b}' % text.encode(errors="backslashreplace")
 
 
 def _pieces_in(holder: Object, path: _Path, names: Object) -> Iterator[tuple[Hashable, _Piece]]:

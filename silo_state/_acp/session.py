@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from silo_state._acp import jsonrpc, local_events, updates
 from silo_state._acp.fields import Fields, Object
@@ -38,6 +38,11 @@ class TextRun:
         return replace(self._chunk, content=text) if text else None
 
 
+class Recorder(Protocol):
+    def __call__(self, line: Object, text: str | None = None, /) -> None:
+        """`text` is the JSON that an agent's message came as, if the line holds just that."""
+
+
 Extension: TypeAlias = Callable[[Any, WireMessage], object]
 
 _MOST_FAULTS_IN_A_LINE = 5
@@ -55,7 +60,7 @@ class Session:
         # What extensions have raised, until somebody reports it.
         self.faults: list[Exception] = []
         # Each tap is `None` while nobody listens, so that no work is done for it.
-        self.recorder: Callable[[Object], None] | None = None
+        self.recorder: Recorder | None = None
         self.updates: list[Update] | None = None
         self.diagnostics: list[Diagnostic] | None = None
         # The wire's list of sessions that have something to publish, once this one has joined it.
@@ -73,8 +78,9 @@ class Session:
         return self.state.session_id or ""
 
     def apply(self, events: Iterable[Event]) -> None:
-        self._reduce_joined_text()
-        self._run = None
+        if self._run:
+            self._reduce_joined_text()
+            self._run = None
         before = self.state
         for event in events:
             self.state = reduce(self.state, event)
@@ -95,11 +101,13 @@ class Session:
         fields = Fields(update, [])
         happened = updates.decode(fields, worker, version)
         self.apply(happened)
-        for problem in dict.fromkeys(fields.problems):
-            self.diagnose_input(f"In {encodable(update['sessionUpdate'])}: {problem}")
-        match happened:
-            case [Chunk() as chunk] if not fields.problems and takes_text_whole(self.state, chunk):
-                self._run = TextRun(update, worker, chunk)
+        if fields.problems:
+            for problem in dict.fromkeys(fields.problems):
+                self.diagnose_input(f"In {encodable(update['sessionUpdate'])}: {problem}")
+        elif len(happened) == 1 and type(chunk := happened[0]) is Chunk:
+            self._run = (
+                TextRun(update, worker, chunk) if takes_text_whole(self.state, chunk) else None
+            )
         return happened
 
     def record(
@@ -109,10 +117,12 @@ class Session:
         request: Object | None = None,
         *,
         key: str | None = None,
+        text: str | None = None,
     ) -> None:
         """Extensions get just what a journal keeps, so that their state comes back from it."""
         if self.recorder:
-            self.recorder({"from": sender, "message": message} | ({"key": key} if key else {}))
+            line = {"from": sender, "message": message}
+            self.recorder(line | {"key": key} if key else line, text)
         if self.extensions:
             self._extend(jsonrpc.as_value(sender, message, request or message))
 
@@ -158,7 +168,8 @@ class Session:
 
     def snapshot(self) -> Snapshot:
         """The state; but the same object as last time if only the bookkeeping has changed."""
-        self._reduce_joined_text()
+        if self._run:
+            self._reduce_joined_text()
         state, last = self.state, self._snapshot
         if state is not last and looks_different(last, state):
             self._snapshot = state

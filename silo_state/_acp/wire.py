@@ -24,7 +24,7 @@ from silo_state._acp.session import Session
 from silo_state._state import events, queries
 from silo_state._state.agent import AgentInfo
 from silo_state._state.errors import UNREADABLE, Failure, UsageError
-from silo_state._state.frozen import dig, dig_text, encodable
+from silo_state._state.frozen import dig_text, encodable
 from silo_state._state.ledger import WorkerId
 from silo_state._state.reports import Update
 from silo_state._state.secrets import OVERHEARD, Secrets
@@ -281,12 +281,15 @@ class Wire:
 
     def from_text(self, sender: str, text: str) -> None:
         """Take whatever messages there are in a line, from either side."""
-        for message in self.messages_in(text):
+        for message in self.begin_line(sender, text):
             self.take(sender, message)
 
-    def messages_in(self, text: str) -> list[Any]:
-        """Begin on a line. Each of its messages is then to be given to `take`."""
+    def begin_line(self, sender: str, text: str) -> Sequence[Any]:
+        """Take a line that is just one message. Of any other, return what to give to `take`."""
         self._faults_in_line.clear()
+        if message := jsonrpc.parse_plain(text, self._nesting, self._values):
+            self.take(sender, message, text)
+            return ()
         messages = jsonrpc.parse(text, self._nesting, self._values, self._problems)
         if len(messages) > 1:
             messages = self._without_junk(messages)
@@ -303,14 +306,20 @@ class Wire:
             self._skip(f"JSON that is not JSON-RPC, {len(junk):,} of a batch's items", junk[0])
         return messages
 
-    def take(self, sender: str, message: Any) -> None:
-        if self.secrets:  # An error may quote one, and goes on to snapshots and replies.
-            hide_in_errors(self.secrets, message)
-        (self.from_agent if sender == "agent" else self.from_client)(message)
+    def take(self, sender: str, message: Any, text: str | None = None) -> None:
+        """`text` is the message's own JSON, which saves a journal from making it again."""
+        # An error may quote a secret, and goes on to snapshots and replies.
+        if self.secrets and hide_in_errors(self.secrets, message):
+            text = None
+        if sender == "agent":
+            self.from_agent(message, text)
+        else:
+            self.from_client(message)
 
-    def from_agent(self, message: Any) -> None:
-        if dig(message, "method") == updates.METHOD and "id" not in message:
-            self._updated(message)
+    def from_agent(self, message: Any, text: str | None = None) -> None:
+        method = message.get("method") if isinstance(message, dict) else None
+        if method == updates.METHOD and "id" not in message:
+            self._updated(message, text)
         elif isinstance(message, jsonrpc.Unreadable):
             self._fail_unreadable(message.envelope)
         elif (kind := jsonrpc.kind_of(message)) == "response":
@@ -323,9 +332,10 @@ class Wire:
             self._notified(message)
         else:
             self._skip("JSON that is not JSON-RPC", message)
-        self._report_problems()
+        if self._problems:
+            self._report_problems()
 
-    def _updated(self, message: Object) -> None:
+    def _updated(self, message: Object, text: str | None = None) -> None:
         try:
             params = message["params"]
             session_id, update = params["sessionId"], params["update"]
@@ -341,11 +351,13 @@ class Wire:
             self._keep_early(session_id, update, message)
             return
         session, worker = address
-        session.record("agent", message)
+        if session.recorder or session.extensions:
+            session.record("agent", message, text=text)
         happened = session.apply_update(update, worker, self.version)
         if session.updates is not None:
             session.report(_report_of(session.state, session_id, worker, update, happened))
-        self._take_early_of_worker(session, happened)
+        if self.router.early.kept:
+            self._take_early_of_worker(session, happened)
 
     def _take_early_of_worker(self, session: Session, happened: Sequence[events.Event]) -> None:
         if (worker := _worker_in(happened)) and worker in session.state.delegations:
@@ -524,7 +536,8 @@ def _report_of(
     update: Object,
     happened: Sequence[events.Event],
 ) -> Update:
-    worker = worker or queries.worker_behind(state, *updates.lineage(update))
+    if worker is None and ("_meta" in update or "toolCallId" in update):
+        worker = queries.worker_behind(state, *updates.lineage(update))
     reported = _worker_in(happened)
     return Update(
         kind=encodable(update["sessionUpdate"]),

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from math import isfinite
-from typing import Any, NoReturn, TypeAlias, get_origin
+from types import NoneType, UnionType
+from typing import Any, NoReturn, TypeAlias, get_args, get_origin
 
 from typing_extensions import override
+
+from silo_state._state.value import Value
 
 Json: TypeAlias = "bool | int | float | str | tuple[Json, ...] | Mapping[str, Json] | None"
 """Read-only JSON. An array is a tuple, and changing an object raises `TypeError`."""
@@ -33,6 +36,7 @@ class FrozenDict(dict[str, Json]):
 
 
 NO_JSON: Mapping[str, Json] = FrozenDict()
+_READ_ONLY = frozenset({NoneType, bool, int, FrozenDict})
 
 
 def encodable(text: str) -> str:
@@ -47,27 +51,52 @@ def encodable(text: str) -> str:
 
 def freeze(value: Any) -> Any:
     """A read-only copy of JSON. Whatever is not JSON stays as it is."""
-    if isinstance(value, str):
-        return value if value.isascii() else encodable(value)
-    if value is None or isinstance(value, (FrozenDict, int)):
+    kind = type(value)
+    if kind in _READ_ONLY:
         return value
+    if kind is dict:
+        return _freeze_object(value)
+    if isinstance(value, str):
+        return encodable(value)
     if isinstance(value, (list, tuple)):
         return tuple(map(freeze, value))
-    if isinstance(value, (dict, Mapping)):
-        return FrozenDict({freeze(key): freeze(item) for key, item in value.items()})
-    if isinstance(value, float) and not isfinite(value):
-        return None  # JSON has no such number, and NaN would make a snapshot unequal to itself.
-    return value
+    if isinstance(value, float):
+        # JSON has no other numbers, and NaN would make a snapshot unequal to itself.
+        return value if isfinite(value) else None
+    return _freeze_object(value) if isinstance(value, Mapping) else value
+
+
+def _freeze_object(members: Mapping[Any, Any]) -> FrozenDict:
+    """Most keys and members are ASCII text, which needs no visit."""
+    copy = FrozenDict(members)
+    for key, member in members.items():
+        if type(key) is not str or not key.isascii():
+            return FrozenDict(zip(map(freeze, members), map(freeze, members.values()), strict=True))
+        if type(member) is not str or not member.isascii():
+            dict.__setitem__(copy, key, freeze(member))
+    return copy
 
 
 def freezing(cls: type, fields: list[Any]) -> list[Any]:
-    """A `field_transformer` that makes `freeze` the converter of each field for a container."""
+    """A `field_transformer` that gives each field for a container a converter to read-only."""
     return [
-        each.evolve(converter=freeze)
+        each.evolve(converter=_as_tuple if _lists_values(each.type) else freeze)
         if not each.converter and (get_origin(each.type) or each.type) in _CONTAINERS
         else each
         for each in fields
     ]
+
+
+def _lists_values(hint: object) -> bool:
+    if get_origin(hint) not in (tuple, Sequence):
+        return False
+    item = get_args(hint)[0]
+    kinds = get_args(item) if isinstance(item, UnionType) else (item,)
+    return all(isinstance(each, type) and issubclass(each, Value) for each in kinds)
+
+
+def _as_tuple(values: object) -> object:
+    return tuple(values) if isinstance(values, list) else values
 
 
 def merged(old: Mapping[str, Any], new: Mapping[str, Any]) -> Mapping[str, Any]:

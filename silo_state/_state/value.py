@@ -41,28 +41,33 @@ else:
 
         A snapshot has some thirty fields, and nearly every update copies one.
         """
-        known, held = _fields_by_argument(type(value)), vars(value).copy()
+        known, held = _fields_by_argument(type(value)), value.__dict__.copy()
         for argument, new in changes.items():
-            field = known[argument]
-            held[field.name] = field.converter(new) if field.converter else new
-        return _holding(type(value), held)
+            name, convert = known[argument]
+            held[name] = convert(new) if convert else new
+        copy = object.__new__(type(value))
+        object.__setattr__(copy, "__dict__", held)
+        return copy
 
     def patch(value, /, **changes):
         """Like `replace`, but whatever is already equal keeps its identity, `value` included."""
-        known, held = _fields_by_argument(type(value)), vars(value)
-        differing = {}
+        known = _fields_by_argument(type(value))
+        held = before = value.__dict__
         for argument, new in changes.items():
-            field = known[argument]
-            new = field.converter(new) if field.converter else new
-            if new is not held[field.name] and new != held[field.name]:
-                differing[field.name] = new
-        return _holding(type(value), held | differing) if differing else value
-
-    def _holding(cls, held):
-        value = object.__new__(cls)
-        object.__setattr__(value, "__dict__", held)
-        return value
+            name, convert = known[argument]
+            old = before[name]
+            if new is not old and convert:
+                new = convert(new)
+            if new is not old and new != old:
+                if held is before:
+                    held = before.copy()
+                held[name] = new
+        if held is before:
+            return value
+        copy = object.__new__(type(value))
+        object.__setattr__(copy, "__dict__", held)
+        return copy
 
     @cache
     def _fields_by_argument(cls):
-        return {each.alias: each for each in fields(cls)}
+        return {each.alias: (each.name, each.converter) for each in fields(cls)}

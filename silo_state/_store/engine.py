@@ -168,10 +168,9 @@ class Engine:
 
     def _receive(self, line: bytes) -> None:
         """The rest of a batch goes back to the head of the inbox, so that a budget can split it."""
-        messages = self.wire.messages_in(line.decode(errors="replace"))
-        while len(messages) > 1:
-            self.inbox.taken.appendleft(partial(self.wire.take, "agent", messages.pop()))
-        if messages:
+        if messages := self.wire.begin_line("agent", line.decode(errors="replace")):
+            for message in messages[:0:-1]:
+                self.inbox.taken.appendleft(partial(self.wire.take, "agent", message))
             self.wire.take("agent", messages[0])
 
     def _send(self, message: Object) -> None:

@@ -49,10 +49,10 @@ class Inbox:
                 self._room.wait()
             self._size += _ITEM_BYTES + len(data)
             must_wake = self._add(data)
-            has_had_its_turn = len(self._queued) % _MESSAGES_A_TURN == 0
+            has_had_its_turn = may_wait and len(self._queued) % _MESSAGES_A_TURN == 0
         if must_wake:
             self._wake()
-        elif may_wait and has_had_its_turn:
+        elif has_had_its_turn:
             time.sleep(0)
 
     def log(self, text: str) -> None:
@@ -93,7 +93,7 @@ class Inbox:
     def rearm(self) -> bool:
         """Wake the owner at the next arrival, or now if something waits. Whether it does."""
         with self._lock:
-            self._is_armed = is_empty = self.is_empty()
+            self._is_armed = is_empty = not self.taken and not self._queued
         if not is_empty:
             self._wake()
         return not is_empty

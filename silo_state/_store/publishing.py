@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from operator import attrgetter
 from threading import get_ident
 from typing import Any, Generic, TypeAlias, TypeVar
 
@@ -269,7 +270,9 @@ class Publisher:
             elif changes := row_changes(before, rows):
                 observer.on_next(changes)
 
-        return self._subscribers.observable(lambda snapshot: rows_of(snapshot, subagent_id), tell)
+        if subagent_id is None:
+            return self._subscribers.observable(attrgetter("transcript"), tell)
+        return self._subscribers.observable(partial(rows_of, worker=subagent_id), tell)
 
     def prepare(self) -> None:
         session = self._session

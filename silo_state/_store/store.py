@@ -315,7 +315,7 @@ class SessionStore:
 
     def pump(self, budget: float | None = None) -> bool:
         """Apply the input that waits, and return whether there is more. See `Connection.pump`."""
-        return self._connection.pump(budget)
+        return self._engine.pump(budget)
 
     def wait_until(
         self, predicate: Callable[[Snapshot], object], timeout: float | None = None

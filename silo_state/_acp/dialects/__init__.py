@@ -1,6 +1,7 @@
 """The table of dialects, and the only way to them. In vendors' data, an odd shape is absence."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
+from functools import lru_cache
 
 from silo_state._acp.dialects import (
     air,
@@ -52,6 +53,7 @@ EFFORTS = next(each.efforts for each in DIALECTS if each.efforts)
 _SIGNALS = {start: read for each in DIALECTS for start, read in each.text_signals.items()}
 SIGNAL_STARTS = (*_SIGNALS, *(start for each in DIALECTS for start in each.text_marks))
 
+_MARKS = frozenset(mark for each in DIALECTS for mark in each.marks)
 _WORKER_ID_READERS = [each.worker_named_by for each in DIALECTS if each.worker_named_by]
 
 
@@ -59,11 +61,16 @@ def signal_in(text: str) -> Event | None:
     return next((read(text) for start, read in _SIGNALS.items() if text.startswith(start)), None)
 
 
-def _marked(marks: Collection[str]) -> list[Dialect]:
-    return [each for each in DIALECTS if not each.marks.isdisjoint(marks)] if marks else []
+def _marked(keys: Iterable[str]) -> tuple[Dialect, ...]:
+    return _having(_MARKS.intersection(keys))
 
 
-def _keys(holder: Object, name: str) -> Collection[str]:
+@lru_cache(maxsize=256)
+def _having(marks: frozenset[str]) -> tuple[Dialect, ...]:
+    return tuple(each for each in DIALECTS if not each.marks.isdisjoint(marks))
+
+
+def _keys(holder: Object, name: str) -> Iterable[str]:
     found = holder.get(name)
     return found if type(found) is dict else ()
 
@@ -76,9 +83,9 @@ def read_update(update: Object, worker: WorkerId) -> list[Event] | None:
 
 
 def read_chunk(chunk: Chunk) -> list[Event]:
-    readers = _marked(chunk.meta)
+    readers = _marked(chunk.meta) if chunk.meta else ()
     if type(text := chunk.content) is str and text.startswith(SIGNAL_STARTS):
-        readers += [each for each in DIALECTS if text.startswith(each.text_marks)]
+        readers += tuple(each for each in DIALECTS if text.startswith(each.text_marks))
     for each in readers:
         if each.read_chunk and (found := each.read_chunk(chunk)) is not None:
             return found
@@ -87,8 +94,8 @@ def read_chunk(chunk: Chunk) -> list[Event]:
 
 def read_tool_call(call: Object, report: ToolCallReported) -> list[Event]:
     found: list[Event] = [report]
-    keys = {*_keys(call, "_meta"), *_keys(call, "rawInput"), *_keys(call, "rawOutput")}
-    for each in _marked(keys | {report.changes.get("kind", "")}):
+    keys = [*_keys(call, "_meta"), *_keys(call, "rawInput"), *_keys(call, "rawOutput")]
+    for each in _marked([*keys, report.changes.get("kind", "")]):
         if each.read_tool_call:
             found += each.read_tool_call(call, report) or ()
     return found

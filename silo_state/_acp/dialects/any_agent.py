@@ -28,7 +28,7 @@ def arguments(sent: object) -> Object:
             return {}
     if not isinstance(sent, dict):
         return {}
-    return {_plain(str(key)[-_LONGEST_KEY:]): value for key, value in sent.items()}
+    return {_plain(key[-_LONGEST_KEY:]): value for key, value in sent.items()}
 
 
 def namespaces(meta: object) -> list[Object]:
@@ -52,13 +52,13 @@ def tool_name(metas: list[Object]) -> str | None:
 
 
 def is_mcp_call(metas: list[Object]) -> bool:
-    return any(each[key] for each in metas for key in each if key in _MCP_KEYS)
+    return any(each[key] for each in metas for key in each.keys() & _MCP_KEYS)
 
 
 def parent_call(metas: list[Object]) -> str | None:
     """The tool call that started the worker which sent this."""
     for each in metas:
         for key in _PARENT_KEYS:
-            if parent := dig_text(each, key):
+            if key in each and (parent := dig_text(each, key)):
                 return parent
     return None

@@ -14,9 +14,10 @@ _DECODERS = {1: v1.UPDATES, 2: v2.UPDATES}
 
 
 def decode(update: Fields, worker: WorkerId, version: int) -> list[Event]:
-    worker = dialects.sender(update.raw) or worker
-    if (vendors := dialects.read_update(update.raw, worker)) is not None:
-        return vendors
+    if "_meta" in update.raw:
+        worker = dialects.sender(update.raw) or worker
+        if (vendors := dialects.read_update(update.raw, worker)) is not None:
+            return vendors
     decoder = _DECODERS[version].get(update.raw["sessionUpdate"])
     return decoder(update, worker) if decoder else []
 
@@ -36,12 +37,15 @@ def decode_vendor_message(
 
 def lineage(update: Object) -> tuple[str | None, str | None]:
     """The dispatch that an update says it stems from, and the tool call that it is about."""
-    parent = dialects.sender(update) or parent_call(namespaces(update.get("_meta")))
-    return parent, dig_text(update, "toolCallId")
+    meta = update.get("_meta")
+    parent = (dialects.sender(update) or parent_call(namespaces(meta))) if meta else None
+    return parent, dig_text(update, "toolCallId") if "toolCallId" in update else None
 
 
 def text_continuing(text_chunk: Object, update: Object) -> str | None:
     """The text of an update that differs from `text_chunk` in nothing else."""
+    if "content" not in update:
+        return None
     text = dig(update, "content", "text")
     if type(text) is not str or text.startswith(dialects.SIGNAL_STARTS):
         return None

@@ -37,6 +37,8 @@ def blocks(holder: Fields, key: str) -> tuple[Block, ...] | None:
 
 
 def is_for_the_model(content: object) -> bool:
+    if type(content) is not dict or "annotations" not in content:
+        return False
     audience = dig(content, "annotations", "audience")
     return type(audience) is list and bool(audience) and "user" not in audience
 

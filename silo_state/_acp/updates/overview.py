@@ -144,7 +144,7 @@ def commands(holder: Fields) -> list[events.Event]:
         Command(
             name=name,
             description=each.text("description") or "",
-            hint=dig_text(each.raw, "input", "hint"),
+            hint=dig_text(each.raw["input"], "hint") if each.raw.get("input") else None,
         )
         for each in listed
         if (name := each.required_name("name"))
@@ -179,9 +179,10 @@ def usage(update: Fields) -> list[events.Event]:
         return []
     changes: dict[str, Any] = {"used": used, "size": size}
     # What was spent does not become unknown. In this version, null is the same as left out.
-    cost = update.child("cost")
-    if (amount := cost.number("amount")) is not None:
-        changes |= {"cost": amount, "currency": cost.text("currency")}
+    if "cost" in update.raw:
+        cost = update.child("cost")
+        if (amount := cost.number("amount")) is not None:
+            changes |= {"cost": amount, "currency": cost.text("currency")}
     return [events.UsageReported(changes)]
 
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from silo_state._acp import dialects
 from silo_state._acp.dialects import any_agent
-from silo_state._acp.fields import Fields, Object, given
+from silo_state._acp.fields import Fields, Object
 from silo_state._acp.updates.content import tool_content
 from silo_state._state.events import Event, ToolCallReported
 from silo_state._state.frozen import NO_JSON, dig_text
@@ -96,40 +96,47 @@ _LIST_KEYS = ("tasks", "subagents", "agents", "chain")
 _EXISTING_WORKER_KEYS = {"resume", "resumefrom", "agentid", "subagentid", "taskid", "sessionid"}
 _LATER_KEYS = {"cron", "schedule"}
 _OTHER_TOOLS_KEYS = {"url", "cmd", "commandline", "todos", "subject", "status", "priority", "done"}
-_ACTION_KEYS = ("action", "operation", "op")
+_ACTION_KEYS = {"action", "operation", "op"}
 _STARTING_ACTIONS = ("spawn", "start", "run", "launch", "delegate", "dispatch")
 
-_BACKGROUND_KEYS = ("runinbackground", "background", "isbackground", "async", "isasync")
+_BACKGROUND_KEYS = {"runinbackground", "background", "isbackground", "async", "isasync"}
 _BACKGROUND_WORDS = ("background", "async", "async_launched")
 _UNFINISHED_WORDS = ("running", "started", "dispatched")
 
 
 def clues_in(call: Object) -> Object:
     """What one report on a call adds to its row."""
-    title = (dig_text(call, "title") or "")[:_LONGEST_NAME]
-    metas = any_agent.namespaces(call.get("_meta"))
-    name = _name_clue(dig_text(call, "name") or any_agent.tool_name(metas), title, metas)
-    inputs = _unwrapped(any_agent.arguments(call.get("rawInput")))
+    clues: Object = {}
+    metas = any_agent.namespaces(call["_meta"]) if "_meta" in call else []
+    if metas and (parent := any_agent.parent_call(metas)):
+        clues["parent_tool_call_id"] = parent
+    title = (dig_text(call, "title") or "")[:_LONGEST_NAME] if "title" in call else ""
+    if name := _name_clue(call, title, metas):
+        clues["_name_clue"] = name
+    inputs = _unwrapped(any_agent.arguments(call["rawInput"])) if "rawInput" in call else {}
     if not inputs and name in ("dispatch", "ambiguous", "heading"):
         inputs = _streamed_input(call)
-    tasks, counted = _listed_tasks(inputs), _TASK_COUNT.search(title)
-    return given(
-        parent_tool_call_id=any_agent.parent_call(metas),
-        _name_clue=name,
-        _input_clue=_input_clue(inputs, tasks) if inputs else None,
-        _tasks_listed=int(counted[1]) if counted and name == "dispatch" else len(tasks) or None,
-        _returns_early=_goes_to_background(call, [inputs, *metas]) or None,
-    )
+    if inputs:
+        tasks = _listed_tasks(inputs)
+        clues["_input_clue"] = _input_clue(inputs, tasks)
+        if tasks:
+            clues["_tasks_listed"] = len(tasks)
+    if name == "dispatch" and (counted := _TASK_COUNT.search(title)):
+        clues["_tasks_listed"] = int(counted[1])
+    if _goes_to_background(call, [inputs, *metas]):
+        clues["_returns_early"] = True
+    return clues
 
 
-def _name_clue(name: str | None, title: str, metas: list[Object]) -> NameClue | None:
-    if any_agent.is_mcp_call(metas):
+def _name_clue(call: Object, title: str, metas: list[Object]) -> NameClue | None:
+    if metas and any_agent.is_mcp_call(metas):
         return "ruled_out"
-    if name:
+    if name := dig_text(call, "name") or any_agent.tool_name(metas):
         return "dispatch" if name in ("agent", "Agent") else _clue_in_name(name[:_LONGEST_NAME])
     return _clue_in_title(title) if title else None
 
 
+@lru_cache(maxsize=256)  # Each report on a call may repeat its title.
 def _clue_in_title(title: str) -> NameClue | None:
     if _OF_A_SERVER.search(title):
         return "ruled_out"
@@ -160,9 +167,8 @@ def _words(name: str) -> str:
 
 def _unwrapped(inputs: Object) -> Object:
     """The arguments may all be in one object, as in `{"request": {...}}`."""
-    match list(inputs.values()):
-        case [dict(inner)]:
-            return any_agent.arguments(inner)
+    if len(inputs) == 1 and isinstance(inner := next(iter(inputs.values())), dict):
+        return any_agent.arguments(inner)
     return inputs
 
 
@@ -193,10 +199,9 @@ def _input_clue(inputs: Object, tasks: list[Object]) -> InputClue:
     """The first of several tasks speaks for them all."""
     inputs = inputs | tasks[0] if tasks else inputs
     keys = {key for key, value in inputs.items() if value}
-    actions = [inputs[key] for key in _ACTION_KEYS if key in keys]
     if keys & (_EXISTING_WORKER_KEYS | _LATER_KEYS):
         return "ruled_out"
-    if any(each not in _STARTING_ACTIONS for each in actions):
+    if any(inputs[key] not in _STARTING_ACTIONS for key in keys & _ACTION_KEYS):
         return "ruled_out"
     if keys & _PROMPT_KEYS and keys & _TYPE_KEYS:
         return "dispatch"
@@ -208,15 +213,16 @@ def _input_clue(inputs: Object, tasks: list[Object]) -> InputClue:
 
 
 def _goes_to_background(call: Object, others: list[Object]) -> bool:
-    output = any_agent.arguments(call.get("rawOutput"))
+    output = any_agent.arguments(call["rawOutput"]) if "rawOutput" in call else {}
     if call.get("status") == "completed":
         output = output or _shown_as_text(call)
         if output.get("status") in _UNFINISHED_WORDS:
             return True
     for each in (output, *others):
-        for key, value in each.items():
-            if key in _BACKGROUND_KEYS and value is True:
-                return True
-            if key in ("mode", "status") and value in _BACKGROUND_WORDS:
-                return True
+        if each.get("mode") in _BACKGROUND_WORDS or each.get("status") in _BACKGROUND_WORDS:
+            return True
+        if not _BACKGROUND_KEYS.isdisjoint(each) and any(
+            each.get(k) is True for k in _BACKGROUND_KEYS
+        ):
+            return True
     return False

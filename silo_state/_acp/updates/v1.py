@@ -74,7 +74,7 @@ def chunk_of(role: str, *, by_id: bool = False) -> Decoder:
         if content.is_for_the_model(update.raw.get("content")):
             return [events.UnseenChunk(worker, role)]
         meta = update.meta()
-        parent = parent_call(namespaces(meta))
+        parent = parent_call(namespaces(meta)) if meta else None
         chunk = events.Chunk(worker, role, update.text("messageId"), more, by_id, parent, meta=meta)
         return dialects.read_chunk(chunk)
 

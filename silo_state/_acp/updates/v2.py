@@ -4,7 +4,7 @@ from base64 import b64decode
 
 from silo_state._acp.dialects import worker_named_by
 from silo_state._acp.dialects.dialect import Decoder
-from silo_state._acp.fields import Fields, given
+from silo_state._acp.fields import Fields, Object, given
 from silo_state._acp.updates import content, overview, v1
 from silo_state._acp.updates.tools import tool_call
 from silo_state._state import events
@@ -65,12 +65,15 @@ def _background(state: Fields, worker: WorkerId) -> list[Event]:
 def _usage(update: Fields, worker: WorkerId) -> list[Event]:
     if worker is not None:
         return []
-    changes = given(used=update.integer("used"), size=update.integer("size"))
-    changes |= {name: None for name in ("used", "size") if update.is_null(name)}
-    cost = update.child("cost")
-    amount = cost.number("amount")
-    if amount is not None or update.is_null("cost"):
-        changes |= {"cost": amount, "currency": cost.text("currency")}
+    changes: Object = {}
+    for name in ("used", "size"):
+        if (count := update.integer(name)) is not None or update.is_null(name):
+            changes[name] = count
+    if "cost" in update.raw:
+        cost = update.child("cost")
+        amount = cost.number("amount")
+        if amount is not None or update.is_null("cost"):
+            changes |= {"cost": amount, "currency": cost.text("currency")}
     return [events.UsageReported(changes)] if changes else []
 
 

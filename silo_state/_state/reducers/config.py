@@ -116,6 +116,8 @@ def _with_models_effort(config: ConfigLedger) -> ConfigLedger:
 
 def _without_covered_legacy(config: ConfigLedger) -> ConfigLedger:
     """A legacy option goes for good once a real one covers it; later it would be stale."""
+    if not config.legacy:
+        return config
     covered = {name for option in config.listed for name in (option.id, option.category)}
     modes = next((each for each in config.legacy if each.category == "mode"), None)
     if modes and "mode" not in covered:

@@ -16,6 +16,8 @@ from silo_state._state.rows import Block, Message, Notice, TextBlock
 from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import patch, replace
 
+_NO_MESSAGE = Message()
+
 
 def chunk(state: Snapshot, event: events.Chunk) -> Snapshot:
     worker = speaker_of(state, event.worker, event.parent_tool_call_id)
@@ -32,7 +34,8 @@ def chunk(state: Snapshot, event: events.Chunk) -> Snapshot:
         return with_rows(state, worker, rows.with_item(index, message))
     if is_blank(event.content):
         return state
-    message = Message(
+    message = replace(
+        _NO_MESSAGE,
         key=next_key(state, worker),
         role=event.role,
         message_id=event.message_id,

@@ -121,6 +121,9 @@ def fields_replaced(state: Snapshot, event: events.FieldsReplaced) -> Snapshot:
 
 
 def usage_reported(state: Snapshot, event: events.UsageReported) -> Snapshot:
+    if state.usage and state.usage.size and None not in event.changes.values():
+        usage = patch(state.usage, **event.changes)
+        return state if usage is state.usage else replace(state, usage=usage)
     # The ledger has the fields only while a number is missing, which a `Usage` cannot show.
     before = dict(state._ledger.usage) or (vars(state.usage) if state.usage else {})
     known = {name: value for name, value in (before | event.changes).items() if value is not None}

@@ -32,6 +32,7 @@ from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import patch, replace
 
 _KNOWN_ENDS = ("completed", "failed", "cancelled")
+_NOTHING_SENT = WorkerMessage()
 
 
 def worker_reported(state: Snapshot, event: WorkerReported) -> Snapshot:
@@ -219,7 +220,7 @@ def _count_of(state: str) -> str:
 
 def message_reported(state: Snapshot, event: WorkerMessageReported) -> Snapshot:
     worker, known = event.worker, state._history.worker_messages
-    before = known.get((worker, event.message_id)) or WorkerMessage()
+    before = known.get((worker, event.message_id)) or _NOTHING_SENT
     message = before.message if event.blocks is None else Message(blocks=event.blocks)
     sent = WorkerMessage(
         sender=event.sender or before.sender,

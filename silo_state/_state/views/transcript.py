@@ -134,6 +134,8 @@ def _output_added(index: int, before: Row, after: Row) -> list[OutputAppended]:
     """What each terminal has printed, if nothing else about the call has changed."""
     if type(before) is not ToolCall or type(after) is not ToolCall:
         return []
+    if before._content is after._content or before.status != after.status:
+        return []
     added: dict[str, str] = {}
     rewound = list(after.content)
     for position, (old, new) in enumerate(zip(before.content, after.content, strict=False)):
@@ -142,6 +144,6 @@ def _output_added(index: int, before: Row, after: Row) -> list[OutputAppended]:
             if text is None or added.setdefault(new.terminal_id, text) != text:
                 return []
             rewound[position] = replace(new, output=old._output)
-    if replace(after, content=tuple(rewound)) != before:
+    if not added or replace(after, content=tuple(rewound)) != before:
         return []
     return [OutputAppended(index, terminal_id, text) for terminal_id, text in added.items() if text]

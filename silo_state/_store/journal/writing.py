@@ -15,7 +15,7 @@ from queue import SimpleQueue
 from threading import Thread
 from time import monotonic
 
-from attrs import Factory, frozen
+from attrs import Factory, define
 from typing_extensions import override
 
 from silo_state._acp import local_events
@@ -177,7 +177,7 @@ def _lock(file: FileIO) -> bool:
     return True
 
 
-@frozen
+@define
 class _Backlog:
     """What is yet to be written. Each step replaces it whole, so Ctrl-C cannot split a step."""
 
@@ -234,13 +234,15 @@ class Journal:
         if not (self._backlog.recorded or self._backlog.encoded):
             return
         try:
-            status = os.fstat(self._file.fileno())
-            if not status.st_nlink and not has_ended(self._session.state):
+            if not os.fstat(self._file.fileno()).st_nlink and not has_ended(self._session.state):
                 self._put_back()
-            self._encode_recorded()
-            self._write()
-            self._amend()
-            self._checkpoint_if_due(status.st_size)
+            size = self._size()
+            self._encode_recorded(size)
+            self._write(size)
+            if self._hider.amended:
+                self._amend()
+            if self._checkpoints.is_due(size):
+                self._checkpoint_if_due(size)
             self._is_failing = False
         except OSError as error:
             if len(self._backlog.encoded) > self._limits.inbox_bytes:
@@ -288,7 +290,7 @@ class Journal:
         if wire is None:
             opening += HEADER
         self._backlog = _Backlog(opening, self._size())
-        self._write()
+        self._write(self._size())
         if wire and not self.damage and self._checkpoints.is_due(self._size()):
             self._add_checkpoint(self._session, wire)
         if wire and self._session.state.status not in ("closed", "disconnected"):
@@ -296,11 +298,13 @@ class Journal:
             self._record({"from": "local"} | ending)
             self._session.apply_local(ending)
 
-    def _record(self, line: Object) -> None:
-        stored = self._hider.store(line)
+    def _record(self, line: Object, text: str | None = None) -> None:
+        stored = self._hider.store(line, text)
         self._backlog.recorded.append(stored)
-        self._is_as_shown &= stored.line is line
-        self._checkpoints.has_read_files |= line.get("event") == FILES_READ["event"]
+        if stored.line is not line:
+            self._is_as_shown = False
+        if line.get("event") == FILES_READ["event"]:
+            self._checkpoints.has_read_files = True
 
     def _checkpoint_if_due(self, size: int) -> None:
         ended = count_ended_turns(self._session.state)
@@ -324,7 +328,7 @@ class Journal:
         start, line = self._size(), self._checkpoints.line_for(session, wire)
         self._backlog = _Backlog(line + self._summary_if_due(start + len(line)), start)
         self._is_as_shown = was_as_shown
-        self._write()
+        self._write(self._size())
 
     def _new_checkpoints(self) -> Checkpoints:
         return Checkpoints(self._file, self._name, self._limits)
@@ -333,13 +337,14 @@ class Journal:
         self._session.recorder = None
         self._backlog = _Backlog()
 
-    def _encode_recorded(self) -> None:
+    def _encode_recorded(self, size: int) -> None:
         """All get one time, that of the round which shows them."""
-        seconds, backlog = self._seconds(), self._backlog
-        start = backlog.start if backlog.encoded else self._size()
+        backlog = self._backlog
+        stamp = b'{"t":%d.%03d,' % divmod(self._milliseconds(), 1000)
+        start = backlog.start if backlog.encoded else size
         pieces, position = [backlog.encoded], start + len(backlog.encoded)
         for line in backlog.recorded:
-            pieces.append(b'{"t":%a,%b\n' % (seconds, line.data[1:]))
+            pieces.append(b"%b%b\n" % (stamp, line.data[1:]))
             position += len(pieces[-1])
             line.end = position - 1
         pieces.append(self._summary_if_due(position))
@@ -356,14 +361,15 @@ class Journal:
         summary = summary_of(state)
         for name in summary.keys() - {"session_id", "cwd"}:
             summary[name] = self._secrets.hide_in_excerpt(summary[name])
-        return summary_line(summary, self._seconds())
+        return summary_line(summary, self._milliseconds() / 1000)
 
-    def _seconds(self) -> float:
-        return int((monotonic() - self._started) * 1000) / 1000
+    def _milliseconds(self) -> int:
+        return int((monotonic() - self._started) * 1000)
 
-    def _write(self) -> None:
+    def _write(self, size: int) -> None:
+        """`size` is fresh from `_size`, which also moves to the file's end."""
         data, start = self._backlog.encoded, self._backlog.start
-        written = max(0, self._size() - start)
+        written = max(0, size - start)
         try:
             while written < len(data):
                 written += os.write(self._file.fileno(), data[written:])
