@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks import stalls
+from benchmarks import long_panels, stalls
 from benchmarks.timing import ratio
 from benchmarks.toolkits import flood_update
 from benchmarks.windows import READY, QtLoop, TkLoop, in_each_toolkit, stream
@@ -20,6 +20,7 @@ from silo_state import SessionStore, replay
 from silo_state.testing import FakeAgent
 
 _REPEATS = 3
+_DONT_WAIT = 2
 _SECTION = """\
 ## The next step
 
@@ -59,6 +60,22 @@ class _QtScreen(QtLoop):
             self.paint()
         self.paint()
 
+    def step(self):
+        self.app.processEvents()
+
+    def zoom(self):
+        page = self._page()
+        page.zoom_to(page.zoom + 1)
+
+    def copy_all(self):
+        self._page().selectAll()
+        self._page().copy()
+
+    def _page(self):
+        from silo_state import qt
+
+        return self.panel.findChild(qt.TranscriptView).focusProxy()
+
     def paint(self):
         self.app.processEvents()
         self.app.processEvents()  # A layout asks for its paint in the round after.
@@ -85,6 +102,23 @@ class _TkScreen(TkLoop):
         self.panel.wait_visibility()
         self.paint()
 
+    def step(self):
+        if not self.root.tk.dooneevent(_DONT_WAIT):
+            time.sleep(0.001)
+
+    def zoom(self):
+        self._page().event_generate("<Control-Button-4>")
+
+    def copy_all(self):
+        self._page().tag_add("sel", "1.0", "end")
+        self._page().event_generate("<<Copy>>")
+
+    def _page(self):
+        from silo_state import tk
+
+        [view] = [each for each in _below(self.panel) if isinstance(each, tk.TranscriptView)]
+        return next(each for each in _below(view) if each.winfo_class() == "Text")
+
     def paint(self):
         self.root.update()
 
@@ -92,6 +126,10 @@ class _TkScreen(TkLoop):
         if self.panel:
             self.panel.destroy()
             self.panel = None
+
+
+def _below(widget):
+    return [each for child in widget.winfo_children() for each in (child, *_below(child))]
 
 
 def reply_growth(screen):
@@ -184,6 +222,10 @@ TARGETS = [
     *(
         (f"longest step on {name}, in Qt's 2 KB replies", partial(stalls.cost, shape), 15)
         for name, shape in stalls.SHAPES.items()
+    ),
+    *(
+        (f"longest step of {name}, at 3,000 rows against 300", partial(long_panels.growth, act), 4)
+        for name, act in long_panels.ACTS.items()
     ),
     *(
         (f"longest stall under 20,000 updates ({unit})", partial(_median, measure), None)

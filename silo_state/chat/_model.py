@@ -22,6 +22,7 @@ from silo_state import (
     ToolCall,
     UsageError,
 )
+from silo_state._state.queries import count_ended_turns, is_in_turn
 from silo_state._state.value import replace
 from silo_state._state.views.phrases import ENGLISH, Translator, phrase
 from silo_state._store.journal.listing import title_of
@@ -313,8 +314,7 @@ class ChatModel:
     ) -> ChatState:
         (snapshot, done), user, say = now, self._user, self.say
         worker, has_agent = self._transcripts.subagent_id.value, self.store.has_transport
-        is_in_turn = snapshot.turn is not None and snapshot.turn.open
-        is_busy = is_in_turn or snapshot.status == "waiting" or bool(snapshot.queued_prompts)
+        is_waiting = snapshot.status == "waiting" or bool(snapshot.queued_prompts)
         return ChatState(
             title=words.worker_name(snapshot, worker) if worker else words.title(snapshot, say),
             back=Action(say("Back"), partial(self.show_worker, None)) if worker else None,
@@ -343,7 +343,7 @@ class ChatModel:
             matches=self._transcripts.matches.value,
             placeholder=words.placeholder(snapshot, has_agent, say),
             can_send=user.can_send(snapshot),
-            can_stop=has_agent and is_busy,
+            can_stop=has_agent and (is_in_turn(snapshot) or is_waiting),
         )
 
     def _follow(self, _: object) -> None:
@@ -387,21 +387,18 @@ class _Activity:
     def __init__(self, snapshot: Snapshot) -> None:
         self.working_since: float | None = None
         self._last = snapshot
-        self._open_turns = {index for index, turn in enumerate(snapshot.turns) if turn.open}
         self._requests: set[str] = set()
 
     def follow(self, snapshot: Snapshot) -> bool:
         """Say whether there is news: a turn has ended, or the agent has asked something."""
-        turns, asked = snapshot.turns, _requests(snapshot)
-        watched = self._open_turns.union(range(len(self._last.turns), len(turns)))
-        open_turns = {index for index in watched if index < len(turns) and turns[index].open}
-        has_turn_ended = any(index < len(turns) for index in watched - open_turns)
+        asked = _requests(snapshot)
+        has_turn_ended = count_ended_turns(snapshot) > count_ended_turns(self._last)
         is_news = (has_turn_ended and self._is_live(snapshot)) or bool(asked - self._requests)
-        if not open_turns:
+        if not is_in_turn(snapshot):
             self.working_since = None
         elif has_turn_ended or self.working_since is None:
             self.working_since = time.time()
-        self._last, self._open_turns, self._requests = snapshot, open_turns, asked
+        self._last, self._requests = snapshot, asked
         return is_news
 
     def _is_live(self, snapshot: Snapshot) -> bool:

@@ -101,6 +101,10 @@ class Formats:
                 block.setTextIndent(-hang)
             block.setTabPositions([QtGui.QTextOption.Tab(hang, tab)])
         elif kind in CODE[1:]:  # What is wrapped must not read as a line of its own.
+            # Its own stops, since a change to the document's would lay all of that out again.
+            stops = (step * size * 2.2 for step in range(1, 25))
+            tab = QtGui.QTextOption.TabType.LeftTab
+            block.setTabPositions([QtGui.QTextOption.Tab(each, tab) for each in stops])
             hang = round(size * 1.5)
             left += hang
             block.setTextIndent(-hang)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from heapq import nlargest
 from math import ceil
 
 from qtpy.QtCore import QSize, Qt
@@ -154,7 +155,9 @@ class _ChoiceBox(QComboBox):
             self._choices = control.choices
             self.clear()
             self.addItems(control.choices)
-            self.view().setMinimumWidth(min(480, self.view().sizeHintForColumn(0) + 32))
+            longest = nlargest(20, control.choices, key=len)  # Thousands take long to measure.
+            width = max(map(self.fontMetrics().horizontalAdvance, longest), default=0)
+            self.view().setMinimumWidth(min(480, width + 40))
         self.setAccessibleName(control.name)
         self.setCurrentIndex(control.selected)
         self.updateGeometry()

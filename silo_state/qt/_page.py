@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from qtpy import QtGui
-from qtpy.QtCore import QByteArray, QMimeData, QPoint, QRectF, Qt, QUrl
+from qtpy.QtCore import QByteArray, QEvent, QMimeData, QPoint, QRectF, Qt, QUrl
 from qtpy.QtWidgets import QApplication, QMenu, QTextBrowser, QTextEdit, QToolTip
 from typing_extensions import override
 
@@ -14,7 +14,7 @@ from silo_state.chat import (
     Translator,
 )
 from silo_state.qt import _formats as formats
-from silo_state.qt._attach import plain_tooltip
+from silo_state.qt._attach import call_later, plain_tooltip
 from silo_state.qt._typesetter import Typesetter
 from silo_state.qt._widgets import Button, Look, perform
 
@@ -146,6 +146,7 @@ class Page(QTextBrowser):
         self._look = self._unzoomed = look
         self.zoom = 0.0  # In pixels; a touchpad adds fractions.
         self._jump: Button | None = None
+        self._is_renewing = False
         self.setAccessibleName(name)
         self.setOpenLinks(False)
         self.setUndoRedoEnabled(False)
@@ -172,9 +173,21 @@ class Page(QTextBrowser):
     def restyle(self, look: Look) -> None:
         self._unzoomed, self._look = look, look.zoomed(round(self.zoom))
         self._typesetter.restyle(self._look)
-        paragraphs = self._typesetter.paragraphs
-        self.apply((Splice(0, len(paragraphs), paragraphs),))
-        self.setTabStopDistance(self._look.size * 2.2)
+        self._renew()
+
+    def _renew(self) -> None:
+        """Draw again what is outdated: now around the view, and the rest over later turns."""
+
+        def go_on() -> None:
+            self._is_renewing = False
+            self._renew()
+
+        middle = self.cursorForPosition(self.viewport().rect().center()).position()
+        if splices := self._typesetter.renewals(middle):
+            self.apply(splices)
+            if not self._is_renewing:
+                self._is_renewing = True
+                call_later(self, go_on)
 
     def zoom_to(self, zoom: float) -> None:
         self.zoom = zoom
@@ -186,7 +199,25 @@ class Page(QTextBrowser):
 
     @override
     def createMimeDataFromSelection(self) -> QMimeData:
-        return _copied(self.textCursor(), self._typesetter.actions)
+        selection, actions = self.textCursor(), self._typesetter.actions
+        start, end = selection.selectionStart(), selection.selectionEnd()
+        if not (middle := self._typesetter.words_between(start, end)):
+            return _copied(selection, actions)
+
+        def words(start: int, end: int) -> str:
+            selection.setPosition(start)
+            selection.setPosition(end, _KEEP)
+            return _copied(selection, actions).text()
+
+        data = QTextEdit().createMimeDataFromSelection()
+        data.setText(words(start, middle[0]) + middle[1] + words(middle[2], end))
+        return data
+
+    @override
+    def changeEvent(self, event: QEvent) -> None:
+        # All the text has a font of its own, but Qt would lay the whole document out again.
+        if event.type() != QEvent.Type.FontChange:
+            super().changeEvent(event)
 
     @override
     def wheelEvent(self, event: QtGui.QWheelEvent) -> None:
@@ -228,8 +259,8 @@ class Page(QTextBrowser):
         super().resizeEvent(event)
         margins = self.document().rootFrame().frameFormat()
         width = self.viewport().width() - int(margins.leftMargin() + margins.rightMargin())
-        if splices := self._typesetter.resize(width - width % _WIDTH_STEP):
-            self.apply(splices)
+        self._typesetter.resize(width - width % _WIDTH_STEP)
+        self._renew()
         self._offer_jump()
 
     @override

@@ -27,6 +27,7 @@ from silo_state.chat import (
     Translator,
 )
 from silo_state.qt import _widgets as widgets
+from silo_state.qt._attach import call_later
 from silo_state.qt._typesetter import decoded
 
 _KEYS: dict[int, str] = {
@@ -35,6 +36,7 @@ _KEYS: dict[int, str] = {
     Qt.Key.Key_Up: "up",
     Qt.Key.Key_Down: "down",
 }
+_MOST_LINES = 10
 _THUMBNAIL = QSize(64, 36)
 
 
@@ -143,9 +145,7 @@ class _Editor(QTextEdit):
     def _before_cursor(self) -> QtGui.QTextCursor:
         before = self.textCursor()
         before.clearSelection()
-        before.movePosition(
-            QtGui.QTextCursor.MoveOperation.Start, QtGui.QTextCursor.MoveMode.KeepAnchor
-        )
+        before.setPosition(0, QtGui.QTextCursor.MoveMode.KeepAnchor)
         return before
 
     def _typed_before_cursor(self) -> str:
@@ -167,8 +167,11 @@ class _Editor(QTextEdit):
                 self.inputMethodEvent(event)
 
     def _fit(self) -> None:
-        line = self.fontMetrics().lineSpacing()
-        self.setFixedHeight(min(max(ceil(self.document().size().height()), line + 8), 10 * line))
+        document, line = self.document(), self.fontMetrics().lineSpacing()
+        height = most = _MOST_LINES * line
+        if document.blockCount() < _MOST_LINES:  # Asking for its size lays all of it out.
+            height = max(ceil(document.size().height()), line + 8)
+        self.setFixedHeight(min(height, most))
 
     def _draw_offers(self, name: str, lines: tuple[str, ...], chosen: int) -> None:
         offers = self.offers
@@ -219,6 +222,7 @@ class PromptBox(widgets.ChatWidget):
         chip = partial(_chip, say=self._say)
         self._queued = widgets.CardList(widgets.column(queued, spacing=3), chip, self._queue)
         self._attached = widgets.CardList(widgets.Flow(self._chips, spacing=4), chip, editor)
+        self._is_adding_chips = False
         self.setFocusProxy(editor)
         self._restyle()
         self._watch(self._draw)
@@ -226,14 +230,24 @@ class PromptBox(widgets.ChatWidget):
     def _draw(self, state: ChatState) -> None:
         self._queued.draw(state.queued)
         self._queue.setVisible(bool(state.queued))
-        self._attached.draw(state.attachments)
-        self._chips.setVisible(bool(state.attachments))
+        if not self._is_adding_chips:
+            self._add_chip()
         self._editor.setPlaceholderText(state.placeholder)
         self._editor.follow_draft()
         self._send.setEnabled(state.can_send and bool(state.draft or state.attachments))
         if self._stop.hasFocus() and not state.can_stop:
             self.setFocus()
         self._stop.setVisible(state.can_stop)
+
+    def _add_chip(self) -> None:
+        """One in each turn of the event loop, since many files may be picked at once."""
+        cards, drawn = self.model.state.attachments, {card.key for card in self._attached.cards}
+        known = sum(card.key in drawn for card in cards)
+        self._is_adding_chips = known < len(cards)
+        if self._is_adding_chips:
+            call_later(self, self._add_chip)
+        self._attached.draw(cards[: known + 1])
+        self._chips.setVisible(bool(cards))
 
     @override
     def _uses(self, event: QtGui.QKeyEvent) -> bool:

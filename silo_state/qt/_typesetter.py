@@ -1,8 +1,9 @@
 """Paragraphs written into a `QTextDocument`. Nothing here passes through HTML."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
-from itertools import count
+from itertools import accumulate, compress, count, groupby
 from sys import maxsize
 
 from attrs import Factory, define
@@ -32,6 +33,10 @@ _THUMBNAIL = QSize(240, 140)
 # Qt's cost for a block grows as the square of its length.
 _LONGEST_BLOCK = 4000
 _PIECE = re.compile(rf".{{1,{_LONGEST_BLOCK - 1}}}(?:\s|\Z)|.{{1,{_LONGEST_BLOCK}}}", re.DOTALL)
+# How many plain lines are drawn again in one turn of the event loop. That is about a screenful.
+_RENEWED = 80
+# More paragraphs than this are copied as plain text, since Qt takes long to copy their formats.
+_MOST_RICHLY_COPIED = 400
 _IMAGE = QTextDocument.ResourceType.ImageResource
 # Qt would start a block or a frame at these.
 _BREAKS = str.maketrans(
@@ -55,9 +60,10 @@ def decoded(content: bytes, limit: QSize, density: float) -> tuple[QImage, QSize
     return None if image.isNull() else (image, shown)
 
 
-@define
+@define(eq=False)
 class _DrawnParagraph:
     paragraph: Paragraph
+    copied: str = ""  # Its words on the clipboard, after the line break if it brings one.
     names: list[str] = Factory(list)  # Of its actions and its image.
     full_width: int = 0  # On a narrower page, a table or an image is drawn to fit.
 
@@ -73,26 +79,47 @@ class Typesetter:
         self._document = document
         self._entries: list[_DrawnParagraph] = []
         self._sizes: list[int] = []
+        self._outdated: set[_DrawnParagraph] = set()  # By a new look or width.
         self._names = (f"n{number}" for number in count())
         self.restyle(look)
         QTextCursor(document).setBlockFormat(formats.line_height(0, is_fixed=True))
 
-    @property
-    def paragraphs(self) -> tuple[Paragraph, ...]:
-        return tuple(entry.paragraph for entry in self._entries)
-
     def restyle(self, look: Look) -> None:
         self._look, self._formats = look, formats.Formats(look, wraps_code=self.wraps_code)
+        self._outdated = set(self._entries)
 
-    def resize(self, width: int) -> tuple[Splice, ...]:
-        """Gives the splices that draw again what no longer suits that width."""
-        if width == self._width:
+    def resize(self, width: int) -> None:
+        if width != self._width:
+            narrower, self._width = min(width, self._width), width
+            self._outdated.update(each for each in self._entries if each.full_width > narrower)
+
+    def renewals(self, position: int) -> tuple[Splice, ...]:
+        """Splices that draw a few outdated paragraphs again, of those nearest to `position`."""
+        if not self._outdated:
             return ()
-        narrower, self._width = min(width, self._width), width
-        entries = enumerate(self._entries)
-        return tuple(
-            Splice(at, 1, (each.paragraph,)) for at, each in entries if each.full_width > narrower
-        )
+        entries, centre = self._entries, bisect(list(accumulate(self._sizes)), position)
+        places = list(compress(count(), map(self._outdated.__contains__, entries)))
+        at = bisect(places, centre)
+        near = places[max(0, at - _RENEWED) : at + _RENEWED]
+        chosen, room = [], _RENEWED
+        for place in sorted(near, key=lambda each: abs(each - centre)):
+            if room > 0:
+                chosen.append(place)
+                room -= _weight(entries[place].paragraph)
+        splices = []
+        for _, run in groupby(enumerate(sorted(chosen)), lambda each: each[1] - each[0]):
+            together = [place for _, place in run]
+            paragraphs = tuple(entries[place].paragraph for place in together)
+            splices.append(Splice(together[0], len(together), paragraphs))
+        return tuple(splices)
+
+    def words_between(self, start: int, end: int) -> tuple[int, str, int] | None:
+        """Of a long selection, the words of its whole paragraphs, between their two positions."""
+        ends = list(accumulate(self._sizes, initial=0))
+        first, last = bisect(ends, start), bisect(ends, end) - 1
+        if last - first <= _MOST_RICHLY_COPIED:
+            return None
+        return ends[first], "".join(each.copied for each in self._entries[first:last]), ends[last]
 
     def toggle_image(self, name: str) -> tuple[Splice, ...]:
         """Gives the splice that enlarges the thumbnail of that name, or shrinks it again."""
@@ -126,6 +153,7 @@ class Typesetter:
         start, end = self.extent(splice)
         replaced = slice(splice.start, splice.start + splice.removed)
         for entry in self._entries[replaced]:
+            self._outdated.discard(entry)
             for name in entry.names:
                 if self.actions.pop(name, None) is None:
                     self._document.addResource(_IMAGE, QUrl(name), QImage())
@@ -166,6 +194,9 @@ class Typesetter:
             self._table(cursor, entry)
         elif not (this.image and self._image(cursor, entry)):
             self._text(cursor, entry)
+        is_only_controls = not entry.copied and not cursor.atBlockStart()
+        if not is_only_controls:
+            entry.copied = "\n" + entry.copied
         return entry
 
     def _text(self, cursor: QTextCursor, entry: _DrawnParagraph) -> None:
@@ -192,10 +223,13 @@ class Typesetter:
             ink = QTextCharFormat(ink)
             ink.setAnchor(True)
             ink.setAnchorHref(entry.names[-1])
-        if not is_copied:
+        text = span.text.translate(_BREAKS)
+        if is_copied:
+            entry.copied += text.replace("\u2028", "\n")
+        else:
             ink = QTextCharFormat(ink)
             ink.setProperty(formats.COPIED_AS, "")
-        cursor.insertText(span.text.translate(_BREAKS), ink)
+        cursor.insertText(text, ink)
 
     def _table(self, cursor: QTextCursor, entry: _DrawnParagraph) -> None:
         rows, left = entry.paragraph.cells, round(cursor.blockFormat().leftMargin())
@@ -217,8 +251,10 @@ class Typesetter:
                     cell.setFormat(heading)
                 inside = cell.firstCursorPosition()
                 inside.setBlockFormat(spaced)
+                entry.copied += "\n"
                 for span in spans:
                     self._span(inside, entry, span)
+        entry.copied += "\n"
         cursor.setPosition(table.lastPosition() + 1)
         cursor.setBlockFormat(QTextBlockFormat())
 
@@ -242,7 +278,15 @@ class Typesetter:
         shape.setAnchorHref(name)
         shape.setProperty(formats.COPIED_AS, this.text)
         cursor.insertImage(shape)
+        entry.copied += this.text
         return True
+
+
+def _weight(paragraph: Paragraph) -> int:
+    """In plain lines."""
+    if paragraph.image:
+        return _RENEWED // 2
+    return 1 + sum(map(len, paragraph.cells)) + len(paragraph.spans) // 5
 
 
 def _is_copy_button(span: Span) -> bool:

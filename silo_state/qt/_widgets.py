@@ -400,13 +400,13 @@ class CardList:
 
     def __init__(self, layout: QLayout, make: Callable[[Card], QWidget], lead: QWidget) -> None:
         self._layout, self._make, self._lead = layout, make, lead
-        self._cards: Sequence[Card] = ()
+        self.cards: Sequence[Card] = ()
         self._widgets: list[QWidget] = []
 
     def draw(self, cards: Sequence[Card]) -> None:
-        if cards == self._cards:
+        if cards == self.cards:
             return
-        old = {c.key: (c, w) for c, w in zip(self._cards, self._widgets, strict=True)}
+        old = {c.key: (c, w) for c, w in zip(self.cards, self._widgets, strict=True)}
         widgets = [
             old.pop(card.key)[1] if old.get(card.key, [None])[0] == card else self._make(card)
             for card in cards
@@ -415,7 +415,7 @@ class CardList:
             self._layout.removeWidget(widget)
             if widget not in widgets:
                 discard(widget)
-        self._cards, self._widgets = cards, widgets
+        self.cards, self._widgets = cards, widgets
         for widget in widgets:
             self._layout.addWidget(widget)
             widget.show()

@@ -108,16 +108,25 @@ def _copy_selection(text: tkinter.Text, *_: object) -> str | None:
 
 
 def _words(text: tkinter.Text, start: str, end: str) -> str:
-    pieces, is_aside = [], "aside" in text.tag_names(start)
-    for kind, value, _ in text.dump(start, end, text=True, tag=True):
-        if kind == "text":
-            if not is_aside:
-                pieces.append(value)
-        elif value == "aside":
-            is_aside = kind == "tagon"
-        elif (kind, value) == ("tagon", "joint") and pieces:
-            pieces[-1] = pieces[-1].removesuffix("\n")
-    return "".join(pieces)
+    """All but what is `aside`. Tk is asked only once for it, as a page has thousands of those."""
+    first, last = _place(start), _place(end)
+    edges = [min(max(_place(each), first), last) for each in text.tag_ranges("aside")]
+    edges = [first, *edges, last]
+    joints = [_place(each) for each in text.tag_ranges("joint")[::2]]
+    for joint in joints:
+        if first <= joint < last:
+            aside = bisect_right(edges, joint) - 1
+            line, column = edges[aside]
+            if column == 0 and edges[aside - 1] < edges[aside]:  # Leave out the break before it.
+                edges[aside] = _place(text.index(f"{line}.0 - 1c"))
+    indexes = [f"{line}.{column}" for line, column in edges]
+    pieces = text.tk.call(text, "get", *indexes)
+    return "".join(map(str, pieces)) if isinstance(pieces, tuple) else str(pieces)
+
+
+def _place(index: object) -> tuple[int, int]:
+    line, column = str(index).split(".")
+    return int(line), int(column)
 
 
 class Page(tkinter.Frame):

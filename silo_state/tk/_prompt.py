@@ -14,12 +14,14 @@ from silo_state.chat import (
     PromptKeys,
 )
 from silo_state.tk import _widgets as widgets
+from silo_state.tk._attach import call_later
 from silo_state.tk._lists import lines_of
 from silo_state.tk._page import Page
 from silo_state.tk._typesetter import picture
 
 _MOST_LINES = 8
 _MOST_OFFERS = 6
+_MOST_UNDONE = 50
 _THUMBNAIL = 64, 36
 _KEYS = {"Return": "enter", "KP_Enter": "enter", "Escape": "escape", "Up": "up", "Down": "down"}
 
@@ -36,7 +38,9 @@ class PromptBox(widgets.ChatWidget):
         super().__init__(master, source)
         self._draft = ""  # As the model and this box last agreed on it.
         self._keys = PromptKeys(self.model, self._draw_offers, self._complete)
-        self._thumbnails: list[tkinter.PhotoImage] = []  # Tk drops a picture that nothing holds.
+        # By a card's key. Tk drops a picture that nothing holds.
+        self._attached: dict[str, tuple[widgets.Button, tkinter.PhotoImage | None]] = {}
+        self._is_adding_chips = False
         self._queued = Page(self, self._say, most_lines=4, margin=10)
         self._queued.grid(row=0, sticky="ew")
         self._chips = widgets.Flow(self, gap=4)
@@ -53,6 +57,7 @@ class PromptBox(widgets.ChatWidget):
         box.columnconfigure(1, weight=1)
         self._text = text = tkinter.Text(box, font="TkDefaultFont", wrap="word", undo=True)
         text.configure(width=1, height=1, bd=0, highlightthickness=0, padx=4, pady=4)
+        text.configure(maxundo=_MOST_UNDONE)
         widgets.paint(text, foreground="text", insertbackground="text")
         widgets.paint(text, selectforeground="background", selectbackground="link")
         text.grid(row=0, column=1, sticky="ew")
@@ -98,18 +103,29 @@ class PromptBox(widgets.ChatWidget):
         if str(self.tk.call("focus")).startswith(f"{self._queued}."):  # After a click on Edit.
             self._text.focus_set()
 
-    def _draw_chips(self, cards: tuple[Card, ...]) -> None:
-        for chip in self._chips.winfo_children():
-            chip.destroy()
-        self._thumbnails.clear()
-        for card in cards:
-            (remove,) = card.actions
-            chip = widgets.Button(self._chips, Action(f"{card.title}  ✕", remove.run, remove.label))
-            if card.detail and (image := picture(self, card.detail[0].image, _THUMBNAIL)):
-                self._thumbnails.append(image)
-                chip.configure(image=image, compound="left")
+    def _draw_chips(self, _: object) -> None:
+        if not self._is_adding_chips:
+            self._add_chip()
+
+    def _add_chip(self) -> None:
+        """One in each turn of the event loop, since many files may be picked at once."""
+        cards = self.model.state.attachments
+        for key in self._attached.keys() - {card.key for card in cards}:
+            self._attached.pop(key)[0].destroy()
+        new = next((card for card in cards if card.key not in self._attached), None)
+        self._is_adding_chips = new is not None
+        if new:
+            self._attached[new.key] = self._chip(new)
+            call_later(self, self._add_chip)
         self._chips.arrange()
         widgets.reveal(self._chips, cards)
+
+    def _chip(self, card: Card) -> tuple[widgets.Button, tkinter.PhotoImage | None]:
+        (remove,) = card.actions
+        chip = widgets.Button(self._chips, Action(f"{card.title}  ✕", remove.run, remove.label))
+        image = picture(self, card.detail[0].image, _THUMBNAIL) if card.detail else None
+        chip.configure(image=image or "", compound="left")
+        return chip, image
 
     def _draw_box(self, _: object) -> None:
         widgets.reveal(self._stop, self.model.state.can_stop)
@@ -121,6 +137,7 @@ class PromptBox(widgets.ChatWidget):
         if new == old:
             return
         self._draft = new
+        self._text.edit_separator()  # Or all would be one step to undo, which is never dropped.
         if new.endswith(old):
             self._text.insert("1.0", widgets.showable(new.removesuffix(old)))
         else:

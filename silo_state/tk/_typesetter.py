@@ -26,6 +26,8 @@ _STYLES |= dict.fromkeys(CODE_KINDS, ("code",))
 _SCALES = {1: 1.4, 2: 1.2, 3: 1.1}
 _DEEPEST = 8
 _LONGEST_LINE = 3000
+# Tk's cost for a line grows as the square of its changes of look.
+_MOST_RUNS = 80
 _LONGEST_MEASURED = 500
 _MOST_PIXELS = 16_000_000
 _THUMBNAIL = (240, 160)
@@ -177,9 +179,14 @@ def _is_aside(paragraph: Paragraph) -> bool:
 
 def _in_short_lines(runs: Iterable[_Run]) -> Iterator[_Run]:
     """To show any part of a line Tk lays out all before it, so a very long one is broken."""
-    room = _LONGEST_LINE
+    room, count = _LONGEST_LINE, 0
     for run in runs:
         text, start = run.text, 0
+        count = 0 if "\n" in text else count + 1
+        if count > _MOST_RUNS and not run.action and " " in text:
+            start, room, count = text.index(" ") + 1, _LONGEST_LINE, 0
+            yield run._replace(text=text[:start])
+            yield _Run("\n", (*run.tags, "aside"))
         while len(text) - start > room:
             stop = start + room
             if ending := text.rfind("\n", start, stop) + 1:
@@ -192,6 +199,10 @@ def _in_short_lines(runs: Iterable[_Run]) -> Iterator[_Run]:
         yield run._replace(text=text[start:]) if start else run
         _, newline, tail = text[start:].rpartition("\n")
         room = (_LONGEST_LINE if newline else room) - len(tail)
+
+
+def _line_count(runs: Iterable[_Run]) -> int:
+    return sum(run.text.count("\n") for run in runs)
 
 
 def picture(master: tkinter.Misc, data: bytes, room: tuple[int, int]) -> tkinter.PhotoImage | None:
@@ -251,9 +262,10 @@ class Contents:
         # Tk would sweep the selection and the marks out of lines that are set again.
         selection = [str(each) for each in text.tag_ranges("sel")]
         marks = {str(name): text.index(name) for name in text.mark_names()}
+        kept = self._runs_kept(old[0], splice.paragraphs[0]) if old and splice.paragraphs else []
         text.configure(state="normal")
-        text.delete(f"{first}.0", f"{end}.0")
-        self._drawn[replaced], counts = self._insert(first, splice.paragraphs)
+        text.delete(f"{first + _line_count(kept)}.0", f"{end}.0")
+        self._drawn[replaced], counts = self._insert(first, splice.paragraphs, kept)
         text.configure(state="disabled")
         self._line_counts[replaced] = counts
         new_end = first + sum(counts)
@@ -316,22 +328,35 @@ class Contents:
         found = enumerate(self._drawn)
         return [Splice(at, 1, (each.paragraph,)) for at, each in found if is_wanted(each)]
 
+    def _runs_kept(self, old: _Drawn, new: Paragraph) -> list[_Run]:
+        """The whole lines with which a paragraph of many spans still begins, as it streams."""
+        if len(old.paragraph.spans) < _MOST_RUNS or old.picture or new.image or new.cells:
+            return []
+        runs, count = self._typesetter.runs(new), 0
+        before = self._typesetter.runs(old.paragraph, old.layout)
+        for at, (was, run) in enumerate(zip(before, runs, strict=False), 1):
+            if (was.text, was.tags) != (run.text, run.tags):
+                break
+            if run.text.endswith("\n"):
+                count = at
+        return runs[:count]
+
     def _insert(
-        self, first: int, paragraphs: Iterable[Paragraph]
+        self, first: int, paragraphs: Iterable[Paragraph], kept: list[_Run]
     ) -> tuple[list[_Drawn], list[int]]:
         text = self._text
         new, counts, all_runs = [], [], []
         for paragraph in paragraphs:
             drawn, runs = self._set(paragraph)
             new.append(drawn)
-            counts.append(sum(run.text.count("\n") for run in runs))
+            counts.append(_line_count(runs))
             all_runs += runs
         # Tk's time goes on each change of tags, so neighbours that look alike are joined.
         arguments: list[object] = []
-        for tags, alike in groupby(all_runs, attrgetter("tags")):
+        for tags, alike in groupby(all_runs[len(kept) :], attrgetter("tags")):
             arguments += ["".join([run.text for run in alike]), tags]
         if arguments:
-            text.tk.call(text, "insert", f"{first}.0", *arguments)
+            text.tk.call(text, "insert", f"{first + _line_count(kept)}.0", *arguments)
         for drawn, last in zip(new, accumulate(counts), strict=True):
             if drawn.picture:
                 at = f"{first + last - 1}.0"

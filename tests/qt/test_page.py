@@ -147,3 +147,31 @@ def test_button_jumps_to_the_end_and_is_there_only_when_scrolled_up(view, page):
     view.click("Jump to the end")
     view.until(lambda: not view.all("Jump to the end"))
     assert bar.value() == bar.maximum()
+
+
+def test_long_selection_is_copied_with_the_same_words_as_short_ones(page, app):
+    button = Span("Copy", ("link",), Action("Copy", copies="x = 1"))
+    kinds = [
+        Paragraph("row", (Span("Read a.py"),), marker="▸"),
+        Paragraph("code_header", (Span("python  "), button)),
+        Paragraph("code", (Span("x = 1"),)),
+        Paragraph("code"),
+        TABLE,
+        Paragraph(spans=(Span("one\ntwo"),), marker="•"),
+    ]
+    draw(page, *kinds)
+    once = copy_all(page, app)[0]
+    draw(page, *kinds * 79)
+    assert copy_all(page, app)[0] == "\n".join([once] * 80)
+
+
+def test_zoom_draws_what_is_in_view_first_and_the_rest_later(view, page):
+    def size_of(text):
+        return view.find(text).charFormat().font().pixelSize()
+
+    draw(page, *(Paragraph(spans=(Span(f"Line {n}."),)) for n in range(500)))
+    usual = size_of("Line 0.")
+    page.zoom_to(4)
+    assert (size_of("Line 0."), size_of("Line 499.")) == (usual, usual + 4)
+    view.until(lambda: size_of("Line 0.") == usual + 4)
+    assert page.viewport().rect().contains(view.place_of("Line 499."))

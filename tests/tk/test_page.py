@@ -183,3 +183,15 @@ def test_touchpad_scrolls_by_its_pixels(tk_user):
         else:  # It has no such event.
             scroller._swiped(SimpleNamespace(delta=delta, widget=scroller.inner))
     assert scroller.pixels_outside()[0] == 20
+
+
+def test_paragraph_of_many_links_streams_in_whole_and_each_link_leads_to_its_own(
+    window, fake_agent, monkeypatch
+):
+    opened = []
+    monkeypatch.setattr("webbrowser.open", opened.append)
+    fake_agent.say(", ".join(f"[a{n}.](https://example.com/{n})" for n in range(150)) + "\n\n")
+    window.click("a149.")
+    window.click("a50.")
+    assert opened == ["https://example.com/149", "https://example.com/50"]
+    assert copied(window.transcript).strip() == ", ".join(f"a{n}." for n in range(150))

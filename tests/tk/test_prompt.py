@@ -52,3 +52,23 @@ def test_prompt_that_a_lost_agent_left_is_marked_and_can_be_edited(window, fake_
     window.sees("not sent")
     window.click("Edit")
     assert typed(window) == "y"
+
+
+def test_only_the_latest_drafts_are_kept_for_undoing(window):
+    for number in range(200):
+        window.view.model.draft = f"Draft {number}"
+    window.box.edit_undo()
+    assert typed(window) == "Draft 198"
+    while window.box.tk.getboolean(window.box.edit("canundo")):
+        window.box.edit_undo()
+    assert typed(window) == "Draft 149"
+
+
+def test_attaching_or_removing_a_file_leaves_the_other_chips_alone(window, tmp_path):
+    for name in ("a.txt", "b.txt", "c.txt"):
+        (tmp_path / name).touch()
+        window.view.model.attach_file(tmp_path / name)
+    first, last = window.label("a.txt"), window.label("c.txt")
+    window.press("b.txt")
+    window.wait_until(lambda: "b.txt" not in window.read())
+    assert (window.label("a.txt"), window.label("c.txt")) == (first, last)

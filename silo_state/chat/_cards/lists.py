@@ -107,7 +107,7 @@ class _WorkerTree:
 
     def of(self, snapshot: Snapshot) -> tuple[Card, ...]:
         workers = snapshot.delegations
-        changed = changed_workers(self._workers, workers)
+        changed = changed_workers(self._workers, workers) if self._names else []
         known = len(self._names)
         new = list(islice(workers, known, None)) if len(workers) > known else []
         is_reordered = any(name in self._places for name in new)
@@ -115,12 +115,14 @@ class _WorkerTree:
             self._clear()
             changed, known, new = [], 0, list(workers)
         self._workers = workers
+        due = [*changed, *self._names[max(0, known - _LATEST) : max(0, len(workers) - _LATEST)]]
         for name in new:
-            above = self._places.get(workers[name].parent_id or "", ())
-            self._places[name] = (*above, len(self._names))
+            worker = workers[name]
+            self._places[name] = (*self._places.get(worker.parent_id or "", ()), len(self._names))
             self._names.append(name)
-        no_longer_latest = self._names[max(0, known - _LATEST) : -_LATEST]
-        for name in dict.fromkeys([*self._names[known:], *changed, *no_longer_latest]):
+            if worker.state == "started" or len(self._names) > len(workers) - _LATEST:
+                due.append(name)
+        for name in dict.fromkeys(due):
             place = self._places[name]
             for depth in range(len(place), 0, -1):  # A parent stays for as long as its children.
                 self._update(place[:depth], snapshot, workers)

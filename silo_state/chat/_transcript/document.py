@@ -29,6 +29,8 @@ _PAGE = 60
 _AROUND_A_MATCH = 4
 # What a row or a block counts as, in characters.
 _ROW = 40
+# Turns end nearly in order, but one can outlast a few prompts that were sent during it.
+_OVERLAPPING_TURNS = 16
 
 
 @define
@@ -114,7 +116,7 @@ class Document(Page):
         self._due: set[int] = set()
         self._rows_of_worker: defaultdict[str, set[int]] = defaultdict(set)
         self._turns_ending_at: defaultdict[int | None, set[int]] = defaultdict(set)
-        self._first = self._length = 0
+        self._first = self._length = self._first_turn = 0
         self._excerpt = range(0)
         self._mark: Mark | None = None
         self._is_drawing = False
@@ -171,9 +173,18 @@ class Document(Page):
         self._mark = None
         for known in (self._entries, self._due, self._rows_of_worker, self._turns_ending_at):
             known.clear()
-        for number, turn in enumerate(self._snapshot.turns):
-            self._turns_ending_at[turn.end_row].add(number)
+        self._first_turn = len(self._snapshot.turns) if self._subagent_id is None else 0
         self._add_page()
+
+    def _read_turns_back_to(self, row: int) -> None:
+        """Earlier ones stay unread, so the length of a conversation costs nothing."""
+        above = 0
+        while self._first_turn and above < _OVERLAPPING_TURNS:
+            self._first_turn -= 1
+            end_row = self._snapshot.turns[self._first_turn].end_row
+            self._turns_ending_at[end_row].add(self._first_turn)
+            if end_row and end_row <= row:
+                above += 1
 
     def _follow_surroundings(self, before: Snapshot, last_row: int) -> None:
         """Mark the rows that show something which has changed outside them."""
@@ -253,6 +264,7 @@ class Document(Page):
             del self._entries[index]
         added = range(first, self._first)
         self._excerpt, self._first = excerpt, first
+        self._read_turns_back_to(excerpt.start if excerpt else first)
         self._redraw(*excerpt, *added)
         if first:
             label = self._say("Show earlier ({count})", count=first - len(excerpt))
@@ -306,7 +318,7 @@ class Document(Page):
         return kept, [*body[kept:at], marked, *body[at + 1 :]]
 
     def _turn_ends(self, index: int) -> list[Paragraph]:
-        numbers = self._turns_ending_at.get(index + 1, ()) if self._subagent_id is None else ()
+        numbers = self._turns_ending_at.get(index + 1, ())
         turns = [self._snapshot.turns[number] for number in sorted(numbers)]
         return [each for turn in turns for each in rows.turn_end(turn, self._say)]
 

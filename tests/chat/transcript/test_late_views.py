@@ -47,3 +47,26 @@ def test_reopened_chat_shows_how_every_turn_ended(agent, model):
     late.paragraphs[0].spans[0].action.run()
     assert "Overloaded 0" in lines(late)
     assert lines(late) == lines(model)
+
+
+def test_late_view_reads_old_turns_only_as_it_shows_them(agent, silo_store, monkeypatch):
+    for number in range(300):
+        silo_store.prompt(f"Problem {number}")
+        agent.say("Done.")
+        agent.end_turn()
+    turns, read = silo_store.snapshot.turns, set()
+    get = type(turns).__getitem__
+
+    def noting(series, index):
+        if series is turns:
+            read.add(index)
+        return get(series, index)
+
+    monkeypatch.setattr(type(turns), "__getitem__", noting)
+    monkeypatch.setattr(type(turns), "__iter__", lambda it: (it[n] for n in range(len(it))))
+    model = ChatModel(silo_store)
+    assert [each.text for each in model.paragraphs].count("Copy as Markdown") == 30
+    assert min(read) > 200
+    while (offer := model.paragraphs[0]).text.startswith("Show earlier"):
+        offer.spans[0].action.run()
+    assert [each.text for each in model.paragraphs].count("Copy as Markdown") == 300
