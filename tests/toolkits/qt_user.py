@@ -68,7 +68,7 @@ class QtUser:
         """All the text that is on show."""
         texts = [each.text() for each in _shown(window, W.QLabel, W.QAbstractButton)]
         texts += [each.toPlainText() for each in _shown(window, W.QPlainTextEdit, W.QTextEdit)]
-        for model in (view.model() for view in _shown(window, W.QListView)):
+        for model in (view.model() for view in _shown(window, W.QListView, W.QTableView)):
             texts += [model.index(row, 0).data() for row in range(model.rowCount())]
         return "\n".join(texts)
 
