@@ -345,8 +345,9 @@ class Wire:
         if not is_named:
             self._problems.append("Skipped an update that does not name its session and its kind.")
             return
-        session_id = encodable(session_id)
-        address = self.router.claim(session_id)
+        if not session_id.isascii():
+            session_id = encodable(session_id)
+        address = self.router.find(session_id) or self.router.claim(session_id)
         if address is None:
             self._keep_early(session_id, update, message)
             return

@@ -157,6 +157,10 @@ class Series(Sequence[T]):
             root = _put(root, self._shift, index, item)
         return Series(self._origin, self._names, root, self._shift, self._size, last)
 
+    def continues(self, old: Self) -> bool:
+        """Whether it may be a later version of `old`."""
+        return self._origin == old._origin and self._size >= old._size
+
     def changed_since(self, old: Self) -> list[tuple[int, T | None, T]]:
         """`(index, before, after)` for each item that is another object in `old`, or is new.
 
@@ -170,7 +174,7 @@ class Series(Sequence[T]):
                 root, shift = root[0], shift - BITS
             _compare(old._root, root, shift, 0, found)
         if size:
-            after = self[size - 1]
+            after = self._last if size == self._size else self[size - 1]
             if after is not old._last:
                 found.append((size - 1, old._last, after))
         while size < self._size:
@@ -286,6 +290,15 @@ class Catalog(Mapping[str, V]):
         if value is None:
             raise KeyError(key)
         return value
+
+    @override
+    def get(self, key: str, default: Any = None) -> Any:
+        value = self._values.get(key)
+        return default if value is None else value
+
+    @override
+    def __contains__(self, key: object) -> bool:
+        return self._values.get(key) is not None
 
     @override
     def __iter__(self) -> Iterator[str]:

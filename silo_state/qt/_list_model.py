@@ -94,6 +94,8 @@ class TranscriptModel(QAbstractListModel):
             return self._text(row)
         if role == Qt.ItemDataRole.ToolTipRole:
             return plain_tooltip(f"{self._text(row)}\n{self._detail(row)}".strip())
+        if role < self.Role.KEY:  # A view asks each row for several, such as its font.
+            return None
         # It can be long, so it is put together only when asked for.
         return self._detail(row) if role == self.Role.DETAIL else self._short_fields(row).get(role)
 

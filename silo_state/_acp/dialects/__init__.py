@@ -54,6 +54,7 @@ _SIGNALS = {start: read for each in DIALECTS for start, read in each.text_signal
 SIGNAL_STARTS = (*_SIGNALS, *(start for each in DIALECTS for start in each.text_marks))
 
 _MARKS = frozenset(mark for each in DIALECTS for mark in each.marks)
+_REDIRECTING_MARKS = {m for each in DIALECTS if each.sender or each.read_update for m in each.marks}
 _WORKER_ID_READERS = [each.worker_named_by for each in DIALECTS if each.worker_named_by]
 
 
@@ -73,6 +74,11 @@ def _having(marks: frozenset[str]) -> tuple[Dialect, ...]:
 def _keys(holder: Object, name: str) -> Iterable[str]:
     found = holder.get(name)
     return found if type(found) is dict else ()
+
+
+def may_redirect(update: Object) -> bool:
+    """Whether `sender` or `read_update` can find anything in it."""
+    return not _REDIRECTING_MARKS.isdisjoint(_keys(update, "_meta"))
 
 
 def read_update(update: Object, worker: WorkerId) -> list[Event] | None:

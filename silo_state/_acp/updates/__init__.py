@@ -14,7 +14,7 @@ _DECODERS = {1: v1.UPDATES, 2: v2.UPDATES}
 
 
 def decode(update: Fields, worker: WorkerId, version: int) -> list[Event]:
-    if "_meta" in update.raw:
+    if "_meta" in update.raw and dialects.may_redirect(update.raw):
         worker = dialects.sender(update.raw) or worker
         if (vendors := dialects.read_update(update.raw, worker)) is not None:
             return vendors

@@ -36,6 +36,10 @@ _REDUCERS: dict[type, Callable[[Snapshot, Any], Snapshot]] = {
     if (hints := function.__annotations__).keys() == {"state", "event", "return"}
     if hints["return"] is Snapshot and not name.startswith("_")
 }
+_NOT_ABOUT_FILES = {
+    *(events.Chunk, events.MessageReplaced, events.WorkerMessageReported),
+    *(events.UsageReported, events.OptionsListed),
+}
 
 
 def reduce(state: Snapshot, event: events.Event) -> Snapshot:
@@ -47,7 +51,13 @@ def reduce(state: Snapshot, event: events.Event) -> Snapshot:
         state, screened = check(state, screened)
     if screened is not None:
         state = _REDUCERS[type(screened)](state, screened)
-    return state if state is before else files.kept_up(before, state)
+    if state is before:
+        return state
+    # In a replay, even a message can clear the rows or move a turn.
+    is_replay = before._ledger.expects_replay or before._history.replayed_turns
+    if type(event) in _NOT_ABOUT_FILES and state._files and not is_replay:
+        return state
+    return files.kept_up(before, state)
 
 
 def takes_text_whole(state: Snapshot, chunk: events.Chunk) -> bool:

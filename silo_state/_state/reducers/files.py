@@ -55,8 +55,10 @@ def kept_up(before: Snapshot, state: Snapshot) -> Snapshot:
         files = None
     if files is None and not (state._ledger.opening and state.writes):  # A replay moves turns.
         files = counted(state)
+    if files is state._files:
+        return state
     kept: dict[str, Any] = {"_files": files}  # The constructor does not take it.
-    return state if files is state._files else replace(state, **kept)
+    return replace(state, **kept)
 
 
 def counted(state: Snapshot) -> FilesLedger:
@@ -82,7 +84,7 @@ def _followed(files: FilesLedger, before: Snapshot, state: Snapshot) -> FilesLed
     due: list[_Address] = []
     for worker in workers:
         was, now = rows_of(before, worker), rows_of(state, worker)
-        if len(now) < len(was) or now.origin != was.origin:
+        if not now.continues(was):
             raise _OutOfOrderError
         for index, old, new in now.changed_since(was):
             if type(new) is Dispatch or type(old) is Dispatch:

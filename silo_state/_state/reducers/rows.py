@@ -21,8 +21,9 @@ def _writer(
     """A `patch` for one part of the snapshot. mypy takes its keywords from the part's class."""
 
     def write(state: Snapshot, /, *_: Fields.args, **changes: Fields.kwargs) -> Snapshot:
-        patched: Any = patch(getattr(state, name), **changes)
-        return patch(state, **{name: patched})
+        before = getattr(state, name)
+        patched: Any = patch(before, **changes)
+        return state if patched is before else replace(state, **{name: patched})
 
     return write
 

@@ -27,10 +27,12 @@ from silo_state._state.rows import FINISHED, Diff, Terminal, ToolCall, ToolConte
 from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import patch, replace
 
+_NO_CALL = ToolCall()
+
 
 def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
     worker, changes = event.worker, event.changes.copy()
-    if worker_record(state, parent := changes.get("parent_tool_call_id")):
+    if (parent := changes.get("parent_tool_call_id")) and worker_record(state, parent):
         worker = worker or parent  # A reported worker may have its dispatch's id.
     rows = rows_of(state, worker)
     index = rows.find(event.tool_call_id)
@@ -38,7 +40,7 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
         state, index = forget(state, worker, event.tool_call_id), None
     if event.announced:
         changes["_announced"] = True
-    before = ToolCall() if index is None else call_at(state, worker, index)
+    before = _NO_CALL if index is None else call_at(state, worker, index)
     position = len(rows) if index is None else index
 
     if "content" in changes:
@@ -54,7 +56,8 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
 
     if index is None:
         changes["refused"] = _was_refused(state, worker, event.tool_call_id)
-        call = ToolCall(key=next_key(state, worker), tool_call_id=event.tool_call_id, **changes)
+        key = next_key(state, worker)
+        call = replace(_NO_CALL, key=key, tool_call_id=event.tool_call_id, **changes)
         state = add_row(state, worker, call, event.tool_call_id)
     else:
         call = patch(before, **changes)

@@ -79,7 +79,7 @@ def changes_between(
 
 
 def row_changes(old: Series[Row], new: Series[Row]) -> tuple[TranscriptChange, ...]:
-    if old.origin != new.origin or len(old) > len(new):
+    if not new.continues(old):
         return (Reset(new),)
     changes: list[TranscriptChange] = []
     for index, before, after in new.changed_since(old):
@@ -98,7 +98,7 @@ def row_changes(old: Series[Row], new: Series[Row]) -> tuple[TranscriptChange, .
 
 def changed_places(old: Series[Row], new: Series[Row]) -> list[int] | None:
     """The rows that are new or differ at all, if only in `meta`. `None` stands for a `Reset`."""
-    if old.origin != new.origin or len(old) > len(new):
+    if not new.continues(old):
         return None
     changed = new.changed_since(old)
     if any(before and before.key != after.key for _, before, after in changed):
