@@ -55,6 +55,10 @@ class _Editor(QTextEdit):
         self.setAccessibleName(model.say("Prompt"))
         self.setAcceptRichText(False)
         self.setTabChangesFocus(True)
+        # A bar that came with a long paste would have it laid out twice.
+        self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.verticalScrollBar().setEnabled(False)
+        self.verticalScrollBar().rangeChanged.connect(self._offer_scrolling)
         self.offers = QListWidget(self)
         self.offers.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.offers.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -172,6 +176,9 @@ class _Editor(QTextEdit):
         if document.blockCount() < _MOST_LINES:  # Asking for its size lays all of it out.
             height = max(ceil(document.size().height()), line + 8)
         self.setFixedHeight(min(height, most))
+
+    def _offer_scrolling(self, _: int, most: int) -> None:
+        self.verticalScrollBar().setEnabled(most > 0)
 
     def _draw_offers(self, name: str, lines: tuple[str, ...], chosen: int) -> None:
         offers = self.offers

@@ -285,7 +285,7 @@ class Typesetter:
 def _weight(paragraph: Paragraph) -> int:
     """In plain lines."""
     if paragraph.image:
-        return _RENEWED // 2
+        return _RENEWED
     return 1 + sum(map(len, paragraph.cells)) + len(paragraph.spans) // 5
 
 

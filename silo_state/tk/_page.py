@@ -109,18 +109,19 @@ def _copy_selection(text: tkinter.Text, *_: object) -> str | None:
 
 def _words(text: tkinter.Text, start: str, end: str) -> str:
     """All but what is `aside`. Tk is asked only once for it, as a page has thousands of those."""
-    first, last = _place(start), _place(end)
-    edges = [min(max(_place(each), first), last) for each in text.tag_ranges("aside")]
-    edges = [first, *edges, last]
-    joints = [_place(each) for each in text.tag_ranges("joint")[::2]]
-    for joint in joints:
-        if first <= joint < last:
-            aside = bisect_right(edges, joint) - 1
-            line, column = edges[aside]
-            if column == 0 and edges[aside - 1] < edges[aside]:  # Leave out the break before it.
-                edges[aside] = _place(text.index(f"{line}.0 - 1c"))
-    indexes = [f"{line}.{column}" for line, column in edges]
-    pieces = text.tk.call(text, "get", *indexes)
+    first, last, asides = _place(start), _place(end), text.tag_ranges("aside")
+    before, stop = bisect_right(asides, first, key=_place), bisect_left(asides, last, key=_place)
+    # Each pair is the two ends of a piece. The first is empty if the selection begins in an aside.
+    edges: list[object] = [start, start] if before % 2 else [start]
+    edges += asides[before:stop]
+    if len(edges) % 2:
+        edges.append(end)
+    for joint in map(_place, text.tag_ranges("joint")[::2]):
+        aside = bisect_right(edges, joint, key=_place) - 1
+        line, column = _place(edges[aside])
+        if first <= joint < last and column == 0 and _place(edges[aside - 1]) < (line, 0):
+            edges[aside] = text.index(f"{line}.0 - 1c")  # The break before it is left out too.
+    pieces = text.tk.call(text, "get", *edges)
     return "".join(map(str, pieces)) if isinstance(pieces, tuple) else str(pieces)
 
 

@@ -195,3 +195,16 @@ def test_paragraph_of_many_links_streams_in_whole_and_each_link_leads_to_its_own
     window.click("a50.")
     assert opened == ["https://example.com/149", "https://example.com/50"]
     assert copied(window.transcript).strip() == ", ".join(f"a{n}." for n in range(150))
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "words"),
+    [("1.0", "1.4", "Re"), ("1.1", "2.1", "Read a.py\n"), ("1.3", "2.6", "ead a.py\nEdit")],
+)
+def test_selection_may_begin_or_end_in_a_sign_that_is_not_copied(window, start, end, words):
+    text = window.transcript
+    rows = (Paragraph("row", (Span(each),), marker="▸") for each in ("Read a.py", "Edit b.py"))
+    text.master.apply([Splice(0, 0, tuple(rows))])
+    text.tag_add("sel", start, end)
+    text.event_generate("<<Copy>>")
+    assert text.clipboard_get() == words
