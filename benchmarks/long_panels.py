@@ -22,11 +22,16 @@ def _turn(screen, agent, store):
     agent.end_turn()
 
 
+def _open(screen, agent, store):
+    screen.open(store)
+
+
+# Each act, and the bound on its growth. A copy has ten times as much to hand over.
 ACTS = {
-    "one more turn": _turn,
-    "opening": lambda screen, agent, store: screen.open(store),
-    "zooming": lambda screen, *_: screen.zoom(),
-    "copying all": lambda screen, *_: screen.copy_all(),
+    "one more turn": (_turn, 4),
+    "opening": (_open, 4),
+    "zooming": (lambda screen, *_: screen.zoom(), 4),
+    "copying all": (lambda screen, *_: screen.copy_all(), 15),
 }
 
 
@@ -43,7 +48,7 @@ def _longest_step(act, screen, turns):
             screen.paint()
         for _ in range(_STEPS):
             screen.step()
-        if act is ACTS["opening"]:
+        if act is _open:
             screen.close()
         gc.collect()
         return max(map(_seconds, [partial(act, screen, agent, store), *[screen.step] * _STEPS]))

@@ -224,8 +224,12 @@ TARGETS = [
         for name, shape in stalls.SHAPES.items()
     ),
     *(
-        (f"longest step of {name}, at 3,000 rows against 300", partial(long_panels.growth, act), 4)
-        for name, act in long_panels.ACTS.items()
+        (
+            f"longest step of {name}, at 3,000 rows against 300",
+            partial(long_panels.growth, act),
+            most,
+        )
+        for name, (act, most) in long_panels.ACTS.items()
     ),
     *(
         (f"longest stall under 20,000 updates ({unit})", partial(_median, measure), None)

@@ -26,8 +26,9 @@ _STYLES |= dict.fromkeys(CODE_KINDS, ("code",))
 _SCALES = {1: 1.4, 2: 1.2, 3: 1.1}
 _DEEPEST = 8
 _LONGEST_LINE = 3000
-# Tk's cost for a line grows as the square of its changes of look.
-_MOST_RUNS = 80
+# Tk's cost for a line grows as the square of its changes of look. So a paragraph with more
+# spans than ordinary prose has is set in lines of so many runs.
+_CROWDED, _MOST_RUNS = 80, 32
 _LONGEST_MEASURED = 500
 _MOST_PIXELS = 16_000_000
 _THUMBNAIL = (240, 160)
@@ -62,7 +63,9 @@ class _Typesetter:
                 gap.append(_Run("\n", ("gap", "aside")))
         if paragraph.kind == "rule":
             return [*gap, _Run("\n", ("rule",))]
-        body = self._table(paragraph, layout) if layout else self._line(paragraph)
+        body: Iterable[_Run] = self._table(paragraph, layout) if layout else self._line(paragraph)
+        if len(paragraph.spans) > _CROWDED:
+            body = _in_simple_lines(body)
         return [*gap, *_in_short_lines(body)]
 
     def lay_out(self, table: Paragraph) -> _TableLayout:
@@ -177,16 +180,25 @@ def _is_aside(paragraph: Paragraph) -> bool:
     return paragraph.kind == "code_header" or all(actions)
 
 
+def _in_simple_lines(runs: Iterable[_Run]) -> Iterator[_Run]:
+    count = 0
+    for run in runs:
+        count = 0 if "\n" in run.text else count + 1
+        word, space, rest = run.text.partition(" ")
+        if count > _MOST_RUNS and space and not run.action:
+            count = 0
+            yield _Run(word + space, run.tags)
+            yield _Run("\n", (*run.tags, "aside"))
+            yield _Run(rest, run.tags)
+        else:
+            yield run
+
+
 def _in_short_lines(runs: Iterable[_Run]) -> Iterator[_Run]:
     """To show any part of a line Tk lays out all before it, so a very long one is broken."""
-    room, count = _LONGEST_LINE, 0
+    room = _LONGEST_LINE
     for run in runs:
         text, start = run.text, 0
-        count = 0 if "\n" in text else count + 1
-        if count > _MOST_RUNS and not run.action and " " in text:
-            start, room, count = text.index(" ") + 1, _LONGEST_LINE, 0
-            yield run._replace(text=text[:start])
-            yield _Run("\n", (*run.tags, "aside"))
         while len(text) - start > room:
             stop = start + room
             if ending := text.rfind("\n", start, stop) + 1:
@@ -330,7 +342,7 @@ class Contents:
 
     def _runs_kept(self, old: _Drawn, new: Paragraph) -> list[_Run]:
         """The whole lines with which a paragraph of many spans still begins, as it streams."""
-        if len(old.paragraph.spans) < _MOST_RUNS or old.picture or new.image or new.cells:
+        if len(old.paragraph.spans) <= _CROWDED or old.picture or new.image or new.cells:
             return []
         runs, count = self._typesetter.runs(new), 0
         before = self._typesetter.runs(old.paragraph, old.layout)

@@ -36,7 +36,8 @@ _HEADING = re.compile(r"^( {0,3})(#{1,6})(?=[ \t]|$)")
 _UNDERLINE = re.compile(r" {0,3}(=+|-+)[ \t]*")
 _IN_PROSE = re.compile(
     r"(?P<escaped>\\.)"
-    r"|(?P<code>(?P<ticks>`++).+?(?<!`)(?P=ticks)(?!`))"
+    # Each length of run that finds no partner reads the whole line, so a very long run is text.
+    r"|(?P<code>(?P<ticks>`{1,32}+)(?!`).+?(?<!`)(?P=ticks)(?!`))"
     r"|(?P<target>\]\([^\s`<\\()\[]*\))"
     # These could begin a fence, HTML, an image, a link's definition, or a target that holds code.
     r"|`+|~{3,}|<|(?<=!)\[|(?<=\])[(:]"
