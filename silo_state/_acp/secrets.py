@@ -232,9 +232,14 @@ class LineHider:
 
 
 def _encoded(line: Object, text: str | None) -> bytes:
-    if text is None or text.splitlines() != [text]:  # A frame of a socket may hold line breaks.
+    if text is None or _breaks_a_line(text):
         return serialise(line)
     return b'{"from":"agent","message":%b}' % text.encode(errors="backslashreplace")
+
+
+def _breaks_a_line(text: str) -> bool:
+    """A socket's frame may. JSON allows only these, and some readers split at the last three."""
+    return "\n" in text or "\r" in text or "\x85" in text or "\u2028" in text or "\u2029" in text
 
 
 def _pieces_in(holder: Object, path: _Path, names: Object) -> Iterator[tuple[Hashable, _Piece]]:

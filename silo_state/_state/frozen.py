@@ -67,12 +67,15 @@ def freeze(value: Any) -> Any:
 
 
 def _freeze_object(members: Mapping[Any, Any]) -> FrozenDict:
-    """Most keys and members are ASCII text, which needs no visit."""
+    """Most keys and members are ASCII text or numbers, which need no visit."""
     copy = FrozenDict(members)
     for key, member in members.items():
         if type(key) is not str or not key.isascii():
             return FrozenDict(zip(map(freeze, members), map(freeze, members.values()), strict=True))
-        if type(member) is not str or not member.isascii():
+        kind = type(member)
+        if kind is dict:
+            dict.__setitem__(copy, key, _freeze_object(member))
+        elif not (member.isascii() if kind is str else kind in _READ_ONLY):
             dict.__setitem__(copy, key, freeze(member))
     return copy
 

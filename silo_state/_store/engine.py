@@ -94,7 +94,8 @@ class Engine:
                 self._apply_waiting(budget)
                 if self._handshake_deadline is not None:
                     self._time_handshake()
-                rounds.prepare()
+                if self.wire.changed:
+                    rounds.prepare()
             rounds.run()
         finally:
             is_more_waiting = self.inbox.rearm()

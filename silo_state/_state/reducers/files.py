@@ -135,6 +135,8 @@ def _paths_of(state: Snapshot, worker: WorkerId, index: int) -> tuple[str, ...]:
     call = rows_of(state, worker)[index]
     if not isinstance(call, ToolCall) or call.refused:
         return ()
+    if not call._content and call.kind not in ("read", "edit", "delete"):
+        return ()
     if call.status != "completed" and (worker or not _stands_unfinished(state, call, index)):
         return ()
     paths = edits.read_by(call)
@@ -142,7 +144,7 @@ def _paths_of(state: Snapshot, worker: WorkerId, index: int) -> tuple[str, ...]:
         paths.append(diff.path)
         if diff.operation == "move" and diff.old_path:
             paths.append(diff.old_path)
-    return tuple(dict.fromkeys(full_path(path, state.cwd) for path in paths))
+    return tuple(dict.fromkeys(full_path(path, state.cwd) for path in paths)) if paths else ()
 
 
 def _stands_unfinished(state: Snapshot, call: ToolCall, index: int) -> bool:
