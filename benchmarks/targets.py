@@ -71,18 +71,18 @@ def tables(has_recordings, has_qt):
     with_journal = partial(real_traffic.cost, has_journal=True)
     with_view = partial(with_journal, has_view=True)
     real = [
-        ("Real traffic, a pump after each", real_traffic.cost, 11),
-        ("The same, with a journal", with_journal, 14),
+        ("Real traffic, a pump after each", real_traffic.cost, 9.5),
+        ("The same, with a journal", with_journal, 13),
     ]
     shapes = growth.SHAPES
     if has_qt:
-        real.append(("The same, with a journal, `on_update` and the Qt model", with_view, 18))
+        real.append(("The same, with a journal, `on_update` and the Qt model", with_view, 17))
         shapes = shapes + growth.QT_SHAPES
     return {
         "CPU for an update, in `json.loads`": [
             *(real if has_recordings else []),
-            ("Synthetic, a pump after each", partial(cost, 1), 11),
-            ("Synthetic, a pump after 100", partial(cost, 100), 5),
+            ("Synthetic, a pump after each", partial(cost, 1), 10),
+            ("Synthetic, a pump after 100", partial(cost, 100), 4),
         ],
         "One step at ten times the size": _growths(shapes),
         "Other costs": [

@@ -291,8 +291,12 @@ class Catalog(Mapping[str, V]):
             raise KeyError(key)
         return value
 
+    @overload
+    def get(self, key: str, /) -> V | None: ...
+    @overload
+    def get(self, key: str, /, default: V | T) -> V | T: ...
     @override
-    def get(self, key: str, default: Any = None) -> Any:
+    def get(self, key: str, default: object = None) -> object:
         value = self._values.get(key)
         return default if value is None else value
 
