@@ -10,7 +10,7 @@ from silo_state._acp.updates import text_continuing
 from silo_state._state.errors import UsageError
 from silo_state._state.events import Chunk, Event
 from silo_state._state.frozen import FrozenDict, encodable
-from silo_state._state.ledger import WorkerId
+from silo_state._state.ledger import Ledger, WorkerId
 from silo_state._state.queries import looks_different
 from silo_state._state.reducers import reduce, takes_text_whole
 from silo_state._state.reports import Diagnostic, Update, WireMessage
@@ -55,7 +55,8 @@ class Session:
         self.extensions = dict(extensions or {})
         if not all(map(callable, self.extensions.values())):
             raise UsageError("Each of extensions is a function, reduce(state, message).")
-        self.state = Snapshot(extensions=dict.fromkeys(self.extensions), _secrets=secrets)
+        ledger = Ledger(secrets=secrets)
+        self.state = Snapshot(extensions=dict.fromkeys(self.extensions), _ledger=ledger)
         self._snapshot = self.state
         # What extensions have raised, until somebody reports it.
         self.faults: list[Exception] = []

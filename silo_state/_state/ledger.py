@@ -10,6 +10,7 @@ from silo_state._state.errors import Failure
 from silo_state._state.persistent import NO_ENTRIES, NO_ITEMS, NO_KEYS, Catalog, Series, Table
 from silo_state._state.progress import Turn
 from silo_state._state.rows import Block, Message, Terminal
+from silo_state._state.secrets import Secrets
 
 # `None` stands for the agent itself. Public names call this a `subagent_id`, as Silo does.
 WorkerId: TypeAlias = str | None
@@ -171,6 +172,7 @@ class History:
 
 @frozen(kw_only=True, slots=False, eq=False)
 class Ledger:
+    secrets: Secrets | None = None  # The connection's, which an export hides.
     phase: str = "open"  # Or `connecting`, `disconnected` or `closed`.
     opening: bool = False
     sign_in: Failure | None = None

@@ -23,7 +23,6 @@ from silo_state._state.progress import (
 )
 from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.rows import Message, Row
-from silo_state._state.secrets import Secrets
 from silo_state._state.value import Value
 
 
@@ -126,13 +125,13 @@ class Snapshot(Value):
     writes: Sequence[FileWrite] = field(default=NO_ITEMS, converter=_writes)
     """What the app has written to files for the agent, oldest first."""
     _context_percent: float | None = field(default=None, alias="context_percent")
+    # There are 29 fields. With a 30th, CPython stops sharing keys, and each copy is 5 times larger.
     _ledger: Ledger = field(default=Ledger(), alias="_ledger", eq=False, repr=False)
     _history: History = field(default=History(), alias="_history", eq=False, repr=False)
     # Only the reducers set it, so that a copy with other rows does not inherit it.
     _files: FilesLedger | None = field(
         default=None, alias="_files", init=False, eq=False, repr=False
     )
-    _secrets: Secrets | None = field(default=None, alias="_secrets", eq=False, repr=False)
 
     @property
     def context_percent(self) -> float | None:
@@ -168,7 +167,8 @@ class Snapshot(Value):
 
 
 def without_secrets(snapshot: Snapshot) -> Snapshot:
-    hidden: Snapshot = snapshot._secrets.hide_in_value(snapshot) if snapshot._secrets else snapshot
+    secrets = snapshot._ledger.secrets
+    hidden: Snapshot = secrets.hide_in_value(snapshot) if secrets else snapshot
     return hidden
 
 

@@ -14,6 +14,7 @@ from silo_state._acp.fields import Object
 from silo_state._acp.session import Session
 from silo_state._acp.wire import Wire
 from silo_state._state.queries import has_ended
+from silo_state._state.reducers.rows import with_ledger
 from silo_state._state.settings import Limits
 from silo_state._state.value import replace
 from silo_state._state.views.packs import Pack, Packer, Packs, layout
@@ -74,7 +75,7 @@ class Checkpoints:
         if (progress := wire.progress_of(session)) is None:
             return b""
         session.snapshot()  # It may still be joining text.
-        bare = replace(session.state, extensions={}, _secrets=None)
+        bare = with_ledger(replace(session.state, extensions={}), secrets=None)
         held = bare, progress, self.damage, self.has_read_files
         places: dict[bytes, list[int]] = {}
         with mmap(self.file.fileno(), 0, access=ACCESS_READ) as file:
@@ -120,7 +121,7 @@ class Checkpoints:
         self._checksum, self._checked = line["crc"], checked
         self.damage, self.has_read_files, player.has_gap = damage, has_read_files, bool(damage)
         session = player.session
-        session.state = replace(state, _secrets=session.state._secrets)  # noqa: SLF001
+        session.state = with_ledger(state, secrets=session.state._ledger.secrets)  # noqa: SLF001
         player.wire.go_on_from(session, progress)
         return rest
 
