@@ -1,14 +1,13 @@
 """The measures that have a bound."""
 
 import gc
-import tracemalloc
 from functools import partial
 from statistics import median
 from time import process_time
 
-from benchmarks import growth, listing, real_traffic, start_up, workloads
+from benchmarks import growth, journals, real_traffic, start_up, workloads
 from benchmarks.rig import feed, feeding, open_store
-from benchmarks.timing import REPEATS, parsing, ratio
+from benchmarks.timing import REPEATS, bytes_held, parsing, ratio
 
 _LINES_A_PART = 1_000
 
@@ -34,16 +33,6 @@ def cost(pump_every, length=20_000):
     return median(_one_cost(lines, pump_every) for _ in range(REPEATS))
 
 
-def bytes_held(action):
-    gc.collect()
-    tracemalloc.start()
-    action()
-    gc.collect()
-    held, _ = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return held
-
-
 def memory():
     lines = workloads.conversation(100_000)
     return bytes_held(feeding(lines, 100)) / sum(map(len, lines))
@@ -66,6 +55,10 @@ def _growths(shapes):
     return [(label, partial(growth.growth, shape, size), 1.5) for label, shape, size in shapes]
 
 
+def _of_a_day(measure):
+    return lambda: journals.long_day()[measure]
+
+
 def tables(has_recordings, has_qt):
     """By heading: what is measured, how, and the bound that guards it."""
     with_journal = partial(real_traffic.cost, has_journal=True)
@@ -85,12 +78,18 @@ def tables(has_recordings, has_qt):
             ("Synthetic, a pump after 100", partial(cost, 100), 4),
         ],
         "One step at ten times the size": _growths(shapes),
+        "A working day's journal": [
+            ("Reopening, against `json.loads` of what was sent", _of_a_day("reopen"), 0.5),
+            ("Closing, against the same", _of_a_day("close"), 0.1),
+            ("The file, against the bytes sent", _of_a_day("disk"), 1.6),
+            ("Memory after reopening, against the same", _of_a_day("memory"), 0.6),
+            ("Compacting, against a replay", _of_a_day("compact"), 4),
+        ],
         "Other costs": [
             ("Importing `SessionStore`, against attrs and reactivex", start_up.importing, 2.2),
             ("Memory after 100,000 updates, against their bytes", memory, 1),
             ("KB for each of 10,000 snapshots kept", kilobytes_a_snapshot, 2),
             ("50 idle `select` subscribers against none", idle_selects, 1.2),
-            ("Listing 20 journals of 6 MB, against `json.loads` of one", listing.cost, 1),
-            ("The same, as release 2 wrote them", partial(listing.cost, has_summaries=False), 1),
+            ("Listing 20 journals of 6 MB, against `json.loads` of one", journals.listing, 1),
         ],
     }

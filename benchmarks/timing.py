@@ -2,6 +2,7 @@
 
 import gc
 import json
+import tracemalloc
 from statistics import median
 from time import process_time
 
@@ -13,6 +14,16 @@ def cpu_seconds(action):
     start = process_time()
     action()
     return process_time() - start
+
+
+def bytes_held(action):
+    gc.collect()
+    tracemalloc.start()
+    action()
+    gc.collect()
+    held, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return held
 
 
 def parsing(lines):

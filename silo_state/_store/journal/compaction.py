@@ -21,7 +21,7 @@ from silo_state._acp.session import Session
 from silo_state._state import events, queries
 from silo_state._state.errors import RecordingError
 from silo_state._state.frozen import dig, dig_text
-from silo_state._state.ledger import FileLedger, Ledger
+from silo_state._state.ledger import FilesLedger, Ledger
 from silo_state._state.persistent import Branch, Catalog, Leaf, Series
 from silo_state._state.reducers import takes_text_whole
 from silo_state._state.settings import DEEPEST_NESTING, Limits
@@ -252,7 +252,7 @@ def _is_same(one: Any, other: Any) -> bool:
         return _is_same((one.origin, one.names, *one), (other.origin, other.names, *other))
     if isinstance(one, tuple | list):
         return len(one) == len(other) and all(map(_is_same, one, other))
-    if isinstance(one, FileLedger):  # It follows from the rows, and the order they came in.
+    if isinstance(one, FilesLedger):  # It follows from the rows, and the order they came in.
         return True
     if isinstance(one, Ledger):
         one, other = _lasting(one), _lasting(other)
