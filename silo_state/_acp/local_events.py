@@ -100,7 +100,7 @@ def _terminal(line: Fields) -> Event:
     )
     terminal_id, output = line.text("terminal_id") or "", line.text("output") or ""
     return events.TerminalReported(
-        line.text("worker"), terminal_id, changes, output, line.has("replace")
+        line.text("worker"), terminal_id, changes, output, line.has("replace"), is_hosted=True
     )
 
 

@@ -248,6 +248,7 @@ class TerminalReported(Event):
     output: str | bytes = ""
     replaces_output: bool = False
     tool_call_id: str | None = None
+    is_hosted: bool = False  # Whether the app runs it.
 
 
 @frozen(slots=False, eq=False)

@@ -102,6 +102,7 @@ class TerminalLedger:
     terminal: Terminal
     rows: tuple[int, ...] = ()
     undecoded: bytes = b""
+    is_unnamed: bool = False  # Whether its row has it only because that call ran its command.
 
 
 @frozen(kw_only=True, slots=False, eq=False)
@@ -165,6 +166,7 @@ class History:
     workers: Table[WorkerLedger] = NO_ENTRIES
     worker_messages: Table[WorkerMessage] = NO_ENTRIES
     terminals: Table[TerminalLedger] = NO_ENTRIES
+    asked_about: Table[bool] = NO_ENTRIES  # By the key of a call that needed permission.
     dispatch_rows: Table[tuple[tuple[WorkerId, int], ...]] = NO_ENTRIES
     background: Table[tuple[str, ...]] = NO_ENTRIES
     background_workers: Table[tuple[str, ...]] = NO_ENTRIES  # By parent, if that lists them.

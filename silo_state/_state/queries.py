@@ -97,6 +97,13 @@ def dispatch_awaiting(state: Snapshot, worker: WorkerId, worker_name: str | None
     return next(iter(named + free), None)
 
 
+def open_calls(state: Snapshot, worker: WorkerId) -> list[ToolCall]:
+    record = worker_record(state, worker)
+    start = record.settled_rows if record else state._history.settled_rows
+    rows = rows_of(state, worker)[start:]
+    return [row for row in rows if isinstance(row, ToolCall) and row.running and not row.refused]
+
+
 def find_call(state: Snapshot, worker: WorkerId, tool_call_id: str | None) -> ToolCall | None:
     rows = rows_of(state, worker)
     index = rows.find(tool_call_id)

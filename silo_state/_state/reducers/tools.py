@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from silo_state._state.events import TerminalReported, ToolCallReported, ToolContentAdded
-from silo_state._state.frozen import freeze, merged
+from silo_state._state.frozen import dig_text, freeze, merged
 from silo_state._state.ledger import TerminalLedger, WorkerId
 from silo_state._state.persistent import NO_TEXT, to_series
-from silo_state._state.queries import has_ended, is_dispatch, worker_record
+from silo_state._state.queries import has_ended, is_dispatch, open_calls, worker_record
 from silo_state._state.reducers import dispatches, messages
 from silo_state._state.reducers.rows import (
     add_row,
@@ -23,7 +23,7 @@ from silo_state._state.reducers.rows import (
     with_rows,
 )
 from silo_state._state.requests import PermissionRequest
-from silo_state._state.rows import FINISHED, Diff, Terminal, ToolCall, ToolContent
+from silo_state._state.rows import FINISHED, Diff, Terminal, ToolCall, ToolContent, text_of
 from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import patch, replace
 
@@ -45,6 +45,10 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
 
     if "content" in changes:
         state, changes["content"] = attach(state, worker, position, changes["content"])
+        rows = rows_of(state, worker)  # A terminal may have left a row.
+        if index is not None and before._content:
+            before = call_at(state, worker, index)
+            changes["content"] += _unnamed_terminals(state, worker, before, changes["content"])
     if "meta" in changes and index is not None:
         changes["meta"] = merged(before.meta, freeze(changes["meta"]))
     if event.more_input and isinstance(known := before.raw_input or {}, Mapping):
@@ -158,6 +162,9 @@ def terminal_reported(state: Snapshot, event: TerminalReported) -> Snapshot:
 
     # Codex sends output for calls whose content names no terminal.
     reporter = rows_of(state, worker).find(event.tool_call_id)
+    if event.is_hosted and not record.rows:
+        reporter = _runner_of(state, worker, terminal.command or "")
+        record = replace(record, is_unnamed=reporter is not None)
     if reporter is not None and reporter not in record.rows:
         record = replace(record, rows=(*record.rows, reporter))
     for index in record.rows:
@@ -169,6 +176,33 @@ def terminal_reported(state: Snapshot, event: TerminalReported) -> Snapshot:
     return _keep(state, worker, record)
 
 
+def _runner_of(state: Snapshot, worker: WorkerId, command: str) -> int | None:
+    """The open call that runs a command for which it has named no terminal."""
+    calls = [
+        call
+        for call in open_calls(state, worker)
+        if not any(isinstance(item, Terminal) and not item.exited for item in call.content)
+    ]
+    given = {call.key: dig_text(call.raw_input, "command") or call.title for call in calls}
+    same = [call for call in calls if given[call.key] == command]
+    # An agent may wrap the command in a shell.
+    wrapped = [call for call in calls if given[call.key] and given[call.key] in command]
+    runners = same[:1] or wrapped or [call for call in calls if call.kind == "execute"]
+    return rows_of(state, worker).find(runners[0].tool_call_id) if len(runners) == 1 else None
+
+
+def _unnamed_terminals(
+    state: Snapshot, worker: WorkerId, call: ToolCall, content: tuple[ToolContent, ...]
+) -> tuple[Terminal, ...]:
+    """The agent does not know of these, so its new content replaces only one that it repeats."""
+    return tuple(
+        item
+        for item in call.content
+        if isinstance(item, Terminal) and record_of(state, worker, item.terminal_id).is_unnamed
+        if not (item.output.strip() and item.output.strip() in text_of(content))
+    )
+
+
 def attach(
     state: Snapshot, worker: WorkerId, index: int, content: tuple[ToolContent, ...]
 ) -> tuple[Snapshot, tuple[ToolContent, ...]]:
@@ -178,6 +212,11 @@ def attach(
         if isinstance(item, Terminal):
             record = record_of(state, worker, item.terminal_id)
             filled[position] = record.terminal
+            if record.is_unnamed:
+                call = call_at(state, worker, record.rows[0])
+                rest = tuple(each for each in call.content if not _is_same(each, item))
+                state = with_row(state, worker, record.rows[0], patch(call, content=rest))
+                record = replace(record, rows=(), is_unnamed=False)
             if index not in record.rows:
                 state = _keep(state, worker, replace(record, rows=(*record.rows, index)))
     return state, tuple(filled)
