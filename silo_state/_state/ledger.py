@@ -166,7 +166,8 @@ class History:
     workers: Table[WorkerLedger] = NO_ENTRIES
     worker_messages: Table[WorkerMessage] = NO_ENTRIES
     terminals: Table[TerminalLedger] = NO_ENTRIES
-    asked_about: Table[bool] = NO_ENTRIES  # By the key of a call that needed permission.
+    # By the key of a call that needed permission: whether a `report` or the `request` came first.
+    asked_about: Table[str] = NO_ENTRIES
     dispatch_rows: Table[tuple[tuple[WorkerId, int], ...]] = NO_ENTRIES
     background: Table[tuple[str, ...]] = NO_ENTRIES
     background_workers: Table[tuple[str, ...]] = NO_ENTRIES  # By parent, if that lists them.

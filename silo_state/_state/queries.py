@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from silo_state._state.ledger import WorkerId, WorkerLedger
 from silo_state._state.progress import BackgroundTask, Turn
+from silo_state._state.requests import PermissionRequest
 from silo_state._state.rows import Terminal, ToolCall, mean_a_dispatch
 from silo_state._state.snapshot import Snapshot, rows_of
 
@@ -102,6 +103,24 @@ def open_calls(state: Snapshot, worker: WorkerId) -> list[ToolCall]:
     start = record.settled_rows if record else state._history.settled_rows
     rows = rows_of(state, worker)[start:]
     return [row for row in rows if isinstance(row, ToolCall) and row.running and not row.refused]
+
+
+def has_details(call: ToolCall) -> bool:
+    return bool(call.raw_input or call._content or call.locations)
+
+
+def is_placeholder(state: Snapshot, call: ToolCall) -> bool:
+    """Whether its row was made by a request that gave no details."""
+    return state._history.asked_about.get(call.key) == "request" and not has_details(call)
+
+
+def calls_maybe_meant(state: Snapshot, request: PermissionRequest) -> tuple[ToolCall, ...]:
+    """The open calls, if the request has no details and none of them is known to be its own."""
+    own = request.tool_call
+    if request.description or (own and not is_placeholder(state, own)):
+        return ()
+    calls = open_calls(state, request.subagent_id)
+    return tuple(call for call in calls if not is_placeholder(state, call))
 
 
 def find_call(state: Snapshot, worker: WorkerId, tool_call_id: str | None) -> ToolCall | None:

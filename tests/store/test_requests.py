@@ -191,3 +191,54 @@ def test_format_and_pattern_tell_a_fit_from_a_near_miss(
         silo_store.answer_question(question.key, {"a": unfitting})
     silo_store.answer_question(question.key, {"a": fitting})
     assert fake_agent.answer_to(asked)["content"] == {"a": fitting}
+
+
+def ask_under_a_new_id(agent, store, **call):
+    options = [{"optionId": "no", "name": "No", "kind": "reject_once"}]
+    agent.request(
+        "session/request_permission", toolCall={"toolCallId": "ask"} | call, options=options
+    )
+    return store.snapshot.permissions[-1]
+
+
+def announce_commands(agent, *commands):
+    for each in commands:
+        given = {"command": each}
+        agent.update("tool_call", toolCallId=each, title=each, kind="execute", rawInput=given)
+
+
+def test_request_under_a_new_id_belongs_to_the_call_with_its_input(fake_agent, silo_store):
+    announce_commands(fake_agent, "ls", "rm a")
+    request = ask_under_a_new_id(fake_agent, silo_store, title="Go?", rawInput={"command": "rm a"})
+    assert request.tool_call.tool_call_id == "rm a"
+    silo_store.answer_permission(request.key, "no")
+    rows = silo_store.snapshot.transcript
+    assert [(row.title, row.refused) for row in rows] == [("ls", False), ("rm a", True)]
+
+
+def test_request_that_only_asks_to_go_on_belongs_to_the_call_that_waits(fake_agent, silo_store):
+    for command in ("ls", "rm a"):
+        announce_commands(fake_agent, command)
+        request = ask_under_a_new_id(fake_agent, silo_store, title="Confirm", kind="other")
+        assert (request.title, request.tool_call.title) == ("Confirm", command)
+    assert len(silo_store.snapshot.transcript) == 2
+
+
+@pytest.mark.parametrize(
+    ("commands", "asked"),
+    [
+        (["ls"], {}),
+        (["ls"], {"title": "rm a", "kind": "execute"}),
+        (["ls"], {"title": "ls", "rawInput": {"command": "ls; rm a"}}),
+        (["ls", "rm a"], {"title": "Confirm"}),
+    ],
+)
+def test_request_is_not_given_to_a_call_on_a_guess(fake_agent, silo_store, commands, asked):
+    announce_commands(fake_agent, *commands)
+    assert ask_under_a_new_id(fake_agent, silo_store, **asked).tool_call.tool_call_id == "ask"
+
+
+def test_second_request_for_the_same_command_is_another_call(fake_agent, silo_store):
+    for name in "ab":
+        ask_under_a_new_id(fake_agent, silo_store, toolCallId=name, rawInput={"command": "ls"})
+    assert [row.tool_call_id for row in silo_store.snapshot.transcript] == ["a", "b"]

@@ -1,11 +1,20 @@
 """Permissions and questions. Only an answer, a withdrawal or the connection's end closes one."""
 
+from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
 from silo_state._state.events import PermissionAsked, QuestionAsked, RequestClosed, ToolCallReported
-from silo_state._state.queries import find_call, worker_record
+from silo_state._state.frozen import Json
+from silo_state._state.queries import (
+    find_call,
+    has_details,
+    is_dispatch,
+    is_placeholder,
+    open_calls,
+    worker_record,
+)
 from silo_state._state.reducers import workers
-from silo_state._state.reducers.rows import call_at, with_row, with_status
+from silo_state._state.reducers.rows import call_at, with_history, with_row, with_status
 from silo_state._state.reducers.tools import tool_call_reported
 from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.rows import TextBlock, ToolCall
@@ -15,6 +24,9 @@ from silo_state._state.value import patch, replace
 _Request = TypeVar("_Request", PermissionRequest, Question)
 # A request's copy of these may be stale.
 _TAKEN_FROM_THE_ROW = ("status", "meta")
+# All that a request under an id of its own can add to the call that it is about.
+_DETAILS = ("raw_input", "content", "locations")
+_NO_KIND = (None, "other")
 
 
 def permission_asked(state: Snapshot, event: PermissionAsked) -> Snapshot:
@@ -90,12 +102,17 @@ def _call_asked_about(
     worker = asked.worker
     if worker is not None and worker_record(state, worker) is None:
         return state, ToolCall(tool_call_id=asked.tool_call_id, **asked.changes)
+    if meant := _call_meant(state, asked, title):
+        given = {name: new for name, new in asked.changes.items() if name in _DETAILS}
+        asked = ToolCallReported(worker, meant.tool_call_id, given)
     index = rows_of(state, worker).find(asked.tool_call_id)
     if index is None or asked.is_another_call:
         first = replace(asked, changes={"title": title} | asked.changes, announced=True)
         state = tool_call_reported(state, first)
-        return state, call_at(state, worker, len(rows_of(state, worker)) - 1)
+        call = call_at(state, worker, len(rows_of(state, worker)) - 1)
+        return _note_asked(state, call, "request"), call
     known = call_at(state, worker, index)
+    state = _note_asked(state, known, "report")
     gaps = {name: new for name, new in asked.changes.items() if not getattr(known, name)}
     if "raw_input" in gaps and gaps["raw_input"] and asked.changes.get("title"):
         gaps["title"] = asked.changes["title"]  # A title from before the input is a placeholder.
@@ -110,3 +127,59 @@ def _call_asked_about(
         missing = [each for each in texts if each not in shown.content]
         shown = patch(shown, content=(*shown.content, *missing)) if missing else shown
     return state, shown
+
+
+def _note_asked(state: Snapshot, call: ToolCall, first: str) -> Snapshot:
+    asked = state._history.asked_about
+    return with_history(state, asked_about=asked.with_item(call.key, asked.get(call.key) or first))
+
+
+def _call_meant(state: Snapshot, asked: ToolCallReported, title: str) -> ToolCall | None:
+    """The open call that a request is about, though it gives an id that was never announced.
+
+    A wrong match would have the user approve one thing while they read another.
+    """
+    own = find_call(state, asked.worker, asked.tool_call_id)
+    if own and not is_placeholder(state, own):
+        return None
+    said = replace(ToolCall(), **asked.changes)
+    calls = [
+        call
+        for call in open_calls(state, asked.worker)
+        if not state._history.asked_about.get(call.key)
+        if said.kind in _NO_KIND or call.kind in (said.kind, *_NO_KIND)
+    ]
+    if has_details(said):
+        return next((call for call in calls if _is_the_same(said, call)), None)
+    if titled := [call for call in calls if title and call.title == title]:
+        return titled[0] if len(titled) == 1 else None
+    # A mere "May I go on?" is about the only call that waits. But a bare id, or a kind, is that of
+    # some call that we have not seen, and so may anything be while a worker is at large.
+    is_about_all = title and said.kind in _NO_KIND and not _may_have_workers(state)
+    return calls[0] if is_about_all and len(calls) == 1 and has_details(calls[0]) else None
+
+
+def _may_have_workers(state: Snapshot) -> bool:
+    counts = state.delegation_counts
+    return bool(counts.outstanding or counts.handed_off) or any(
+        is_dispatch(call) and state._history.asked_about.get(call.key)
+        for call in open_calls(state, None)
+    )
+
+
+def _is_the_same(said: ToolCall, call: ToolCall) -> bool:
+    """The two may spell their arguments differently, and either may have more of them."""
+    if said.name and call.name and said.name != call.name:
+        return False
+    if said.raw_input and said.raw_input == call.raw_input:
+        return True
+    asked, known = (set(_texts_in(each.raw_input)) for each in (said, call))
+    return said.title == call.title and (asked <= known or known <= asked)
+
+
+def _texts_in(value: Json) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping | tuple):
+        for each in value.values() if isinstance(value, Mapping) else value:
+            yield from _texts_in(each)

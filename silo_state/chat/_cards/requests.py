@@ -18,9 +18,11 @@ from silo_state import (
     QuestionField,
     SiloError,
     Snapshot,
+    ToolCall,
     Update,
     UsageError,
 )
+from silo_state._state.queries import calls_maybe_meant
 from silo_state._state.views.phrases import ENGLISH, Translator
 from silo_state._store.forms import parse_answer
 from silo_state.chat import _words as words
@@ -34,7 +36,7 @@ from silo_state.chat._text.legible import (
 from silo_state.chat._text.markdown import link
 from silo_state.chat._transcript.calls import call_detail, plan_in, without_plan
 from silo_state.chat._transcript.feed import CallLater, Feed
-from silo_state.chat._transcript.folds import Drawing, OnLocation, as_markdown
+from silo_state.chat._transcript.folds import Drawing, OnLocation, as_markdown, note
 from silo_state.chat._user import Cards, Moment, User
 from silo_state.chat._values import Action, Card, Paragraph, Span, Splice
 from silo_state.chat._words import PROBLEM
@@ -50,6 +52,7 @@ class _Asked(NamedTuple):
     request: PermissionRequest | Question
     asker: str
     plan: str = ""
+    open_calls: tuple[ToolCall, ...] = ()
 
 
 def asked_cards(
@@ -161,9 +164,21 @@ def detail_of(
 ) -> list[Paragraph]:
     plan, call = plan_of(request, drawing.snapshot), request.tool_call
     if not plan:
-        return legible(call_detail(call, drawing), drawing.say) if call else []
+        detail = call_detail(call, drawing) if call else []
+        return legible(detail or _without_details(request, drawing), drawing.say)
     rest = call_detail(without_plan(plan, call), drawing) if call else []
     return legible([*draw_plan(plan), *rest], drawing.say)
+
+
+def _without_details(request: PermissionRequest, drawing: Drawing) -> list[Paragraph]:
+    calls = calls_maybe_meant(drawing.snapshot, request)
+    if not calls:
+        is_blank = not (request.title.strip() or (request.description or "").strip())
+        return [note(drawing.say("The agent gave no details."))] if is_blank else []
+    found = [note(drawing.say("The agent gave no details. These calls are open:"))]
+    for call in calls:
+        found += [Paragraph(spans=(Span(call.title),), gap=True), *call_detail(call, drawing)]
+    return found
 
 
 def description_of(
@@ -199,7 +214,8 @@ def paced_body(card: Card, call_later: CallLater) -> Observable[tuple[Splice, ..
 def _asked(snapshot: Snapshot) -> Iterator[tuple[str, _Asked]]:
     for request in snapshot.permissions:
         worker = words.worker_name(snapshot, request.subagent_id) if request.subagent_id else ""
-        yield request.key, _Asked(request, worker, plan_of(request, snapshot))
+        plan, calls = plan_of(request, snapshot), calls_maybe_meant(snapshot, request)
+        yield request.key, _Asked(request, worker, plan, calls)
     for question in snapshot.questions:
         yield question.key, _Asked(question, _questioner(snapshot, question))
 

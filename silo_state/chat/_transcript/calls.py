@@ -76,7 +76,7 @@ _DEEPEST = 4
 
 
 def whole_title(call: ToolCall, drawing: Drawing) -> str:
-    title = call.title or call.name or call.tool_call_id
+    title = call.title or call.name or drawing.say("A call with no details")
     if call.kind == "execute":  # A shorter path would make it another command.
         return title
     if call.locations and call.locations[0].path == f"/{title}":  # Relative to the root.

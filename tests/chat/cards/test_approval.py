@@ -111,3 +111,19 @@ def test_patch_is_left_out_only_if_a_diff_has_the_same_changes(agent, model, new
     content = [{"type": "diff", "path": "f", "oldText": "a\n", "newText": new}]
     ask(agent, rawInput={"diff": PATCH}, content=content)
     assert [each.text for each in model.state.requests[0].detail if each.kind == "added"] == added
+
+
+def test_request_with_only_an_id_says_that_it_has_no_details(agent, model):
+    ask(agent, toolCallId="effect-1")
+    assert shown(model) == ["The agent gave no details."]
+    assert not any("effect-1" in each.text for each in model.paragraphs)
+
+
+def test_request_that_may_be_about_several_calls_shows_them_all(agent, model):
+    for each in ("ls", "rm a"):
+        agent.update("tool_call", toolCallId=each, title="Run", rawInput={"command": each})
+    ask(agent, title="Confirm")
+    assert shown(model) == [
+        *("Confirm", "The agent gave no details. These calls are open:"),
+        *("Run", "$ ls", "Run", "$ rm a"),
+    ]
