@@ -99,7 +99,9 @@ def _opening(call: Call) -> list[Event]:
     way = "load" if call.params.has("replayFrom") else call.method.removeprefix("session/")
     listed = call.params.json("additionalDirectories")
     more = [each for each in listed if isinstance(each, str)] if isinstance(listed, tuple) else []
-    return [events.Opening(way, call.params.text("cwd"), tuple(more))]
+    servers = call.params.json("mcpServers")
+    names = [dig_text(each, "name") for each in servers] if isinstance(servers, tuple) else []
+    return [events.Opening(way, call.params.text("cwd"), tuple(more), tuple(filter(None, names)))]
 
 
 def _opened(call: Call, result: Fields) -> list[Event]:

@@ -62,7 +62,11 @@ def of_call(method: str, message: Object) -> Object:
     if method in _KEPT_WHOLE:
         return message
     params = _only(message.get("params"), "sessionId", "cwd", "additionalDirectories", "replayFrom")
-    return message | {"params": params | ({"mcpServers": []} if method in OPENINGS else {})}
+    if method in OPENINGS:  # A server's name tells its tools from the agent's own.
+        servers = dig(message, "params", "mcpServers")
+        listed = servers if isinstance(servers, list) else ()
+        params["mcpServers"] = [_only(each, "name") for each in listed]
+    return message | {"params": params}
 
 
 def of_response(method: str, message: Object) -> Object:

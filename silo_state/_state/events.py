@@ -65,6 +65,7 @@ class Opening(Event):
     way: str  # `new`, `load` or `resume`.
     cwd: str | None
     additional_directories: tuple[str, ...]
+    mcp_servers: tuple[str, ...] = ()
 
 
 @frozen(slots=False, eq=False)

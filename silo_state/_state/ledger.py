@@ -180,6 +180,7 @@ class Ledger:
     opening: bool = False
     sign_in: Failure | None = None
     additional_directories: tuple[str, ...] = ()
+    mcp_servers: tuple[str, ...] = ()  # Their names.
     is_unused: bool = False  # Whether we made the session, and have not prompted it.
     expects_replay: bool = False
     # If no replay was asked for, how one would begin.

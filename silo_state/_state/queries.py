@@ -4,8 +4,9 @@ from collections.abc import Hashable
 
 from silo_state._state.ledger import WorkerId, WorkerLedger
 from silo_state._state.progress import BackgroundTask, Turn
+from silo_state._state.reading import use_of
 from silo_state._state.requests import PermissionRequest
-from silo_state._state.rows import Terminal, ToolCall, mean_a_dispatch
+from silo_state._state.rows import Terminal, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
 
 
@@ -78,7 +79,7 @@ def speaker_of(state: Snapshot, worker: WorkerId, parent_call: str | None) -> Wo
 
 
 def is_dispatch(call: ToolCall) -> bool:
-    return call._starts_worker or mean_a_dispatch(call._name_clue, call._input_clue, call.kind)
+    return use_of(call).is_dispatch and not call.refused
 
 
 def dispatch_awaiting(state: Snapshot, worker: WorkerId, worker_name: str | None) -> int | None:

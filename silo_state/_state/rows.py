@@ -177,7 +177,7 @@ def text_of(blocks: Iterable[ToolContent]) -> str:
 
 
 # What a tool call's name and input say of whether it starts a worker. They may come in different
-# reports, so a row keeps the latest clue of each sort.
+# reports, so its reading keeps the latest clue of each sort.
 
 
 NameClue: TypeAlias = Literal[
@@ -195,26 +195,6 @@ InputClue: TypeAlias = Literal[
     "unknown",
     "ruled_out",  # As a command line, or the id of a worker that exists.
 ]
-
-_VAGUE_KINDS = (None, "other", "think")
-
-
-def mean_a_dispatch(name: NameClue | None, given: InputClue | None, kind: str | None) -> bool:
-    """A false count is worse than a missed one, so the weaker one clue is, the more it needs."""
-    if "ruled_out" in (name, given):
-        return False
-    if given == "dispatch":
-        return True
-    if kind not in (*_VAGUE_KINDS, "execute"):
-        return False
-    if name == "dispatch":
-        return True
-    if given == "addressed":
-        return name != "unrelated"
-    if given == "prompt":
-        return name in ("ambiguous", "heading")
-    return name == "ambiguous" and given is None and kind in _VAGUE_KINDS
-
 
 # The statuses of a tool call that is over.
 FINISHED = frozenset({"completed", "failed", "cancelled"})
@@ -278,6 +258,42 @@ class Location(Value):
     """The line's number, if the agent gave one."""
 
 
+@frozen(kw_only=True, slots=False, eq=False)
+class ToolUse:
+    """What a call's name, title, input and result come to. `reading.use_of` gives a call's."""
+
+    # Which tool it is.
+    namespace: str | None = None
+    tool: str | None = None
+    is_named: bool = False  # Whether by more than its title.
+    is_mcp: bool = False  # Whether it is marked as any server's, the app's or not.
+    # What it acts on.
+    command: str = ""
+    folder: str = ""
+    paths: tuple[str, ...] = ()
+    query: str = ""
+    address: str = ""
+    plan: str = ""
+    other_input: Json = None  # All but the command, and what `input_diffs` show.
+    # What it changes, or would: the diffs in its content, or else those in its input.
+    diffs: tuple[Diff, ...] = ()
+    input_diffs: tuple[Diff, ...] = ()
+    replaces_all: bool = False
+    is_insertion: bool = False
+    file_existed: bool | None = None
+    texts_before: tuple[str, ...] = ()
+    patches: tuple[str, ...] = ()  # Those in its result.
+    # Whether it starts workers.
+    name_clue: NameClue | None = None
+    input_clue: InputClue | None = None
+    tasks_listed: int = 0
+    is_dispatch: bool = False
+    # How it ended.
+    output: tuple[str, ...] = ()
+    exit_code: int | None = None
+    failed: bool = False
+
+
 @frozen(kw_only=True, slots=False, field_transformer=freezing)
 class ToolCall(Value):
     """This row is one use of a tool. It merges all of the agent's reports on the call."""
@@ -315,10 +331,10 @@ class ToolCall(Value):
     """The `_meta` of all its reports, merged. It takes no part in equality."""
     refused: bool = False
     """Whether the user answered its last permission request with an option that rejects it."""
+    mcp_server: str | None = None
+    """The name of the session's MCP server whose tool this is, if it is known to be one's."""
     _announced: bool = field(default=False, alias="_announced", eq=False, repr=False)
-    _name_clue: NameClue | None = field(default=None, alias="_name_clue", eq=False, repr=False)
-    _input_clue: InputClue | None = field(default=None, alias="_input_clue", eq=False, repr=False)
-    _tasks_listed: int = field(default=0, alias="_tasks_listed", eq=False, repr=False)
+    _use: ToolUse | None = field(default=None, init=False, alias="_use", eq=False, repr=False)
     # Whether a dialect knows that it does, whatever the clues.
     _starts_worker: bool = field(default=False, alias="_starts_worker", eq=False, repr=False)
     _returns_early: bool = field(default=False, alias="_returns_early", eq=False, repr=False)

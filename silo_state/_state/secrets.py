@@ -14,7 +14,7 @@ from attrs import evolve
 
 from silo_state._state.frozen import FrozenDict
 from silo_state._state.persistent import Rope, Series, to_series
-from silo_state._state.rows import Message, TextBlock
+from silo_state._state.rows import Message, TextBlock, ToolCall
 from silo_state._state.value import Value, public_fields, replace
 
 MARK = "[key]"
@@ -194,6 +194,8 @@ class Secrets:
                     changes[field.alias] = new
         if not changes:
             return value
+        if type(value) is ToolCall:
+            changes["_use"] = None  # It is read again, from what is left.
         return replace(value, **changes) if hasattr(value, "__dict__") else evolve(value, **changes)
 
 

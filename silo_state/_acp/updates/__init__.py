@@ -1,9 +1,9 @@
 """The `session/update` notification, whatever the version."""
 
 from silo_state._acp import dialects
-from silo_state._acp.dialects.any_agent import namespaces, parent_call
 from silo_state._acp.fields import Fields, Object
 from silo_state._acp.updates import v1, v2
+from silo_state._state.clues import parent_call
 from silo_state._state.events import Event, WorkerUpdate
 from silo_state._state.frozen import dig, dig_text
 from silo_state._state.ledger import WorkerId
@@ -38,7 +38,7 @@ def decode_vendor_message(
 def lineage(update: Object) -> tuple[str | None, str | None]:
     """The dispatch that an update says it stems from, and the tool call that it is about."""
     meta = update.get("_meta")
-    parent = (dialects.sender(update) or parent_call(namespaces(meta))) if meta else None
+    parent = (dialects.sender(update) or parent_call(meta)) if meta else None
     return parent, dig_text(update, "toolCallId") if "toolCallId" in update else None
 
 

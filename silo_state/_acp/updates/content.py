@@ -6,6 +6,7 @@ from typing import Any
 from silo_state._acp.dialects import worker_named_by
 from silo_state._acp.fields import Fields, Object, given
 from silo_state._state.frozen import dig
+from silo_state._state.reading import plain_path
 from silo_state._state.rows import (
     AudioBlock,
     Block,
@@ -156,14 +157,15 @@ def _diffs(diff: Fields) -> list[ToolContent]:
         operation = "add" if old is None else "modify"
         if not new and diff.meta().get("kind") == "delete":
             operation = "delete"
-        return [Diff(path=diff.text("path") or "", old_text=old, new_text=new, operation=operation)]
+        path = plain_path(diff.text("path") or "")
+        return [Diff(path=path, old_text=old, new_text=new, operation=operation)]
     patch = diff.child("patch").text("text")
     # One patch covers all of the changes, so the first carries it.
     return [
         Diff(
-            path=change.text("path") or "",
+            path=plain_path(change.text("path") or ""),
             operation=change.text("operation") or "modify",
-            old_path=change.text("oldPath"),
+            old_path=(source := change.text("oldPath")) and plain_path(source),
             patch=None if position else patch,
         )
         for position, change in enumerate(changes or [Fields({}, diff.problems)])

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from silo_state._acp import dialects
 from silo_state._acp.dialects import worker_named_by
-from silo_state._acp.dialects.any_agent import namespaces, parent_call
 from silo_state._acp.dialects.dialect import Decoder
 from silo_state._acp.fields import Fields, given
 from silo_state._acp.jsonrpc import failure_in
 from silo_state._acp.updates import content, overview
 from silo_state._acp.updates.tools import tool_call
 from silo_state._state import events
+from silo_state._state.clues import parent_call
 from silo_state._state.frozen import encodable
 from silo_state._state.ledger import WorkerId
 from silo_state._state.rows import text_of
@@ -74,7 +74,7 @@ def chunk_of(role: str, *, by_id: bool = False) -> Decoder:
         if content.is_for_the_model(update.raw.get("content")):
             return [events.UnseenChunk(worker, role)]
         meta = update.meta()
-        parent = parent_call(namespaces(meta)) if meta else None
+        parent = parent_call(meta) if meta else None
         chunk = events.Chunk(worker, role, update.text("messageId"), more, by_id, parent, meta=meta)
         return dialects.read_chunk(chunk)
 

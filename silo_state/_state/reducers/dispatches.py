@@ -3,14 +3,15 @@
 from silo_state._state.events import UnreportedWorkerEnded
 from silo_state._state.ledger import WorkerId
 from silo_state._state.queries import dispatch_awaiting, is_dispatch, worker_record
+from silo_state._state.reading import use_of
 from silo_state._state.reducers.rows import call_at, with_history, with_row, with_rows, with_turn
 from silo_state._state.rows import Message
 from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import patch, replace
 
 
-def count(state: Snapshot, **steps: int) -> Snapshot:
-    """Move the named counts by the given steps."""
+def count(state: Snapshot, row: int | None = None, **steps: int) -> Snapshot:
+    """Move the named counts by the given steps, in the turn of `row` or else in the latest."""
     if not any(steps.values()):
         return state
     counts = state.delegation_counts
@@ -18,8 +19,9 @@ def count(state: Snapshot, **steps: int) -> Snapshot:
     state = replace(state, delegation_counts=replace(counts, **moved))
     is_replayed = bool(state._ledger.replaced)
     if state.turn and not is_replayed and (step := steps.get("dispatched")):
-        dispatched = max(0, state.turn.dispatched + step)
-        return with_turn(state, patch(state.turn, dispatched=dispatched))
+        begun = (each for each in reversed(state.turns) if row is None or each.first_row <= row)
+        turn = next(begun, state.turn)
+        return with_turn(state, patch(turn, dispatched=max(0, turn.dispatched + step)))
     return state
 
 
@@ -32,8 +34,11 @@ def account_for(state: Snapshot, parent: WorkerId, index: int) -> Snapshot:
     has_returned_early = before._returns_early and before.status == "completed"
     handed_off = is_dispatch(before) and has_returned_early and not before._worker_ended
     state = with_row(state, parent, index, patch(before, _counted=counted, handed_off=handed_off))
+    # A worker that takes over its call's count has just been counted in the latest turn.
+    is_own = parent is None and not worker_record(state, before.subagent_id)
     return count(
         state,
+        index if is_own else None,
         dispatched=counted - before._counted,
         handed_off=(counted if handed_off else 0) - (before._counted if before.handed_off else 0),
     )
@@ -44,7 +49,7 @@ def _unreported_workers(state: Snapshot, parent: WorkerId, index: int) -> int:
     if not is_dispatch(call) or worker_record(state, call.subagent_id):
         return 0
     resumes = call.subagent_id and _dispatch_rows(state, call.subagent_id)[0] != (parent, index)
-    return 0 if resumes else call._tasks_listed or 1
+    return 0 if resumes else use_of(call).tasks_listed or 1
 
 
 def adopt(state: Snapshot, parent: WorkerId, worker: str, name: str | None) -> Snapshot:

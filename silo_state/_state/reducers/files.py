@@ -11,6 +11,7 @@ from silo_state._state.events import FileWritten
 from silo_state._state.ledger import Edit, FileLedger, FilesLedger, Place, Revision, WorkerId
 from silo_state._state.persistent import to_series
 from silo_state._state.progress import FileWrite, Turn
+from silo_state._state.reading import use_of
 from silo_state._state.reducers.rows import call_at
 from silo_state._state.rows import FINISHED, Diff, Dispatch, Row, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
@@ -135,7 +136,8 @@ def _paths_of(state: Snapshot, worker: WorkerId, index: int) -> tuple[str, ...]:
     call = rows_of(state, worker)[index]
     if not isinstance(call, ToolCall) or call.refused:
         return ()
-    if not call._content and call.kind not in ("read", "edit", "delete"):
+    use = use_of(call)
+    if use.failed or not (use.diffs or call.kind in ("read", "edit", "delete")):
         return ()
     if call.status != "completed" and (worker or not _stands_unfinished(state, call, index)):
         return ()

@@ -74,6 +74,7 @@ def opening(state: Snapshot, event: events.Opening) -> Snapshot:
     state = with_ledger(
         patch(state, cwd=event.cwd or state.cwd),
         additional_directories=event.additional_directories,
+        mcp_servers=event.mcp_servers,
         is_unused=event.way == "new" or state._ledger.is_unused,
     )
     state = (

@@ -9,10 +9,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from silo_state._state.events import TerminalReported, ToolCallReported, ToolContentAdded
-from silo_state._state.frozen import dig_text, freeze, merged
 from silo_state._state.ledger import TerminalLedger, WorkerId
 from silo_state._state.persistent import NO_TEXT, to_series
 from silo_state._state.queries import has_ended, is_dispatch, open_calls, worker_record
+from silo_state._state.reading import amended, has_diff, use_of
 from silo_state._state.reducers import dispatches, messages
 from silo_state._state.reducers.rows import (
     add_row,
@@ -49,8 +49,6 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
         if index is not None and before._content:
             before = call_at(state, worker, index)
             changes["content"] += _unnamed_terminals(state, worker, before, changes["content"])
-    if "meta" in changes and index is not None:
-        changes["meta"] = merged(before.meta, freeze(changes["meta"]))
     if event.more_input and isinstance(known := before.raw_input or {}, Mapping):
         changes["raw_input"] = {**known, **event.more_input}
     is_finished = changes.get("status", before.status) in FINISHED
@@ -60,11 +58,11 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
 
     if index is None:
         changes["refused"] = _was_refused(state, worker, event.tool_call_id)
-        key = next_key(state, worker)
-        call = replace(_NO_CALL, key=key, tool_call_id=event.tool_call_id, **changes)
+        changes.update(key=next_key(state, worker), tool_call_id=event.tool_call_id)
+        call = amended(before, changes, state._ledger.mcp_servers)
         state = add_row(state, worker, call, event.tool_call_id)
     else:
-        call = patch(before, **changes)
+        call = amended(before, changes, state._ledger.mcp_servers)
         if call is before:
             return state
         state = with_rows(state, worker, rows.with_item(index, call))
@@ -91,6 +89,8 @@ def tool_content_added(state: Snapshot, event: ToolContentAdded) -> Snapshot:
     for item in more:
         content = content.plus(item)
     call = replace(before, content=content)
+    if Diff in map(type, more):  # Reading it for each piece of text would cost ever more.
+        call = amended(before, {"content": content})
     return _complete_permissions(with_row(state, worker, index, call), before, call)
 
 
@@ -108,10 +108,10 @@ def _complete_permissions(state: Snapshot, before: ToolCall, call: ToolCall) -> 
             if (new := getattr(call, name))
             and (not getattr(shown, name) or getattr(shown, name) == getattr(before, name))
         }
-        if _has_diff(shown) != _has_diff(call):
-            details["content"] = call.content if _has_diff(call) else shown.content
+        if has_diff(shown) != has_diff(call):
+            details["content"] = call.content if has_diff(call) else shown.content
         title = details.get("title", shown.title) if request.title == shown.title else request.title
-        return patch(request, title=title, tool_call=patch(shown, **details))
+        return patch(request, title=title, tool_call=amended(shown, details))
 
     return patch(state, permissions=tuple(map(completed, state.permissions)))
 
@@ -124,10 +124,6 @@ def _was_refused(state: Snapshot, worker: WorkerId, tool_call_id: str) -> bool:
     rows = old["transcript"] if worker is None else old["worker_transcripts"].get(worker)
     index = rows.find(tool_call_id) if rows else None
     return index is not None and bool(rows[index].refused)
-
-
-def _has_diff(call: ToolCall) -> bool:
-    return any(isinstance(item, Diff) for item in call.content)
 
 
 def _is_live(state: Snapshot, worker: WorkerId, index: int) -> bool:
@@ -183,7 +179,7 @@ def _runner_of(state: Snapshot, worker: WorkerId, command: str) -> int | None:
         for call in open_calls(state, worker)
         if not any(isinstance(item, Terminal) and not item.exited for item in call.content)
     ]
-    given = {call.key: dig_text(call.raw_input, "command") or call.title for call in calls}
+    given = {call.key: use_of(call).command or call.title for call in calls}
     same = [call for call in calls if given[call.key] == command]
     # An agent may wrap the command in a shell.
     wrapped = [call for call in calls if given[call.key] and given[call.key] in command]

@@ -203,7 +203,7 @@ def _move(state: Snapshot, worker: str, to: str, error: Failure | None = None) -
     if to != before.state or error != before.error:
         state = with_delegation(state, replace(before, state=to, error=error))
     if to != before.state:
-        state = dispatches.count(state, **{_count_of(before.state): -1, _count_of(to): 1})
+        state = dispatches.count(state, None, **{_count_of(before.state): -1, _count_of(to): 1})
         record = worker_record(state, worker)
         if record and before.state == "started":
             end = len(rows_of(state, worker))

@@ -11,6 +11,7 @@ from weakref import WeakKeyDictionary
 from attrs import frozen
 
 from silo_state._state.rows import Diff
+from silo_state._state.value import patch as patched
 from silo_state._state.views.phrases import ENGLISH, Translator
 
 _LINE = re.compile(r".*\n|.+")
@@ -19,6 +20,13 @@ _FILE_START = re.compile(r"^(?=diff --git |Index: )", re.MULTILINE)
 _HUNK_START = re.compile(r"^(?=@@)", re.MULTILINE)
 _NAMES = re.compile(r"^--- .*\n\+\+\+ .*\n(?=@@ )", re.MULTILINE)
 _NAME = re.compile(r'^(?:\+\+\+|---|rename to|copy to|Index:) "?([^\t\r\n"]+)', re.MULTILINE)
+_SIDES = re.compile(r"^--- (?:a/)?([^\t\r\n]+).*\n\+\+\+ (?:b/)?([^\t\r\n]+)", re.MULTILINE)
+_NO_FILE = "/dev/null"
+_SECTION = re.compile(
+    r"^\*\*\* (Add|Update|Delete) File: ([^\r\n]+)\r?\n(?:\*\*\* Move to: ([^\r\n]+)\r?\n)?"
+    r"((?:(?!\*\*\* (?!End of File)).*\n)*)",
+    re.MULTILINE,
+)
 _CONTEXT = 3
 _FILE_HEADERS = (
     *("diff ", "index ", "Index: ", "====", "--- ", "+++ "),
@@ -169,6 +177,68 @@ def names_in(patch: str) -> set[str]:
     """What one file's patch calls it, with and without git's `a/` and `b/`."""
     names = _NAME.findall(_HUNK_START.split(patch)[0])
     return {*names, *(name[2:] for name in names if name.startswith(("a/", "b/")))}
+
+
+def with_own_patches(diffs: list[Diff]) -> list[Diff]:
+    """A patch of several files comes on the first of their diffs."""
+    found: list[Diff] = []
+    parts: dict[int, str] = {}
+    named: dict[str, list[int]] = {}
+    for diff in diffs:
+        if diff.patch:
+            parts, named = dict(enumerate(file_patches(diff.patch))), {}
+            for number, part in parts.items():
+                for name in names_in(part):
+                    named.setdefault(name.replace("\\", "/").lstrip("/"), []).append(number)
+        names = _names_for(diff.path) if diff.new_text is None else ()
+        own = next(
+            (parts.pop(n) for name in names for n in named.get(name, ()) if n in parts), None
+        )
+        if not own and diff.patch and len(diffs) == len(parts) == 1:
+            own = diff.patch
+        found.append(patched(diff, patch=own))
+    return found
+
+
+def _names_for(path: str) -> Iterator[str]:
+    """A patch may name a file from any folder above it. The longest name comes first."""
+    steps = path.replace("\\", "/").split("/")
+    return ("/".join(steps[start:]) for start in range(len(steps)))
+
+
+def diffs_in_patch(text: str, path: str | None) -> list[Diff]:
+    """`path` is the file, if the call names it. A patch of another form gives nothing."""
+    if text.lstrip().startswith("*** Begin Patch"):
+        return [diff for section in _SECTION.findall(text) for diff in _of_section(*section)]
+    if not re.search(r"^@@ -\d", text, re.MULTILINE):
+        return []
+    parts = [part for part in file_patches(text.lstrip("\n")) if "@@ -" in part]
+    found = []
+    for part in parts:
+        sides = _SIDES.search(part)
+        old, new = sides.groups() if sides else (None, None)
+        operation = "add" if old == _NO_FILE else "delete" if new == _NO_FILE else "modify"
+        name = path if path and len(parts) == 1 else old if new == _NO_FILE else new
+        if not name:
+            return []
+        found.append(Diff(path=name, patch=part, operation=operation))
+    return found
+
+
+def _of_section(verb: str, path: str, target: str, body: str) -> Iterator[Diff]:
+    """One file of a `*** Begin Patch`, whose hunks have no sizes. Each is a diff of its own."""
+    if verb == "Delete":
+        yield Diff(path=path, operation="delete")
+        return
+    if target:
+        yield Diff(path=target, old_path=path, operation="move")
+    for hunk in re.split(r"^@@.*\n", body, flags=re.MULTILINE):
+        lines = [" \n" if line == "\n" else line for line in _LINE.findall(hunk)]
+        old, new = "".join(_side(lines, "-")), "".join(_side(lines, "+"))
+        if verb == "Add":
+            yield Diff(path=path, new_text=new, operation="add")
+        elif old != new:
+            yield Diff(path=target or path, old_text=old or None, new_text=new)
 
 
 def hunks(patch: str) -> list[tuple[str, str]] | None:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from silo_state._state.agent import AgentInfo
 from silo_state._state.progress import Delegation, Turn
+from silo_state._state.reading import outcome_of
 from silo_state._state.rows import (
     Block,
     Diff,
@@ -221,7 +222,7 @@ def _block(block: Block) -> str:
 
 def _call(call: ToolCall, snapshot: Snapshot) -> Iterator[str]:
     title = call.title or call.name or call.tool_call_id
-    status = "refused" if call.refused else call.status.replace("_", " ")
+    status = outcome_of(call).replace("_", " ")
     remark = "" if status == "completed" else f" ({_plain(status)})"
     if "\n" in title.strip():  # A script needs its lines.
         yield f"**Tool:**{remark}"

@@ -1,0 +1,433 @@
+"""Reading a tool call's name, input and result into its `ToolUse`. Nothing else reads them.
+
+Its fields come over several reports, and each is read again only when it has changed. A false edit
+or worker is worse than a missed one, so a shape that other tools have too needs a second sign.
+"""
+
+# ruff: noqa: SLF001
+
+import json
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+from urllib.parse import unquote
+
+from silo_state._state import clues
+from silo_state._state.clues import Arguments, arguments, plain
+from silo_state._state.frozen import FrozenDict, Json, freeze, merged
+from silo_state._state.rows import Diff, ToolCall, ToolUse
+from silo_state._state.value import patch, replace
+from silo_state._state.views.diffs import diffs_in_patch, hunks, with_own_patches
+
+_Facts: TypeAlias = dict[str, Any]  # Fields of a `ToolUse`.
+
+_BLANK, _UNREAD = ToolCall(), ToolUse()
+_FILE_ADDRESS = re.compile(r"file:(?://(?:localhost)?(?=/))?(?:/(?=[A-Za-z](?::|%3[Aa])))?(.+)")
+
+# What each key of an input holds.
+_ROLES = {
+    key: role
+    for role, keys in {
+        "command": "command commands cmd commandline",
+        "folder": "cwd workdir workingdir workingdirectory",
+        "path": "path filepath file filename targetfile absolutepath",
+        "paths": "paths filepaths files",
+        "query": "query pattern regex",
+        "address": "url uri",
+        "plan": "plan",
+        "old": "oldstring oldstr oldtext oldcontent",
+        "new": "newstring newstr newtext newcontent",
+        "before": "before search find old",
+        "after": "after replace replacement new",
+        "whole": "content contents filetext filecontent",
+        "text": "text",
+        "edits": "edits changes replacements",
+        "patch": "patch patchtext diff input",
+        "all": "replaceall",
+        "insertion": "insertline append",
+        "elsewhere": "dryrun repo owner bucket",
+    }.items()
+    for key in keys.split()
+}
+_EDITOR_COMMANDS = ("view", "create", "str_replace", "insert", "undo_edit")
+_WRITES = re.compile(r"\b(writ|edit|creat|sav|patch|replac|overwrit|insert|append|appl|modif)")
+
+_EXISTED = ("exists", "existed", "fileexists", "fileexisted", "prevexist", "overwritten")
+_IS_NEW = ("isnewfile", "newfile", "filecreated")
+_BEFORE = ("previouscontent", "originalcontent", "originalfile", "oldcontent", "before")
+_PATCHES = ("diff", "patch", "filediff", "detailedcontent")
+_WORDS = ("message", "output", "result", "text")
+_CREATED = re.compile(r"File created|Created |Successfully created")
+_OVERWRITTEN = re.compile(r"The file .* has been updated|Updated |(Successfully o|O)verwr[io]t")
+_EDIT_FAILED = re.compile(r"(Error|Failed)\b")
+
+_STREAMS = ("stdout", "stderr")
+# The first of these that has text says it all.
+_WHOLES = (
+    *("combinedoutput", "aggregatedoutput", "formattedoutput"),
+    *("output", "content", "text", "result"),
+)
+_EXIT_CODES = ("exitcode", "exit", "returncode")
+_DEEPEST = 4
+
+
+def use_of(call: ToolCall) -> ToolUse:
+    """A call that was stored, or made by hand, is read when it is first asked about."""
+    if call._use is None:
+        object.__setattr__(call, "_use", _read(_BLANK, call, call.meta, ())["_use"])
+    return call._use or _UNREAD
+
+
+def outcome_of(call: ToolCall) -> str:
+    """Its status, unless the user refused it or its result says that it failed."""
+    if call.refused:
+        return "refused"
+    return "failed" if call.status == "completed" and use_of(call).failed else call.status
+
+
+def amended(call: ToolCall, changes: Mapping[str, Any], servers: Sequence[str] = ()) -> ToolCall:
+    """The call after a report on it. `servers` are the names of the session's MCP servers."""
+    if meta := changes.get("meta"):
+        meta = freeze(meta)
+        changes = {**changes, "meta": merged(call.meta, meta) if call.meta else meta}
+    after = patch(call, **changes)
+    if after is not call:
+        use_of(call)
+        found = _read(call, after, meta, servers)
+        if "_returns_early" in changes:  # A dialect knows better.
+            found.pop("_returns_early", None)
+        vars(after).update(found)  # Nobody else has it yet.
+    return after
+
+
+def has_diff(call: ToolCall) -> bool:
+    return Diff in map(type, call._content)
+
+
+def plain_path(path: str) -> str:
+    found = _FILE_ADDRESS.fullmatch(path) if path.startswith("file:/") else None
+    return unquote(found[1]) if found else path
+
+
+def overwriting(diff: Diff, texts_before: Sequence[str]) -> Diff:
+    """A diff that looks like a new file's, for a file that was there."""
+    new = diff.new_text
+    if new is None and (sides := hunks(diff.patch or "")):
+        new = "".join(added for _, added in sides)
+    return Diff(path=diff.path, old_text=texts_before[0] if texts_before else None, new_text=new)
+
+
+def _read(was: ToolCall, call: ToolCall, meta: Json, servers: Sequence[str]) -> dict[str, Any]:
+    """The attributes of `call` that follow from how it differs from `was`."""
+    known = was._use or _UNREAD
+    use: _Facts = vars(known).copy()
+    found: dict[str, Any] = {}
+    metas = clues.namespaces(meta) if meta and call.meta is not was.meta else []
+    is_renamed = metas or call.title is not was.title or call.name is not was.name
+    if is_renamed:
+        found = _identify(use, was, call, metas, servers)
+    has_new_content = call._content is not was._content
+    has_new_result = call.raw_output is not was.raw_output
+    server = found.get("mcp_server", call.mcp_server)
+
+    # An edit's shape is weighed with the tool's kind and name.
+    given: Arguments = {}
+    is_another_tool = call.kind is not was.kind or server != was.mcp_server
+    is_another_tool |= use["tool"] != known.tool or use["is_mcp"] != known.is_mcp
+    if call.raw_input is not was.raw_input or (is_another_tool and call.raw_input):
+        given = _read_input(use, call, server)
+    if not call.raw_input and use["name_clue"] in ("dispatch", "ambiguous", "heading"):
+        given = clues.streamed_input(call) if has_new_content else {}
+    if given:
+        use["input_clue"], listed = clues.clue_in_input(given)
+        use["tasks_listed"] = listed or use["tasks_listed"]
+    output = arguments(call.raw_output) if has_new_result else {}
+    if has_new_result:
+        use["output"], use["exit_code"], use["failed"] = _result(call.raw_output, output)
+    if use["input_diffs"] or known.diffs or (has_new_content and has_diff(call)):
+        is_news = has_new_content or has_new_result or metas or is_another_tool
+        if is_news or call.status is not was.status or use["input_diffs"] is not known.input_diffs:
+            _read_changes(use, call, server)
+
+    use["is_dispatch"] = not server and (
+        call._starts_worker
+        or (
+            not use["is_mcp"]
+            and clues.mean_a_dispatch(use["name_clue"], use["input_clue"], call.kind)
+        )
+    )
+    if use["is_dispatch"] and not was._returns_early:
+        if not known.is_dispatch:
+            given, output = given or arguments(call.raw_input), arguments(call.raw_output)
+            metas = clues.namespaces(call.meta)
+        if clues.goes_to_background(call, output, [given, *metas]):
+            found["_returns_early"] = True
+    found["_use"] = known if use == vars(known) else _use_from(use)
+    return found
+
+
+def _use_from(facts: _Facts) -> ToolUse:
+    use = object.__new__(ToolUse)
+    object.__setattr__(use, "__dict__", facts)
+    return use
+
+
+def _identify(
+    use: _Facts, was: ToolCall, call: ToolCall, metas: list[Arguments], servers: Sequence[str]
+) -> dict[str, Any]:
+    """Note which tool it is, and give its `name` and `mcp_server` if those are news."""
+    found: dict[str, Any] = {}
+    namespace, name = clues.tool_in(metas)
+    if call.name is not was.name:
+        name = call.name
+    title = call.title[: clues.LONGEST_NAME]
+    if name:
+        use["is_named"] = True
+        use["name_clue"] = clues.clue_in_name(name[: clues.LONGEST_NAME])
+    elif call.title is not was.title and not use["is_named"] and not _is_subject(title, call):
+        name = clues.name_in_title(title)
+        use["is_mcp"] |= clues.split_name(title)[2]
+        if not use["is_dispatch"]:  # A title that changes its form takes no count back.
+            use["name_clue"] = clues.clue_in_title(title) or use["name_clue"]
+    if use["name_clue"] == "dispatch":
+        use["tasks_listed"] = clues.tasks_in_title(title) or use["tasks_listed"]
+    if name:
+        found["name"] = name
+        within, use["tool"], is_mcp = clues.split_name(name[: clues.LONGEST_NAME])
+        use["namespace"] = namespace or within
+        use["is_mcp"] |= is_mcp
+    if metas and clues.is_mcp_call(metas):
+        use["is_mcp"] = True
+    if servers and not call.mcp_server:
+        named = clues.server_in(name, servers) if name and use["is_named"] else None
+        titled = None if _is_subject(title, call) else clues.server_in(title, servers)
+        if titled and use["is_named"] and plain(titled[1]) != plain(use["tool"]):
+            titled = None  # The model's own words, as in "app: fix the links".
+        if served := named or titled:
+            use["namespace"], use["tool"] = served
+        if use["namespace"] in servers:
+            found["mcp_server"] = use["namespace"]
+            found["name"] = name or call.name or use["tool"]
+    return found
+
+
+def _is_subject(title: str, call: ToolCall) -> bool:
+    """A title may be only a file or a command, such as `app/run_tests`."""
+    if "_" not in title and "/" not in title and "." not in title:
+        return False
+    given = call.raw_input.values() if isinstance(call.raw_input, dict) else ()
+    if call.kind in ("read", "edit", "delete", "execute"):
+        paths = [each.path for each in (*call.locations, *call._content) if hasattr(each, "path")]
+        return any(type(each) is str and each.endswith(title) for each in (*paths, *given))
+    return False
+
+
+def _read_input(use: _Facts, call: ToolCall, server: str | None) -> Arguments:
+    sent = clues.parsed(call.raw_input)
+    # The arguments may all be in one object, as in `{"request": {...}}`.
+    if isinstance(sent, dict) and len(sent) == 1:
+        [inner] = sent.values()
+        inside = inner if isinstance(inner, dict) else sent
+    else:
+        inside = sent if isinstance(sent, dict) else {"patch": sent} if sent else {}
+    given = arguments(inside)
+    keys = _keys_by_role(inside)
+    parts = {role: inside[key] for role, key in keys.items()}
+    if str(given.get("kind")).startswith("MCP"):
+        use["is_mcp"] = True
+    texts = {role: value for role, value in parts.items() if type(value) is str}
+    if "path" in texts and texts.get("command") in _EDITOR_COMMANDS:
+        del parts["command"]
+    paths = [texts["path"]] if texts.get("path") else _paths_in(parts.get("paths"))
+    diffs: Sequence[Diff] = ()
+    shown = [keys["command"]] if parts.get("command") else []
+    if not (shown or server or parts.get("elsewhere") or (use["is_mcp"] and call.kind != "edit")):
+        diffs, roles = _edits_in(parts, texts, call, use["tool"])
+        shown = [keys[role] for role in roles if role in keys]
+    if shown:
+        sent = FrozenDict({key: value for key, value in inside.items() if key not in shown})
+    edits = parts["edits"] if diffs and type(parts.get("edits")) is tuple else ()
+    use.update(
+        command=_command_in(parts["command"], keys["command"]) if parts.get("command") else "",
+        folder=texts.get("folder", ""),
+        paths=tuple(map(plain_path, paths)),
+        query=texts.get("query", ""),
+        address=texts.get("address", ""),
+        plan=texts.get("plan", "") if call.kind == "switch_mode" else "",
+        other_input=sent,
+        input_diffs=tuple(diffs),
+        replaces_all=bool(parts.get("all")) or any(arguments(e).get("replaceall") for e in edits),
+        is_insertion=parts.get("insertion", False) is not False or given.get("mode") == "append",
+    )
+    return given if isinstance(call.raw_input, dict) or inside is sent else {}
+
+
+def _keys_by_role(sent: Mapping[str, Json]) -> dict[str, str]:
+    keys: dict[str, str] = {}
+    for key, value in sent.items():
+        if value is not None and (role := _ROLES.get(plain(key))):
+            keys.setdefault(role, key)
+    return keys
+
+
+def _paths_in(listed: Json) -> list[str]:
+    items = listed if isinstance(listed, tuple) else ()
+    paths = (each.get("path") if isinstance(each, dict) else each for each in items)
+    return [each for each in paths if each and isinstance(each, str)]
+
+
+def _command_in(value: Any, key: str) -> str:
+    if type(value) is tuple and all(type(each) is str for each in value):
+        return "\n".join(value) if plain(key) == "commands" else shlex.join(value)
+    return value if type(value) is str else json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def _edits_in(
+    parts: Arguments, texts: Mapping[str, str], call: ToolCall, tool: str | None
+) -> tuple[Sequence[Diff], Sequence[str]]:
+    """The diffs that a call's arguments spell, and the roles of those that they show in full."""
+    path = plain_path(texts.get("path", ""))
+    if path and "old" in texts and "new" in texts:
+        diff = Diff(path=path, old_text=texts["old"], new_text=texts["new"])
+        return [diff], ("path", "old", "new")
+    if not (path or "patch" in texts) or (call.kind in ("read", "search", "fetch") and not tool):
+        return (), ()
+    label = clues.words(tool or call.title[: clues.LONGEST_NAME].partition(" ")[0])
+    is_writer = call.kind == "edit" or _WRITES.search(label)
+    if patch_text := texts.get("patch"):
+        is_sure = is_writer or (not tool and patch_text.startswith("*** Begin Patch"))
+        if is_sure and (diffs := diffs_in_patch(patch_text, path)):
+            return [patch(each, path=plain_path(each.path)) for each in diffs], ("patch",)
+    if path and type(listed := parts.get("edits")) is tuple:
+        pairs = [_pair_in(each) for each in listed]
+        diffs = [Diff(path=path, old_text=pair[0], new_text=pair[1]) for pair in pairs if pair]
+        if diffs and len(diffs) == len(listed):
+            is_all = all(sum(value is not False for value in each.values()) == 2 for each in listed)
+            return diffs, ("path", "edits") if is_all else ("path",)
+    if path and is_writer and "before" in texts and "after" in texts:
+        diff = Diff(path=path, old_text=texts["before"], new_text=texts["after"])
+        return [diff], ("path", "before", "after")
+    for role in ("whole", "new", "text") if path else ():
+        if role in texts and (is_writer or (role != "text" and not tool and len(parts) == 2)):
+            return [Diff(path=path, new_text=texts[role])], ("path", role)
+    return (), ()
+
+
+def _pair_in(edit: Json) -> tuple[str, str] | None:
+    sent = edit if isinstance(edit, dict) else {}
+    parts = {role: sent[key] for role, key in _keys_by_role(sent).items()}
+    old, new = parts.get("old", parts.get("before")), parts.get("new", parts.get("after"))
+    return (old, new) if type(old) is str and type(new) is str else None
+
+
+def _read_changes(use: _Facts, call: ToolCall, server: str | None) -> None:
+    reported = [each for each in call._content if type(each) is Diff and each.path]
+    diffs = with_own_patches(reported) if reported else use["input_diffs"]
+    if server or not diffs:
+        use["diffs"] = ()
+        return
+    flags, before, patches = [], [], []
+    said = [call.raw_output, call.text] if call.raw_output or call._content else []
+    for key, value in _members((call.meta, call.raw_output)):
+        if type(value) is bool and (key in _EXISTED or key in _IS_NEW):
+            flags.append(value == (key in _EXISTED))
+        elif type(value) is str:
+            if key in _BEFORE:
+                before.append(value)
+            elif key in _PATCHES:
+                patches.append(value)
+            elif key in _WORDS:
+                said.append(value)
+    words = [each for each in said if type(each) is str]
+    existed = None
+    if any(flags) or (not flags and (any(before) or any(map(_OVERWRITTEN.match, words)))):
+        existed = True
+    elif flags or any(map(_CREATED.match, words)):
+        existed = False
+    use.update(file_existed=existed, texts_before=tuple(before), patches=tuple(patches))
+    use["failed"] = _result(call.raw_output, arguments(call.raw_output))[2] or (
+        call.status == "completed" and any(map(_EDIT_FAILED.match, words[:2]))
+    )
+    if reported or not (use["is_insertion"] or len(diffs) > 1):
+        whole = before if len(diffs) == 1 else ()
+        diffs = [_with_operation(each, call.kind, existed, whole) for each in diffs]
+    use["diffs"] = tuple(diffs)
+
+
+def _members(values: tuple[Json, ...]) -> Iterator[tuple[str, Json]]:
+    """At any depth."""
+    stack = list(values)
+    while stack:
+        value = stack.pop()
+        if isinstance(value, dict):
+            yield from zip(map(plain, value), value.values(), strict=True)
+            stack += value.values()
+        elif isinstance(value, tuple):
+            stack += value
+
+
+def _with_operation(
+    diff: Diff, kind: str | None, existed: bool | None, texts_before: Sequence[str]
+) -> Diff:
+    """Version 1 has no word for it, so agents tell it by a text that is empty or absent."""
+    if diff.patch is not None:
+        return diff
+    if kind == "delete" and not diff.new_text:
+        return patch(diff, operation="delete")
+    if diff.old_text or diff.new_text is None or diff.operation not in ("add", "modify"):
+        return diff
+    if existed:
+        return overwriting(diff, texts_before)
+    return replace(diff, operation="add") if diff.old_text == "" or existed is False else diff
+
+
+def _result(
+    sent: Json, fields: Arguments, depth: int = 0
+) -> tuple[tuple[str, ...], int | None, bool]:
+    """The texts in a raw output, its exit code, and whether it says that the call failed."""
+    if depth > _DEEPEST or not sent:
+        return (), None, False
+    if isinstance(sent, tuple):
+        # Any other list, such as of search results, has more to it than its texts.
+        if not all(
+            isinstance(e, dict) and ("success" in e or len(e.keys() - {"type"}) == 1) for e in sent
+        ):
+            return (), None, False
+        parts = [_result(each, arguments(each), depth + 1) for each in sent]
+        is_text = all(texts for texts, _, _ in parts)
+        texts = tuple(text for each, _, _ in parts for text in each) if is_text else ()
+        return texts, None, any(failed for _, _, failed in parts)
+    if isinstance(sent, str):
+        return (sent,) if sent.strip() else (), None, False
+    texts = ()
+    for key in (*_STREAMS, *_WHOLES):
+        if key in fields and (not texts or key in _STREAMS):
+            value = fields[key]
+            texts += _result(value, {} if type(value) is str else arguments(value), depth + 1)[0]
+    code = next((fields[key] for key in _EXIT_CODES if type(fields.get(key)) is int), None)
+    error, failed = fields.get("error"), _says_failed(fields)
+    if error and type(error) is str and (texts or failed):
+        texts += () if any(error in each for each in texts) else (error,)
+    # The result may be inside something like `{"type": "Read", "Result": {...}}`.
+    inside = [value for key, value in fields.items() if key != "type"]
+    if len(inside) == 1 and type(wrapped := inside[0]) is not str:
+        inner = _result(wrapped, arguments(wrapped), depth + 1)
+        texts, code, failed = (
+            texts or inner[0],
+            inner[1] if code is None else code,
+            failed or inner[2],
+        )
+    if code is None and isinstance(more := fields.get("details") or fields.get("metadata"), dict):
+        code = next(
+            (more[k] for k in more if plain(k) in _EXIT_CODES and type(more[k]) is int), None
+        )
+    return texts, code, failed or bool(code)
+
+
+def _says_failed(fields: Arguments) -> bool:
+    if type(success := fields.get("success", fields.get("ok"))) is bool:
+        return not success
+    if fields.get("iserror") is True or fields.get("error"):
+        return True
+    return fields.get("type") == "failure" or fields.get("status") in ("failed", "error")
