@@ -9,7 +9,7 @@ from silo_state._acp.fields import Fields
 from silo_state._acp.jsonrpc import RequestId
 from silo_state._acp.updates import content, overview
 from silo_state._state import events
-from silo_state._state.agent import EFFORT, SessionInfo
+from silo_state._state.agent import SessionInfo
 from silo_state._state.errors import Failure, asks_for_sign_in
 from silo_state._state.events import Event
 from silo_state._state.frozen import dig, dig_text
@@ -155,9 +155,9 @@ def _mode_sent(call: Call) -> list[Event]:
 
 
 def _model_sent(call: Call) -> list[Event]:
-    if effort := dig_text(call.params.meta(), dialects.EFFORTS.key):
-        return [events.WriteSent(call.id, EFFORT, effort, legacy=True)]
-    return [events.WriteSent(call.id, "model", call.params.text("modelId") or "", legacy=True)]
+    model = call.params.text("modelId") or ""
+    effort = dig_text(call.params.meta(), dialects.EFFORTS.key)
+    return [events.WriteSent(call.id, "model", model, legacy=True, effort=effort)]
 
 
 _OPEN = _Meaning(_opening, _opened, lambda call, error: [events.OpenFailed(error)])

@@ -298,6 +298,7 @@ class WriteSent(Event):
     target: str  # An option's id, or a category if the write is a legacy one.
     value: str | bool
     legacy: bool = False
+    effort: str | None = None  # The level that a write of the model sets along with it.
 
 
 @frozen(slots=False, eq=False)
@@ -358,6 +359,14 @@ class WorkerRunEnded(Event):
     worker: str
     wire_id: str
     state: str | None
+
+
+@frozen(slots=False, eq=False)
+class WorkerResultGiven(Event):
+    """A worker's last words, which it may have streamed already."""
+
+    worker: str
+    text: str
 
 
 @frozen(slots=False, eq=False)

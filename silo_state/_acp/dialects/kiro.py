@@ -1,20 +1,47 @@
-"""Kiro: one list of all sessions' workers, and notifications for its commands and context."""
+"""Kiro: one list of all sessions' workers, and notifications for its commands and context.
+
+Its newer engine has none of those. It marks ordinary updates in their `_meta` instead.
+"""
 
 from silo_state._acp.dialects.dialect import AddressedParams, Dialect, VendorMessage
-from silo_state._acp.fields import Fields, Object
+from silo_state._acp.fields import Fields, Object, given
 from silo_state._state import events
 from silo_state._state.frozen import dig, dig_text
 from silo_state._state.ledger import WorkerId
 from silo_state._state.progress import Command
+from silo_state._state.value import replace
 
 _STATES = {"working": "started", "awaitingInstruction": "idle", "terminated": "idle"}
 
 
+def _subtask(meta: object) -> str | None:
+    """The worker's id, which is on its dispatch and on all that it does."""
+    return dig_text(meta, "kiro", "agentSubtaskId")
+
+
+def _read_update(update: Object, worker: WorkerId) -> list[events.Event] | None:
+    meta = update["_meta"]
+    if dig(meta, "kiro", "kind") != "context_usage":
+        return None
+    percent = Fields(meta["kiro"], []).number("usagePercentage")
+    return _context(percent, worker or _subtask(meta))
+
+
+def _read_chunk(chunk: events.Chunk) -> list[events.Event] | None:
+    worker = _subtask(chunk.meta)
+    return [replace(chunk, parent_tool_call_id=worker)] if worker else None
+
+
 def _read_tool_call(call: Object, report: events.ToolCallReported) -> None:
-    if dig(call, "_meta", "kiro", "pipeline"):  # Each of its stages has a call of its own.
+    meta = call.get("_meta")
+    if dig(meta, "kiro", "pipeline"):  # Each of its stages has a call of its own.
         return
-    given = call.get("rawInput")
-    stages = dig(given, "stages") or dig(given, "content", "subagents")
+    if dig(meta, "kiro", "kind") == "agent-subtask":
+        report.changes.update(given(_starts_worker=True, subagent_id=_subtask(meta)))
+    elif worker := _subtask(meta):
+        report.changes["parent_tool_call_id"] = worker
+    inputs = call.get("rawInput")
+    stages = dig(inputs, "stages") or dig(inputs, "content", "subagents")
     if type(stages) is list and any(dig(each, "prompt_template") for each in stages):
         report.changes["_starts_worker"] = True
         report.changes["_worker_names"] = tuple(dig_text(each, "name") for each in stages)
@@ -67,7 +94,10 @@ def _commands(params: Fields, worker: WorkerId) -> list[events.Event]:
 
 
 def _metadata(params: Fields, worker: WorkerId) -> list[events.Event]:
-    percent = params.number("contextUsagePercentage")
+    return _context(params.number("contextUsagePercentage"), worker)
+
+
+def _context(percent: float | None, worker: WorkerId) -> list[events.Event]:
     return (
         [] if worker or percent is None else [events.FieldsReplaced({"context_percent": percent})]
     )
@@ -80,5 +110,7 @@ DIALECT = Dialect(
         "_kiro.dev/commands/available": VendorMessage(_commands),
         "_kiro.dev/metadata": VendorMessage(_metadata),
     },
+    read_update=_read_update,
+    read_chunk=_read_chunk,
     read_tool_call=_read_tool_call,
 )

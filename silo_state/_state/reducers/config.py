@@ -35,21 +35,28 @@ def write_sent(state: Snapshot, event: events.WriteSent) -> Snapshot:
         option = _of_category(config, event.target, event.value)
     else:
         option = state.config_option(event.target)
-    if option is None or not offers(option, event.value):
-        return state
-    write = Write(
-        request=event.request, option_id=option.id, value=event.value, legacy=event.legacy
+    asked = [(option, event.value)]
+    if event.effort:
+        then = _with_value(config, option.id, event.value) if option else config
+        is_written = option and any(each.option_id == option.id for each in config.writes)
+        if option and option.current_value == event.value and not is_written:
+            asked.clear()  # The model is named only because the method requires one.
+        asked.append((_of_category(then, EFFORT, event.effort), event.effort))
+    writes = tuple(
+        Write(request=event.request, option_id=option.id, value=value, legacy=event.legacy)
+        for option, value in asked
+        if option and offers(option, value)
     )
-    return show(state, replace(config, writes=(*config.writes, write)))
+    return show(state, replace(config, writes=config.writes + writes)) if writes else state
 
 
 def write_confirmed(state: Snapshot, event: events.WriteConfirmed) -> Snapshot:
-    config, write = _take_write(state._ledger.config, event.request)
+    config, writes = _take_writes(state._ledger.config, event.request)
     listed = {name for each in event.options or () for name in (each.id, each.category)}
-    # An agent that has only legacy options may accept any generic write, and do nothing.
-    if write and (
-        write.legacy or write.option_id in listed or not is_legacy_option(state, write.option_id)
-    ):
+    for write in writes:
+        is_listed = write.option_id in listed or not is_legacy_option(state, write.option_id)
+        if not write.legacy and not is_listed:
+            continue  # An agent with only legacy options may accept it, and do nothing.
         chosen = dict(config.chosen) | {write.option_id: write.value}
         refused = config.refused - {write.option_id}
         config = replace(config, refused=refused, chosen=tuple(chosen.items()))
@@ -60,7 +67,8 @@ def write_confirmed(state: Snapshot, event: events.WriteConfirmed) -> Snapshot:
 
 
 def write_failed(state: Snapshot, event: events.WriteFailed) -> Snapshot:
-    config, write = _take_write(state._ledger.config, event.request)
+    config, writes = _take_writes(state._ledger.config, event.request)
+    write = writes[0] if len(writes) == 1 else None  # Of two, either may be at fault.
     option = write and state.config_option(write.option_id)
     if not write or not option:
         return show(state, config)
@@ -154,9 +162,10 @@ def _with_value(config: ConfigLedger, option_id: str, value: str | bool) -> Conf
             for option in options
         )
 
-    return replace(config, listed=moved(config.listed), legacy=moved(config.legacy))
+    config = replace(config, listed=moved(config.listed), legacy=moved(config.legacy))
+    return _with_models_effort(config)
 
 
-def _take_write(config: ConfigLedger, request: Hashable) -> tuple[ConfigLedger, Write | None]:
-    write = next((each for each in config.writes if each.request == request), None)
-    return replace(config, writes=tuple(each for each in config.writes if each is not write)), write
+def _take_writes(config: ConfigLedger, request: Hashable) -> tuple[ConfigLedger, list[Write]]:
+    taken = [each for each in config.writes if each.request == request]
+    return replace(config, writes=tuple(each for each in config.writes if each not in taken)), taken

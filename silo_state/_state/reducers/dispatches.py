@@ -67,6 +67,12 @@ def worker_announced(state: Snapshot, worker: str) -> Snapshot:
     return state
 
 
+def call_that_started(state: Snapshot, worker: str) -> str | None:
+    """The latest, if the worker has been resumed."""
+    rows = _dispatch_rows(state, worker)
+    return call_at(state, *rows[-1]).tool_call_id if rows else None
+
+
 def task_given_to(state: Snapshot, worker: str) -> str | None:
     rows = _dispatch_rows(state, worker)
     return call_at(state, *rows[0])._worker_task if rows else None

@@ -10,7 +10,7 @@ from silo_state._state import events
 from silo_state._state.frozen import encodable, freeze, merged
 from silo_state._state.ledger import WorkerId
 from silo_state._state.persistent import NO_TEXT, to_rope, to_series
-from silo_state._state.queries import speaker_of
+from silo_state._state.queries import speaker_of, worker_record
 from silo_state._state.reducers.rows import add_row, next_key, with_row, with_rows
 from silo_state._state.rows import Block, Message, Notice, TextBlock
 from silo_state._state.snapshot import Snapshot, rows_of
@@ -77,6 +77,18 @@ def message_replaced(state: Snapshot, event: events.MessageReplaced) -> Snapshot
         _takes_chunks=True,
     )
     return put_message(state, event.worker, (event.role, event.message_id), message)
+
+
+def worker_result_given(state: Snapshot, event: events.WorkerResultGiven) -> Snapshot:
+    worker, record = event.worker, worker_record(state, event.worker)
+    if record is None:
+        return state
+    is_running = state.delegations[worker].state == "started"
+    run = rows_of(state, worker)[record.settled_rows if is_running else 0 :]
+    said = "".join(row.text for row in run if isinstance(row, Message) and row.role == "agent")
+    if said.rstrip().endswith(event.text.strip()):
+        return state
+    return chunk(state, events.Chunk(worker, "agent", None, event.text, stands_alone=True))
 
 
 def put_message(state: Snapshot, worker: WorkerId, name: Hashable, message: Message) -> Snapshot:

@@ -34,6 +34,8 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
     worker, changes = event.worker, event.changes.copy()
     if (parent := changes.get("parent_tool_call_id")) and worker_record(state, parent):
         worker = worker or parent  # A reported worker may have its dispatch's id.
+    elif parent:
+        changes["parent_tool_call_id"] = dispatches.call_that_started(state, parent) or parent
     rows = rows_of(state, worker)
     index = rows.find(event.tool_call_id)
     if event.is_another_call:

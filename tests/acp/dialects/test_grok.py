@@ -111,3 +111,35 @@ def test_effort_follows_the_model_and_is_written_with_it(tmp_path):
         effort = store.snapshot.config_option("thought_level")
         assert (effort.current_value, len(effort.options)) == ("low", 2)
         assert shown(end_state(tmp_path / "journal")) == shown(store.snapshot)
+
+
+def set_both(model, effort, **answer):
+    """The state after a `session/set_model` that another client sent."""
+    params = {"sessionId": "s1", "modelId": model, "_meta": {"reasoningEffort": effort}}
+    store = SessionStore()
+    for line in map(json.loads, EFFORT_CASE.read_text().splitlines()):
+        store.feed(line["from"], line["message"])
+    store.feed(
+        "client", {"jsonrpc": "2.0", "id": 9, "method": "session/set_model", "params": params}
+    )
+    store.feed("agent", {"jsonrpc": "2.0", "id": 9, **answer})
+    with store:
+        return store.snapshot
+
+
+def test_one_write_changes_the_model_and_its_effort():
+    now = set_both("small", "high", result={})
+    assert values(now) == {"model": "small", "thought_level": "high"}
+    assert [each.value for each in now.config_option("thought_level").options] == ["high", "low"]
+    assert [each.pending_value for each in now.config_options] == [None, None]
+
+
+def test_effort_that_the_new_model_lacks_is_not_taken():
+    now = set_both("small", "xhigh", result={})
+    assert values(now) == {"model": "small", "thought_level": "low"}
+
+
+def test_failed_write_of_both_moves_and_hides_neither():
+    now = set_both("small", "low", error={"code": -32602, "message": "No"})
+    assert values(now) == {"model": "big", "thought_level": "high"}
+    assert [each.pending_value for each in now.config_options] == [None, None]

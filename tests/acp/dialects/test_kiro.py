@@ -90,3 +90,49 @@ def test_pipeline_is_counted_by_the_calls_of_its_stages(fake_agent, silo_store):
     for each in stages:
         fake_agent.update("tool_call", toolCallId=each["name"], title="Sub-agent: inline")
     assert silo_store.snapshot.delegation_counts.dispatched == 2
+
+
+def marked(agent, update, mark, **fields):
+    agent.update(update, _meta={"kiro": mark}, **fields)
+
+
+def subtask(agent, call, worker, update="tool_call"):
+    marked(agent, update, {"kind": "agent-subtask", "agentSubtaskId": worker}, toolCallId=call)
+
+
+def test_newer_engines_calls_belong_to_the_dispatch_with_their_mark(fake_agent, silo_store):
+    subtask(fake_agent, "first", "a")
+    subtask(fake_agent, "second", "b")
+    marked(fake_agent, "tool_call", {"agentSubtaskId": "b"}, toolCallId="read")
+    marked(fake_agent, "tool_call", {"agentSubtaskId": "a"}, toolCallId="grep")
+    fake_agent.update("tool_call_update", toolCallId="read", status="completed")
+    parents = {each.tool_call_id: each.parent_tool_call_id for each in calls(silo_store.snapshot)}
+    assert parents == {"first": None, "second": None, "read": "second", "grep": "first"}
+    assert silo_store.snapshot.delegation_counts.dispatched == 2
+
+
+def test_worker_whose_id_changes_as_it_starts_counts_once(fake_agent, silo_store):
+    subtask(fake_agent, "call", "call")
+    subtask(fake_agent, "call", "w", "tool_call_update")
+    marked(fake_agent, "tool_call", {"agentSubtaskId": "w"}, toolCallId="read")
+    assert calls(silo_store.snapshot)[1].parent_tool_call_id == "call"
+    assert silo_store.snapshot.delegation_counts.dispatched == 1
+
+
+def test_newer_engines_worker_speaks_in_its_own_transcript(fake_agent, silo_store):
+    subtask(fake_agent, "call", "w")
+    text = {"type": "text", "text": "Found it."}
+    marked(fake_agent, "agent_message_chunk", {"agentSubtaskId": "w"}, content=text)
+    assert rows(silo_store.snapshot.transcript_of("w")) == ["agent: Found it."]
+    assert "agent: Found it." not in rows(silo_store.snapshot)
+
+
+def test_newer_engine_gives_the_sessions_own_context(fake_agent, silo_store):
+    for more in (
+        {"usagePercentage": 12.5},
+        {"usagePercentage": 0},
+        {"usagePercentage": "full"},
+        {"usagePercentage": 80, "agentSubtaskId": "w"},
+    ):
+        marked(fake_agent, "session_info_update", {"kind": "context_usage", **more})
+    assert silo_store.snapshot.context_percent == 0
