@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from silo_state import AuthMethod, Delegation, Snapshot, ToolCall, Turn
+from silo_state._state.reading import outcome_of
 from silo_state._state.views.phrases import Translator, phrase
 from silo_state._store.journal.listing import title_of
 from silo_state.chat._text.legible import harmless, visible
@@ -112,8 +113,8 @@ def ending(turn: Turn, say: Translator) -> str:
 
 
 def call_state(call: ToolCall, worker: Delegation | None) -> str:
-    if call.refused:
-        return "refused"
+    if (outcome := outcome_of(call)) in ("refused", "failed"):
+        return outcome
     if worker and call.status == "completed":  # The call says so whatever became of its worker.
         return worker_state(worker)
     if call.handed_off:

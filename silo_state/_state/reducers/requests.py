@@ -1,10 +1,8 @@
 """Permissions and questions. Only an answer, a withdrawal or the connection's end closes one."""
 
-from collections.abc import Iterator, Mapping
 from typing import TypeVar
 
 from silo_state._state.events import PermissionAsked, QuestionAsked, RequestClosed, ToolCallReported
-from silo_state._state.frozen import Json
 from silo_state._state.queries import (
     find_call,
     has_details,
@@ -13,11 +11,12 @@ from silo_state._state.queries import (
     open_calls,
     worker_record,
 )
+from silo_state._state.reading import amended, use_of
 from silo_state._state.reducers import workers
-from silo_state._state.reducers.rows import call_at, with_history, with_row, with_status
+from silo_state._state.reducers.rows import call_at, with_history, with_status
 from silo_state._state.reducers.tools import tool_call_reported
 from silo_state._state.requests import PermissionRequest, Question
-from silo_state._state.rows import TextBlock, ToolCall
+from silo_state._state.rows import Diff, TextBlock, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import patch, replace
 
@@ -87,8 +86,8 @@ def _note_choice(state: Snapshot, request: PermissionRequest, option_id: str | N
             index is not None
             and (call := call_at(state, worker, index)).key == request.tool_call.key
         ):
-            refused = option.kind.startswith("reject")
-            return with_row(state, worker, index, patch(call, refused=refused))
+            choice = {"refused": option.kind.startswith("reject")}
+            return tool_call_reported(state, ToolCallReported(worker, call.tool_call_id, choice))
     return state
 
 
@@ -120,12 +119,12 @@ def _call_asked_about(
     details = {
         name: new for name, new in asked.changes.items() if new and name not in _TAKEN_FROM_THE_ROW
     }
-    shown = patch(call_at(state, worker, index), **details)
+    shown = amended(call_at(state, worker, index), details)
     if not shown.raw_input:
         # The row's text may then be the only whole account, where the request cuts a command short.
         texts = [each for each in known.content if isinstance(each, TextBlock)]
         missing = [each for each in texts if each not in shown.content]
-        shown = patch(shown, content=(*shown.content, *missing)) if missing else shown
+        shown = amended(shown, {"content": (*shown.content, *missing)}) if missing else shown
     return state, shown
 
 
@@ -142,7 +141,7 @@ def _call_meant(state: Snapshot, asked: ToolCallReported, title: str) -> ToolCal
     own = find_call(state, asked.worker, asked.tool_call_id)
     if own and not is_placeholder(state, own):
         return None
-    said = replace(ToolCall(), **asked.changes)
+    said = amended(ToolCall(), asked.changes)
     calls = [
         call
         for call in open_calls(state, asked.worker)
@@ -168,18 +167,25 @@ def _may_have_workers(state: Snapshot) -> bool:
 
 
 def _is_the_same(said: ToolCall, call: ToolCall) -> bool:
-    """The two may spell their arguments differently, and either may have more of them."""
-    if said.name and call.name and said.name != call.name:
-        return False
-    if said.raw_input and said.raw_input == call.raw_input:
-        return True
-    asked, known = (set(_texts_in(each.raw_input)) for each in (said, call))
-    return said.title == call.title and (asked <= known or known <= asked)
+    """The two may spell their arguments differently, and the call may have had only a title."""
+    asked, known = use_of(said), use_of(call)
+    if asked.command and known.command:
+        return asked.command == known.command
+    if asked.diffs and known.diffs:
+        return len(asked.diffs) == len(known.diffs) and all(
+            map(_is_the_same_edit, asked.diffs, known.diffs)
+        )
+    if said.raw_input and call.raw_input:
+        is_another_tool = asked.tool and known.tool and asked.tool != known.tool
+        return said.raw_input == call.raw_input and not is_another_tool
+    if asked.command:
+        return asked.command in (call.title, call.title.partition(": ")[2])
+    if asked.diffs and call.kind == "edit" and call.locations:
+        return {each.path for each in asked.diffs} == {each.path for each in call.locations}
+    return bool(said.title) and said.title == call.title
 
 
-def _texts_in(value: Json) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping | tuple):
-        for each in value.values() if isinstance(value, Mapping) else value:
-            yield from _texts_in(each)
+def _is_the_same_edit(one: Diff, other: Diff) -> bool:
+    """One may have the whole file, and the other only the part that is replaced."""
+    part, whole = sorted((each.new_text or each.patch or "" for each in (one, other)), key=len)
+    return one.path == other.path and part in whole

@@ -23,6 +23,7 @@ from silo_state import (
     UsageError,
 )
 from silo_state._state.queries import calls_maybe_meant
+from silo_state._state.reading import use_of
 from silo_state._state.views.phrases import ENGLISH, Translator
 from silo_state._store.forms import parse_answer
 from silo_state.chat import _words as words
@@ -34,7 +35,7 @@ from silo_state.chat._text.legible import (
     literal_text,
 )
 from silo_state.chat._text.markdown import link
-from silo_state.chat._transcript.calls import call_detail, plan_in, without_plan
+from silo_state.chat._transcript.calls import call_detail, title_without_json
 from silo_state.chat._transcript.feed import CallLater, Feed
 from silo_state.chat._transcript.folds import Drawing, OnLocation, as_markdown, note
 from silo_state.chat._user import Cards, Moment, User
@@ -154,7 +155,7 @@ def problem_cards(user: User, now: Moment) -> Iterator[Card]:
 
 def plan_of(request: PermissionRequest, snapshot: Snapshot) -> str:
     """The Markdown of the plan that it asks about, if it asks about one."""
-    if request.tool_call and (plan := plan_in(request.tool_call)):
+    if request.tool_call and (plan := use_of(request.tool_call).plan):
         return plan
     return (request.description or "") if request.description == snapshot.plan_text else ""
 
@@ -163,11 +164,9 @@ def detail_of(
     request: PermissionRequest, drawing: Drawing, draw_plan: Callable[[str], list[Paragraph]]
 ) -> list[Paragraph]:
     plan, call = plan_of(request, drawing.snapshot), request.tool_call
-    if not plan:
-        detail = call_detail(call, drawing) if call else []
-        return legible(detail or _without_details(request, drawing), drawing.say)
-    rest = call_detail(without_plan(plan, call), drawing) if call else []
-    return legible([*draw_plan(plan), *rest], drawing.say)
+    detail = draw_plan(plan) if plan else []
+    detail += call_detail(call, drawing, plan) if call else []
+    return legible(detail or _without_details(request, drawing), drawing.say)
 
 
 def _without_details(request: PermissionRequest, drawing: Drawing) -> list[Paragraph]:
@@ -224,7 +223,9 @@ def _permission(user: User, request: PermissionRequest, worker: str, drawing: Dr
     snapshot, store, say = drawing.snapshot, user.store, user.say
     draw_plan = partial(as_markdown, on_location=drawing.on_location, folder=snapshot.cwd, say=say)
     detail = detail_of(request, drawing, draw_plan)
-    said = dict.fromkeys([literal_text(request.title, say), description_of(request, snapshot, say)])
+    call = request.tool_call
+    asked = title_without_json(request.title, call) if call else request.title
+    said = dict.fromkeys([literal_text(asked, say), description_of(request, snapshot, say)])
     # A title that is only the command need not be said twice.
     most_lines = max(each.count("\n") for each in said) + 1
     shown = "".join(f"{each.text}\n" for each in detail[:most_lines]).removeprefix("$ ")

@@ -2,11 +2,8 @@
 
 import json
 import re
-import shlex
 from base64 import b64decode
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-
-from attrs import evolve
 
 from silo_state import (
     Diff,
@@ -20,6 +17,7 @@ from silo_state import (
     ToolContent,
     WorkerLink,
 )
+from silo_state._state.reading import use_of
 from silo_state._state.views.diffs import REMARK, comparison
 from silo_state._state.views.markdown import unfenced
 from silo_state._state.views.phrases import Translator, phrase, plurals
@@ -53,9 +51,13 @@ _KINDS = {
     "search": (phrase("Search"), "search|searching|find|finding|grep|glob|list|listing"),
     "execute": (phrase("Run"), r"run|running|terminal|shell|\$"),
     "fetch": (phrase("Fetch"), "fetch|fetching|web|search|searching"),
+    "delegate": (phrase("Delegate"), "start|starting|spawn|spawning|launch|launching"),
 }
 # Titles that begin with a tool's own name, where the kind's word reads better.
 _TOOL_NAME = re.compile(r"(?:readfile|writefile|terminal|shell):|read$|edit$", re.IGNORECASE)
+# A title's first word, where it is set off from the rest like a tool's name.
+_HEADING = re.compile(r"([\w./-]+)(?::| ·) (.+)", re.DOTALL)
+_JSON = re.compile(r'(?:^|:? ?\(?(?<=[ :(]))(?:\[?\{\s*"|\["|\{\}$).*', re.DOTALL)
 # The end of a path that the agent has cut short.
 _CUT_PATH = re.compile(r"(?<!\S)(?:\.\.\.|…)(\S*[/\\]\S+)")
 _FILES_NAMED = 3
@@ -67,17 +69,18 @@ _PARTS = Fold(8, 8, plurals("Show {count} part", "Show all {count} parts"))
 _OPERATIONS = {"delete": phrase("delete"), "move": phrase("move"), "copy": phrase("copy")}
 _DIFF_LINES = {"+": "added", "-": "removed", " ": "code"}
 
-# The keys of raw output are compared in lower case, and without underscores.
-_STREAMS = ("stdout", "stderr")
-# The first of these that has text says it all.
-_WHOLES = ("combinedoutput", "aggregatedoutput", "formattedoutput", "output", "content", "text")
-_EXIT_CODES = ("exitcode", "exit", "returncode")
-_DEEPEST = 4
+
+def title_without_json(title: str, call: ToolCall) -> str:
+    """A title may spell out the input, which reads better by itself. A command may hold JSON."""
+    found = _JSON.search(title) if call.raw_input else None
+    if found is None or " " in title[: found.start()] or found[0] in use_of(call).command:
+        return title
+    return title[: found.start()]
 
 
 def whole_title(call: ToolCall, drawing: Drawing) -> str:
-    title = call.title or call.name or drawing.say("A call with no details")
-    if call.kind == "execute":  # A shorter path would make it another command.
+    title = title_without_json(call.title, call) or call.name or ""
+    if _kind_of(call) == "execute":  # A shorter path would make it another command.
         return title
     if call.locations and call.locations[0].path == f"/{title}":  # Relative to the root.
         title = call.locations[0].path
@@ -88,78 +91,129 @@ def whole_title(call: ToolCall, drawing: Drawing) -> str:
 
 
 def title_spans(call: ToolCall, drawing: Drawing) -> list[Span]:
-    title = words.one_line(whole_title(call, drawing))
-    word, synonyms = _KINDS.get(call.kind or "", ("", ""))
+    kind, title = _kind_of(call), whole_title(call, drawing)
+    word, synonyms = _KINDS.get(kind, ("", ""))
     word = word and drawing.say(word)
-    spans = [Span(f" {title}")]
+    if word and not use_of(call).is_mcp and not call.mcp_server:
+        title = _without_tools_name(title, call, synonyms, drawing)
+    subject = _unnamed_subject(call, title, drawing)
+    if not (title or subject or word):
+        title = drawing.say("A call with no details")
+    title = words.one_line(title)
+    spans = [Span(f" {title}" if title else "")]
     if word and (said := re.match(rf"(?:{synonyms})(?::|(?= )|$)", title, re.IGNORECASE)):
         verb = word if _TOOL_NAME.fullmatch(said[0]) else said[0]
         spans = [Span(f" {verb}", ("dim",)), Span(title[said.end() :])]
     elif word:
         spans.insert(0, Span(f" {word}", ("dim",)))
-    diffs = [each for each in call.content if isinstance(each, Diff)]
-    if subject := _unnamed_subject(call, diffs, drawing):
+    if subject:
         joint = " · " if spans[-1].text else " "
         spans.append(Span(joint + words.one_line(subject)))
-    added = sum(comparison(each).added for each in diffs)
-    removed = sum(comparison(each).removed for each in diffs)
-    return spans + line_counts(added, removed)
+    compared = [comparison(each) for each in use_of(call).diffs]
+    return spans + line_counts(sum(c.added for c in compared), sum(c.removed for c in compared))
 
 
-def _unnamed_subject(call: ToolCall, diffs: list[Diff], drawing: Drawing) -> str:
-    """The command or the files, under a title such as "Run a check" or "Editing files"."""
-    if call.kind == "execute":
-        command = _split_input(call.raw_input)[0].strip()
-        is_named = words.one_line(command)[:_COMMAND_START] in " ".join(call.title.split())
-        return "" if is_named else command
-    places = call.locations if call.kind in ("read", "edit", "delete") else ()
-    paths = dict.fromkeys([each.path for each in diffs] or [each.path for each in places])
-    if any(re.split(r"[/\\]", path)[-1] in call.title for path in paths):
+def _kind_of(call: ToolCall) -> str:
+    """Many agents give a call no kind, though its input tells."""
+    use = use_of(call)
+    if call.kind in _KINDS or use.is_mcp or call.mcp_server:
+        return call.kind or ""
+    if use.is_dispatch:
+        return "delegate" if _is_tools_name(call.title.partition(":")[0], call) else ""
+    return "execute" if use.command else "edit" if use.diffs else ""
+
+
+def _without_tools_name(title: str, call: ToolCall, synonyms: str, drawing: Drawing) -> str:
+    """The kind's word and the input say more than `read_file` or `bash:` does."""
+    subject = _unnamed_subject(call, "", drawing)
+    if not subject or subject.startswith(title[:_COMMAND_START]):
+        return title
+    heading = _HEADING.fullmatch(title)
+    name, rest = heading.groups() if heading else (title, "")
+    if re.fullmatch(synonyms, name, re.IGNORECASE) and _kind_of(call) != "execute":
+        return f"{name.capitalize()} {rest}".strip() if name.islower() else title
+    return rest if _is_tools_name(name, call) and not subject.endswith(name) else title
+
+
+def _is_tools_name(text: str, call: ToolCall) -> bool:
+    return text in (call.name, "") or bool(re.fullmatch(r"[a-z]\w*", text))
+
+
+def _unnamed_subject(call: ToolCall, title: str, drawing: Drawing) -> str:
+    """What it acts on, under a title such as "Run a check", "Editing files" or `lookup`."""
+    use, kind = use_of(call), _kind_of(call)
+    if kind == "execute" and use.command:
+        is_named = words.one_line(use.command)[:_COMMAND_START] in " ".join(title.split())
+        return "" if is_named else use.command.strip()
+    paths = [each.path for each in use.diffs]
+    if not paths and kind in ("read", "edit", "delete"):
+        paths = [each.path for each in call.locations] or list(use.paths)
+    if paths := list(dict.fromkeys(paths)):
+        if any(re.split(r"[/\\]", path)[-1] in title for path in paths):
+            return ""
+        names = [with_short_paths(path, drawing) for path in paths[:_FILES_NAMED]]
+        return ", ".join([*names, "…"] if len(paths) > _FILES_NAMED else names)
+    if " " in title and not call.mcp_server:  # The agent has put it in words.
         return ""
-    names = [with_short_paths(path, drawing) for path in list(paths)[:_FILES_NAMED]]
-    return ", ".join([*names, "…"] if len(paths) > _FILES_NAMED else names)
+    given = use.other_input.values() if isinstance(use.other_input, Mapping) else ()
+    longest = max((each for each in given if isinstance(each, str)), key=len, default="")
+    subject = use.command or use.query or use.address or ", ".join(use.paths) or longest
+    subject = with_short_paths(words.one_line(subject, 500), drawing)
+    return "" if subject in title or use.plan else subject
 
 
-def call_detail(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
-    """Its commands, places and input, its content, and what its raw output adds."""
-    command, rest = _split_input(call.raw_input)
-    commands = [command, *(item.command for item in call.content if isinstance(item, Terminal))]
+def call_detail(call: ToolCall, drawing: Drawing, plan: str = "") -> list[Paragraph]:
+    """Its commands, places and input, its content, and what its raw output adds.
+
+    A `plan` is drawn by the caller, so it is left out wherever the call tells it.
+    """
+    use = use_of(call)
+    rest, items = use.other_input, _with_diffs(call, drawing)
+    if plan:
+        items = [e for e in items if not (type(e) is TextBlock and e.text.strip() == plan.strip())]
+        if isinstance(rest, Mapping):
+            rest = {name: value for name, value in rest.items() if value != plan}
+    commands = [use.command, *(item.command for item in items if isinstance(item, Terminal))]
     run = "\n".join(f"$ {each}" for each in dict.fromkeys(commands) if each)
-    diffs = [item for item in call.content if isinstance(item, Diff)]
+    diffs = [item for item in items if isinstance(item, Diff)]
     given = folded_text(run, "command", drawing, is_literal=True)
     places = _places(call, diffs, drawing)
     # What is approved comes first. Afterwards, nothing stands between a command and its output.
     given = given + places if drawing.is_for_approval else places + given
     if rest and drawing.is_for_approval:
-        given += _exact_input(rest, diffs, drawing)
-    elif rest and not (command or diffs):
+        given += _exact_input(rest, [] if use.input_diffs else diffs, diffs, drawing)
+    elif rest and not (use.command or diffs):
         given += _readable_input(rest, call, drawing)
-    produced = _contents(call, drawing) + _raw_output(call, command, drawing)
+    produced = _contents(call, items, drawing) + _raw_output(call, drawing)
     if given and produced and produced[0].kind != "code_header" and not drawing.is_for_approval:
         given.append(_header(drawing.say("Output")))
     return given + produced
 
 
-def plan_in(call: ToolCall) -> str:
-    """The Markdown of the plan with which it leaves plan mode, if it does."""
-    if call.kind == "switch_mode" and isinstance(call.raw_input, Mapping):
-        plan = call.raw_input.get("plan")
-        return plan if isinstance(plan, str) else ""
-    return ""
+def _with_diffs(call: ToolCall, drawing: Drawing) -> list[ToolContent]:
+    """Its content, with the diffs as they were read. An approval hides none that the input has."""
+    use, items = use_of(call), list(call.content)
+    places = [at for at, item in enumerate(items) if isinstance(item, Diff) and item.path]
+    if not places:
+        return [*use.diffs, *items]
+    for at, diff in zip(places, use.diffs, strict=False):
+        items[at] = diff
+    if drawing.is_for_approval:
+        items += [each for each in use.input_diffs if not _is_among(each, use.diffs)]
+    return items
 
 
-def without_plan(plan: str, call: ToolCall) -> ToolCall:
-    given = call.raw_input
-    if isinstance(given, Mapping):
-        given = {name: value for name, value in given.items() if (name, value) != ("plan", plan)}
-    content = tuple(
-        each
-        for each in call.content
-        if not (isinstance(each, TextBlock) and each.text.strip() == plan.strip())
+def _is_among(diff: Diff, shown: Sequence[Diff]) -> bool:
+    """One may have whole lines or the whole file, where the other has only what is replaced."""
+    same_file = [each for each in shown if each.path.endswith(diff.path)]
+    if same_file and _changes([diff]) == _changes(same_file):
+        return True
+    old, new = diff.old_text, diff.new_text
+    return new is not None and any(
+        each.new_text == ((each.old_text or "").replace(old, new) if old else new)
+        or (old and each.new_text == (each.old_text or "").replace(old, new, 1))
+        for each in same_file
     )
-    # Raw output that the content stood in for would only tell the plan again.
-    raw_output = None if call.content else call.raw_output
-    return evolve(call, raw_input=given, content=content, raw_output=raw_output)
 
 
 def _exit_note(code: int | None, drawing: Drawing) -> Paragraph:
@@ -181,9 +235,7 @@ def _places(call: ToolCall, diffs: list[Diff], drawing: Drawing) -> list[Paragra
     return folded(places, draw, "places", drawing, _PLACES)
 
 
-def _contents(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
-    items = call.content
-
+def _contents(call: ToolCall, items: list[ToolContent], drawing: Drawing) -> list[Paragraph]:
     def line_of(position: int) -> int | None:
         """Several diffs of one file go with its locations in turn."""
         if not isinstance(diff := items[position], Diff):
@@ -200,7 +252,6 @@ def _contents(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
 
 def _readable_input(given: object, call: ToolCall, drawing: Drawing) -> list[Paragraph]:
     """Text is not quoted, and a path that is among the call's places is not said again."""
-    given, patch = _split_patch(given)
     if isinstance(given, Mapping):
         paths = [each.path for each in call.locations]
         news = {name: value for name, value in given.items() if value not in paths}
@@ -208,8 +259,6 @@ def _readable_input(given: object, call: ToolCall, drawing: Drawing) -> list[Par
     else:
         text = _as_text(given)
     found = folded_text(text, "input", drawing, is_literal=True)
-    if patch:
-        found += _folded_diff(patch, "patch", drawing)
     return [_header(drawing.say("Input")), *found] if found else []
 
 
@@ -217,7 +266,7 @@ def _outline(value: object) -> Iterator[str]:
     """Nested arguments as indented lines, without JSON's brackets and quotes."""
     if value and isinstance(value, Mapping):
         for name, inner in value.items():
-            if inner and isinstance(inner, Mapping | tuple):
+            if (inner and isinstance(inner, Mapping | tuple)) or "\n" in _as_text(inner):
                 yield f"{name}:"
                 for line in _outline(inner):
                     yield f"  {line}"
@@ -228,41 +277,25 @@ def _outline(value: object) -> Iterator[str]:
             for number, line in enumerate(_outline(item)):
                 yield f"  {line}" if number else f"- {line}"
     else:
-        yield _as_text(value)
-
-
-def _exact_input(given: object, diffs: list[Diff], drawing: Drawing) -> list[Paragraph]:
-    """A patch is left out only if a diff has the same changes."""
-    given, patch = _split_patch(given)
-    found = folded_text(_input_text(given, diffs), "input", drawing, is_literal=True)
-    if patch and not (diffs and _changes([patch]) == _changes(diffs)):
-        found += _folded_diff(patch, "patch", drawing)
-    return found
-
-
-def _split_patch(given: object) -> tuple[object, Diff | None]:
-    """The other arguments, and the one that is a patch."""
-    if isinstance(given, Mapping) and isinstance(text := given.get("diff"), str) and "\n@@" in text:
-        rest = {name: value for name, value in given.items() if name != "diff"}
-        return rest, Diff(patch=text.lstrip("\n"))
-    return given, None
+        yield from _as_text(value).split("\n")
 
 
 def _changes(diffs: list[Diff]) -> list[str]:
     return [line for each in diffs for line in comparison(each).lines if line[:1] in ("+", "-")]
 
 
-def _raw_output(call: ToolCall, command: str, drawing: Drawing) -> list[Paragraph]:
+def _raw_output(call: ToolCall, drawing: Drawing) -> list[Paragraph]:
     """What only the raw output tells: as lines if it is text, and otherwise as JSON."""
-    texts, exit_code = _texts_in(call.raw_output), _exit_code_in(call.raw_output)
-    is_command = call.kind == "execute" or exit_code is not None
+    use = use_of(call)
+    texts, exit_code = list(use.output), use.exit_code
+    is_command = _kind_of(call) == "execute" or exit_code is not None
     terminals = [item for item in call.content if isinstance(item, Terminal)]
     if call.content:
         is_result = is_command or call.kind == "read"
         if not is_result or any(each.output for each in terminals):
             texts = []
         said = [unfenced(item.text).code for item in call.content if isinstance(item, TextBlock)]
-        texts = [text for text in texts if not any(_repeats(text, s, command) for s in said)]
+        texts = [text for text in texts if not any(_repeats(text, s, use.command) for s in said)]
     elif call.raw_output and not texts and exit_code is None:
         return folded_text(_as_text(call.raw_output), "output", drawing)
     text = "\n".join(each.rstrip("\n") for each in texts)
@@ -273,52 +306,6 @@ def _raw_output(call: ToolCall, command: str, drawing: Drawing) -> list[Paragrap
     return found
 
 
-def _texts_in(output: object, depth: int = 0) -> list[str]:
-    if isinstance(output, str):
-        return [output] if output.strip() else []
-    if depth > _DEEPEST:
-        return []
-    if isinstance(output, tuple):
-        # Blocks of text. Any other list, such as of search results, has more to it than its text.
-        parts = [_texts_in(each, depth + 1) if _is_block(each) else [] for each in output]
-        return [text for part in parts for text in part] if all(parts) else []
-    fields = _fields(output)
-    if not fields:
-        return []
-    for keys in (_STREAMS, *((key,) for key in _WHOLES)):
-        if found := [text for key in keys for text in _texts_in(fields.get(key), depth + 1)]:
-            error = fields.get("error")
-            return [*found, error] if isinstance(error, str) and error else found
-    return _texts_in(_wrapped(fields), depth + 1)
-
-
-def _exit_code_in(output: object, depth: int = 0) -> int | None:
-    if depth > _DEEPEST:
-        return None
-    fields = _fields(output)
-    for key in _EXIT_CODES:
-        if type(code := fields.get(key)) is int:
-            return code
-    inner = fields.get("details") or fields.get("metadata") or _wrapped(fields)
-    return _exit_code_in(inner, depth + 1)
-
-
-def _fields(output: object) -> dict[str, object]:
-    if not isinstance(output, Mapping):
-        return {}
-    return {key.lower().replace("_", ""): value for key, value in output.items()}
-
-
-def _is_block(item: object) -> bool:
-    return isinstance(item, Mapping) and len(item.keys() - {"type"}) == 1
-
-
-def _wrapped(fields: Mapping[str, object]) -> object:
-    """The result inside something like `{"type": "Read", "Result": {...}}`."""
-    inside = [value for key, value in fields.items() if key != "type"]
-    return inside[0] if len(inside) == 1 and not isinstance(inside[0], str) else None
-
-
 def _repeats(output: str, said: str, command: str) -> bool:
     """Whether what was said holds the output, or is an excerpt of it, such as a preview."""
     said = said.replace(command, "")  # A reason for asking may quote `echo done`.
@@ -327,29 +314,27 @@ def _repeats(output: str, said: str, command: str) -> bool:
     return is_excerpt or output.strip() in said
 
 
-def _split_input(given: object) -> tuple[str, object]:
-    """The command in a call's raw input, and the rest of that input."""
-    if isinstance(given, Mapping):
-        for key in ("command", "cmd", "command_line"):
-            if command := given.get(key):
-                if isinstance(command, tuple) and all(isinstance(each, str) for each in command):
-                    command = shlex.join(command)
-                return _as_text(command), {name: given[name] for name in given if name != key}
-    return "", given
-
-
-def _input_text(given: object, diffs: list[Diff]) -> str:
-    """An entry for each argument, but for those that only repeat a diff's path or texts."""
+def _exact_input(
+    given: object, repeated: list[Diff], diffs: list[Diff], drawing: Drawing
+) -> list[Paragraph]:
+    """Each argument, but for those that only repeat a diff's path, texts or changes."""
     if not isinstance(given, Mapping):
-        return _as_text(given)
-    shown = [text for each in diffs for text in (each.path, each.old_text, each.new_text) if text]
-    entries = []
+        return folded_text(_as_text(given), "input", drawing, is_literal=True)
+    shown = [text for e in repeated for text in (e.path, e.old_text, e.new_text) if text]
+    entries, patches = [], []
     for name, value in given.items():
+        quoted = json.dumps(value, ensure_ascii=False)
         if value in shown:
             shown.remove(value)  # A second argument with that value says something more.
+        elif name == "diff" and isinstance(value, str) and "\n@@" in value:
+            patch = Diff(patch=value.lstrip("\n"))
+            if not (diffs and _changes([patch]) == _changes(diffs)):
+                patches += _folded_diff(patch, "patch", drawing)
+        elif "\\" in quoted or "{" in quoted[:2]:
+            entries += _outline({name: value})
         else:
-            entries.append(f"{name}: {json.dumps(value, ensure_ascii=False)}")
-    return "\n".join(entries)
+            entries.append(f"{name}: {quoted}")
+    return folded_text("\n".join(entries), "input", drawing, is_literal=True) + patches
 
 
 def _as_text(value: object) -> str:

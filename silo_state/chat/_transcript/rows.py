@@ -7,6 +7,7 @@ from typing import TypeAlias
 from attrs import evolve, frozen
 
 from silo_state import Dispatch, Message, Notice, Row, TextBlock, ToolCall, Turn, WorkerLink
+from silo_state._state.reading import use_of
 from silo_state._state.views.phrases import Translator
 from silo_state.chat import _words as words
 from silo_state.chat._text.legible import in_pieces
@@ -86,11 +87,9 @@ def _call(call: ToolCall, drawing: folds.Drawing) -> list[Paragraph]:
 
 
 def _opened_call(call: ToolCall, drawing: folds.Drawing) -> list[Paragraph]:
-    if plan := calls.plan_in(call):
-        rest = calls.call_detail(calls.without_plan(plan, call), drawing)
-        detail = folds.markdown_paragraphs(plan, "plan", drawing) + rest
-    else:
-        detail = calls.call_detail(call, drawing)
+    plan = use_of(call).plan
+    detail = folds.markdown_paragraphs(plan, "plan", drawing) if plan else []
+    detail += calls.call_detail(call, drawing, plan)
     whole = calls.whole_title(call, drawing)
     if words.one_line(whole) != whole:
         is_short = len(whole) <= _LONGEST_NOTE

@@ -1,3 +1,4 @@
+import json
 import re
 
 import pytest
@@ -127,3 +128,20 @@ def test_request_that_may_be_about_several_calls_shows_them_all(agent, model):
         *("Confirm", "The agent gave no details. These calls are open:"),
         *("Run", "$ ls", "Run", "$ rm a"),
     ]
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"input": "*** Begin Patch\n*** Update File: /f\n@@\n-a\n+b\n*** End Patch"},
+        {"file_path": "/f", "old_string": "a", "new_string": "b"},
+    ],
+)
+def test_edit_that_has_only_arguments_is_drawn_as_a_diff(agent, model, given):
+    ask(agent, title=f"apply_patch: {json.dumps(given)}", rawInput=given)
+    assert shown(model) == ["apply_patch", "/f", "-a", "+b"]
+
+
+def test_argument_of_several_lines_is_indented_and_not_escaped(agent, model):
+    ask(agent, rawInput={"body": "a\nto: b", "to": "c"})
+    assert shown(model) == ["body:", "  a", "  to: b", 'to: "c"']

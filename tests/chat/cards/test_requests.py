@@ -191,7 +191,7 @@ def test_real_agent_is_started_again_with_no_transport_given(transport):
         ({"command": "rm", "args": ["-r"], "cwd": "/"}, ["$ rm", 'args: ["-r"]', 'cwd: "/"']),
         ({"command": "ls", "cmd": "rm"}, ["$ ls", 'cmd: "rm"']),
         ({"cmd": ["rm", "a b"]}, ["$ rm 'a b'"]),
-        ({"command": {"drop": 1}}, ["$ {", '  "drop": 1', "}"]),
+        ({"command": {"drop": 1}}, ["command:", "  drop: 1"]),
     ],
 )
 def test_all_the_input_of_a_command_to_approve_is_shown(agent, model, given, shown):

@@ -237,3 +237,21 @@ def test_long_notice_is_folded_unless_it_is_an_error(agent, model, severity, is_
     if is_folded:
         click(model, lines(model)[0])
     assert lines(model)[-1].endswith("end")
+
+
+@pytest.mark.parametrize(
+    ("title", "kind", "given", "shown"),
+    [
+        ('read_files: {"files":["a.py"]}', "read", {"files": ["a.py"]}, "Read a.py"),
+        ("read_text_file", "read", {"path": "a.py"}, "Read a.py"),
+        ("shell · ls -l", None, {"command": "ls -l"}, "Run ls -l"),
+        ("ls", "execute", {"command": "ls"}, "Run ls"),
+        ('echo {"a": 1}', "execute", {"command": 'echo {"a": 1}'}, 'Run echo {"a": 1}'),
+        ("task", None, {"prompt": "Study it", "subagent_type": "any"}, "Delegate Study it"),
+        ("lookup_order", None, {"order": "A17"}, "lookup_order · A17"),
+    ],
+)
+def test_title_that_is_a_tools_name_gives_way_to_the_input(agent, model, title, kind, given, shown):
+    call = {"toolCallId": "c", "title": title, "kind": kind, "rawInput": given}
+    agent.update("tool_call", status="completed", **call)
+    assert lines(model) == [f"✓ {shown}"]
