@@ -112,7 +112,10 @@ def ending(turn: Turn, say: Translator) -> str:
     return "" if turn.has_output else say("The agent ended its turn with no output.")
 
 
-def call_state(call: ToolCall, worker: Delegation | None) -> str:
+def call_state(call: ToolCall, snapshot: Snapshot) -> str:
+    if call.running and any(each.key == call.key for each in calls_asked_about(snapshot)):
+        return "needs you"
+    worker = snapshot.delegations.get(call.subagent_id or "")
     if (outcome := outcome_of(call)) in ("refused", "failed"):
         return outcome
     if worker and call.status == "completed":  # The call says so whatever became of its worker.
@@ -122,6 +125,10 @@ def call_state(call: ToolCall, worker: Delegation | None) -> str:
     if call.running:
         return "pending" if call.status == "pending" else "running"
     return "unfinished" if call.status in ("pending", "in_progress") else one_line(call.status, 24)
+
+
+def calls_asked_about(snapshot: Snapshot) -> list[ToolCall]:
+    return [each.tool_call for each in snapshot.permissions if each.tool_call]
 
 
 def worker_state(worker: Delegation) -> str:

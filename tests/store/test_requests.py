@@ -242,3 +242,14 @@ def test_second_request_for_the_same_command_is_another_call(fake_agent, silo_st
     for name in "ab":
         ask_under_a_new_id(fake_agent, silo_store, toolCallId=name, rawInput={"command": "ls"})
     assert [row.tool_call_id for row in silo_store.snapshot.transcript] == ["a", "b"]
+
+
+def test_diff_that_only_the_request_has_goes_to_the_row_of_that_file(fake_agent, silo_store):
+    for path in ("/a", "/b"):
+        fake_agent.update("tool_call", toolCallId=path, kind="edit", locations=[{"path": path}])
+    diff = {"type": "diff", "path": "/b", "oldText": "x", "newText": "y"}
+    ask_under_a_new_id(fake_agent, silo_store, content=[diff])
+    assert [[each.new_text for each in row.content] for row in silo_store.snapshot.transcript] == [
+        [],
+        ["y"],
+    ]

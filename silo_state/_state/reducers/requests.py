@@ -115,6 +115,9 @@ def _call_asked_about(
     gaps = {name: new for name, new in asked.changes.items() if not getattr(known, name)}
     if "raw_input" in gaps and gaps["raw_input"] and asked.changes.get("title"):
         gaps["title"] = asked.changes["title"]  # A title from before the input is a placeholder.
+    diffs = [each for each in asked.changes.get("content") or () if isinstance(each, Diff)]
+    if meant and diffs and not use_of(known).diffs:  # No report under its own id will bring them.
+        gaps["content"] = (*known.content, *diffs)
     state = tool_call_reported(state, ToolCallReported(worker, asked.tool_call_id, gaps))
     details = {
         name: new for name, new in asked.changes.items() if new and name not in _TAKEN_FROM_THE_ROW

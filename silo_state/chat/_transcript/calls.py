@@ -51,13 +51,14 @@ _KINDS = {
     "search": (phrase("Search"), "search|searching|find|finding|grep|glob|list|listing"),
     "execute": (phrase("Run"), r"run|running|terminal|shell|\$"),
     "fetch": (phrase("Fetch"), "fetch|fetching|web|search|searching"),
-    "delegate": (phrase("Delegate"), "start|starting|spawn|spawning|launch|launching"),
+    "delegate": (phrase("Delegate"), "delegate"),
 }
 # Titles that begin with a tool's own name, where the kind's word reads better.
 _TOOL_NAME = re.compile(r"(?:readfile|writefile|terminal|shell):|read$|edit$", re.IGNORECASE)
 # A title's first word, where it is set off from the rest like a tool's name.
 _HEADING = re.compile(r"([\w./-]+)(?::| ·) (.+)", re.DOTALL)
 _JSON = re.compile(r'(?:^|:? ?\(?(?<=[ :(]))(?:\[?\{\s*"|\["|\{\}$).*', re.DOTALL)
+_QUOTED = re.compile(r"(?<= )`([^`]+)`$")
 # The end of a path that the agent has cut short.
 _CUT_PATH = re.compile(r"(?<!\S)(?:\.\.\.|…)(\S*[/\\]\S+)")
 _FILES_NAMED = 3
@@ -87,6 +88,8 @@ def whole_title(call: ToolCall, drawing: Drawing) -> str:
     if call.locations and (cut := _CUT_PATH.search(title)):
         path = call.locations[0].path
         title = title.replace(cut[0], path) if path.endswith(cut[1]) else title
+    if call.kind in ("read", "edit", "delete"):
+        title = _QUOTED.sub(r"\1", title)
     return with_short_paths(title, drawing)
 
 
@@ -116,10 +119,10 @@ def title_spans(call: ToolCall, drawing: Drawing) -> list[Span]:
 def _kind_of(call: ToolCall) -> str:
     """Many agents give a call no kind, though its input tells."""
     use = use_of(call)
-    if call.kind in _KINDS or use.is_mcp or call.mcp_server:
-        return call.kind or ""
     if use.is_dispatch:
         return "delegate" if _is_tools_name(call.title.partition(":")[0], call) else ""
+    if call.kind in _KINDS or use.is_mcp or call.mcp_server:
+        return call.kind or ""
     return "execute" if use.command else "edit" if use.diffs else ""
 
 
@@ -156,8 +159,9 @@ def _unnamed_subject(call: ToolCall, title: str, drawing: Drawing) -> str:
     if " " in title and not call.mcp_server:  # The agent has put it in words.
         return ""
     given = use.other_input.values() if isinstance(use.other_input, Mapping) else ()
-    longest = max((each for each in given if isinstance(each, str)), key=len, default="")
-    subject = use.command or use.query or use.address or ", ".join(use.paths) or longest
+    texts = (each for each in given if isinstance(each, str))
+    wordiest = max(texts, key=lambda text: text.count(" "), default="")
+    subject = use.command or use.query or use.address or ", ".join(use.paths) or wordiest
     subject = with_short_paths(words.one_line(subject, 500), drawing)
     return "" if subject in title or use.plan else subject
 

@@ -22,6 +22,7 @@ from silo_state.chat._transcript.feed import SLICE, Page
 from silo_state.chat._transcript.folds import Drawing, button
 from silo_state.chat._transcript.search import Mark
 from silo_state.chat._values import Action, Paragraph, Splice
+from silo_state.chat._words import calls_asked_about
 
 # Only the last rows are drawn at first, so that a long conversation opens at once.
 _PAGE = 60
@@ -191,6 +192,11 @@ class Document(Page):
         snapshot = self._snapshot
         for worker in changed_workers(before, snapshot):
             self._redraw(*self._rows_of_worker.get(worker, ()))
+        if snapshot.permissions is not before.permissions:
+            for call in calls_asked_about(before) + calls_asked_about(snapshot):
+                index = rows_of(snapshot, self._subagent_id).find(call.tool_call_id)
+                if index is not None and index in self._entries:
+                    self._redraw(index)
         if snapshot.cwd != before.cwd:
             for index, entry in list(self._entries.items()):
                 self._open(index, entry.opened, afresh=True)

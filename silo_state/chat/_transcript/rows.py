@@ -74,8 +74,7 @@ def _thought(row: Message, drawing: folds.Drawing) -> list[Paragraph]:
 
 
 def _call(call: ToolCall, drawing: folds.Drawing) -> list[Paragraph]:
-    worker = drawing.snapshot.delegations.get(call.subagent_id or "")
-    sign, word = words.marked(words.call_state(call, worker), drawing.say)
+    sign, word = words.marked(words.call_state(call, drawing.snapshot), drawing.say)
     found = [
         _row_heading(drawing, sign, *calls.title_spans(call, drawing), *_unless_ticked(sign, word))
     ]

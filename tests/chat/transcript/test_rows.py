@@ -255,3 +255,12 @@ def test_title_that_is_a_tools_name_gives_way_to_the_input(agent, model, title, 
     call = {"toolCallId": "c", "title": title, "kind": kind, "rawInput": given}
     agent.update("tool_call", status="completed", **call)
     assert lines(model) == [f"✓ {shown}"]
+
+
+def test_call_that_waits_for_permission_does_not_say_that_it_runs(agent, model):
+    call = agent.run_tool("rm a", status="in_progress")
+    options = [{"optionId": "yes", "name": "Yes", "kind": "allow_once"}]
+    agent.request("session/request_permission", toolCall={"toolCallId": call}, options=options)
+    assert lines(model)[0].endswith("needs you")
+    model.state.requests[0].actions[0].run()
+    assert lines(model)[0].endswith("running")
