@@ -58,6 +58,7 @@ _TOOL_NAME = re.compile(r"(?:readfile|writefile|terminal|shell):|read$|edit$", r
 # A title's first word, where it is set off from the rest like a tool's name.
 _HEADING = re.compile(r"([\w./-]+)(?::| ·) (.+)", re.DOTALL)
 _JSON = re.compile(r'(?:^|:? ?\(?(?<=[ :(]))(?:\[?\{\s*"|\["|\{\}$).*', re.DOTALL)
+_ID = re.compile(r"(?=.*\d)[\w-]{16,}")
 _QUOTED = re.compile(r"(?<= )`([^`]+)`$")
 # The end of a path that the agent has cut short.
 _CUT_PATH = re.compile(r"(?<!\S)(?:\.\.\.|…)(\S*[/\\]\S+)")
@@ -159,7 +160,7 @@ def _unnamed_subject(call: ToolCall, title: str, drawing: Drawing) -> str:
     if " " in title and not call.mcp_server:  # The agent has put it in words.
         return ""
     given = use.other_input.values() if isinstance(use.other_input, Mapping) else ()
-    texts = (each for each in given if isinstance(each, str))
+    texts = (each for each in given if isinstance(each, str) and not _ID.fullmatch(each))
     wordiest = max(texts, key=lambda text: text.count(" "), default="")
     subject = use.command or use.query or use.address or ", ".join(use.paths) or wordiest
     subject = with_short_paths(words.one_line(subject, 500), drawing)
@@ -185,7 +186,9 @@ def call_detail(call: ToolCall, drawing: Drawing, plan: str = "") -> list[Paragr
     # What is approved comes first. Afterwards, nothing stands between a command and its output.
     given = given + places if drawing.is_for_approval else places + given
     if rest and drawing.is_for_approval:
-        given += _exact_input(rest, [] if use.input_diffs else diffs, diffs, drawing)
+        # The arguments that spelled a diff's texts are gone already, and so is its path.
+        are_gone = any(each.patch is None for each in use.input_diffs)
+        given += _exact_input(rest, [] if are_gone else diffs, diffs, drawing)
     elif rest and not (use.command or diffs):
         given += _readable_input(rest, call, drawing)
     produced = _contents(call, items, drawing) + _raw_output(call, drawing)
