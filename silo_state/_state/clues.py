@@ -12,7 +12,7 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 
 from silo_state._state.frozen import dig_text, encodable, freeze
-from silo_state._state.rows import FINISHED, InputClue, NameClue, TextBlock, ToolCall
+from silo_state._state.rows import InputClue, NameClue, TextBlock, ToolCall
 
 Arguments: TypeAlias = dict[str, Any]
 
@@ -77,7 +77,12 @@ def plain(key: str) -> str:
 
 def parsed(sent: object) -> Any:
     """An object may come as its JSON text."""
-    if type(sent) is str and sent.startswith("{") and len(sent) <= _LONGEST_JSON_STRING:
+    if (
+        type(sent) is str
+        and sent[:1] == "{"
+        and "}" in sent[-3:]
+        and len(sent) <= _LONGEST_JSON_STRING
+    ):
         try:
             return freeze(json.loads(sent))
         except (ValueError, RecursionError):
@@ -87,7 +92,7 @@ def parsed(sent: object) -> Any:
 
 def arguments(sent: object) -> Arguments:
     sent = parsed(sent) if type(sent) is str else sent
-    return {plain(key): value for key, value in sent.items()} if isinstance(sent, dict) else {}
+    return dict(zip(map(plain, sent), sent.values(), strict=True)) if isinstance(sent, dict) else {}
 
 
 def namespaces(meta: Any) -> list[Arguments]:
@@ -219,13 +224,13 @@ def tasks_in_title(title: str) -> int:
     return int(counted[1]) if (counted := _TASK_COUNT.search(title)) else 0
 
 
-def streamed_input(call: ToolCall) -> Arguments:
-    """A call's text may as well be its progress or its result."""
-    shown = {} if call.status in FINISHED else arguments(_only_text(call))
+def task_in(text_as_json: object) -> Arguments:
+    """Nothing, if it may be a worker's progress."""
+    shown = arguments(text_as_json)
     return shown if shown.keys() & _PROMPT_KEYS and "status" not in shown else {}
 
 
-def _only_text(call: ToolCall) -> str:
+def only_text(call: ToolCall) -> str:
     """Some agents give a call's arguments, and later its result, only as JSON in its text."""
     content = call._content
     return content[0].text if len(content) == 1 and isinstance(content[0], TextBlock) else ""
@@ -259,9 +264,10 @@ def _clue_in_task(given: Arguments) -> InputClue:
     return "prompt" if keys & _PROMPT_KEYS or keys & _TYPE_KEYS else "unknown"
 
 
-def goes_to_background(call: ToolCall, output: Arguments, others: Sequence[Arguments]) -> bool:
+def goes_to_background(call: ToolCall, others: Sequence[Arguments]) -> bool:
+    output = arguments(call.raw_output)
     if call.status == "completed":
-        text = _only_text(call)
+        text = only_text(call)
         output = output or arguments(text)
         if output.get("status") in _UNFINISHED_WORDS:
             return True

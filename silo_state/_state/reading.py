@@ -16,12 +16,14 @@ from urllib.parse import unquote
 from silo_state._state import clues
 from silo_state._state.clues import Arguments, arguments, plain
 from silo_state._state.frozen import FrozenDict, Json, freeze, merged
-from silo_state._state.rows import Diff, ToolCall, ToolUse
+from silo_state._state.rows import FINISHED, Diff, ToolCall, ToolUse
 from silo_state._state.value import patch, replace
 from silo_state._state.views.diffs import diffs_in_patch, hunks, with_own_patches
 
 _Facts: TypeAlias = dict[str, Any]  # Fields of a `ToolUse`.
+_Result: TypeAlias = tuple[tuple[str, ...], int | None, bool]
 
+_NO_RESULT: _Result = (), None, False
 _BLANK, _UNREAD = ToolCall(), ToolUse()
 _FILE_ADDRESS = re.compile(r"file:(?://(?:localhost)?(?=/))?(?:/(?=[A-Za-z](?::|%3[Aa])))?(.+)")
 
@@ -44,11 +46,15 @@ _ROLES = {
         "text": "text",
         "edits": "edits changes replacements",
         "patch": "patch patchtext diff input",
-        "all": "replaceall",
         "insertion": "insertline append",
         "elsewhere": "dryrun repo owner bucket",
     }.items()
     for key in keys.split()
+}
+_CHANGES = frozenset({"new", "after", "whole", "text", "edits", "patch"})
+_NO_INPUT = {
+    name: getattr(_UNREAD, name)
+    for name in ("command", "folder", "paths", "query", "address", "plan", "input_diffs")
 }
 _EDITOR_COMMANDS = ("view", "create", "str_replace", "insert", "undo_edit")
 _WRITES = re.compile(r"\b(writ|edit|creat|sav|patch|replac|overwrit|insert|append|appl|modif)")
@@ -60,12 +66,11 @@ _PATCHES = ("diff", "patch", "filediff", "detailedcontent")
 _WORDS = ("message", "output", "result", "text")
 _CREATED = re.compile(r"File created|Created |Successfully created")
 _OVERWRITTEN = re.compile(r"The file .* has been updated|Updated |(Successfully o|O)verwr[io]t")
-_EDIT_FAILED = re.compile(r"(Error|Failed)\b")
+_FAILURE = re.compile(r"(Error|Failed)\b")
 
-_STREAMS = ("stdout", "stderr")
-# The first of these that has text says it all.
-_WHOLES = (
-    *("combinedoutput", "aggregatedoutput", "formattedoutput"),
+# The first of these that has text says it all, but that `stderr` goes with `stdout`.
+_TEXTS = (
+    *("stdout", "stderr", "combinedoutput", "aggregatedoutput", "formattedoutput"),
     *("output", "content", "text", "result"),
 )
 _EXIT_CODES = ("exitcode", "exit", "returncode")
@@ -124,50 +129,56 @@ def _read(was: ToolCall, call: ToolCall, meta: Json, servers: Sequence[str]) -> 
     use: _Facts = vars(known).copy()
     found: dict[str, Any] = {}
     metas = clues.namespaces(meta) if meta and call.meta is not was.meta else []
-    is_renamed = metas or call.title is not was.title or call.name is not was.name
-    if is_renamed:
+    if metas or call.title is not was.title or call.name is not was.name:
         found = _identify(use, was, call, metas, servers)
+    server = found.get("mcp_server", call.mcp_server)
     has_new_content = call._content is not was._content
     has_new_result = call.raw_output is not was.raw_output
-    server = found.get("mcp_server", call.mcp_server)
 
     # An edit's shape is weighed with the tool's kind and name.
-    given: Arguments = {}
     is_another_tool = call.kind is not was.kind or server != was.mcp_server
     is_another_tool |= use["tool"] != known.tool or use["is_mcp"] != known.is_mcp
+    given: Arguments = {}
     if call.raw_input is not was.raw_input or (is_another_tool and call.raw_input):
-        given = _read_input(use, call, server)
-    if not call.raw_input and use["name_clue"] in ("dispatch", "ambiguous", "heading"):
-        given = clues.streamed_input(call) if has_new_content else {}
+        given = _read_input(use, call, clues.parsed(call.raw_input), server)
+    if has_new_content and call.status not in FINISHED:
+        given = _read_streamed_input(use, call, server) or given
     if given:
         use["input_clue"], listed = clues.clue_in_input(given)
         use["tasks_listed"] = listed or use["tasks_listed"]
-    output = arguments(call.raw_output) if has_new_result else {}
-    if has_new_result:
-        use["output"], use["exit_code"], use["failed"] = _result(call.raw_output, output)
-    if use["input_diffs"] or known.diffs or (has_new_content and has_diff(call)):
-        is_news = has_new_content or has_new_result or metas or is_another_tool
-        if is_news or call.status is not was.status or use["input_diffs"] is not known.input_diffs:
-            _read_changes(use, call, server)
 
-    use["is_dispatch"] = not server and (
-        call._starts_worker
-        or (
-            not use["is_mcp"]
-            and clues.mean_a_dispatch(use["name_clue"], use["input_clue"], call.kind)
-        )
-    )
+    if has_new_result:
+        use["output"], use["exit_code"], use["failed"] = _result(call.raw_output)
+    is_news = has_new_content or has_new_result or call.status is not was.status
+    if use["input_diffs"] or known.diffs or (has_new_content and has_diff(call)):
+        if is_news or metas or is_another_tool or use["input_diffs"] is not known.input_diffs:
+            _read_changes(use, call, server)
+    elif is_news and call.kind == "read" and _could_not_read(call, use["paths"]):
+        use["failed"] = True
+
+    use["is_dispatch"] = not server and (call._starts_worker or _looks_like_a_dispatch(use, call))
     if use["is_dispatch"] and not was._returns_early:
         if not known.is_dispatch:
-            given, output = given or arguments(call.raw_input), arguments(call.raw_output)
-            metas = clues.namespaces(call.meta)
-        if clues.goes_to_background(call, output, [given, *metas]):
+            given, metas = given or arguments(call.raw_input), clues.namespaces(call.meta)
+        if clues.goes_to_background(call, [given, *metas]):
             found["_returns_early"] = True
     found["_use"] = known if use == vars(known) else _use_from(use)
     return found
 
 
+def _looks_like_a_dispatch(use: _Facts, call: ToolCall) -> bool:
+    name, given = use["name_clue"], use["input_clue"]
+    return not use["is_mcp"] and clues.mean_a_dispatch(name, given, call.kind)
+
+
+def _could_not_read(call: ToolCall, paths: Sequence[str]) -> bool:
+    """A file may begin with such a word too, but would hardly be one line that names itself."""
+    text = clues.only_text(call)
+    return bool(_FAILURE.match(text)) and "\n" not in text and any(p in text for p in paths)
+
+
 def _use_from(facts: _Facts) -> ToolUse:
+    """As `replace` does, since the constructor would cost more than all of the reading."""
     use = object.__new__(ToolUse)
     object.__setattr__(use, "__dict__", facts)
     return use
@@ -223,44 +234,62 @@ def _is_subject(title: str, call: ToolCall) -> bool:
     return False
 
 
-def _read_input(use: _Facts, call: ToolCall, server: str | None) -> Arguments:
-    sent = clues.parsed(call.raw_input)
+def _read_streamed_input(use: _Facts, call: ToolCall, server: str | None) -> Arguments:
+    """Some agents give the input as JSON in the call's text, which may as well be its progress."""
+    text = clues.only_text(call)
+    sent = clues.parsed(text)
+    if not isinstance(sent, dict):
+        return {}
+    if sent == call.raw_input:
+        use["input_text"] = text
+    if call.raw_input:
+        return {}
+    if call.status == "pending" and call.kind in ("edit", "execute"):
+        use["input_text"] = text
+        _read_input(use, call, sent, server)
+    return clues.task_in(sent) if use["name_clue"] in ("dispatch", "ambiguous", "heading") else {}
+
+
+def _read_input(use: _Facts, call: ToolCall, sent: Json, server: str | None) -> Arguments:
+    inside: Mapping[str, Any] = sent if isinstance(sent, dict) else {"patch": sent}
     # The arguments may all be in one object, as in `{"request": {...}}`.
-    if isinstance(sent, dict) and len(sent) == 1:
-        [inner] = sent.values()
-        inside = inner if isinstance(inner, dict) else sent
-    else:
-        inside = sent if isinstance(sent, dict) else {"patch": sent} if sent else {}
-    given = arguments(inside)
-    keys = _keys_by_role(inside)
-    parts = {role: inside[key] for role, key in keys.items()}
-    if str(given.get("kind")).startswith("MCP"):
+    if len(inside) == 1 and isinstance(inner := next(iter(inside.values())), dict):
+        inside = inner
+    given = arguments(inside) if isinstance(sent, dict) else {}
+    if inside.keys() == {"tool", "arguments"} and isinstance(inside["arguments"], dict):
+        inside = {"tool": inside["tool"], **inside["arguments"]}
+    if type(kind := given.get("kind")) is str and kind.startswith("MCP"):
         use["is_mcp"] = True
-    texts = {role: value for role, value in parts.items() if type(value) is str}
+    keys = _keys_by_role(inside)
+    texts = {role: inside[key] for role, key in keys.items() if type(inside[key]) is str}
     if "path" in texts and texts.get("command") in _EDITOR_COMMANDS:
-        del parts["command"]
-    paths = [texts["path"]] if texts.get("path") else _paths_in(parts.get("paths"))
-    diffs: Sequence[Diff] = ()
-    shown = [keys["command"]] if parts.get("command") else []
-    if not (shown or server or parts.get("elsewhere") or (use["is_mcp"] and call.kind != "edit")):
+        del keys["command"]
+    use.update(_NO_INPUT)
+    for role in texts.keys() & ("folder", "query", "address"):
+        use[role] = texts[role]
+    if texts.get("path"):
+        use["paths"] = (plain_path(texts["path"]),)
+    elif "paths" in keys:
+        use["paths"] = _paths_in(inside[keys["paths"]])
+    if call.kind == "switch_mode":
+        use["plan"] = texts.get("plan", "")
+    shown = []
+    if "command" in keys and inside[key := keys["command"]]:
+        use["command"], shown = _command_in(inside[key], key), [key]
+    elif (
+        not _CHANGES.isdisjoint(keys) and not server and (call.kind == "edit" or not use["is_mcp"])
+    ):
+        parts = {role: inside[key] for role, key in keys.items()}
         diffs, roles = _edits_in(parts, texts, call, use["tool"])
-        shown = [keys[role] for role in roles if role in keys]
+        edits = parts["edits"] if type(parts.get("edits")) is tuple else ()
+        use["input_diffs"], shown = tuple(diffs), [keys[role] for role in roles]
+        use["replaces_all"] = any(arguments(each).get("replaceall") for each in (inside, *edits))
+        is_appended = inside.get("mode") == "append"
+        use["is_insertion"] = is_appended or parts.get("insertion", False) is not False
+    use["other_input"] = sent
     if shown:
-        sent = FrozenDict({key: value for key, value in inside.items() if key not in shown})
-    edits = parts["edits"] if diffs and type(parts.get("edits")) is tuple else ()
-    use.update(
-        command=_command_in(parts["command"], keys["command"]) if parts.get("command") else "",
-        folder=texts.get("folder", ""),
-        paths=tuple(map(plain_path, paths)),
-        query=texts.get("query", ""),
-        address=texts.get("address", ""),
-        plan=texts.get("plan", "") if call.kind == "switch_mode" else "",
-        other_input=sent,
-        input_diffs=tuple(diffs),
-        replaces_all=bool(parts.get("all")) or any(arguments(e).get("replaceall") for e in edits),
-        is_insertion=parts.get("insertion", False) is not False or given.get("mode") == "append",
-    )
-    return given if isinstance(call.raw_input, dict) or inside is sent else {}
+        use["other_input"] = FrozenDict({key: inside[key] for key in inside if key not in shown})
+    return given
 
 
 def _keys_by_role(sent: Mapping[str, Json]) -> dict[str, str]:
@@ -271,10 +300,10 @@ def _keys_by_role(sent: Mapping[str, Json]) -> dict[str, str]:
     return keys
 
 
-def _paths_in(listed: Json) -> list[str]:
+def _paths_in(listed: Json) -> tuple[str, ...]:
     items = listed if isinstance(listed, tuple) else ()
     paths = (each.get("path") if isinstance(each, dict) else each for each in items)
-    return [each for each in paths if each and isinstance(each, str)]
+    return tuple(plain_path(each) for each in paths if each and isinstance(each, str))
 
 
 def _command_in(value: Any, key: str) -> str:
@@ -288,6 +317,8 @@ def _edits_in(
 ) -> tuple[Sequence[Diff], Sequence[str]]:
     """The diffs that a call's arguments spell, and the roles of those that they show in full."""
     path = plain_path(texts.get("path", ""))
+    if parts.get("elsewhere"):
+        return (), ()
     if path and "old" in texts and "new" in texts:
         diff = Diff(path=path, old_text=texts["old"], new_text=texts["new"])
         return [diff], ("path", "old", "new")
@@ -328,8 +359,9 @@ def _read_changes(use: _Facts, call: ToolCall, server: str | None) -> None:
         use["diffs"] = ()
         return
     flags, before, patches = [], [], []
-    said = [call.raw_output, call.text] if call.raw_output or call._content else []
-    for key, value in _members((call.meta, call.raw_output)):
+    output = clues.parsed(call.raw_output)
+    said = [output, call.text]
+    for key, value in _members((call.meta, output)):
         if type(value) is bool and (key in _EXISTED or key in _IS_NEW):
             flags.append(value == (key in _EXISTED))
         elif type(value) is str:
@@ -346,9 +378,8 @@ def _read_changes(use: _Facts, call: ToolCall, server: str | None) -> None:
     elif flags or any(map(_CREATED.match, words)):
         existed = False
     use.update(file_existed=existed, texts_before=tuple(before), patches=tuple(patches))
-    use["failed"] = _result(call.raw_output, arguments(call.raw_output))[2] or (
-        call.status == "completed" and any(map(_EDIT_FAILED.match, words[:2]))
-    )
+    says_failed = any(type(each) is str and _FAILURE.match(each) for each in said[:2])
+    use["failed"] = _result(output)[2] or (says_failed and call.status == "completed")
     if reported or not (use["is_insertion"] or len(diffs) > 1):
         whole = before if len(diffs) == 1 else ()
         diffs = [_with_operation(each, call.kind, existed, whole) for each in diffs]
@@ -382,47 +413,51 @@ def _with_operation(
     return replace(diff, operation="add") if diff.old_text == "" or existed is False else diff
 
 
-def _result(
-    sent: Json, fields: Arguments, depth: int = 0
-) -> tuple[tuple[str, ...], int | None, bool]:
+def _result(sent: Json, depth: int = 0) -> _Result:
     """The texts in a raw output, its exit code, and whether it says that the call failed."""
     if depth > _DEEPEST or not sent:
-        return (), None, False
-    if isinstance(sent, tuple):
-        # Any other list, such as of search results, has more to it than its texts.
-        if not all(
-            isinstance(e, dict) and ("success" in e or len(e.keys() - {"type"}) == 1) for e in sent
-        ):
-            return (), None, False
-        parts = [_result(each, arguments(each), depth + 1) for each in sent]
-        is_text = all(texts for texts, _, _ in parts)
-        texts = tuple(text for each, _, _ in parts for text in each) if is_text else ()
-        return texts, None, any(failed for _, _, failed in parts)
+        return _NO_RESULT
     if isinstance(sent, str):
         return (sent,) if sent.strip() else (), None, False
-    texts = ()
-    for key in (*_STREAMS, *_WHOLES):
-        if key in fields and (not texts or key in _STREAMS):
-            value = fields[key]
-            texts += _result(value, {} if type(value) is str else arguments(value), depth + 1)[0]
-    code = next((fields[key] for key in _EXIT_CODES if type(fields.get(key)) is int), None)
-    error, failed = fields.get("error"), _says_failed(fields)
-    if error and type(error) is str and (texts or failed):
-        texts += () if any(error in each for each in texts) else (error,)
+    if isinstance(sent, tuple):
+        return _results_in(sent, depth)
+    fields = arguments(sent)
+    texts: tuple[str, ...] = ()
+    for key in filter(fields.get, _TEXTS):
+        if not texts or key == "stderr":
+            texts += _result(fields[key], depth + 1)[0]
+    error, code, failed = fields.get("error"), _exit_code_in(fields), _says_failed(fields)
+    if error and type(error) is str and not any(error in each for each in texts):
+        texts += (error,) if texts or failed else ()
     # The result may be inside something like `{"type": "Read", "Result": {...}}`.
-    inside = [value for key, value in fields.items() if key != "type"]
-    if len(inside) == 1 and type(wrapped := inside[0]) is not str:
-        inner = _result(wrapped, arguments(wrapped), depth + 1)
-        texts, code, failed = (
-            texts or inner[0],
-            inner[1] if code is None else code,
-            failed or inner[2],
-        )
-    if code is None and isinstance(more := fields.get("details") or fields.get("metadata"), dict):
-        code = next(
-            (more[k] for k in more if plain(k) in _EXIT_CODES and type(more[k]) is int), None
-        )
+    if len(fields) - ("type" in fields) == 1 and not texts and code is None:
+        [inner] = (value for key, value in fields.items() if key != "type")
+        if type(inner) is not str:
+            texts, code, has_failed = _result(inner, depth + 1)
+            failed = failed or has_failed
     return texts, code, failed or bool(code)
+
+
+def _results_in(items: tuple[Json, ...], depth: int) -> _Result:
+    """Blocks of text, or a result for each of several jobs. Any other list is more than text."""
+    for each in items:
+        if not isinstance(each, dict) or not (
+            "success" in each or len(each.keys() - {"type"}) == 1
+        ):
+            return _NO_RESULT
+    parts = [_result(each, depth + 1) for each in items]
+    is_text = all(texts for texts, _, _ in parts)
+    texts = tuple(text for each, _, _ in parts for text in each) if is_text else ()
+    return texts, None, any(failed for _, _, failed in parts)
+
+
+def _exit_code_in(fields: Arguments) -> int | None:
+    more = fields.get("details") or fields.get("metadata") or fields.get("contents")
+    for each in (fields, arguments(more[-1] if type(more) is tuple and more else more)):
+        for key in _EXIT_CODES:
+            if type(code := each.get(key)) is int:
+                return code
+    return None
 
 
 def _says_failed(fields: Arguments) -> bool:

@@ -275,6 +275,7 @@ class ToolUse:
     address: str = ""
     plan: str = ""
     other_input: Json = None  # All but the command, and what `input_diffs` show.
+    input_text: str = ""  # A block of its content that only gives the input, as JSON.
     # What it changes, or would: the diffs in its content, or else those in its input.
     diffs: tuple[Diff, ...] = ()
     input_diffs: tuple[Diff, ...] = ()

@@ -40,6 +40,8 @@ class TaggedCall(silo.ToolCall):
 
 def without_newer_fields(now, then):
     if isinstance(now, dict) and isinstance(then, dict):
+        if "tool_call_id" in then and then.get("name", "") is None:
+            now = now | {"name": None}  # A journal's lines may tell more than was read then.
         return {name: without_newer_fields(now[name], then[name]) for name in then}
     if isinstance(now, list) and isinstance(then, list):
         return [without_newer_fields(*pair) for pair in zip(now, then, strict=True)]

@@ -90,6 +90,8 @@ def _followed(files: FilesLedger, before: Snapshot, state: Snapshot) -> FilesLed
         for index, old, new in now.changed_since(was):
             if type(new) is Dispatch or type(old) is Dispatch:
                 files = _after_dispatch(files, state, (worker, index), old, new)
+            if type(new) is ToolCall and new.running and getattr(old, "running", not old):
+                continue  # It has not counted, and does not yet.
             if type(old) is ToolCall or type(new) is ToolCall:
                 due.append((worker, index))
     if state.turns is not before.turns or state.permissions is not before.permissions:
