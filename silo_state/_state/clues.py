@@ -248,7 +248,7 @@ def clue_in_input(given: Arguments) -> tuple[InputClue, int]:
 
 
 def _clue_in_task(given: Arguments) -> InputClue:
-    keys = {key for key, value in given.items() if value}
+    keys = set(filter(given.get, given))
     if keys & _EXISTING_WORKER_KEYS or keys & _LATER_KEYS or keys & _TO_DO_KEYS:
         return "ruled_out"
     if any(given[key] not in _STARTING_ACTIONS for key in keys & _ACTION_KEYS):
@@ -264,8 +264,7 @@ def _clue_in_task(given: Arguments) -> InputClue:
     return "prompt" if keys & _PROMPT_KEYS or keys & _TYPE_KEYS else "unknown"
 
 
-def goes_to_background(call: ToolCall, others: Sequence[Arguments]) -> bool:
-    output = arguments(call.raw_output)
+def goes_to_background(call: ToolCall, output: Arguments, others: Sequence[Arguments]) -> bool:
     if call.status == "completed":
         text = only_text(call)
         output = output or arguments(text)

@@ -26,6 +26,7 @@ _Result: TypeAlias = tuple[tuple[str, ...], int | None, bool]
 _NO_RESULT: _Result = (), None, False
 _BLANK, _UNREAD = ToolCall(), ToolUse()
 _FILE_ADDRESS = re.compile(r"file:(?://(?:localhost)?(?=/))?(?:/(?=[A-Za-z](?::|%3[Aa])))?(.+)")
+_FILE_NAME = re.compile(r"\S+\.\w{1,4}")
 
 # What each key of an input holds.
 _ROLES = {
@@ -160,7 +161,8 @@ def _read(was: ToolCall, call: ToolCall, meta: Json, servers: Sequence[str]) -> 
     if use["is_dispatch"] and not was._returns_early:
         if not known.is_dispatch:
             given, metas = given or arguments(call.raw_input), clues.namespaces(call.meta)
-        if clues.goes_to_background(call, [given, *metas]):
+        output = arguments(call.raw_output) if has_new_result or not known.is_dispatch else {}
+        if clues.goes_to_background(call, output, [given, *metas]):
             found["_returns_early"] = True
     found["_use"] = known if use == vars(known) else _use_from(use)
     return found
@@ -196,11 +198,13 @@ def _identify(
     if name:
         use["is_named"] = True
         use["name_clue"] = clues.clue_in_name(name[: clues.LONGEST_NAME])
-    elif call.title is not was.title and not use["is_named"] and not _is_subject(title, call):
-        name = clues.name_in_title(title)
-        use["is_mcp"] |= clues.split_name(title)[2]
-        if not use["is_dispatch"]:  # A title that changes its form takes no count back.
-            use["name_clue"] = clues.clue_in_title(title) or use["name_clue"]
+    elif call.title is not was.title and not use["is_named"] and not use["is_dispatch"]:
+        # So a title that changes its form takes no count back.
+        use["name_clue"] = clues.clue_in_title(title) or use["name_clue"]
+        name, is_mcp = clues.name_in_title(title), clues.split_name(title)[2]
+        if (name or is_mcp) and _is_subject(title, call):
+            name, is_mcp = None, False
+        use["is_mcp"] |= is_mcp
     if use["name_clue"] == "dispatch":
         use["tasks_listed"] = clues.tasks_in_title(title) or use["tasks_listed"]
     if name:
@@ -225,13 +229,13 @@ def _identify(
 
 def _is_subject(title: str, call: ToolCall) -> bool:
     """A title may be only a file or a command, such as `app/run_tests`."""
-    if "_" not in title and "/" not in title and "." not in title:
+    if call.kind not in ("read", "edit", "delete", "execute"):
         return False
+    if _FILE_NAME.fullmatch(title):
+        return True
     given = call.raw_input.values() if isinstance(call.raw_input, dict) else ()
-    if call.kind in ("read", "edit", "delete", "execute"):
-        paths = [each.path for each in (*call.locations, *call._content) if hasattr(each, "path")]
-        return any(type(each) is str and each.endswith(title) for each in (*paths, *given))
-    return False
+    texts = (*given, *(each.path for each in call.locations))
+    return any(type(each) is str and each.endswith(title) for each in texts)
 
 
 def _read_streamed_input(use: _Facts, call: ToolCall, server: str | None) -> Arguments:
