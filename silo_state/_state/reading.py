@@ -53,10 +53,6 @@ _ROLES = {
     for key in keys.split()
 }
 _CHANGES = frozenset({"new", "after", "whole", "text", "edits", "patch"})
-_NO_INPUT = {
-    name: getattr(_UNREAD, name)
-    for name in ("command", "folder", "paths", "query", "address", "plan", "input_diffs")
-}
 _EDITOR_COMMANDS = ("view", "create", "str_replace", "insert", "undo_edit")
 _WRITES = re.compile(r"\b(writ|edit|creat|sav|patch|replac|overwrit|insert|append|appl|modif)")
 
@@ -268,9 +264,9 @@ def _read_input(use: _Facts, call: ToolCall, sent: Json, server: str | None) -> 
     texts = {role: inside[key] for role, key in keys.items() if type(inside[key]) is str}
     if "path" in texts and texts.get("command") in _EDITOR_COMMANDS:
         del keys["command"]
-    use.update(_NO_INPUT)
-    for role in texts.keys() & ("folder", "query", "address"):
-        use[role] = texts[role]
+    use.update(command="", paths=(), plan="", input_diffs=())
+    for role in ("folder", "query", "address"):
+        use[role] = texts.get(role, "")
     if texts.get("path"):
         use["paths"] = (plain_path(texts["path"]),)
     elif "paths" in keys:

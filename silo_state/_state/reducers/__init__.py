@@ -38,7 +38,8 @@ _REDUCERS: dict[type, Callable[[Snapshot, Any], Snapshot]] = {
 }
 _NOT_ABOUT_FILES = {
     *(events.Chunk, events.MessageReplaced, events.WorkerMessageReported),
-    *(events.UsageReported, events.OptionsListed),
+    *(events.UsageReported, events.OptionsListed, events.ModeChanged, events.PlanReported),
+    *(events.TaskReported, events.BackgroundListed),
 }
 
 
