@@ -168,6 +168,7 @@ class History:
     terminals: Table[TerminalLedger] = NO_ENTRIES
     # By the key of a call that needed permission: whether a `report` or the `request` came first.
     asked_about: Table[str] = NO_ENTRIES
+    request_ids: Table[bool] = NO_ENTRIES  # Those that stood for a call with another id.
     dispatch_rows: Table[tuple[tuple[WorkerId, int], ...]] = NO_ENTRIES
     background: Table[tuple[str, ...]] = NO_ENTRIES
     background_workers: Table[tuple[str, ...]] = NO_ENTRIES  # By parent, if that lists them.

@@ -212,6 +212,7 @@ def test_request_under_a_new_id_belongs_to_the_call_with_its_input(fake_agent, s
     request = ask_under_a_new_id(fake_agent, silo_store, title="Go?", rawInput={"command": "rm a"})
     assert request.tool_call.tool_call_id == "rm a"
     silo_store.answer_permission(request.key, "no")
+    fake_agent.update("tool_call_update", toolCallId="ask", status="failed")
     rows = silo_store.snapshot.transcript
     assert [(row.title, row.refused) for row in rows] == [("ls", False), ("rm a", True)]
 

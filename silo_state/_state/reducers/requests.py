@@ -103,6 +103,8 @@ def _call_asked_about(
         return state, ToolCall(tool_call_id=asked.tool_call_id, **asked.changes)
     if meant := _call_meant(state, asked, title):
         given = {name: new for name, new in asked.changes.items() if name in _DETAILS}
+        ids = state._history.request_ids.with_item(asked.tool_call_id, True)
+        state = with_history(state, request_ids=ids)
         asked = ToolCallReported(worker, meant.tool_call_id, given)
     index = rows_of(state, worker).find(asked.tool_call_id)
     if index is None or asked.is_another_call:

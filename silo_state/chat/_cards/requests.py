@@ -174,7 +174,7 @@ def _without_details(request: PermissionRequest, drawing: Drawing) -> list[Parag
     if not calls:
         is_blank = not (request.title.strip() or (request.description or "").strip())
         return [note(drawing.say("The agent gave no details."))] if is_blank else []
-    found = [note(drawing.say("The agent gave no details. These calls are open:"))]
+    found = [note(drawing.say("The agent gave no details. It may or may not mean one of these:"))]
     for call in calls:
         found += [Paragraph(spans=(Span(call.title),), gap=True), *call_detail(call, drawing)]
     return found
@@ -225,7 +225,11 @@ def _permission(user: User, request: PermissionRequest, worker: str, drawing: Dr
     detail = detail_of(request, drawing, draw_plan)
     call = request.tool_call
     asked = title_without_json(request.title, call) if call else request.title
-    said = dict.fromkeys([literal_text(asked, say), description_of(request, snapshot, say)])
+    titles = [asked]
+    if call and not (use_of(call).command or use_of(call).diffs):  # Arguments alone name no tool.
+        titles.append(title_without_json(call.title, call))
+    texts = [literal_text(each, say) for each in titles]
+    said = dict.fromkeys([*texts, description_of(request, snapshot, say)])
     # A title that is only the command need not be said twice.
     most_lines = max(each.count("\n") for each in said) + 1
     shown = "".join(f"{each.text}\n" for each in detail[:most_lines]).removeprefix("$ ")

@@ -174,10 +174,10 @@ def call_detail(call: ToolCall, drawing: Drawing, plan: str = "") -> list[Paragr
     """
     use = use_of(call)
     rest, items = use.other_input, _with_diffs(call, drawing)
-    if plan:
-        items = [e for e in items if not (type(e) is TextBlock and e.text.strip() == plan.strip())]
-        if isinstance(rest, Mapping):
-            rest = {name: value for name, value in rest.items() if value != plan}
+    told = {plan.strip(), use.input_text.strip()} - {""}
+    items = [each for each in items if type(each) is not TextBlock or each.text.strip() not in told]
+    if plan and isinstance(rest, Mapping):
+        rest = {name: value for name, value in rest.items() if value != plan}
     commands = [use.command, *(item.command for item in items if isinstance(item, Terminal))]
     run = "\n".join(f"$ {each}" for each in dict.fromkeys(commands) if each)
     diffs = [item for item in items if isinstance(item, Diff)]
@@ -328,7 +328,8 @@ def _exact_input(
     if not isinstance(given, Mapping):
         return folded_text(_as_text(given), "input", drawing, is_literal=True)
     shown = [text for e in repeated for text in (e.path, e.old_text, e.new_text) if text]
-    entries, patches = [], []
+    entries: list[str] = []
+    patches: list[Paragraph] = []
     for name, value in given.items():
         quoted = json.dumps(value, ensure_ascii=False)
         if value in shown:

@@ -125,7 +125,7 @@ def test_request_that_may_be_about_several_calls_shows_them_all(agent, model):
         agent.update("tool_call", toolCallId=each, title="Run", rawInput={"command": each})
     ask(agent, title="Confirm")
     assert shown(model) == [
-        *("Confirm", "The agent gave no details. These calls are open:"),
+        *("Confirm", "The agent gave no details. It may or may not mean one of these:"),
         *("Run", "$ ls", "Run", "$ rm a"),
     ]
 
@@ -145,3 +145,17 @@ def test_edit_that_has_only_arguments_is_drawn_as_a_diff(agent, model, given):
 def test_argument_of_several_lines_is_indented_and_not_escaped(agent, model):
     ask(agent, rawInput={"body": "a\nto: b", "to": "c"})
     assert shown(model) == ["body:", "  a", "  to: b", 'to: "c"']
+
+
+def test_input_that_came_as_json_text_is_drawn_as_a_diff(agent, model):
+    said = {"type": "text", "text": json.dumps({"path": "/f", "content": "a\n"})}
+    content = [{"type": "content", "content": said}]
+    agent.update("tool_call", toolCallId="a", title="Write", kind="edit", content=content)
+    ask(agent)
+    assert shown(model) == ["Write", "/f", "+a"]
+
+
+def test_request_to_go_on_names_the_tool_that_waits(agent, model):
+    agent.update("tool_call", toolCallId="c", title="send_mail", rawInput={"to": "b"})
+    ask(agent, title="Confirm")
+    assert shown(model) == ["Confirm", "send_mail", 'to: "b"']
