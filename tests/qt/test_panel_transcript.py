@@ -88,7 +88,8 @@ def test_row_opens_and_folds_from_the_keyboard(panel, fake_agent):
 def test_click_on_a_location_is_handed_to_the_app(show, fake_agent, silo_store):
     places = []
     panel = show("ChatPanel", silo_store, on_location=places.append)
-    fake_agent.run_tool("Edit", diff=Diff(path="/a/greet.py", old_text="a\n", new_text="b\n"))
+    diff = Diff(path="/a/greet.py", old_text="a\n", new_text="b\n")
+    fake_agent.run_tool("Edit greet.py", diff=diff)
     panel.click_text("Edit")
     panel.click_text("/a/greet.py")
     assert [each.path for each in places] == ["/a/greet.py"]
