@@ -3,7 +3,6 @@
 Keys are written here as `arguments` gives them: lower-case letters and digits only.
 """
 
-# ruff: noqa: SLF001
 
 import json
 import re
