@@ -3,7 +3,6 @@
 Keys are written here as `arguments` gives them: lower-case letters and digits only.
 """
 
-
 import json
 import re
 from collections.abc import Iterable, Sequence

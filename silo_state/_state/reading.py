@@ -4,7 +4,6 @@ Its fields come over several reports, and each is read again only when it has ch
 or worker is worse than a missed one, so a shape that other tools have too needs a second sign.
 """
 
-
 import json
 import re
 import shlex
