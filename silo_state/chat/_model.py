@@ -28,7 +28,7 @@ from silo_state._state.views.phrases import ENGLISH, Translator, phrase
 from silo_state._store.journal.listing import title_of
 from silo_state._store.publishing import Deliveries, Subscribers, tell_if_different
 from silo_state.chat import _words as words
-from silo_state.chat._cards import lists, options, requests
+from silo_state.chat._cards import lists, obstacles, options, requests
 from silo_state.chat._prompt import attachments
 from silo_state.chat._prompt.composer import Composer, commands_for, completed, paths_for
 from silo_state.chat._transcript.rows import Guarded
@@ -325,12 +325,12 @@ class ChatModel:
             plan=plan,
             workers=workers + tasks,
             requests=(
-                *requests.obstacle_cards(user, snapshot),
+                *obstacles.obstacle_cards(user, snapshot),
                 *asked,
                 *requests.visit_cards(user, now),
-                *requests.retry_cards(user, now),
+                *obstacles.retry_cards(user, now),
                 *options.refusal_cards(user, now),
-                *requests.problem_cards(user, now),
+                *obstacles.problem_cards(user, now),
             ),
             queued=self._composer.queued_cards(now),
             attachments=attached,

@@ -1,4 +1,4 @@
-"""Permissions, questions, sign-in and failures as cards, with what each of their buttons does."""
+"""Permissions and questions as cards, with what each of their buttons does."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
@@ -11,12 +11,9 @@ from reactivex import Observable, abc, never, operators
 from reactivex.disposable import Disposable
 
 from silo_state import (
-    AuthMethod,
-    Message,
     PermissionRequest,
     Question,
     QuestionField,
-    SiloError,
     Snapshot,
     ToolCall,
     Update,
@@ -39,12 +36,11 @@ from silo_state.chat._transcript.calls import call_detail, title_without_json
 from silo_state.chat._transcript.feed import CallLater, Feed
 from silo_state.chat._transcript.folds import Drawing, OnLocation, as_markdown, note
 from silo_state.chat._user import Cards, Moment, User
-from silo_state.chat._values import Action, Card, Paragraph, Span, Splice
-from silo_state.chat._words import PROBLEM
+from silo_state.chat._values import Card, Paragraph, Span, Splice
 
 _AT_A_TIME = 100
 _LONGEST_LABEL = 100
-_NEEDS_YOU = Span("●", ("yellow",))
+NEEDS_YOU = Span("●", ("yellow",))
 
 
 class _Asked(NamedTuple):
@@ -63,7 +59,7 @@ def asked_cards(
 
     def make(_: str, asked: _Asked) -> Card:
         if isinstance(asked.request, Question):
-            return _with_legible_labels(_question(user, asked.request, asked.asker), user.say)
+            return with_legible_labels(_question(user, asked.request, asked.asker), user.say)
         drawing = Drawing(
             user.seen,
             show_worker=show_worker,
@@ -72,23 +68,9 @@ def asked_cards(
             say=user.say,
         )
         card = _permission(user, asked.request, asked.asker, drawing)
-        return _with_legible_labels(card, user.say)
+        return with_legible_labels(card, user.say)
 
     return user.select_each(lambda now: dict(_asked(now.snapshot)), make)
-
-
-def obstacle_cards(user: User, snapshot: Snapshot) -> Iterator[Card]:
-    """What keeps the session from opening."""
-    store, say = user.store, user.say
-    if snapshot.status == "needs_auth":
-        yield from (_with_legible_labels(each, say) for each in _ways_to_sign_in(user, snapshot))
-    elif snapshot.status == "disconnected":
-        title, actions = say("The agent is gone"), [user.action(say("Reconnect"), store.reconnect)]
-        if store.connection.agent:
-            title = say("The session could not be opened")
-            actions.insert(0, user.action(say("New session"), store.new_session))
-        reason = str(snapshot.error or "")
-        yield Card(key="lost", title=title, mark=PROBLEM, text=reason, actions=tuple(actions))
 
 
 def visit_cards(user: User, now: Moment) -> Iterator[Card]:
@@ -104,7 +86,7 @@ def visit_cards(user: User, now: Moment) -> Iterator[Card]:
             key=f"visit {question.key}",
             title=title,
             text=legible_text(question.message, say),
-            detail=_code(question.url, say),
+            detail=code_lines(question.url, say),
             actions=(again, dismiss) if again else (dismiss,),
         )
 
@@ -122,35 +104,6 @@ def follow_visits(user: User) -> abc.DisposableBase:
         lambda now: user.store.on_update if now.done.visits else never(),
     )
     return updates.pipe(operators.switch_latest()).subscribe(heard)
-
-
-def retry_cards(user: User, now: Moment) -> Iterator[Card]:
-    """The transcript has the reason."""
-    snapshot, say = now.snapshot, user.say
-    turn, number = snapshot.turn, len(snapshot.turns)
-    is_ready = snapshot.status == "idle" and user.can_send(snapshot)
-    if not (turn and turn.error and is_ready) or number == now.done.dismissed_turn:
-        return
-    rows = snapshot.transcript[turn.first_row : min(turn.first_row + 1, turn.end_row or 0)]
-    if rows and isinstance(prompt := rows[0], Message) and prompt.role == "user":
-
-        def send_again() -> None:  # It drops the reply, whose error would be shown twice.
-            user.store.prompt(prompt.blocks)
-
-        actions = (
-            user.action(say("Retry"), send_again, is_primary=True),
-            user.action(say("Dismiss"), partial(user.note, dismissed_turn=number)),
-        )
-        yield Card(
-            key=f"retry {number}", title=say("The turn failed"), mark=PROBLEM, actions=actions
-        )
-
-
-def problem_cards(user: User, now: Moment) -> Iterator[Card]:
-    if now.done.problem:
-        title, text = now.done.problem
-        dismiss = Action(user.say("Dismiss"), partial(user.note, problem=None))
-        yield Card(key="problem", title=title, mark=PROBLEM, text=text, actions=(dismiss,))
 
 
 def plan_of(request: PermissionRequest, snapshot: Snapshot) -> str:
@@ -250,7 +203,7 @@ def _permission(user: User, request: PermissionRequest, worker: str, drawing: Dr
     return Card(
         key=request.key,
         title=title,
-        mark=_NEEDS_YOU,
+        mark=NEEDS_YOU,
         text="\n".join(news),
         detail=tuple(detail),
         actions=tuple(actions),
@@ -269,9 +222,9 @@ def _question(user: User, question: Question, asker: str) -> Card:
     return Card(
         key=question.key,
         title=say("{name} asks", name=asker) if asker else say("The agent asks"),
-        mark=_NEEDS_YOU,
+        mark=NEEDS_YOU,
         text=legible_text(question.message, say),
-        detail=_code(question.url, say),
+        detail=code_lines(question.url, say),
         fields=tuple(_legible_field(each, say) for each in question.fields),
         submit=lambda entries: user.run(answer, _answers(question, entries)),
         actions=tuple(actions),
@@ -290,50 +243,6 @@ def _end_visits(user: User, *ended: Question) -> None:
     user.note(visits=tuple(each for each in user.done.visits if each not in ended))
 
 
-def _ways_to_sign_in(user: User, snapshot: Snapshot) -> Iterator[Card]:
-    store, say = user.store, user.say
-    methods = snapshot.agent.auth_methods if snapshot.agent else ()
-    plain = [each for each in methods if not _needs_a_card(each)]
-    ways = [user.action(each.name or each.id, store.authenticate, each.id) for each in plain]
-    # Reconnecting is for one who has signed in with the agent's own program.
-    actions = (*ways, user.action(say("Reconnect"), store.reconnect))
-    described = [
-        f"{each.name or each.id}: {each.description}" for each in plain if each.description
-    ]
-    text = legible_text("\n".join([str(snapshot.error or ""), *described]), say)
-    yield Card(key="sign in", title=say("Sign in"), mark=_NEEDS_YOU, text=text, actions=actions)
-    yield from (_sign_in(user, each) for each in methods if each not in plain)
-
-
-def _sign_in(user: User, method: AuthMethod) -> Card:
-    authenticate, say = partial(user.store.authenticate, method.id), user.say
-    card = partial(Card, key=f"sign in {method.id}", title=words.one_line(method.name or method.id))
-    text = legible_text(method.description or "", say)
-    if method.takes_key:
-        return card(
-            text=text,
-            fields=(QuestionField(name="key", title=say("Key"), required=True, secret=True),),
-            submit=lambda entries: user.run(partial(authenticate, key=str(entries["key"]))),
-        )
-    try:
-        command = user.store.connection.sign_in_command(method.id).command
-    except SiloError as error:
-        return card(text=f"{text}\n{error}".strip())
-    line = words.sign_in_line(method, command)
-    return card(
-        text="\n".join([text, say("Run this in a terminal:")]).strip(),
-        detail=_code(line, say),
-        actions=(
-            Action(say("Copy"), copies=line),
-            user.action(say("I have signed in"), authenticate),
-        ),
-    )
-
-
-def _needs_a_card(method: AuthMethod) -> bool:
-    return method.takes_key or method.type == "terminal" or bool(method.command)
-
-
 def _questioner(snapshot: Snapshot, question: Question) -> str:
     """The user must know who gets their answers."""
     agent = words.agent_name(snapshot)
@@ -343,7 +252,7 @@ def _questioner(snapshot: Snapshot, question: Question) -> str:
     return f"{worker} ({agent})" if agent else worker
 
 
-def _code(text: str | None, say: Translator) -> tuple[Paragraph, ...]:
+def code_lines(text: str | None, say: Translator) -> tuple[Paragraph, ...]:
     lines = text.split("\n") if text else []
     return tuple(legible([Paragraph("code", (Span(each),)) for each in lines], say))
 
@@ -366,7 +275,7 @@ def _legible_field(field: QuestionField, say: Translator) -> QuestionField:
     )
 
 
-def _with_legible_labels(card: Card, say: Translator) -> Card:
+def with_legible_labels(card: Card, say: Translator) -> Card:
     """A label that would fill the card is cut short on its button, and is whole in the detail."""
     actions, detail = [], list(card.detail)
     for action in card.actions:
