@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from attrs import define, frozen
 
-from silo_state._acp import dialects, handshake
+from silo_state._acp import dialects, handshake, jsonrpc
 from silo_state._acp.fields import Fields
 from silo_state._acp.jsonrpc import RequestId
 from silo_state._acp.updates import content, overview
 from silo_state._state import events
 from silo_state._state.agent import SessionInfo
-from silo_state._state.errors import Failure, asks_for_sign_in
+from silo_state._state.errors import RESOURCE_NOT_FOUND, Failure, asks_for_sign_in
 from silo_state._state.events import Event
 from silo_state._state.frozen import dig, dig_text
 
@@ -51,6 +51,13 @@ def answered(call: Call, result: Fields, error: Failure | None) -> list[Event]:
     if asks_for_sign_in(error, if_in_doubt=call.method != PROMPT) and not call.predates_sign_in:
         found.append(events.SignInNeeded(error))
     return found
+
+
+def failure_in(call: Call, response: Fields) -> Failure | None:
+    """Closing or deleting a session that is already gone has done what was wanted."""
+    error = jsonrpc.failure_in(response)
+    is_gone = error and error.code == RESOURCE_NOT_FOUND and _MEANINGS.get(call.method) is _CLOSE
+    return None if is_gone else error
 
 
 def result_in(call: Call, response: Fields) -> Fields:

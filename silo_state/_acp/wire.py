@@ -446,7 +446,7 @@ class Wire:
         if call.method == NEW_SESSION:
             self.router.being_made.remove(pending.caller)
         response = Fields(message, self._problems)
-        error, result = jsonrpc.failure_in(response), calls.result_in(call, response)
+        error, result = calls.failure_in(call, response), calls.result_in(call, response)
         if error is None and call.method in OPENINGS:
             if session_id := result.text("sessionId") or call.session_id:
                 caller = self._opened(caller, session_id)

@@ -126,6 +126,7 @@ class PlanRemoved(Event):
 class PromptQueued(Event):
     key: str
     blocks: tuple[Block, ...]
+    is_held: bool = False
 
 
 @frozen(slots=False, eq=False)

@@ -121,7 +121,7 @@ class Snapshot(Value):
     cwd: str | None = field(default=None, eq=False)
     """The session's folder on the agent's machine, or `None`. It takes no part in equality."""
     held_prompts: tuple[Message, ...] = ()
-    """The prompts that were still queued when the session ended. The store never sends these."""
+    """The prompts left queued when a turn failed or the session ended. The store sends none."""
     writes: Sequence[FileWrite] = field(default=NO_ITEMS, converter=_writes)
     """What the app has written to files for the agent, oldest first."""
     _context_percent: float | None = field(default=None, alias="context_percent")

@@ -30,7 +30,8 @@ from silo_state._state.value import patch, replace
 
 def prompt_queued(state: Snapshot, event: events.PromptQueued) -> Snapshot:
     prompt = Message(key=event.key, role="user", blocks=event.blocks)
-    if has_ended(state) or any(each.key == prompt.key for each in state.held_prompts):
+    was_held = any(each.key == prompt.key for each in state.held_prompts)
+    if event.is_held or was_held or has_ended(state):
         held, queued = _with(state.held_prompts, prompt), _without(state.queued_prompts, prompt.key)
         return patch(state, held_prompts=held, queued_prompts=queued)
     return patch(state, queued_prompts=_with(state.queued_prompts, prompt))
