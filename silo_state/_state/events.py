@@ -178,7 +178,9 @@ class WorkStopped(Event):
 
 @frozen(slots=False, eq=False)
 class WorkUnknown(Event):
-    """The agent can no longer tell whether it is at work."""
+    """The agent can no longer tell whether it is at work, or is busy in a way that is new to us."""
+
+    is_busy: bool = False
 
 
 @frozen(slots=False, eq=False)
@@ -272,6 +274,7 @@ class CompactionReported(Event):
     compaction_id: str
     changes: dict[str, Any]
     more_summary: str = ""
+    replaces_rows: bool = False  # Whether it is known to stand for rows that a replay leaves out.
 
 
 # Config options

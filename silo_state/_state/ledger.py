@@ -23,6 +23,7 @@ class OpenTurn:
     index: int  # In `Snapshot.turns`.
     request: Hashable  # `None` if nobody prompted it.
     accepted: bool = False
+    answer_row: int = 0  # The rows above it are of work that ended before the prompt was taken.
 
 
 @frozen(kw_only=True, slots=False, eq=False)
@@ -33,6 +34,16 @@ class Echo:
     text: bytes
     blocks: tuple[Block, ...]
     message_id: str | None = None
+    is_answered: bool = False
+
+
+@frozen(kw_only=True, slots=False, eq=False)
+class Unclaimed:
+    """A user's message that came before the answer which says whether it is a prompt's echo."""
+
+    message: Message
+    is_alike: bool = False  # Whether it has a prompt's words.
+    ending: Turn | None = None  # How the work that followed it ended.
 
 
 @frozen(kw_only=True, slots=False, eq=False)
@@ -43,6 +54,7 @@ class LateReplay:
     row: int = 0
     held: Message | None = None  # As much of the next message as has come.
     has_begun: bool = False
+    is_compacted: bool = False  # Whether it may leave out any row.
 
 
 @frozen(kw_only=True, slots=False, eq=False)
@@ -195,6 +207,7 @@ class Ledger:
     turns: tuple[OpenTurn, ...] = ()
     ended_turns: tuple[tuple[Hashable, Turn], ...] = ()
     echoes: tuple[Echo, ...] = ()
+    unclaimed: tuple[Unclaimed, ...] = ()
     agent_running: bool = False
     is_work_unknown: bool = False
     last_stop_reason: str | None = None
