@@ -235,6 +235,7 @@ class ToolCallReported(Event):
     announced: bool = False
     is_another_call: bool = False  # Whether it takes over the id of a call that has a row.
     more_input: Mapping[str, Json] = NO_JSON  # Arguments to add to those that the row has.
+    patches_meta: bool = False  # Whether each key of `meta` is replaced whole, and null removes it.
 
 
 @frozen(slots=False, eq=False)
@@ -328,7 +329,10 @@ class OptionUnwritable(Event):
 
 @frozen(slots=False, eq=False)
 class WorkerReported(Event):
-    """`state` is a delegation's state, `blocked`, or `idle` for an end that gives no reason."""
+    """`state` is a delegation's state, `blocked`, or `idle` for an end that gives no reason.
+
+    It is `unknown` if the agent cannot tell, and `unset` if it takes back what it last said.
+    """
 
     parent: WorkerId
     worker: str
@@ -341,6 +345,7 @@ class WorkerReported(Event):
     is_final: bool = False  # Whether any later report on it is stale.
     is_if_known: bool = False  # Whether to ignore it unless the worker has been reported.
     finds_its_dispatch: bool = False  # Whether its tool call is running, and cannot yet name it.
+    cwd: str | None = None  # If empty, it is its parent's again.
 
 
 @frozen(slots=False, eq=False)
@@ -400,6 +405,7 @@ class BackgroundListed(Event):
     worker: WorkerId
     terminal_ids: tuple[str, ...]
     tool_call_ids: tuple[str, ...]
+    other_kinds: tuple[str, ...] = ()
 
 
 # Requests

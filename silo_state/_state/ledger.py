@@ -8,7 +8,7 @@ from attrs import Factory, frozen
 from silo_state._state.agent import ConfigOption
 from silo_state._state.errors import Failure
 from silo_state._state.persistent import NO_ENTRIES, NO_ITEMS, NO_KEYS, Catalog, Series, Table
-from silo_state._state.progress import Turn
+from silo_state._state.progress import PlanEntry, Turn
 from silo_state._state.rows import Block, Message, Terminal
 from silo_state._state.secrets import Secrets
 
@@ -94,6 +94,8 @@ class WorkerLedger:
     wire_id: str
     cancellable: bool = False
     blocked: bool = False
+    is_unknown: bool = False  # Whether the agent has lost sight of it, though it may still run.
+    cwd: str | None = None
     is_final: bool = False
     settled_rows: int = 0
     # The first message to it as each side saw it; only these can hold its task.
@@ -212,7 +214,6 @@ class Ledger:
     is_work_unknown: bool = False
     last_stop_reason: str | None = None
     usage: tuple[tuple[str, Any], ...] = ()  # The fields that partial reports have given.
-    plan_id: str | None = None
-    plan_text_id: str | None = None
+    plans: tuple[tuple[str | None, tuple[PlanEntry, ...] | str], ...] = ()  # By id, newest last.
     plan_step_ids: tuple[str, ...] = ()
     config: ConfigLedger = ConfigLedger()

@@ -150,6 +150,17 @@ def last_folders(state: Snapshot) -> tuple[str | None, tuple[str, ...]]:
     return state.cwd, state._ledger.additional_directories
 
 
+def folder_of(state: Snapshot, worker: WorkerId) -> str | None:
+    """A worker that has reported no folder works in its parent's."""
+    seen = set()
+    while worker and worker not in seen and (record := worker_record(state, worker)):
+        if record.cwd:
+            return record.cwd
+        seen.add(worker)
+        worker = state.delegations[worker].parent_id
+    return state.cwd
+
+
 def is_unused(state: Snapshot) -> bool:
     return state._ledger.is_unused
 

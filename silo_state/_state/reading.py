@@ -86,11 +86,22 @@ def outcome_of(call: ToolCall) -> str:
     return "failed" if call.status == "completed" and use_of(call).failed else call.status
 
 
-def amended(call: ToolCall, changes: Mapping[str, Any], servers: Sequence[str] = ()) -> ToolCall:
+def amended(
+    call: ToolCall,
+    changes: Mapping[str, Any],
+    servers: Sequence[str] = (),
+    *,
+    patches_meta: bool = False,
+) -> ToolCall:
     """The call after a report on it. `servers` are the names of the session's MCP servers."""
     if meta := changes.get("meta"):
         meta = freeze(meta)
-        changes = {**changes, "meta": merged(call.meta, meta) if call.meta else meta}
+        if patches_meta:
+            both = {**call.meta, **meta}
+            whole: Json = FrozenDict({key: both[key] for key in both if both[key] is not None})
+        else:
+            whole = merged(call.meta, meta) if call.meta else meta
+        changes = {**changes, "meta": whole}
     after = patch(call, **changes)
     if after is not call:
         use_of(call)

@@ -36,9 +36,9 @@ class AgentRequest:
         self._worker = address[1] if address else None
         self._session_id = address[0].id if address else None
         self.cwd: str | None = (
-            queries.last_folders(self._session.state)[0] if self._session else None
+            queries.folder_of(self._session.state, self._worker) if self._session else None
         )
-        """The folder of the session that the request names, or `None`."""
+        """The folder of the session or the worker that the request names, or `None`."""
         self._asked = asked
         self._id = asked.id if asked else None
         self._engine = engine

@@ -506,7 +506,7 @@ class SessionStore:
             worker = state.delegations.get(subagent_id)
             if worker is None:
                 raise UsageError(f"There is no worker {subagent_id!r}; see snapshot.delegations.")
-            if worker.state != "started":
+            if worker.state != "started" and not worker.can_cancel:
                 return
             if not worker.can_cancel:
                 raise UsageError(f"The agent does not offer to cancel the worker {subagent_id!r}.")

@@ -159,7 +159,8 @@ def _diffs(diff: Fields) -> list[ToolContent]:
             operation = "delete"
         path = plain_path(diff.text("path") or "")
         return [Diff(path=path, old_text=old, new_text=new, operation=operation)]
-    patch = diff.child("patch").text("text")
+    sent = diff.child("patch")
+    patch = sent.text("text") if sent.text("format") in (None, "git_patch") else None
     # One patch covers all of the changes, so the first carries it.
     return [
         Diff(

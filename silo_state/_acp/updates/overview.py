@@ -125,8 +125,11 @@ def plan(update: Fields) -> list[events.Event]:
 
 def plan_update(update: Fields) -> list[events.Event]:
     body = update.child("plan")
-    if body.text("type") != "markdown":
+    kind = body.text("type")
+    if kind in (None, "items"):
         return plan(body)
+    if kind != "markdown":  # It cannot be shown, but it still replaces the plan with its id.
+        return plan_removed(body)
     text = body.required_text("content")
     return [] if text is None else [events.PlanReported(body.text("planId"), text)]
 
@@ -144,12 +147,17 @@ def commands(holder: Fields) -> list[events.Event]:
         Command(
             name=name,
             description=each.text("description") or "",
-            hint=dig_text(each.raw["input"], "hint") if each.raw.get("input") else None,
+            hint=_hint(each.raw["input"]) if each.raw.get("input") else None,
         )
         for each in listed
+        if each.raw.get("type") in (None, "command", "skill")
         if (name := each.required_name("name"))
     )
     return [events.FieldsReplaced({"commands": offered})]
+
+
+def _hint(taken: object) -> str | None:
+    return dig_text(taken, "hint") if dig_text(taken, "type") in (None, "text") else None
 
 
 def current_mode(update: Fields) -> list[events.Event]:

@@ -31,9 +31,8 @@ def tool_call(
                     changes[name] = cleared
             elif (value := read(call, key)) is not None:
                 changes[name] = value
-    return dialects.read_tool_call(
-        call.raw, ToolCallReported(worker, tool_call_id, changes, announced)
-    )
+    report = ToolCallReported(worker, tool_call_id, changes, announced, patches_meta=null_clears)
+    return dialects.read_tool_call(call.raw, report)
 
 
 def _as_sent(call: Fields, key: str) -> object:
@@ -41,7 +40,7 @@ def _as_sent(call: Fields, key: str) -> object:
 
 
 def _meta(call: Fields, key: str) -> object:
-    return call.raw[key] if type(call.raw[key]) is dict else None
+    return (call.raw[key] or None) if type(call.raw[key]) is dict else None
 
 
 def _locations(call: Fields, key: str) -> tuple[Location, ...] | None:

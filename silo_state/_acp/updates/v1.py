@@ -16,7 +16,7 @@ from silo_state._state.ledger import WorkerId
 from silo_state._state.rows import text_of
 from silo_state._state.value import replace
 
-_STATES = {"running": "started", "requires_action": "blocked", "unknown": "disconnected"}
+_STATES = {"running": "started", "requires_action": "blocked", "unknown": "unknown"}
 _ENDS = {None: "idle", "end_turn": "completed", "cancelled": "cancelled"}
 
 
@@ -28,7 +28,10 @@ def subagent_update(update: Fields, parent: WorkerId) -> list[events.Event]:
     cancellable = None
     if update.is_null("capabilities") or type(update.raw.get("capabilities")) is dict:
         cancellable = update.child("capabilities").has("cancel")
-    return [replace(report, name=update.text("title"), cancellable=cancellable)]
+    if update.is_null("state"):
+        report = replace(report, state="unset")
+    cwd = "" if update.is_null("cwd") else update.text("cwd")
+    return [replace(report, name=update.text("title"), cancellable=cancellable, cwd=cwd)]
 
 
 def worker_state(state: Fields, parent: WorkerId, wire_id: str) -> events.WorkerReported:
@@ -36,7 +39,7 @@ def worker_state(state: Fields, parent: WorkerId, wire_id: str) -> events.Worker
     if name == "idle":
         reported: str | None = _ENDS.get(state.text("stopReason"), "failed")
     else:
-        reported = _STATES.get(name or "")
+        reported = _STATES.get(name, "started") if name else None  # A new state counts as busy.
     return events.WorkerReported(
         parent, worker_named_by(wire_id), wire_id, reported, error=failure_in(state)
     )

@@ -48,6 +48,7 @@ def _background(state: Fields, worker: WorkerId) -> list[Event]:
     terminals: list[str] = []
     calls: list[str] = []
     subagents: list[str] = []
+    others: list[str] = []
     for each in listed:
         kind = each.text("type")
         if kind == "terminal" and (terminal_id := each.text("terminalId")):
@@ -56,8 +57,10 @@ def _background(state: Fields, worker: WorkerId) -> list[Event]:
             calls.append(call_id)
         elif kind == "subagent" and (wire_id := each.text("sessionId")):
             subagents.append(worker_named_by(wire_id))
+        elif kind and kind not in ("terminal", "tool_call", "subagent"):
+            others.append(kind)
     return [
-        events.BackgroundListed(worker, tuple(terminals), tuple(calls)),
+        events.BackgroundListed(worker, tuple(terminals), tuple(calls), tuple(others)),
         events.BackgroundWorkersListed(worker, tuple(subagents)),
     ]
 

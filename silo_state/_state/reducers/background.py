@@ -1,5 +1,6 @@
 """Background commands, whether the agent reports each one or lists those that still run."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -34,7 +35,7 @@ def _announces_another(known: BackgroundTask, event: TaskReported) -> bool:
 
 def background_listed(state: Snapshot, event: BackgroundListed) -> Snapshot:
     worker, lists = event.worker, state._history.background
-    if not (event.terminal_ids or event.tool_call_ids or lists.get(worker)):
+    if not (event.terminal_ids or event.tool_call_ids or event.other_kinds or lists.get(worker)):
         return state
     running = {each: _terminal_task(state, worker, each) for each in event.terminal_ids}
     for tool_call_id in event.tool_call_ids:
@@ -45,6 +46,8 @@ def background_listed(state: Snapshot, event: BackgroundListed) -> Snapshot:
             "can_stop": bool(call and call.can_cancel),
             "tool_call_id": tool_call_id,
         }
+    for kind, total in Counter(event.other_kinds).items():  # These have no id that we can read.
+        running |= {f"{kind} {n + 1}": {"name": kind, "kind": kind} for n in range(total)}
     for task_id in lists.get(worker) or ():
         if task_id not in running and (index := _find(state, worker, task_id)) is not None:
             state = _change(state, index, {"state": _end_of(state, worker, task_id)})

@@ -54,7 +54,7 @@ def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapsh
     chosen = state._ledger.config.chosen
     state = config.show(_wind_up(state, _SESSION_CLOSED), ConfigLedger(chosen=chosen))
     state = patch(state, session_id=None, plan=(), plan_text=None, commands=(), usage=None)
-    state = with_ledger(patch(state, context_percent=None), usage=())
+    state = with_ledger(patch(state, context_percent=None), usage=(), plans=())
     # Whatever has an id is numbered afresh in each session, so forget the ids.
     state = replace(
         state,
@@ -69,7 +69,7 @@ def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapsh
 
 
 def opening(state: Snapshot, event: events.Opening) -> Snapshot:
-    state = finish(messages.end_message(state))
+    state = workers.disconnect_all(finish(messages.end_message(state)))
     state = with_ledger(state, opening=True, sign_in=None, echoes=())
     state = with_ledger(
         patch(state, cwd=event.cwd or state.cwd),
@@ -136,21 +136,32 @@ def usage_reported(state: Snapshot, event: events.UsageReported) -> Snapshot:
 
 
 def plan_reported(state: Snapshot, event: events.PlanReported) -> Snapshot:
-    if isinstance(event.plan, str):
-        return with_ledger(patch(state, plan_text=event.plan), plan_text_id=event.plan_id)
-    return with_ledger(patch(state, plan=event.plan), plan_id=event.plan_id, plan_step_ids=())
+    state = _with_plan(state, event.plan_id, event.plan)
+    return state if isinstance(event.plan, str) else with_ledger(state, plan_step_ids=())
 
 
 def plan_steps_reported(state: Snapshot, event: events.PlanStepsReported) -> Snapshot:
     steps = dict(zip(state._ledger.plan_step_ids, state.plan, strict=False)) if event.merges else {}
     for step_id, changes in event.steps.items():
         steps[step_id] = patch(steps.get(step_id, PlanEntry()), **changes)
-    return with_ledger(patch(state, plan=tuple(steps.values())), plan_step_ids=tuple(steps))
+    return with_ledger(_with_plan(state, None, tuple(steps.values())), plan_step_ids=tuple(steps))
 
 
 def plan_removed(state: Snapshot, event: events.PlanRemoved) -> Snapshot:
-    if event.plan_id == state._ledger.plan_id:
-        state = patch(state, plan=())
-    if event.plan_id == state._ledger.plan_text_id:
-        state = patch(state, plan_text=None)
-    return state
+    return _with_plan(state, event.plan_id, None)
+
+
+def _with_plan(
+    state: Snapshot, plan_id: str | None, plan: tuple[PlanEntry, ...] | str | None
+) -> Snapshot:
+    """Show the newest steps and the newest text. With no id, neither replaces the other."""
+    plans = [
+        (known, old)
+        for known, old in state._ledger.plans
+        if known != plan_id or (known is None and type(old) is not type(plan))
+    ]
+    if plan is not None:
+        plans.append((plan_id, plan))
+    steps = next((each for _, each in reversed(plans) if isinstance(each, tuple)), ())
+    text = next((each for _, each in reversed(plans) if isinstance(each, str)), None)
+    return with_ledger(patch(state, plan=steps, plan_text=text), plans=tuple(plans))

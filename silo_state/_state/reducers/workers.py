@@ -32,6 +32,7 @@ from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import patch, replace
 
 _KNOWN_ENDS = ("completed", "failed", "cancelled")
+_SHOWN_AS = {"idle": "completed", "blocked": "started", "unknown": "disconnected"}
 _NOTHING_SENT = WorkerMessage()
 
 
@@ -40,6 +41,8 @@ def worker_reported(state: Snapshot, event: WorkerReported) -> Snapshot:
     if worker == state.session_id:
         return state
     record = worker_record(state, worker)
+    if event.state == "unset":
+        event = replace(event, state="unknown" if record else None)
     if record is None:
         record = WorkerLedger(wire_id=event.wire_id, cancellable=bool(event.cancellable))
         state = _announce(with_worker_record(state, worker, record), event)
@@ -51,6 +54,8 @@ def worker_reported(state: Snapshot, event: WorkerReported) -> Snapshot:
         is_final=event.is_final,
         cancellable=record.cancellable if event.cancellable is None else event.cancellable,
         blocked=event.state == "blocked" if event.state else record.blocked,
+        is_unknown=event.state == "unknown" if event.state else record.is_unknown,
+        cwd=record.cwd if event.cwd is None else event.cwd or None,
     )
     state = with_worker_record(state, worker, record)
 
@@ -133,14 +138,18 @@ def workers_gone(state: Snapshot, event: WorkersGone) -> Snapshot:
 
 
 def disconnect_all(state: Snapshot) -> Snapshot:
+    """What was said of each worker's state and controls no longer holds."""
     for worker, delegation in state.delegations.items():
-        if delegation.state == "started":
+        if record := worker_record(state, worker):
+            record = patch(record, cancellable=False, is_unknown=False)
+            state = with_worker_record(state, worker, record)
+        if delegation.state == "started" or delegation.can_cancel:
             state = _move(state, worker, "disconnected")
     return state
 
 
 def refresh(state: Snapshot, worker: str | None) -> Snapshot:
-    """Derive `needs_input` and `can_cancel`, which hold only while the worker runs."""
+    """Derive `needs_input` and `can_cancel`, which hold only while the worker may be running."""
     record = worker_record(state, worker)
     if record is None or worker is None:
         return state
@@ -148,7 +157,8 @@ def refresh(state: Snapshot, worker: str | None) -> Snapshot:
     running = delegation.state == "started"
     requests = state.permissions + state.questions
     asking = bool(requests) and any(each.subagent_id == worker for each in requests)
-    needs_input, can_cancel = running and (asking or record.blocked), running and record.cancellable
+    may_run = running or (record.is_unknown and delegation.state == "disconnected")
+    needs_input, can_cancel = running and (asking or record.blocked), may_run and record.cancellable
     if needs_input == delegation.needs_input and can_cancel == delegation.can_cancel:
         return state
     refreshed = replace(delegation, needs_input=needs_input, can_cancel=can_cancel)
@@ -192,9 +202,10 @@ def _mark_run(state: Snapshot, worker: str, *, resumed: bool) -> Snapshot:
 
 
 def _next_state(current: str, reported: str | None) -> str:
-    if reported is None or (reported in ("idle", "disconnected") and current in _KNOWN_ENDS):
+    is_vague = reported in ("idle", "unknown", "disconnected")
+    if reported is None or (is_vague and current in _KNOWN_ENDS):
         return current
-    return {"idle": "completed", "blocked": "started"}.get(reported, reported)
+    return _SHOWN_AS.get(reported, reported)
 
 
 def _move(state: Snapshot, worker: str, to: str, error: Failure | None = None) -> Snapshot:
