@@ -219,7 +219,8 @@ def is_stopping(session: Session, worker: WorkerId, call: ToolCall | None = None
     state = session.state
     if call and call.parent_tool_call_id:
         dispatch = queries.find_call(state, None, call.parent_tool_call_id)
-        if dispatch and not _waits(dispatch) and worker is None:
+        is_over = dispatch not in queries.open_calls(state, None)
+        if dispatch and (is_over or dispatch.handed_off) and worker is None:
             return False
     while worker is not None:
         delegation = state.delegations.get(worker)
@@ -237,12 +238,8 @@ def _is_waited_for(state: Snapshot, worker: str, parent: WorkerId) -> bool:
     in_background = queries.background_workers(state, parent)
     if in_background is not None and worker in state.delegations:
         return worker not in in_background
-    calls = (row for row in reversed(rows_of(state, parent)) if isinstance(row, ToolCall))
-    return any(call.subagent_id == worker and _waits(call) for call in calls)
-
-
-def _waits(dispatch: ToolCall) -> bool:
-    return dispatch.running and not dispatch.handed_off
+    calls = queries.open_calls(state, parent)
+    return any(call.subagent_id == worker and not call.handed_off for call in calls)
 
 
 def _run_of(state: Snapshot, worker: str) -> str | None:

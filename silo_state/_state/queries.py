@@ -6,7 +6,7 @@ from silo_state._state.ledger import WorkerId, WorkerLedger
 from silo_state._state.progress import BackgroundTask, Turn
 from silo_state._state.reading import use_of
 from silo_state._state.requests import PermissionRequest
-from silo_state._state.rows import Terminal, ToolCall
+from silo_state._state.rows import FINISHED, Terminal, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
 
 
@@ -91,7 +91,7 @@ def dispatch_awaiting(state: Snapshot, worker: WorkerId, worker_name: str | None
         (index, row)
         for index, row in enumerate(rows[start:], start)
         if isinstance(row, ToolCall) and is_dispatch(row)
-        if row.running or (row.handed_off and not row.subagent_id)
+        if _is_open_call(state, row) or (row.handed_off and not row.subagent_id)
     ]
     named = [index for index, row in running if worker_name in row._worker_names]
     named += [index for index, row in running if worker_name == row.title]
@@ -103,7 +103,38 @@ def open_calls(state: Snapshot, worker: WorkerId) -> list[ToolCall]:
     record = worker_record(state, worker)
     start = record.settled_rows if record else state._history.settled_rows
     rows = rows_of(state, worker)[start:]
-    return [row for row in rows if isinstance(row, ToolCall) and row.running and not row.refused]
+    calls = (row for row in rows if isinstance(row, ToolCall))
+    return [call for call in calls if _is_open_call(state, call) and not call.refused]
+
+
+def _is_open_call(state: Snapshot, call: ToolCall) -> bool:
+    """A pause or a cancel takes its spinner, but the agent has yet to end it."""
+    if call.running or call.status == "paused":
+        return True
+    return call.status not in FINISHED and is_stopping(state)
+
+
+def is_stopping(state: Snapshot) -> bool:
+    turn = state.turn
+    return turn is not None and turn.open and turn.cancel_requested
+
+
+def runs_in_background(state: Snapshot, worker: WorkerId, index: int) -> bool:
+    """Whether the call in this row is the work, or has started the work, of a running task."""
+    rows = rows_of(state, worker)
+    return any(
+        task.state == "running" and task._worker == worker and rows.find(task.tool_call_id) == index
+        for task in state.background_tasks
+    )
+
+
+def paused_in_background(state: Snapshot) -> tuple[tuple[WorkerId, str], ...]:
+    return tuple(
+        (worker, task_id)
+        for worker, listed in state._history.background.items()
+        for task_id in listed or ()
+        if (call := find_call(state, worker, task_id)) and call.status == "paused"
+    )
 
 
 def has_details(call: ToolCall) -> bool:

@@ -312,7 +312,9 @@ class ToolCall(Value):
     status: str = "pending"
     """The agent said `pending`, `in_progress`, `paused`, `completed`, `failed` or `cancelled`."""
     running: bool = False
-    """Whether to draw a spinner. It ends with the turn, even if `status` never does."""
+    """Whether to draw a spinner. A pause, a cancel or the turn's end stops it, whatever `status`
+    says. Only a call whose background task still runs outlasts its turn.
+    """
     _content: Sequence[ToolContent] = field(default=(), alias="content")
     locations: tuple[Location, ...] = ()
     """The places in files that it touches."""
@@ -329,7 +331,7 @@ class ToolCall(Value):
     can_cancel: bool = False
     """Whether `SessionStore.cancel_tool_call` can stop it now."""
     meta: Mapping[str, Json] = field(default=NO_JSON, eq=False, repr=False)
-    """The `_meta` of all its reports, merged. It takes no part in equality."""
+    """The `_meta` of its reports, merged or, in version 2, patched. It is no part of equality."""
     refused: bool = False
     """Whether the user answered its last permission request with an option that rejects it."""
     mcp_server: str | None = None

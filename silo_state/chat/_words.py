@@ -37,6 +37,7 @@ _LOOKS = {
     phrase("refused"): ("⊘", "yellow"),
     phrase("failed"): ("✗", "red"),
     phrase("pending"): ("○", "dim"),
+    phrase("paused"): ("○", "dim"),
     phrase("unfinished"): ("○", "dim"),
     phrase("cancelled"): ("○", "dim"),
     phrase("disconnected"): ("○", "dim"),
@@ -113,7 +114,8 @@ def ending(turn: Turn, say: Translator) -> str:
 
 
 def call_state(call: ToolCall, snapshot: Snapshot) -> str:
-    if call.running and any(each.key == call.key for each in calls_asked_about(snapshot)):
+    is_open = call.running or call.status == "paused"
+    if is_open and any(each.key == call.key for each in calls_asked_about(snapshot)):
         return "needs you"
     worker = snapshot.delegations.get(call.subagent_id or "")
     if (outcome := outcome_of(call)) in ("refused", "failed"):

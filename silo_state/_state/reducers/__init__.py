@@ -39,7 +39,6 @@ _REDUCERS: dict[type, Callable[[Snapshot, Any], Snapshot]] = {
 _NOT_ABOUT_FILES = {
     *(events.Chunk, events.MessageReplaced, events.WorkerMessageReported),
     *(events.UsageReported, events.OptionsListed, events.ModeChanged, events.PlanReported),
-    *(events.TaskReported, events.BackgroundListed),
 }
 
 

@@ -82,7 +82,8 @@ def _change(state: Snapshot, index: int, changes: Mapping[str, Any]) -> Snapshot
         task = patch(task, can_stop=False)
     if task is tasks[index]:
         return state
-    return replace(state, background_tasks=tasks.with_item(index, task))
+    state = replace(state, background_tasks=tasks.with_item(index, task))
+    return tools.refresh(state, task._worker, task.tool_call_id)
 
 
 def _terminal_task(state: Snapshot, worker: WorkerId, terminal_id: str) -> dict[str, object]:

@@ -7,7 +7,7 @@ from typing import Any, Concatenate, ParamSpec
 from silo_state._state.ledger import History, Ledger, WorkerId
 from silo_state._state.persistent import NO_TEXT, Rope, Series, to_rope, to_series
 from silo_state._state.progress import Turn
-from silo_state._state.queries import has_ended
+from silo_state._state.queries import has_ended, runs_in_background
 from silo_state._state.rows import Dispatch, Message, Notice, Row, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import patch, replace
@@ -104,9 +104,9 @@ def call_at(state: Snapshot, worker: WorkerId, index: int) -> ToolCall:
 
 
 def stop_calls(state: Snapshot, worker: WorkerId, start: int, stop: int) -> Snapshot:
-    """Take the spinner off the calls in a range of rows, and leave their status as reported."""
+    """Take the spinner off the foreground calls in a range of rows. Their status stays."""
     for index, row in enumerate(rows_of(state, worker)[start:stop], start):
-        if type(row) is ToolCall and row.running:
+        if type(row) is ToolCall and row.running and not runs_in_background(state, worker, index):
             state = with_row(state, worker, index, replace(row, running=False))
     return state
 

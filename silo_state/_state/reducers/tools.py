@@ -11,7 +11,14 @@ from typing import Any
 from silo_state._state.events import TerminalReported, ToolCallReported, ToolContentAdded
 from silo_state._state.ledger import TerminalLedger, WorkerId
 from silo_state._state.persistent import NO_TEXT, to_series
-from silo_state._state.queries import has_ended, is_dispatch, open_calls, worker_record
+from silo_state._state.queries import (
+    has_ended,
+    is_dispatch,
+    is_stopping,
+    open_calls,
+    runs_in_background,
+    worker_record,
+)
 from silo_state._state.reading import amended, has_diff, use_of
 from silo_state._state.reducers import dispatches, messages
 from silo_state._state.reducers.rows import (
@@ -53,10 +60,11 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
             changes["content"] += _unnamed_terminals(state, worker, before, changes["content"])
     if event.more_input and isinstance(known := before.raw_input or {}, Mapping):
         changes["raw_input"] = {**known, **event.more_input}
-    is_finished = changes.get("status", before.status) in FINISHED
+    status = changes.get("status", before.status)
+    is_finished = status in FINISHED
     if is_finished and (before.can_cancel or "can_cancel" in changes):
         changes["can_cancel"] = False
-    changes["running"] = not is_finished and _is_live(state, worker, position)
+    changes["running"] = _runs(state, worker, position, status)
 
     servers = state._ledger.mcp_servers
     if index is None:
@@ -132,10 +140,29 @@ def _was_refused(state: Snapshot, worker: WorkerId, tool_call_id: str) -> bool:
     return index is not None and bool(rows[index].refused)
 
 
+def refresh(state: Snapshot, worker: WorkerId, tool_call_id: str | None) -> Snapshot:
+    """Derive a call's `running` again, since its background work has begun or ended."""
+    index = rows_of(state, worker).find(tool_call_id)
+    if index is None:
+        return state
+    call = call_at(state, worker, index)
+    running = _runs(state, worker, index, call.status)
+    return with_row(state, worker, index, patch(call, running=running))
+
+
+def _runs(state: Snapshot, worker: WorkerId, index: int, status: str) -> bool:
+    if status in FINISHED or status == "paused":
+        return False
+    return _is_live(state, worker, index) or runs_in_background(state, worker, index)
+
+
 def _is_live(state: Snapshot, worker: WorkerId, index: int) -> bool:
     """Whether something is still to come that would stop a spinner on this row."""
     history = state._history
     if worker is None:
+        if is_stopping(state) and index < len(state.transcript):
+            # A call that the cancel has stopped stays so.
+            return index >= history.settled_rows and call_at(state, None, index).running
         is_replayed_late = state._ledger.replaced and not state._ledger.opening
         return index >= history.settled_rows and not is_replayed_late and not has_ended(state)
     record = worker_record(state, worker)

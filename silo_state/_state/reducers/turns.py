@@ -73,7 +73,9 @@ def prompt_ended(state: Snapshot, event: events.PromptEnded) -> Snapshot:
 def cancel_sent(state: Snapshot, event: events.CancelSent) -> Snapshot:
     for each in state._ledger.turns:
         state = with_turn(state, patch(state.turns[each.index], cancel_requested=True))
-    return state
+    if not state._ledger.turns:
+        return state
+    return stop_calls(state, None, state._history.settled_rows, len(state.transcript))
 
 
 def background_workers_listed(state: Snapshot, event: events.BackgroundWorkersListed) -> Snapshot:

@@ -9,6 +9,7 @@ from reactivex import Observable
 
 from silo_state import Delegation, Snapshot
 from silo_state._state.persistent import NO_KEYS, to_catalog
+from silo_state._state.queries import is_in_turn, paused_in_background
 from silo_state._state.views.phrases import Translator
 from silo_state.chat import _words as words
 from silo_state.chat._cards.requests import plan_of
@@ -27,14 +28,20 @@ def changed_workers(old: Mapping[str, object], new: Mapping[str, object]) -> lis
 
 def plan_cards(user: User) -> Observable[Cards]:
     return user.select(
-        lambda now: (now.snapshot.plan, now.snapshot.plan_text, now.snapshot.permissions),
+        lambda now: (
+            now.snapshot.plan,
+            now.snapshot.plan_text,
+            now.snapshot.permissions,
+            _is_at_work(now.snapshot),
+        ),
         lambda now: tuple(_steps(now.snapshot, user.say)),
     )
 
 
 def task_cards(user: User) -> Observable[Cards]:
     return user.select(
-        lambda now: (now.snapshot.background_tasks,), lambda now: tuple(_tasks(user, now.snapshot))
+        lambda now: (now.snapshot.background_tasks, paused_in_background(now.snapshot)),
+        lambda now: tuple(_tasks(user, now.snapshot)),
     )
 
 
@@ -43,9 +50,15 @@ def worker_cards(user: User, show_worker: Callable[[str], object]) -> Observable
     return user.select(lambda now: (now.snapshot.delegations,), lambda now: tree.of(now.snapshot))
 
 
+def _is_at_work(snapshot: Snapshot) -> bool:
+    has_workers = bool(snapshot.delegation_counts.outstanding)
+    return has_workers or (is_in_turn(snapshot) and snapshot.status != "unknown")
+
+
 def _steps(snapshot: Snapshot, say: Translator) -> Iterator[Card]:
     for number, step in enumerate(snapshot.plan):
-        sign, word = words.marked(step.status.replace("_", " "), say)
+        is_left = step.status == "in_progress" and not _is_at_work(snapshot)
+        sign, word = words.marked("unfinished" if is_left else step.status.replace("_", " "), say)
         yield Card(key=str(number), title=step.content, mark=sign, status=word)
     on_other_cards = (plan_of(each, snapshot) for each in snapshot.permissions)
     if snapshot.plan_text and not snapshot.plan and snapshot.plan_text not in on_other_cards:
@@ -53,9 +66,11 @@ def _steps(snapshot: Snapshot, say: Translator) -> Iterator[Card]:
 
 
 def _tasks(user: User, snapshot: Snapshot) -> Iterator[Card]:
-    sign, word = words.marked("running", user.say)
+    paused = paused_in_background(snapshot)
     for index, task in enumerate(snapshot.background_tasks):
         if task.state == "running":
+            is_paused = (task._worker, task.task_id) in paused  # noqa: SLF001
+            sign, word = words.marked("paused" if is_paused else "running", user.say)
             stop = user.action(user.say("Cancel"), user.store.stop_background_task, task)
             yield Card(
                 key=f"task {index} {task.task_id}",

@@ -1,4 +1,6 @@
-from silo_state.chat import Section
+from silo_state import PlanEntry
+from silo_state.chat import ChatModel, Section
+from silo_state.testing import FakeAgent
 from tests.chat.user import press
 
 
@@ -12,3 +14,23 @@ def test_every_worker_is_on_some_page(agent, model):
     press(pages[-1][0], "Next")
     assert pages[-1][0].title == "41 to 45 of 45"
     assert tuple(card for page in pages for card in page[1:]) == model.state.workers
+
+
+def test_step_looks_live_only_while_something_runs(agent, model):
+    model.send("Go")
+    agent.plan(PlanEntry(content="Test", status="in_progress"))
+    assert model.state.plan[0].status.text == "in progress"
+    agent.end_turn()
+    assert model.state.plan[0].status.text == "unfinished"
+
+
+def test_paused_background_call_is_shown_as_paused():
+    agent = FakeAgent(protocol_version=2)
+    with agent.connect() as store:
+        model = ChatModel(store)
+        call = agent.run_tool("Watch", status="in_progress")
+        listed = [{"type": "tool_call", "toolCallId": call}]
+        agent.update("state_update", state="idle", background=listed)
+        agent.update("tool_call_update", toolCallId=call, status="paused")
+        assert [card.status.text for card in model.state.tasks] == ["paused"]
+        assert "paused" in model.paragraphs[0].text
