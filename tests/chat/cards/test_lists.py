@@ -32,5 +32,5 @@ def test_paused_background_call_is_shown_as_paused():
         listed = [{"type": "tool_call", "toolCallId": call}]
         agent.update("state_update", state="idle", background=listed)
         agent.update("tool_call_update", toolCallId=call, status="paused")
-        assert [card.status.text for card in model.state.tasks] == ["paused"]
+        assert [card.status.text for card in model.state.workers] == ["paused"]
         assert "paused" in model.paragraphs[0].text
