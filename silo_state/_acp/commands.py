@@ -1,17 +1,19 @@
 """Each message that the client sends, and the checks on what an app gives for it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import PureWindowsPath
 from typing import Any, TypeAlias
 
 from attrs import frozen
 
 from silo_state._acp import dialects
-from silo_state._acp.fields import Object, given
+from silo_state._acp.fields import Fields, Object, given
 from silo_state._acp.jsonrpc import as_object
 from silo_state._acp.updates import content
-from silo_state._state.agent import AgentInfo, Capabilities
+from silo_state._state.agent import AgentInfo
 from silo_state._state.errors import UsageError
+from silo_state._state.frozen import dig, dig_text
 from silo_state._state.progress import BackgroundTask
 from silo_state._state.rows import Block, TextBlock
 from silo_state._state.settings import HttpMcpServer, McpServer, StdioMcpServer
@@ -29,11 +31,14 @@ class Setup:
     system_prompt: str | None
     meta: Object | None
     has_secrets: bool
+    # Finds a program, given its name, the variables that it adds and its folder.
+    locate: Callable[[str, Mapping[str, str], str], str | None]
 
 
 def open_session(way: str, session_id: str | None, setup: Setup, version: int) -> Outgoing:
     """`way` is `new`, `load`, `resume` or `fork`."""
-    servers, instructions = setup.servers, setup.system_prompt
+    servers = [each | given(command=_command_of(each, setup)) for each in setup.servers]
+    instructions = setup.system_prompt
     params = given(
         sessionId=session_id,
         cwd=setup.cwd,
@@ -113,17 +118,40 @@ def custom(method: str, params: Mapping[str, object] | None) -> Outgoing:
     return checked_text(method, "A method"), checked_json(params or {})
 
 
-def unaccepted(setup: Setup, offered: Capabilities) -> str | None:
+def unaccepted(setup: Setup, agent: AgentInfo) -> str | None:
     """What in `setup` the agent does not take, if anything."""
-    kinds = [each.get("type") for each in setup.servers]
+    offered, is_first = agent.capabilities, agent.protocol_version == 1
+    kinds = dig(offered.raw, "mcpCapabilities") if is_first else dig(offered.raw, "session", "mcp")
+    for server in setup.servers:
+        kind, name = str(server.get("type", "stdio")), server.get("name")
+        if dig(kinds, kind) in (None, False) and not (is_first and kind == "stdio"):
+            return f"MCP servers of type {kind!r}"
+        if kind == "stdio":
+            command = _command_of(server, setup)
+            if command is None:
+                return f"the MCP server {name!r}, whose command was not found"
+            if not is_first and not _is_absolute(command):
+                return f"the MCP server {name!r} unless its command is an absolute path"
     lacks = {
-        "MCP servers of type 'http'": "http" in kinds and not offered.mcp_http,
-        "MCP servers of type 'sse'": "sse" in kinds and not offered.mcp_sse,
         "a system_prompt": setup.system_prompt and not offered.system_prompt,
         "additional_directories": setup.additional_directories
         and not offered.additional_directories,
     }
     return next((what for what, is_lacking in lacks.items() if is_lacking), None)
+
+
+def _command_of(server: Object, setup: Setup) -> str | None:
+    command = dig_text(server, "command")
+    if not command or _is_absolute(command):
+        return command or None
+    pairs = Fields(server, []).children("env") or ()
+    env = {name: each.text("value") or "" for each in pairs if (name := each.text("name"))}
+    return setup.locate(command, env, setup.cwd)
+
+
+def _is_absolute(path: str) -> bool:
+    """On either kind of system, since the agent's may not be ours."""
+    return path.startswith("/") or PureWindowsPath(path).is_absolute()
 
 
 def prompt_blocks(prompt: object) -> list[Object]:

@@ -12,10 +12,11 @@ from silo_state._acp.jsonrpc import RequestId, skipped
 from silo_state._acp.router import Address, Router
 from silo_state._acp.session import Session
 from silo_state._state import queries
-from silo_state._state.errors import METHOD_NOT_FOUND
+from silo_state._state.errors import INVALID_PARAMS, METHOD_NOT_FOUND
 from silo_state._state.events import RequestClosed
 from silo_state._state.ledger import WorkerId
-from silo_state._state.rows import Dispatch, ToolCall
+from silo_state._state.requests import PermissionRequest
+from silo_state._state.rows import FINISHED, Dispatch, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
 
 
@@ -31,6 +32,8 @@ class OpenRequest:
     # The request as those sessions have recorded it, and what they may record of its answer.
     recorded: tuple[Object, Callable[[Object], Object]] | None = None
     is_for_handler: bool = False
+    # A question that names no session is about signing in.
+    is_general: bool = False
     # Any thread may append to this.
     answers: list[Object] = field(factory=list)
     # Runs the app's handler, unless that has been done.
@@ -50,6 +53,8 @@ class Requests:
         self._handle: Handle = lambda *_: None
         # The sessions that are about to end, for which no handler is to begin anything.
         self.unserved: Collection[Session] = ()
+        # The parameters of our `initialize`.
+        self.offer: Object = {}
 
     def hand_over(self, methods: Collection[str], handle: Handle) -> None:
         self._handled, self._handle = methods, handle
@@ -60,12 +65,20 @@ class Requests:
     def is_open(self, request: OpenRequest) -> bool:
         return request in self._open and not request.answers
 
-    def asked(self, message: Object, params: Fields) -> None:
+    def asked(self, message: Object, params: Fields, version: int) -> None:
         request = OpenRequest(message["id"], message["method"])
         self._open[request] = None
         request.is_for_handler = request.method in self._handled
+        request.is_general = request.method == user_requests.QUESTION and not params.has(
+            "sessionId"
+        )
         if not request.is_for_handler and (kind := user_requests.kind_of(request.method)):
-            self._ask_user(request, user_requests.KEY_PREFIXES[kind], params, message)
+            fault = user_requests.why_unshowable(request.method, params.raw, self.offer, version)
+            if fault and not self._router.follower:
+                params.problems.append(f"Refused a question. {fault}")
+                self.answer(request, jsonrpc.refusal(request.id, INVALID_PARAMS, fault))
+            else:
+                self._ask_user(request, user_requests.KEY_PREFIXES[kind], params, message)
             return
         if address := self._router.find(params.text("sessionId")):
             request.keys, request.worker = {address[0]: None}, address[1]
@@ -85,12 +98,15 @@ class Requests:
         elif not (request.recorded and self._router.follower):  # A watcher waits for the answer.
             self.answer(request, jsonrpc.refusal(request.id, METHOD_NOT_FOUND, "Method not found"))
 
-    def notified(self, method: str, params: Fields) -> None:
+    def notified(self, method: str, params: Fields, version: int) -> None:
         if method == user_requests.WITHDRAWAL:
             withdrawn = user_requests.withdrawn_id(params)
             if request := next((each for each in self._open if each.id == withdrawn), None):
                 request.serve = None
-                self.answer(request, jsonrpc.cancelled(request.id))
+                if version == 2 and request.method == user_requests.PERMISSION:
+                    self._give_up(request)
+                else:
+                    self.answer(request, jsonrpc.cancelled(request.id))
             return
         if method == user_requests.COMPLETION and (name := user_requests.elicitation_id(params)):
             self._close_completed(name)
@@ -127,31 +143,50 @@ class Requests:
                 self.answer(request, response)
                 break
 
-    def cancel(self, session: Session, workers: Collection[WorkerId] | None = None) -> None:
+    def cancel(self, session: Session, is_hit: Callable[[OpenRequest], bool] | None = None) -> None:
         for request in list(self._open):
-            if session not in request.keys or (
-                workers is not None and request.worker not in workers
-            ):
+            if session not in request.keys or (is_hit and not is_hit(request)):
                 continue
-            if request.is_for_handler and len(request.keys) > 1:
-                del request.keys[session]  # It may be another session's.
+            if len(request.keys) > 1 and (request.is_for_handler or request.is_general):
+                if key := request.keys.pop(session):  # It may be another session's.
+                    session.apply([RequestClosed(key)])
                 continue
             if request.serve:
                 request.serve()  # It came before the cancel, and may be a clean-up.
             self._give_up(request)
 
+    def cancel_turn(self, session: Session) -> None:
+        """Signing in goes on, and so does the work that the agent lists as in the background."""
+
+        def is_hit(request: OpenRequest) -> bool:
+            asked = _permission_of(session, request)
+            worker = asked.subagent_id if asked else request.worker
+            return not request.is_general and not _is_in_background(session.state, worker)
+
+        self.cancel(session, is_hit)
+
     def cancel_worker(self, session: Session, worker: str) -> None:
         note_cancelled(session, worker)
-        self.cancel(session, [worker])
+        self.cancel(session, lambda request: request.worker == worker)
+
+    def close_outlived(self, session: Session) -> None:
+        """An agent that gives up on a call may never withdraw its request."""
+        for asked in session.state.permissions:
+            if not _has_outlived_its_call(session.state, asked):
+                continue
+            if self._router.follower:  # The answer is for the client that it watches to give.
+                session.apply([RequestClosed(asked.key)])
+            else:
+                result = user_requests.cancelled(user_requests.PERMISSION)
+                self.answer_key(session, asked.key, result)
 
     def _crossed_a_cancel(self, request: OpenRequest) -> bool:
         """A watcher leaves this to the client that it watches, whose answer will follow."""
         if self._router.follower or len(request.keys) != 1:
             return False
-        ((session, key),) = request.keys.items()
-        for each in session.state.permissions:
-            if each.key == key:
-                return is_stopping(session, each.subagent_id, each.tool_call)
+        (session,) = request.keys
+        if asked := _permission_of(session, request):
+            return is_stopping(session, asked.subagent_id, asked.tool_call)
         return is_stopping(session, request.worker)
 
     def _close_completed(self, elicitation_id: str) -> None:
@@ -187,8 +222,7 @@ class Requests:
         method, session_id = request.method, params.text("sessionId")
         request.recorded = secrets.of_request(message), secrets.of_answer
         audience: Sequence[Address]
-        if session_id is None and method == user_requests.QUESTION:
-            # A question outside any session is about signing in, so no journal keeps it.
+        if request.is_general:  # No journal keeps it.
             request.recorded, prefix = None, "general-question"
             audience = [(each, None) for each in self._router.alive()]
         elif session_id is None and method in USER_REQUESTS:
@@ -208,6 +242,35 @@ class Requests:
             self._give_up(request)
         elif request.recorded and self._crossed_a_cancel(request):
             self._give_up(request)
+
+
+def _permission_of(session: Session, request: OpenRequest) -> PermissionRequest | None:
+    key = request.keys[session]
+    return next((each for each in session.state.permissions if each.key == key), None)
+
+
+def _has_outlived_its_call(state: Snapshot, request: PermissionRequest) -> bool:
+    """A request that came after its call's end is about something more."""
+    asked = request.tool_call
+    if asked is None or asked.status in FINISHED:
+        return False
+    # A worker's call may be in its own transcript, or in the session's.
+    calls = (queries.find_call(state, at, asked.tool_call_id) for at in (request.subagent_id, None))
+    return any(
+        call and call.key == asked.key and call.status in FINISHED and not call.handed_off
+        for call in calls
+    )
+
+
+def _is_in_background(state: Snapshot, worker: WorkerId) -> bool:
+    """Whether the agent lists it there, or a worker that it descends from."""
+    seen = set()
+    while worker and worker not in seen and (delegation := state.delegations.get(worker)):
+        if worker in (queries.background_workers(state, delegation.parent_id) or ()):
+            return True
+        seen.add(worker)
+        worker = delegation.parent_id
+    return False
 
 
 def note_cancelled(session: Session, worker: str) -> None:

@@ -8,7 +8,7 @@ from silo_state._acp.secrets import of_answer
 from silo_state._acp.updates.tools import tool_call
 from silo_state._state.agent import ConfigChoice
 from silo_state._state.events import Event, PermissionAsked, QuestionAsked, ToolCallReported
-from silo_state._state.frozen import dig_text, encodable
+from silo_state._state.frozen import Json, dig, dig_text, encodable
 from silo_state._state.ledger import WorkerId
 from silo_state._state.requests import PermissionOption, PermissionRequest, Question, QuestionField
 
@@ -21,6 +21,14 @@ KEY_PREFIXES = {PERMISSION: "permission", QUESTION: "question"}
 _BOUNDS = {
     "string": ("minLength", "maxLength"),
     "array": ("minItems", "maxItems"),
+}
+# The types of field that the protocol has, and what a value of each is read as.
+_VALUES: dict[str, tuple[type, ...]] = {
+    "string": (str,),
+    "integer": (int,),
+    "number": (int, float),
+    "boolean": (bool,),
+    "array": (tuple,),
 }
 
 
@@ -38,6 +46,32 @@ def asked(method: str, params: Fields, key: str, worker: WorkerId) -> list[Event
         method, params = vendors.method, Fields(vendors.params(params.raw), params.problems)
     event = (_permission if method == PERMISSION else _question)(params, key, worker)
     return [*told, event] if event else []
+
+
+def why_unshowable(method: str, raw: Object, offer: Object, version: int) -> str | None:
+    """Such a question gets an error, since any result would pass for the user's choice."""
+    if kind_of(method) != QUESTION:
+        return None
+    vendors = dialects.USER_REQUESTS.get(method)
+    params = Fields(vendors.params(raw) if vendors else raw, [])
+    mode = params.text("mode") or "form"
+    is_offered = vendors or dig(offer, "clientCapabilities", "elicitation", mode) is not None
+    if mode not in ("form", "url") or not is_offered:
+        return f"The client does not show questions in the mode {mode!r}."
+    if mode == "url":
+        return None if params.text("url") else "The question has no url."
+    schema = params.child("requestedSchema")
+    properties, required = schema.child("properties"), schema.json("required")
+    fields = {name: properties.child(name) for name in properties.raw}
+    for name in required if isinstance(required, tuple) else ():
+        field = fields.get(str(name))
+        if field is not None and not _is_known(field):
+            return f"The required field {name!r} is of an unknown type."
+        if field is None and version == 2:
+            return f"The required field {name!r} is not in the form."
+    if version == 2 and any(each.has("enum") and each.has("oneOf") for each in fields.values()):
+        return "A field has both enum and oneOf."
+    return None
 
 
 def worded_for(method: str, result: Object) -> Object:
@@ -110,6 +144,7 @@ def _permission(params: Fields, key: str, worker: WorkerId) -> Event | None:
         options=options,
         meta=params.meta(),
         subagent_id=worker,
+        cwd=subject.text("cwd"),
     )
     return PermissionAsked(request, report)
 
@@ -125,7 +160,9 @@ def _question(params: Fields, key: str, worker: WorkerId) -> Event | None:
         message=params.text("message") or "",
         mode=mode,
         fields=tuple(
-            _field(encodable(name), properties.child(name), required) for name in properties.raw
+            _field(encodable(name), properties.child(name), required)
+            for name in properties.raw
+            if _is_known(properties.child(name))
         ),
         url=url,
         tool_call_id=params.text("toolCallId"),
@@ -135,23 +172,38 @@ def _question(params: Fields, key: str, worker: WorkerId) -> Event | None:
     return QuestionAsked(question)
 
 
+def _is_known(schema: Fields) -> bool:
+    kind = schema.text("type") or "string"
+    if kind == "array":
+        return schema.child("items").text("type") in (None, "string")
+    return kind in _VALUES
+
+
 def _field(name: str, schema: Fields, required: object) -> QuestionField:
     kind = schema.text("type") or "string"
     lowest, highest = _BOUNDS.get(kind, ("minimum", "maximum"))
+    options = _choices(schema.child("items") if kind == "array" else schema)
+    default = schema.json("default")
     return QuestionField(
         name=name,
         type=kind,
         title=schema.text("title") or name,
         description=schema.text("description"),
         required=isinstance(required, tuple) and name in required,
-        default=schema.json("default"),
-        options=_choices(schema.child("items") if kind == "array" else schema),
+        default=default if _fits(default, kind, options) else None,
+        options=options,
         minimum=schema.number(lowest),
         maximum=schema.number(highest),
         pattern=schema.text("pattern"),
         format=schema.text("format"),
         secret=dialects.is_secret(schema.raw),
     )
+
+
+def _fits(value: Json, kind: str, options: tuple[ConfigChoice, ...]) -> bool:
+    allowed = [each.value for each in options]
+    chosen = value if isinstance(value, tuple) else (value,)
+    return type(value) in _VALUES[kind] and all(not allowed or each in allowed for each in chosen)
 
 
 def _choices(schema: Fields) -> tuple[ConfigChoice, ...]:

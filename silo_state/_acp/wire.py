@@ -88,7 +88,7 @@ class Wire:
             elif self.agent is None:
                 on_refusal(f"The handshake failed: {error or calls.unoffered_version(result)}")
 
-        self._send, self.loss = send, None
+        self._send, self.loss, self.requests.offer = send, None, offers[0]
         self.call((INITIALIZE, offers[0]), None, answered)
 
     def after_handshake(self, action: Callable[[], None]) -> None:
@@ -327,7 +327,7 @@ class Wire:
         elif kind == "request":
             if message["method"] in VENDOR_MESSAGES:
                 self._read_vendor_message(message)
-            self.requests.asked(message, self._params_of(message))
+            self.requests.asked(message, self._params_of(message), self.version)
         elif kind == "notification":
             self._notified(message)
         else:
@@ -355,6 +355,8 @@ class Wire:
         if session.recorder or session.extensions:
             session.record("agent", message, text=text)
         happened = session.apply_update(update, worker, self.version)
+        if session.state.permissions:
+            self.requests.close_outlived(session)
         if session.updates is not None:
             session.report(_report_of(session.state, session_id, worker, update, happened))
         if self.router.early.kept:
@@ -400,11 +402,12 @@ class Wire:
                 if happened or session.extensions:
                     session.record("agent", piece)
                     session.apply(happened)
+                    self.requests.close_outlived(session)
                 self._take_early_of_worker(session, happened)
 
     def _notified(self, message: Object) -> None:
         method, params = message["method"], self._params_of(message)
-        self.requests.notified(method, params)
+        self.requests.notified(method, params, self.version)
         if method == user_requests.WITHDRAWAL:
             return
         session_id = params.text("sessionId")

@@ -42,6 +42,8 @@ class PermissionRequest(Value):
     """The worker that asks, or `None` if the agent itself does."""
     meta: Mapping[str, Json] = field(default=NO_JSON, eq=False, repr=False)
     """The request's `_meta`. It takes no part in equality."""
+    cwd: str | None = None
+    """The folder that the command will run in, if the request itself names one."""
 
 
 @frozen(kw_only=True, slots=False, field_transformer=freezing)

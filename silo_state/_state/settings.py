@@ -47,7 +47,8 @@ class StdioMcpServer(Value):
     name: str
     """What the agent calls the server."""
     command: str
-    """The program, as an absolute path on the agent's machine."""
+    """The program. A name such as `npx` is looked up if a `StdioTransport` started the agent.
+    Otherwise, give its absolute path on the agent's machine."""
     args: Sequence[str] = field(default=(), repr=False)
     """The program's arguments. They stay out of `repr`."""
     env: Mapping[str, str] = field(factory=dict, repr=False)

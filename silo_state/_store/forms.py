@@ -68,8 +68,6 @@ def check_answers(question: Question, answers: Mapping[str, object]) -> None:
 
 
 def _fault_in(value: object, field: QuestionField) -> str | None:
-    if field.type not in _TYPES:
-        return None
     fits, expected = _TYPES[field.type]
     if not fits(value):
         return f"takes {expected}"

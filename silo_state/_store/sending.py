@@ -123,7 +123,7 @@ class Opener:
             return
         offered = self._wire.agent.capabilities
         self._ways = [way for way in self._ways if getattr(offered, f"{way}_session", True)]
-        if what := commands.unaccepted(self._setup, offered):
+        if what := commands.unaccepted(self._setup, self._wire.agent):
             self._give_up(UsageError(f"This agent does not take {what}."))
         elif self._setup.has_secrets and self._wire.is_overheard:
             self._give_up(UsageError(f"An MCP server's settings hold a secret. {OVERHEARD}"))

@@ -40,6 +40,7 @@ from silo_state._store.publishing import Member, Publisher, log_subscriber_error
 from silo_state._store.reply import Replies, Reply, pump_until
 from silo_state._store.sending import Opener, Options, Prompt, Prompts
 from silo_state._transports.interface import Transport, checked_transport
+from silo_state._transports.processes import program_for
 
 T = TypeVar("T")
 
@@ -164,6 +165,7 @@ class SessionStore:
             system_prompt=system_prompt,
             meta=sent_meta,
             has_secrets=bool(servers_secrets),
+            locate=lambda *program: program_for(engine.transport, *program),
         )
         self._options = options = Options(wire, session, self._replies, restored)
         self._opener = Opener(wire, session, self._replies, self._setup, options.begin_restoring)
@@ -685,7 +687,7 @@ class SessionStore:
     def _cancel(self) -> None:
         if queries.is_open(self._session.state):
             self._wire.notify(commands.cancel(self._session.id))
-        self._requests.cancel(self._session)
+        self._requests.cancel_turn(self._session)
 
     def _prepare(self) -> None:
         if queries.ledger_version(self._session.state) is not self._advanced_at:

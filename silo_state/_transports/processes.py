@@ -87,6 +87,14 @@ def find_program(
     return None
 
 
+def program_for(
+    transport: Transport | None, name: str, extra_env: Mapping[str, str], cwd: str
+) -> str | None:
+    """As the agent would find it. The name stays as it is if the agent may run elsewhere."""
+    agents = facts_of(transport).environment
+    return name if agents is None else find_program(name, environment(agents, extra_env), cwd)
+
+
 def invocation(
     command: str | Sequence[str], env: Mapping[str, str], cwd: str | None
 ) -> str | list[str]:

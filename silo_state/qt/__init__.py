@@ -1,4 +1,4 @@
-"""A store in a Qt application, through qtpy: PySide6, PyQt6 or PyQt5. Needs the `qt` extra."""
+"""A store in a Qt application, through qtpy: PySide6 or PyQt6. Needs the `qt` extra."""
 
 try:
     import qtpy  # noqa: F401

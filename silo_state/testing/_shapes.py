@@ -22,7 +22,7 @@ _CAPABILITIES_1 = {
 _CAPABILITIES_2: dict[str, object] = {
     "session": {
         "prompt": {"image": {}, "audio": {}, "embeddedContext": {}},
-        "mcp": {"http": {}},
+        "mcp": {"stdio": {}, "http": {}},
         "delete": {},
     }
 }

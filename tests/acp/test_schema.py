@@ -20,7 +20,7 @@ from tests.support.views import select
 EXTRAS = {"fork": {}, "title": {}, "additionalDirectories": {}, "systemPrompt": {}}
 SESSION = EXTRAS | {
     "prompt": {"image": {}, "audio": {}, "embeddedContext": {}},
-    "mcp": {"http": {}},
+    "mcp": {"stdio": {}, "http": {}},
     "delete": {},
 }
 HELLO_1 = {

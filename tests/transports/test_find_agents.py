@@ -19,7 +19,10 @@ def test_known_agents_on_path_are_found_and_not_started(machine):
     for name in ("kiro-cli", "gemini", "agent"):
         machine.install(name)
     found = {agent.id: agent.command for agent in find_agents()}
-    assert found == {"gemini": ("gemini", "--acp"), "kiro": ("kiro-cli", "acp")}
+    assert found == {
+        "gemini": ("gemini", "--acp"),
+        "kiro": ("kiro-cli", "acp", "--agent-engine=v3"),
+    }
     assert not (machine.home / "started").exists()
 
 
