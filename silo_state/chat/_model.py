@@ -22,7 +22,7 @@ from silo_state import (
     ToolCall,
     UsageError,
 )
-from silo_state._state.queries import count_ended_turns, is_in_turn
+from silo_state._state.queries import count_ended_turns, is_in_turn, paused_in_background
 from silo_state._state.value import replace
 from silo_state._state.views.phrases import ENGLISH, Translator, phrase
 from silo_state._store.journal.listing import title_of
@@ -94,7 +94,9 @@ class ChatModel:
         self._deliveries = Deliveries()
         self._views = Subscribers(lambda: self._state, self._deliveries, report)
         self._join_parts()
-        changes = store.select(lambda snapshot: (_steady_fields(snapshot), title_of(snapshot)))
+        changes = store.select(
+            lambda now: (_steady_fields(now), title_of(now), paused_in_background(now))
+        )
         self._subscriptions = CompositeDisposable(
             changes.subscribe(self._follow, on_completed=self._complete),
             self._transcripts.subagent_id.subscribe(self._follow),
