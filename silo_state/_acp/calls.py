@@ -113,6 +113,11 @@ def _opening(call: Call) -> list[Event]:
 
 def _opened(call: Call, result: Fields) -> list[Event]:
     found = overview.config_options(result) + overview.commands(result)
+    if call.version == 2 and call.method in REOPENINGS:  # A list that is left out is empty.
+        if not result.has("configOptions"):
+            found.append(events.OptionsListed(()))
+        if not result.has("availableCommands"):
+            found.append(events.FieldsReplaced({"commands": ()}))
     if legacy := overview.legacy_options(result):
         found.append(events.LegacyOptionsListed(legacy, overview.legacy_efforts(result)))
     return [*found, events.Opened()]

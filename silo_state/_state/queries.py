@@ -6,7 +6,7 @@ from silo_state._state.ledger import WorkerId, WorkerLedger
 from silo_state._state.progress import BackgroundTask, Turn
 from silo_state._state.reading import use_of
 from silo_state._state.requests import PermissionRequest
-from silo_state._state.rows import FINISHED, Terminal, ToolCall
+from silo_state._state.rows import FINISHED, Message, Row, Terminal, TextBlock, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
 
 
@@ -134,6 +134,13 @@ def paused_in_background(state: Snapshot) -> tuple[tuple[WorkerId, str], ...]:
         for worker, listed in state._history.background.items()
         for task_id in listed or ()
         if (call := find_call(state, worker, task_id)) and call.status == "paused"
+    )
+
+
+def says_nothing(row: Row) -> bool:
+    """Whether it is a message that only keeps its place so far."""
+    return type(row) is Message and all(
+        isinstance(each, TextBlock) and not each.text.strip() for each in row.blocks
     )
 
 

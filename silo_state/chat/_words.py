@@ -110,6 +110,8 @@ def ending(turn: Turn, say: Translator) -> str:
     """What to say after a turn that ended with no error; nothing if all went as usual."""
     if turn.cancel_requested or turn.stop_reason in _ENDINGS:
         return say(_ENDINGS.get(turn.stop_reason or "", _ENDINGS["cancelled"]))
+    if turn.stop_reason not in (None, "", "end_turn"):
+        return say("The agent stopped: {reason}", reason=one_line(turn.stop_reason or ""))
     return "" if turn.has_output else say("The agent ended its turn with no output.")
 
 

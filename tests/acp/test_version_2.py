@@ -3,6 +3,7 @@ from base64 import b64encode
 import pytest
 
 from silo_state import SessionStore, UsageError
+from silo_state.chat import ChatModel
 from tests.support.views import calls, end_state, rows, text, values
 
 HELLO = {"protocolVersion": 2, "info": {"name": "a"}, "capabilities": {"session": {}}}
@@ -115,12 +116,12 @@ def test_turn_with_no_running_ends_unless_its_idle_may_be_a_repeat(fake_agent, s
     assert ends == [True, False]
 
 
-def test_turn_may_end_before_its_prompt_is_answered_or_echoed(fake_agent, store):
+def test_turn_may_end_before_its_prompt_is_answered(fake_agent, store):
     reply = store.prompt("Go")
     fake_agent.update("state_update", state="running")
+    fake_agent.update("user_message", messageId="u1", content=[text("Reworded")])
     fake_agent.update("state_update", state="idle", stopReason="end_turn")
     accept(fake_agent)
-    fake_agent.update("user_message", messageId="u1", content=[text("Reworded")])
     assert (reply.done(), rows(store.snapshot)) == (True, ["user: Go"])
 
 
@@ -187,8 +188,7 @@ def test_users_message_that_echoes_no_prompt_is_shown(fake_agent, store):
     assert rows(store.snapshot) == ["user: From elsewhere"]
 
 
-def test_replaced_message_keeps_its_key_and_a_blank_one_makes_no_row(fake_agent, store):
-    fake_agent.update("agent_message", messageId="blank", content=[text(" ")])
+def test_replaced_message_keeps_its_key(fake_agent, store):
     fake_agent.update("agent_message", messageId="m", content=[text("Draft")])
     (draft,) = store.snapshot.transcript
     fake_agent.update("agent_message", messageId="m", content=[text("Final")])
@@ -286,3 +286,81 @@ def test_meta_of_a_replaced_message_adds_up(fake_agent, store):
     for meta in ({"acme": {"a": 1}}, {"acme": {"b": 2}}, {}):
         fake_agent.update("agent_message", messageId="m", content=[text("Hi")], _meta=meta)
     assert store.snapshot.transcript[0].meta == {"acme": {"a": 1, "b": 2}}
+
+
+@pytest.mark.parametrize("others", [[], ["From afar"]])
+def test_work_that_ends_before_a_prompt_is_taken_is_not_its_answer(fake_agent, store, others):
+    reply = store.prompt("2+2?")
+    for said in others:
+        fake_agent.update("user_message", messageId="other", content=[text(said)])
+    fake_agent.update("state_update", state="running")
+    fake_agent.say("Built.", message_id="a")
+    fake_agent.update("state_update", state="idle", stopReason="end_turn")
+    accept(fake_agent)
+    fake_agent.update("state_update", state="idle", stopReason="end_turn")
+    assert not reply.done()
+    fake_agent.update("state_update", state="running")
+    fake_agent.say("4", message_id="b")
+    fake_agent.update("state_update", state="idle", stopReason="end_turn")
+    assert reply.result().text == "4"
+
+
+@pytest.mark.parametrize("said", ["From afar", "Mine"])
+@pytest.mark.parametrize("is_first", [True, False])
+def test_message_with_another_id_is_no_echo(fake_agent, store, said, is_first):
+    store.prompt("Mine")
+    if not is_first:
+        accept(fake_agent)
+    fake_agent.update("user_message", messageId="other", content=[text(said)])
+    fake_agent.update("user_message", messageId="u1", content=[text("Mine")])
+    if is_first:
+        accept(fake_agent)
+    assert rows(store.snapshot) == ["user: Mine", f"user: {said}"]
+
+
+def test_rejected_prompt_does_not_end_the_agents_work(fake_agent, store):
+    store.prompt("Go")
+    fake_agent.update("state_update", state="running")
+    fake_agent.fail_turn("A hook refused it", -32603)
+    assert store.snapshot.status == "working"
+    fake_agent.update("state_update", state="idle")
+    assert store.snapshot.status == "idle"
+
+
+def test_state_of_a_new_kind_is_busy_until_a_known_one_comes(fake_agent, store):
+    fake_agent.update("state_update", state="_indexing")
+    assert store.snapshot.status == "working"
+    fake_agent.update("state_update", state="idle")
+    assert (store.snapshot.status, len(store.snapshot.turns)) == ("idle", 0)
+
+
+@pytest.mark.parametrize("start", [{}, {"content": []}, {"content": None}])
+def test_empty_start_fixes_a_messages_place(fake_agent, store, start):
+    store.prompt("Go")
+    fake_agent.update("agent_message", messageId="m", **start)
+    assert not store.snapshot.turn.has_output
+    fake_agent.say("Later", message_id="n")
+    fake_agent.say("  ", message_id="m")
+    fake_agent.say("First", message_id="m")
+    assert [row.text for row in store.snapshot.transcript] == ["Go", "  First", "Later"]
+
+
+@pytest.mark.parametrize("kind", ["agent_message", "agent_thought"])
+def test_message_is_not_drawn_until_it_says_something(fake_agent, store, kind):
+    model = ChatModel(store)
+    store.prompt("Go")
+    fake_agent.update(kind, messageId="m", content=[text("\n")])
+    assert [each.text for each in model.paragraphs] == ["Go"]
+    fake_agent.update(f"{kind}_chunk", messageId="m", content=text("Well"))
+    assert (len(model.paragraphs), store.snapshot.turn.has_output) == (2, True)
+
+
+def test_lists_that_a_resume_leaves_out_are_empty(fake_agent, store):
+    option = {"configId": "fast", "name": "Fast", "type": "boolean", "currentValue": True}
+    fake_agent.update("config_option_update", configOptions=[option])
+    fake_agent.update("available_commands_update", availableCommands=[{"name": "plan"}])
+    assert all((store.snapshot.config_options, store.snapshot.commands))
+    fake_agent.hold("session/resume")
+    store.resume_session()
+    fake_agent.answer("session/resume", {})
+    assert (store.snapshot.config_options, store.snapshot.commands) == ((), ())

@@ -207,3 +207,15 @@ def test_call_announced_twice_in_a_turn_has_one_row(fake_agent, silo_store):
     for _ in range(2):
         fake_agent.update("tool_call", toolCallId="t", title="ls", status="completed")
     assert rows(silo_store.snapshot) == ["user: Go", "tool: ls (completed)"]
+
+
+@pytest.mark.parametrize(("is_stopped", "reason"), [(True, "cancelled"), (False, None)])
+def test_cancelled_request_is_a_stop_only_if_the_app_asked(fake_agent, is_stopped, reason):
+    fake_agent.hold("session/cancel")
+    store = fake_agent.connect()
+    store.prompt("Go")
+    if is_stopped:
+        store.cancel()
+    fake_agent.fail_turn("Request cancelled", -32800)
+    turn = store.snapshot.turn
+    assert (turn.stop_reason, turn.error is None) == (reason, is_stopped)

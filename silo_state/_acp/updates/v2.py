@@ -16,6 +16,8 @@ from silo_state._state.ledger import WorkerId
 def _message_of(role: str) -> Decoder:
     def decode(update: Fields, worker: WorkerId) -> list[Event]:
         message_id = update.required_text("messageId")
+        if message_id is not None and "content" not in update.raw:
+            return [events.Chunk(worker, role, message_id, "", by_id=True, meta=update.meta())]
         blocks = () if update.is_null("content") else content.blocks(update, "content")
         if message_id is None or blocks is None:
             return []
@@ -31,13 +33,13 @@ def _state_update(update: Fields, worker: WorkerId) -> list[Event]:
     state = update.required_text("state")
     if state in ("running", "requires_action"):
         found.append(events.WorkStarted())
-    elif state == "unknown":
-        found.append(events.WorkUnknown())
     elif state == "idle":
         outcome = overview.outcome(update)
         found.append(events.WorkStopped(outcome))
         if outcome.error and asks_for_sign_in(outcome.error, if_in_doubt=False):
             found.append(events.SignInNeeded(outcome.error))
+    elif state is not None:
+        found.append(events.WorkUnknown(is_busy=state != "unknown"))
     return found
 
 

@@ -45,6 +45,8 @@ _NOT_ABOUT_FILES = {
 def reduce(state: Snapshot, event: events.Event) -> Snapshot:
     before = state
     screened: events.Event | None = event
+    if type(event) is events.CompactionReported:
+        state = replays.keep_compacted_rows(state, event)
     if state._ledger.expects_replay:
         state, screened = screening.check_for_replay(state, event)
     if check := screening.CHECKS.get(type(screened)):

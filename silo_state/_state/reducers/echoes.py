@@ -1,10 +1,10 @@
 """Echoes. Once the agent has spoken only a whole one counts, and none after a turn with output."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Set
 from typing import TypeAlias
 
 from silo_state._state import events
-from silo_state._state.ledger import Echo
+from silo_state._state.ledger import Echo, Unclaimed
 from silo_state._state.reducers import messages
 from silo_state._state.reducers.rows import with_ledger
 from silo_state._state.rows import Block, Message, TextBlock, text_of
@@ -17,6 +17,10 @@ Screened: TypeAlias = tuple[Snapshot, events.Event | None]
 
 def check_chunk(state: Snapshot, chunk: events.Chunk) -> Screened:
     is_users = chunk.role == "user" and chunk.worker is None and not chunk.parent_tool_call_id
+    if is_users and chunk.by_id and _is_in_doubt(state, chunk.message_id):
+        so_far = _unclaimed(state, chunk.message_id)
+        message = messages.extended(so_far.message, chunk.content)
+        return _hold(state, replace(so_far, message=message), [chunk.content]), None
     if is_users and (echoed := absorb_echo(state, chunk.message_id, chunk.content, chunk.by_id)):
         return echoed, None
     return state, chunk
@@ -25,10 +29,67 @@ def check_chunk(state: Snapshot, chunk: events.Chunk) -> Screened:
 def check_message(state: Snapshot, message: events.MessageReplaced) -> Screened:
     if message.role != "user" or message.worker is not None or not message.blocks:
         return state, message
+    if _is_in_doubt(state, message.message_id):
+        whole = replace(_unclaimed(state, message.message_id), message=messages.as_row(message))
+        return _hold(state, whole, list(map(messages.as_chunk, message.blocks))), None
     echoed: Snapshot | None = state
     for block in message.blocks:
         echoed = echoed and absorb_echo(echoed, message.message_id, messages.as_chunk(block), True)
     return (echoed, None) if echoed else (state, message)
+
+
+def _is_in_doubt(state: Snapshot, message_id: str | None) -> bool:
+    """Whether it is a new id, which the answer to a prompt may yet give."""
+    echoes = state._ledger.echoes
+    if not message_id or all(each.is_answered for each in echoes):
+        return False
+    is_shown = rows_of(state, None).find(("user", message_id)) is not None
+    return not is_shown and all(each.message_id != message_id for each in echoes)
+
+
+def _unclaimed(state: Snapshot, message_id: str | None) -> Unclaimed:
+    new = Unclaimed(message=Message(role="user", message_id=message_id, _takes_chunks=True))
+    return next((e for e in state._ledger.unclaimed if e.message.message_id == message_id), new)
+
+
+def _hold(state: Snapshot, held: Unclaimed, contents: list[str | Block]) -> Snapshot:
+    for echo in state._ledger.echoes:
+        if not echo.is_answered and all(_ticked_off(echo, None, each) for each in contents):
+            state, held = accept(state, echo.request, None), replace(held, is_alike=True)
+            break
+    by_id = {each.message.message_id: each for each in (*state._ledger.unclaimed, held)}
+    return with_ledger(state, unclaimed=tuple(by_id.values()))
+
+
+def claim(
+    state: Snapshot, request: Hashable, message_id: str | None
+) -> tuple[Snapshot, Unclaimed | None]:
+    """A prompt is answered. If that gives no id, the likeliest message is taken for its echo."""
+    held = state._ledger.unclaimed
+    fitting = (each for each in held if message_id in (None, each.message.message_id))
+    echo = max(fitting, key=lambda each: each.is_alike, default=None)
+    if echo:
+        state = with_ledger(state, unclaimed=tuple(each for each in held if each is not echo))
+        state = accept(state, request, echo.message.message_id)
+    return _answered(state, {request}), echo
+
+
+def give_up(state: Snapshot, requests: Set[Hashable]) -> Snapshot:
+    """These prompts will get no id, so only its words can mark a message as an echo."""
+    unlike = tuple(each for each in state._ledger.unclaimed if not each.is_alike)
+    return _answered(with_ledger(state, unclaimed=unlike), requests)
+
+
+def _answered(state: Snapshot, requests: Set[Hashable]) -> Snapshot:
+    """Once every prompt is answered, the messages that none has claimed are somebody else's."""
+    ledger = state._ledger
+    echoes = [replace(e, is_answered=True) if e.request in requests else e for e in ledger.echoes]
+    state = with_ledger(state, echoes=tuple(echoes))
+    if not all(each.is_answered for each in echoes):
+        return state
+    for each in ledger.unclaimed:
+        state = messages.put_message(state, None, ("user", each.message.message_id), each.message)
+    return with_ledger(state, unclaimed=())
 
 
 def expect_echo(state: Snapshot, prompt: events.PromptSent) -> Snapshot:
@@ -36,6 +97,8 @@ def expect_echo(state: Snapshot, prompt: events.PromptSent) -> Snapshot:
     echo = Echo(request=prompt.request, text=_squeezed(text_of(prompt.blocks)), blocks=others)
     open_requests = {turn.request for turn in state._ledger.turns}
     earlier = (each for each in state._ledger.echoes if each.request in open_requests)
+    if not open_requests:
+        state = give_up(state, {each.request for each in state._ledger.echoes})
     return with_ledger(state, echoes=(*earlier, echo))
 
 
@@ -68,6 +131,8 @@ def absorb_echo(
     unnamed = {each.request for each in echoes if is_always_echoed and not each.message_id}
     awaited = next((each.request for each in state._ledger.turns if each.request in unnamed), None)
     matches = [(each, rest) for each in echoes if (rest := _ticked_off(each, message_id, content))]
+    if is_always_echoed and message_id:
+        matches = [(each, rest) for each, rest in matches if each.message_id in (None, message_id)]
     if len(echoes) == 1 and _has_spoken(state):
         matches = [
             (each, rest) for each, rest in matches if not rest.text or rest.text == each.text

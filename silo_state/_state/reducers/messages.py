@@ -1,6 +1,7 @@
 """Rows of text: messages, notices and compactions.
 
-A new id, a new role or a row in between starts a message; blank text never does.
+A new id, a new role or a row in between starts a message; blank text does so only where
+chunks join by id, since there the first one fixes the place of its message.
 """
 
 from collections.abc import Hashable
@@ -10,8 +11,8 @@ from silo_state._state import events
 from silo_state._state.frozen import encodable, freeze, merged
 from silo_state._state.ledger import WorkerId
 from silo_state._state.persistent import NO_TEXT, to_rope, to_series
-from silo_state._state.queries import speaker_of, worker_record
-from silo_state._state.reducers.rows import add_row, next_key, with_row, with_rows
+from silo_state._state.queries import says_nothing, speaker_of, worker_record
+from silo_state._state.reducers.rows import add_row, next_key, with_row, with_rows, with_turn
 from silo_state._state.rows import Block, Message, Notice, TextBlock
 from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import patch, replace
@@ -31,8 +32,9 @@ def chunk(state: Snapshot, event: events.Chunk) -> Snapshot:
             message = patch(message, meta=merged(message.meta, freeze(event.meta)))
         if message is before:
             return state
-        return with_rows(state, worker, rows.with_item(index, message))
-    if is_blank(event.content):
+        state = with_rows(state, worker, rows.with_item(index, message))
+        return _note_output(state, worker, index, message) if name else state
+    if is_blank(event.content) and name is None:
         return state
     message = replace(
         _NO_MESSAGE,
@@ -42,7 +44,24 @@ def chunk(state: Snapshot, event: events.Chunk) -> Snapshot:
         meta=event.meta,
         _takes_chunks=not event.stands_alone,
     )
-    return add_row(state, worker, extended(message, event.content), name)
+    return _add(state, worker, extended(message, event.content), name)
+
+
+def _add(state: Snapshot, worker: WorkerId, message: Message, name: Hashable) -> Snapshot:
+    if not says_nothing(message):
+        return add_row(state, worker, message, name)
+    if message.role == "user" and not message.text:  # It would begin a turn in a replay.
+        return state
+    added = add_row(state, worker, message, name)
+    return with_turn(added, state.turn) if state.turn and state.turn.open else added
+
+
+def _note_output(state: Snapshot, worker: WorkerId, index: int, message: Message) -> Snapshot:
+    """A message that began blank is output once it says something."""
+    turn = state.turn
+    if not turn or turn.has_output or worker or index < turn.first_row or message.role == "user":
+        return state
+    return state if says_nothing(message) else with_turn(state, replace(turn, has_output=True))
 
 
 def unseen_chunk(state: Snapshot, event: events.UnseenChunk) -> Snapshot:
@@ -69,14 +88,21 @@ def _continues(row: object, event: events.Chunk) -> bool:
 
 
 def message_replaced(state: Snapshot, event: events.MessageReplaced) -> Snapshot:
-    message = Message(
+    name = (event.role, event.message_id)
+    if rows_of(state, event.worker).find(name) is None:
+        row = replace(as_row(event), key=next_key(state, event.worker))
+        return _add(state, event.worker, row, name)
+    return put_message(state, event.worker, name, as_row(event))
+
+
+def as_row(event: events.MessageReplaced) -> Message:
+    return Message(
         role=event.role,
         message_id=event.message_id,
         blocks=event.blocks,
         meta=event.meta,
         _takes_chunks=True,
     )
-    return put_message(state, event.worker, (event.role, event.message_id), message)
 
 
 def worker_result_given(state: Snapshot, event: events.WorkerResultGiven) -> Snapshot:
@@ -96,13 +122,15 @@ def put_message(state: Snapshot, worker: WorkerId, name: Hashable, message: Mess
     rows = rows_of(state, worker)
     index = rows.find(name)
     if index is None:
-        if all(is_blank(as_chunk(block)) for block in message.blocks):
+        if says_nothing(message):
             return state
         return add_row(state, worker, replace(message, key=next_key(state, worker)), name)
     old = cast(Message, rows[index])
     message = replace(message, key=old.key, meta=merged(old.meta, message.meta))
     is_same = message == old and message.meta == old.meta
-    return state if is_same else with_row(state, worker, index, message)
+    if is_same:
+        return state
+    return _note_output(with_row(state, worker, index, message), worker, index, message)
 
 
 def end_message(state: Snapshot, worker: WorkerId = None) -> Snapshot:

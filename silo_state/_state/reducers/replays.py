@@ -17,7 +17,7 @@ from silo_state._state.reducers import messages, workers
 from silo_state._state.reducers.echoes import Screened, absorb_echo
 from silo_state._state.reducers.rows import prompts_of, with_history, with_ledger, with_turn
 from silo_state._state.rows import Dispatch, Message, Notice, Row, ToolCall, text_of
-from silo_state._state.snapshot import Snapshot
+from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import replace
 
 _NO_HISTORY: dict[str, Any] = {
@@ -75,6 +75,22 @@ def make_room(state: Snapshot, coming: events.Event) -> Snapshot:
     )
 
 
+def keep_compacted_rows(state: Snapshot, report: events.CompactionReported) -> Snapshot:
+    """A replay with a summary in place of some rows must not replace them, so it is a repeat."""
+    ledger = state._ledger
+    is_first = ledger.opening and ledger.expects_replay
+    if report.worker is not None or not (is_first or report.replaces_rows):
+        return state
+    if ledger.late_replay:
+        return with_ledger(state, late_replay=replace(ledger.late_replay, is_compacted=True))
+    if dict(ledger.replaced).get("transcript"):  # It kept the first turns.
+        state = undo_partial_replay(state)
+    elif not ledger.expects_replay or not ledger.rows_before_replay:
+        return state
+    replay = LateReplay(row=state._history.first_row, end=len(state.transcript), is_compacted=True)
+    return with_ledger(state, expects_replay=True, late_replay=replay)
+
+
 def undo_partial_replay(state: Snapshot) -> Snapshot:
     replaced: dict[str, Any] = dict(state._ledger.replaced)
     old = replaced.get("transcript")
@@ -113,7 +129,7 @@ def _begins_replay(state: Snapshot, event: events.Event) -> bool:
         return _begins_like(event, state._ledger.first_prompt)
     is_opening = state._ledger.opening
     match event:
-        case events.Chunk() if messages.is_blank(event.content):
+        case events.Chunk() if messages.is_blank(event.content) and not event.by_id:
             return False
         case events.Chunk() | events.MessageReplaced():
             # Some agents replay after their answer, when a greeting or a warning is as likely.
@@ -160,7 +176,17 @@ def drop_repeat(state: Snapshot, event: events.Event) -> Screened:
         return state, event
     if isinstance(event, events.PromptEnded | events.WorkStopped):
         return _end_replay(state), event
-    if not replay.has_begun and not _may_begin_replay(state, event):
+    if replay.is_compacted:
+        if isinstance(event, events.CompactionReported):
+            index = rows_of(state, event.worker).find(("compaction", event.compaction_id))
+            return state, None if index is not None and index < replay.end else event
+        if isinstance(event, events.MessageReplaced) and event.worker is None:
+            if rows_of(state, None).find((event.role, event.message_id)) is not None:
+                return state, event if text_of(event.blocks) else None
+            whole = events.Chunk(None, event.role, event.message_id, text_of(event.blocks))
+            state, rest = _drop_repeated_text(state, replay, whole)
+            return state, rest and event
+    elif not replay.has_begun and not _may_begin_replay(state, event):
         return state, event
     match event:
         case events.Chunk(worker=None):
@@ -187,7 +213,7 @@ def _drop_repeated_text(state: Snapshot, replay: LateReplay, chunk: events.Chunk
     if replay.held and replay.held.role != chunk.role:
         return _end_replay(state), chunk
     text = (replay.held.text if replay.held else "") + chunk.content
-    while text and (found := _next_message(state, replay, chunk.role)):
+    while text and (found := _next_message(state, replay, chunk.role, text)):
         index, known = found
         if known.startswith(text) and known != text:
             held = Message(role=chunk.role, message_id=chunk.message_id, text=text)
@@ -195,13 +221,21 @@ def _drop_repeated_text(state: Snapshot, replay: LateReplay, chunk: events.Chunk
         if not text.startswith(known):
             break
         text, replay = text[len(known) :], replace(replay, row=index + 1, held=None, has_begun=True)
+    if text and replay.is_compacted and chunk.role == "thought":
+        return state, None  # One that was never shown does not prove that the rest is new.
     if text:
         return expect_replay(state, False), replace(chunk, content=text)
     return _advance_replay(state, replay), None
 
 
-def _next_message(state: Snapshot, replay: LateReplay, role: str) -> tuple[int, str] | None:
-    """A replay may leave out thoughts and a welcome, but not what else was said."""
+def _next_message(
+    state: Snapshot, replay: LateReplay, role: str, text: str
+) -> tuple[int, str] | None:
+    """Unless it is compacted, a replay leaves out only thoughts and a welcome."""
+    for index in range(replay.row, replay.end) if replay.is_compacted else ():
+        row = state.transcript[index]
+        if isinstance(row, Message) and row.role == role and row.text.startswith(text):
+            return index, row.text
     for index in range(replay.row, replay.end):
         row = state.transcript[index]
         if isinstance(row, Message) and row.role == role:
@@ -221,7 +255,7 @@ def _drop_repeated_report(
             is_next = not any(map(is_speech, state.transcript[replay.row : index]))
             row_after = max(replay.row, index + 1) if is_next else replay.row
             return _advance_replay(state, replace(replay, row=row_after)), None
-    return _end_replay(state), report
+    return (state if replay.is_compacted else _end_replay(state)), report
 
 
 def _is_about(report: events.ToolCallReported | events.WorkerReported, row: Row) -> bool:

@@ -42,7 +42,7 @@ def with_turn(state: Snapshot, turn: Turn) -> Snapshot:
 def answer_in(rows: Iterable[Row]) -> Rope:
     answer = NO_TEXT
     for row in rows:
-        if type(row) is Message and row.role == "agent":
+        if type(row) is Message and row.role == "agent" and (row._text or row._blocks):
             text = to_rope(row.text if row._blocks else row._text)
             answer = answer.plus("\n\n").then(text) if answer else text
     return answer
@@ -62,7 +62,7 @@ def with_status(state: Snapshot) -> Snapshot:
     elif ledger.is_work_unknown:
         status = "unknown"
     else:
-        status = "working" if ledger.turns else "idle"
+        status = "working" if ledger.turns or ledger.agent_running else "idle"
     return patch(state, status=status, error=ledger.sign_in)
 
 

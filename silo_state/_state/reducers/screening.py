@@ -9,6 +9,7 @@ than lose one. An id alone proves nothing, since agents number afresh in each tu
 | A replay of the history               | It replaces the history, unless it breaks off      |
 | A replay that was not asked for       | The same, if it begins with the first prompt       |
 | A replay that a prompt has overtaken  | It is dropped while it repeats the rows in order   |
+| A replay that the agent has compacted | The same, though it may skip rows                  |
 | The id of an earlier call or worker   | It starts a new call or worker                     |
 """
 

@@ -6,7 +6,7 @@ from itertools import filterfalse
 from attrs import asdict
 
 from silo_state._state import events
-from silo_state._state.errors import Failure
+from silo_state._state.errors import REQUEST_CANCELLED, Failure
 from silo_state._state.ledger import OpenTurn
 from silo_state._state.persistent import Rope, to_series
 from silo_state._state.progress import Turn
@@ -63,10 +63,22 @@ def prompt_sent(state: Snapshot, event: events.PromptSent) -> Snapshot:
 
 
 def prompt_accepted(state: Snapshot, event: events.PromptAccepted) -> Snapshot:
-    return echoes.accept(state, event.request, event.message_id)
+    state, echo = echoes.claim(state, event.request, event.message_id)
+    state = echoes.accept(state, event.request, event.message_id)
+    if echo is None or echo.ending is None:
+        return state
+    ending = echo.ending  # The work on it was over before this answer came.
+    turns = (
+        replace(t, answer_row=0) if t.request == event.request else t for t in state._ledger.turns
+    )
+    outcome = events.Outcome(ending.stop_reason, ending.error, ending.usage, ending.meta)
+    return _end(
+        with_ledger(state, turns=tuple(turns)), lambda t: t.request == event.request, outcome
+    )
 
 
 def prompt_ended(state: Snapshot, event: events.PromptEnded) -> Snapshot:
+    state = echoes.give_up(state, {event.request})
     return _end(state, lambda each: each.request == event.request, event.outcome)
 
 
@@ -86,16 +98,15 @@ def background_workers_listed(state: Snapshot, event: events.BackgroundWorkersLi
 
 
 def work_started(state: Snapshot, event: events.WorkStarted) -> Snapshot:
-    was_running, turns = state._ledger.agent_running, state._ledger.turns
+    """It does not show that a prompt was taken, since the work may be the agent's own."""
     state = with_ledger(_work_is_known(state), agent_running=True)
-    if turns:
-        # Work may begin, and even end, before the prompt is answered.
-        return state if was_running else echoes.accept(state, turns[0].request, None)
     return unprompted_turn_started(state, events.UnpromptedTurnStarted())
 
 
 def work_unknown(state: Snapshot, event: events.WorkUnknown) -> Snapshot:
     """The turn stays open, since it may yet end, but no call is shown as running."""
+    if event.is_busy:
+        return with_status(with_ledger(state, agent_running=True, is_work_unknown=False))
     state = stop_calls(state, None, state._history.settled_rows, len(state.transcript))
     return with_status(with_ledger(state, is_work_unknown=True))
 
@@ -115,7 +126,8 @@ def unprompted_turn_started(state: Snapshot, event: events.UnpromptedTurnStarted
 def work_stopped(state: Snapshot, event: events.WorkStopped) -> Snapshot:
     """An agent repeats `idle`, even with its last reason, and a repeat ends no turn."""
     ledger, turn, reason = state._ledger, state.turn, event.outcome.stop_reason
-    is_awaited = turn is not None and (turn.has_output or turn.cancel_requested)
+    is_only_other_work = any(each.answer_row == len(state.transcript) for each in ledger.turns)
+    is_awaited = turn and ((turn.has_output and not is_only_other_work) or turn.cancel_requested)
     is_new_reason = reason is not None and (reason != ledger.last_stop_reason or is_awaited)
     state = with_ledger(
         state, agent_running=False, last_stop_reason=reason or ledger.last_stop_reason
@@ -123,15 +135,26 @@ def work_stopped(state: Snapshot, event: events.WorkStopped) -> Snapshot:
     state = _work_is_known(state)
     if not ledger.agent_running and not is_new_reason:
         return state
-    return _end(state, lambda each: each.accepted, event.outcome)
+    if ledger.turns and not any(each.accepted for each in ledger.turns):
+        return _end_other_work(state, event.outcome)
+    return with_status(_end(state, lambda each: each.accepted, event.outcome))
+
+
+def _end_other_work(state: Snapshot, outcome: events.Outcome) -> Snapshot:
+    """No prompt is known to be taken yet, so what was said answers none of them."""
+    rows, ending = len(state.transcript), Turn(**asdict(outcome, recurse=False))
+    turns = tuple(replace(each, answer_row=rows) for each in state._ledger.turns)
+    unclaimed = (replace(each, ending=each.ending or ending) for each in state._ledger.unclaimed)
+    return settle_transcript(with_ledger(state, turns=turns, unclaimed=tuple(unclaimed)), rows)
 
 
 def abandon_all(state: Snapshot, error: Failure) -> Snapshot:
+    state = echoes.give_up(state, {each.request for each in state._ledger.echoes})
     state, answered = rows.finish(state), state._ledger.ended_turns
     state = _end(state, lambda each: True, events.Outcome(error=error))
     state = with_ledger(state, ended_turns=answered, agent_running=False, is_work_unknown=False)
     state = patch(state, held_prompts=state.held_prompts + state.queued_prompts, queued_prompts=())
-    return settle_transcript(state, len(state.transcript))
+    return with_status(settle_transcript(state, len(state.transcript)))
 
 
 def _work_is_known(state: Snapshot) -> Snapshot:
@@ -157,9 +180,11 @@ def _end(state: Snapshot, ends: Callable[[OpenTurn], bool], outcome: events.Outc
             state.turns[each.index],
             open=False,
             end_row=len(state.transcript),
-            text=_answer(state, each.index),
+            text=_answer(state, each),
             **asdict(outcome, recurse=False),
         )
+        if turn.cancel_requested and turn.error and turn.error.code == REQUEST_CANCELLED:
+            turn = replace(turn, stop_reason="cancelled", error=None)
         state = with_turn(state, turn)
         if each.request is not None:
             state = with_ledger(
@@ -173,7 +198,8 @@ def _end(state: Snapshot, ends: Callable[[OpenTurn], bool], outcome: events.Outc
     return with_status(with_ledger(settle_transcript(state, stop), turns=remaining))
 
 
-def _answer(state: Snapshot, index: int) -> Rope:
+def _answer(state: Snapshot, turn: OpenTurn) -> Rope:
     """A prompt that the agent queued has its row among those of the turn before."""
-    start = max(state.turns[index].first_row, (index and state.turns[index - 1].end_row) or 0)
+    end_of_last = (turn.index and state.turns[turn.index - 1].end_row) or 0
+    start = max(state.turns[turn.index].first_row, end_of_last, turn.answer_row)
     return answer_in(state.transcript[start:])

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from silo_state._state.agent import AgentInfo
 from silo_state._state.progress import Delegation, Turn
+from silo_state._state.queries import says_nothing
 from silo_state._state.reading import outcome_of
 from silo_state._state.rows import (
     Block,
@@ -191,6 +192,8 @@ def _worker_name(subagent_id: str, snapshot: Snapshot) -> str:
 
 def _row(row: Row, snapshot: Snapshot) -> Iterator[str]:
     match row:
+        case Message() if says_nothing(row):
+            return
         case Message(role="thought"):
             yield _quoted(f"**Thinking**\n\n{_message(row)}")
         case Message():

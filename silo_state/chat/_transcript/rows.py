@@ -7,6 +7,7 @@ from typing import TypeAlias
 from attrs import evolve, frozen
 
 from silo_state import Dispatch, Message, Notice, Row, TextBlock, ToolCall, Turn, WorkerLink
+from silo_state._state.queries import says_nothing
 from silo_state._state.reading import use_of
 from silo_state._state.views.phrases import Translator
 from silo_state.chat import _words as words
@@ -25,6 +26,8 @@ _LONGEST_OPEN_NOTICE = 200
 def _paragraphs(row: Row, drawing: folds.Drawing) -> list[Paragraph]:
     """For any row but the text of the agent's messages, which streams."""
     match row:
+        case Message() if says_nothing(row):
+            return []
         case Message(role="thought"):
             return _thought(row, drawing)
         case Message():
