@@ -9,6 +9,8 @@ from silo_state._state.requests import PermissionRequest
 from silo_state._state.rows import FINISHED, Message, Row, Terminal, TextBlock, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
 
+_LONGEST_BLANK = 1000  # Longer text is not read, since that joins all of its pieces.
+
 
 def is_open(state: Snapshot) -> bool:
     return state._ledger.phase == "open" and not state._ledger.opening
@@ -139,9 +141,9 @@ def paused_in_background(state: Snapshot) -> tuple[tuple[WorkerId, str], ...]:
 
 def says_nothing(row: Row) -> bool:
     """Whether it is a message that only keeps its place so far."""
-    return type(row) is Message and all(
-        isinstance(each, TextBlock) and not each.text.strip() for each in row.blocks
-    )
+    if type(row) is not Message or len(row._text) > _LONGEST_BLANK:
+        return False
+    return all(isinstance(each, TextBlock) and not each.text.strip() for each in row.blocks)
 
 
 def has_details(call: ToolCall) -> bool:

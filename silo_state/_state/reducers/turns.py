@@ -71,6 +71,8 @@ def prompt_accepted(state: Snapshot, event: events.PromptAccepted) -> Snapshot:
     turns = (
         replace(t, answer_row=0) if t.request == event.request else t for t in state._ledger.turns
     )
+    if ending.has_output:
+        state = with_turn(state, patch(state.turns[ending._index], has_output=True))
     outcome = events.Outcome(ending.stop_reason, ending.error, ending.usage, ending.meta)
     return _end(
         with_ledger(state, turns=tuple(turns)), lambda t: t.request == event.request, outcome
@@ -126,8 +128,7 @@ def unprompted_turn_started(state: Snapshot, event: events.UnpromptedTurnStarted
 def work_stopped(state: Snapshot, event: events.WorkStopped) -> Snapshot:
     """An agent repeats `idle`, even with its last reason, and a repeat ends no turn."""
     ledger, turn, reason = state._ledger, state.turn, event.outcome.stop_reason
-    is_only_other_work = any(each.answer_row == len(state.transcript) for each in ledger.turns)
-    is_awaited = turn and ((turn.has_output and not is_only_other_work) or turn.cancel_requested)
+    is_awaited = turn is not None and (turn.has_output or turn.cancel_requested)
     is_new_reason = reason is not None and (reason != ledger.last_stop_reason or is_awaited)
     state = with_ledger(
         state, agent_running=False, last_stop_reason=reason or ledger.last_stop_reason
@@ -142,7 +143,9 @@ def work_stopped(state: Snapshot, event: events.WorkStopped) -> Snapshot:
 
 def _end_other_work(state: Snapshot, outcome: events.Outcome) -> Snapshot:
     """No prompt is known to be taken yet, so what was said answers none of them."""
-    rows, ending = len(state.transcript), Turn(**asdict(outcome, recurse=False))
+    rows, newest = len(state.transcript), state.turns[-1]
+    ending = replace(newest, **asdict(outcome, recurse=False))
+    state = with_turn(state, patch(newest, has_output=False))
     turns = tuple(replace(each, answer_row=rows) for each in state._ledger.turns)
     unclaimed = (replace(each, ending=each.ending or ending) for each in state._ledger.unclaimed)
     return settle_transcript(with_ledger(state, turns=turns, unclaimed=tuple(unclaimed)), rows)

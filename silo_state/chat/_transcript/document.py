@@ -11,8 +11,9 @@ from itertools import chain
 from attrs import define, field
 from typing_extensions import override
 
-from silo_state import Block, Message, Snapshot, TextBlock
+from silo_state import Block, Message, Row, Snapshot, TextBlock
 from silo_state._state.persistent import to_series
+from silo_state._state.queries import says_nothing
 from silo_state._state.snapshot import rows_of
 from silo_state._state.views.transcript import changed_places, changed_workers, text_added
 from silo_state.chat._text.markdown import MarkdownStream
@@ -152,7 +153,7 @@ class Document(Page):
             self._start_over()
         else:
             self._rows = new
-            self._redraw(*(each for each in changed if not self._is_folded_thought(each)))
+            self._redraw(*(each for each in changed if not self._is_folded_thought(each, old)))
             self._follow_surroundings(before, len(old) - 1)
         if self._due or changed is None:
             self.wake()
@@ -220,11 +221,13 @@ class Document(Page):
             return worker.state != "started"
         return not (snapshot.turn and snapshot.turn.open)
 
-    def _is_folded_thought(self, index: int) -> bool:
+    def _is_folded_thought(self, index: int, old: Sequence[Row]) -> bool:
         """Its one line is drawn already, and no chunk changes that."""
         row, entry = self._rows[index], self._entries.get(index)
         is_folded = entry and not entry.opened and not self._additions.row_actions
-        return bool(is_folded) and isinstance(row, Message) and row.role == "thought"
+        if not (is_folded and isinstance(row, Message) and row.role == "thought"):
+            return False
+        return says_nothing(row) == says_nothing(old[index])
 
     def _shows(self, index: int) -> bool:
         return self._first <= index < len(self._rows) or index in self._excerpt
