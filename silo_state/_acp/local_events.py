@@ -49,6 +49,10 @@ def prompt_queued(key: str, blocks: list[Object]) -> Object:
     return {"event": "prompt_queued", "key": key, "prompt": blocks}
 
 
+def prompt_held(key: str, blocks: list[Object]) -> Object:
+    return prompt_queued(key, blocks) | {"held": True}
+
+
 def prompt_unqueued(key: str) -> Object:
     return {"event": "prompt_unqueued", "key": key}
 
@@ -131,7 +135,7 @@ _DECODERS: dict[str, Callable[[Fields], Event]] = {
     "file_written": _file_written,
     "replay_restarts": lambda line: events.ReplayRestarts(),
     "prompt_queued": lambda line: events.PromptQueued(
-        line.text("key") or "", content.blocks(line, "prompt") or ()
+        line.text("key") or "", content.blocks(line, "prompt") or (), line.has("held")
     ),
     "prompt_unqueued": lambda line: events.PromptUnqueued(line.text("key") or ""),
     "option_unwritable": lambda line: events.OptionUnwritable(line.text("option_id") or ""),

@@ -129,6 +129,8 @@ class Connection:
 
         def send(reply: Reply[None]) -> None:
             chosen = handshake.find(self.agent, method_id)
+            if self._wire.version == 2 and self.agent and chosen not in self.agent.auth_methods:
+                raise UsageError(f"The agent lists no sign-in method {method_id!r}.")
             if handshake.is_done_by_the_app(chosen):
                 self._wire.sign_in_elsewhere()
                 self._replies.settle(reply)

@@ -12,6 +12,8 @@ from time import monotonic, perf_counter
 from types import FrameType
 from typing import Any
 
+from reactivex.disposable import Disposable
+
 from silo_state._acp.fields import Object
 from silo_state._acp.jsonrpc import serialise
 from silo_state._acp.session import Session
@@ -46,6 +48,7 @@ class Engine:
         self._log_tail: deque[str] = deque(maxlen=3)
         self._handshake_deadline: float | None = None
         self._handshake_timer: threading.Timer | None = None
+        self._deadlines: dict[Callable[[], None], float] = {}
         self._is_closed = False
 
     @property
@@ -97,9 +100,33 @@ class Engine:
                 if self.wire.changed:
                     rounds.prepare()
             rounds.run()
+            if self._deadlines:
+                self._call_due()
         finally:
             is_more_waiting = self.inbox.rearm()
         return is_more_waiting
+
+    def call_after(self, seconds: float, fn: Callable[[], None]) -> Disposable:
+        """Have the first pump after that time call `fn`, and wake the app for it."""
+        self._deadlines[fn] = deadline = monotonic() + seconds
+
+        def make_due() -> None:  # A timer may be a little early by the other clock.
+            if self._deadlines.get(fn) == deadline:
+                self._deadlines[fn] = 0
+
+        def call_off() -> None:
+            timer.cancel()
+            self._deadlines.pop(fn, None)
+
+        timer = threading.Timer(seconds, lambda: self.inbox.post(make_due))
+        timer.daemon = True
+        timer.start()
+        return Disposable(call_off)
+
+    def _call_due(self) -> None:
+        for fn, deadline in list(self._deadlines.items()):
+            if deadline <= monotonic() and self._deadlines.pop(fn, None) is not None:
+                fn()
 
     def keep_arrived(self, *leaving: Session) -> None:
         """Apply what waits, which would go with these sessions. Nothing is started for them."""

@@ -1,6 +1,7 @@
 """Sending a session's commands, each in its turn: the opening, then options, then prompts."""
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 from attrs import evolve, frozen
@@ -26,14 +27,26 @@ from silo_state._state.errors import (
 from silo_state._state.progress import Turn
 from silo_state._state.rows import Block
 from silo_state._state.secrets import OVERHEARD
+from silo_state._state.snapshot import Snapshot
 from silo_state._store.reply import Replies, Reply
 
 Prompt: TypeAlias = str | Sequence[str | Block | Mapping[str, object]]
 
 _NEVER_SENT = Turn(stop_reason="cancelled", cancel_requested=True, end_row=0)
+_NO_FAILURE = (None, "end_turn", "cancelled", "max_tokens", "max_turn_requests")
 _NO_WAY_TO_REOPEN = "This agent can neither resume nor load a session; call new_session() to go on."
 # Any other option, such as a mode, may grant the agent more than it would have now.
 _RESTORED_UNASKED = ("model", "model_config", EFFORT)
+
+
+def is_stopping(state: Snapshot) -> bool:
+    """Whether a turn is open that the agent has been asked to end."""
+    return any(each.cancel_requested for each in state.turns[queries.count_ended_turns(state) :])
+
+
+def _has_failed(turn: Turn) -> bool:
+    is_done = turn.error is None and turn.stop_reason in _NO_FAILURE
+    return not (is_done or turn.cancel_requested)
 
 
 class Opener:
@@ -54,7 +67,7 @@ class Opener:
         self._setup = setup
         self._on_opened = on_opened
         self._ways: list[str] = []
-        self._is_calling = False
+        self._attempt: object = None  # It stands for the call whose answer is awaited.
         self._waiting: list[tuple[Reply[Any], Callable[[], object]]] = []
 
     def open_by_default(self) -> None:
@@ -66,18 +79,21 @@ class Opener:
             self._ways = ["resume", "load"] if state.transcript else ["load", "resume"]
             if queries.is_unused(state):  # An agent may not keep it, and it has nothing to lose.
                 self._ways.append("new")
-        self._is_calling = False
+        self._attempt = None
         self.ready = self._replies.issue()
         self._wire.after_handshake(self.advance)
 
-    def check_can_open(self) -> None:
+    def check_can_open(self, way: str) -> None:
         if self._wire.loss is not None:
             raise UsageError(f"The agent is gone; call reconnect() first. {self._wire.loss}")
-        if self._is_calling or queries.is_in_turn(self._session.state):
+        state = self._session.state
+        if way == "new" and state.session_id and (self._attempt or is_stopping(state)):
+            return  # The agent may never answer, and a late answer names the session that was left.
+        if self._attempt or (queries.is_in_turn(state) and not queries.has_ended(state)):
             raise UsageError("The session is still opening or in a turn; wait for that to end.")
 
     def open_by(self, way: str) -> Reply[None]:
-        self.check_can_open()
+        self.check_can_open(way)
         state = self._session.state
         if way == "new":
             self._abandon()
@@ -106,7 +122,7 @@ class Opener:
 
     def advance(self) -> None:
         state = self._session.state
-        is_blocked = self._is_calling or queries.needs_sign_in(state) or queries.is_in_turn(state)
+        is_blocked = self._attempt or queries.needs_sign_in(state) or queries.is_in_turn(state)
         if self._ways and not is_blocked and self.ready in self._replies:
             self._try_next_way()
 
@@ -123,7 +139,9 @@ class Opener:
             return
         offered = self._wire.agent.capabilities
         self._ways = [way for way in self._ways if getattr(offered, f"{way}_session", True)]
-        if what := commands.unaccepted(self._setup, self._wire.agent):
+        if self._wire.version == 2 and not offered.resume_session:  # They come all or none.
+            self._give_up(UsageError("This agent does not advertise sessions."))
+        elif what := commands.unaccepted(self._setup, self._wire.agent):
             self._give_up(UsageError(f"This agent does not take {what}."))
         elif self._setup.has_secrets and self._wire.is_overheard:
             self._give_up(UsageError(f"An MCP server's settings hold a secret. {OVERHEARD}"))
@@ -132,14 +150,16 @@ class Opener:
         else:
             if self._ways[0] == "new" and self._session.id:
                 self._abandon()
-            self._is_calling, session_id = True, self._session.state.session_id
+            self._attempt, session_id = object(), self._session.state.session_id
             command = commands.open_session(
                 self._ways[0], session_id, self._setup, self._wire.version
             )
-            self._wire.call(command, self._session, self._answered)
+            self._wire.call(command, self._session, partial(self._answered, self._attempt))
 
-    def _answered(self, result: object, failure: Failure | None) -> None:
-        self._is_calling = False
+    def _answered(self, attempt: object, result: object, failure: Failure | None) -> None:
+        if attempt is not self._attempt:
+            return
+        self._attempt = None
         if self.ready not in self._replies or (failure and asks_for_sign_in(failure)):
             return
         self._ways = self._ways[1:] if failure else []
@@ -294,6 +314,7 @@ class Prompts:
         self._is_held_up = is_held_up
         self._queue: dict[str, _Unsent] = {}
         self._sent: dict[Hashable, Reply[Turn]] = {}
+        self._is_behind_a_turn = False
 
     def submit(self, prompt: Prompt, meta: Object | None) -> Reply[Turn]:
         unsent = _Unsent(self._checked(prompt), meta, self._replies.issue())
@@ -331,16 +352,30 @@ class Prompts:
             if reply := self._sent.pop(request, None):
                 self._replies.settle_by(reply, turn.error, turn)
 
+    def hold_after_failure(self) -> None:
+        """What is queued may depend on the turn before it, so the user must decide."""
+        state = self._session.state
+        was_behind, self._is_behind_a_turn = self._is_behind_a_turn, queries.is_in_turn(state)
+        if was_behind and state.turn and _has_failed(state.turn):
+            for unsent in self.hold_queued():
+                self._replies.settle(unsent.reply, _NEVER_SENT)
+
+    def abandon_sent(self) -> None:
+        sent, self._sent, self._is_behind_a_turn = self._sent, {}, False
+        for reply in sent.values():
+            self._replies.settle(reply, error=DisconnectedError("The session was left."))
+
     def drop_queued(self) -> None:
         for key in list(self._queue):
             self.withdraw(key)
 
-    def hold_queued(self) -> None:
-        """The session has ended. A loss or a close has held them already; a refusal has not."""
+    def hold_queued(self) -> Collection[_Unsent]:
+        """A loss or a close has held them already; a refusal or a failed turn has not."""
         queue, self._queue = self._queue, {}
         for key, unsent in queue.items():
             if not self._is_held(key):
-                self._session.apply_local(local_events.prompt_queued(key, unsent.blocks))
+                self._session.apply_local(local_events.prompt_held(key, unsent.blocks))
+        return queue.values()
 
     def _is_held(self, key: str) -> bool:
         return any(each.key == key for each in self._session.state.held_prompts)
@@ -384,3 +419,4 @@ class Prompts:
         self.answer_ended()  # Sending clears the list of ended turns.
         command = commands.prompt(self._session.id, unsent.blocks, unsent.meta)
         self._sent[self._wire.call(command, self._session, None)] = unsent.reply
+        self._is_behind_a_turn = True

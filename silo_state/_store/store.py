@@ -399,6 +399,9 @@ class SessionStore:
         `meta` is sent as `_meta`. The reply gives the ended `Turn`, also if that was cancelled. It
         raises `UsageError` for an empty list, for what is neither text nor a block, and for a type
         of block that the agent does not advertise.
+
+        If a turn fails, the prompts queued behind it become `held_prompts`, and their replies give
+        a cancelled turn.
         """
         with self._command():
             return self._prompts.submit(text_or_blocks, commands.checked_meta(meta))
@@ -562,21 +565,23 @@ class SessionStore:
     def new_session(self) -> Reply[None]:
         """Go on under the same transcript in a new session, of which the agent knows nothing.
 
-        It returns `ready`. It raises `UsageError` if the agent is lost, or while the agent is
-        opening the session or a turn is open.
+        It returns `ready`. It does not wait for a reopening, or for a turn that was cancelled. It
+        raises `UsageError` if the agent is lost, is making a session, or is in any other turn.
         """
         with self._command():
-            self._opener.check_can_open()
+            self._opener.check_can_open("new")
             self._requests.cancel(self._session)
             self._engine.clean_up(self._session)
         with self._command():  # A clean-up may have closed the store, or prompted it.
-            return self._opener.open_by("new")
+            ready = self._opener.open_by("new")
+            self._prompts.abandon_sent()
+            return ready
 
     def load_session(self) -> Reply[None]:
         """Reopen the session, and replace the transcript with the agent's replay of it.
 
-        It returns `ready`. It raises `UsageError` as `new_session` does, and also if there is no
-        session to reopen or the agent does not advertise `load_session`.
+        It returns `ready`. It raises `UsageError` if the agent is lost, during an opening or a
+        turn, if there is no session to reopen, or if the agent does not advertise `load_session`.
         """
         with self._command():
             return self._opener.open_by("load")
@@ -584,8 +589,8 @@ class SessionStore:
     def resume_session(self) -> Reply[None]:
         """Reopen the session, and keep the transcript.
 
-        It returns `ready`. It raises `UsageError` as `new_session` does, and also if there is no
-        session to reopen or the agent does not advertise `resume_session`.
+        It returns `ready`. It raises `UsageError` as `load_session` does, but needs the agent to
+        advertise `resume_session`.
         """
         with self._command():
             return self._opener.open_by("resume")
@@ -712,9 +717,11 @@ class SessionStore:
         if queries.has_ended(state):
             self._replies.fail_all(queries.why_ended(state))
             self._prompts.hold_queued()
+            self._prompts.abandon_sent()
             self._opener.release_waiting()
             self._engine.clean_up(self._session)
         elif queries.is_open(state):
+            self._prompts.hold_after_failure()
             self._opener.release_waiting()
             self._options.restore()
             self._prompts.advance()
@@ -741,3 +748,8 @@ class SessionStore:
     def _complete(self) -> None:
         del self._rounds.members[self._session]
         self._publisher.complete()
+
+
+def takes_commands(store: SessionStore) -> bool:
+    """A snapshot looks alike whether the store was closed, or only its session."""
+    return store.has_transport and not store._is_closed  # noqa: SLF001

@@ -22,11 +22,17 @@ from silo_state import (
     ToolCall,
     UsageError,
 )
-from silo_state._state.queries import count_ended_turns, is_in_turn, paused_in_background
+from silo_state._state.queries import (
+    count_ended_turns,
+    is_in_turn,
+    open_calls,
+    paused_in_background,
+)
 from silo_state._state.value import replace
 from silo_state._state.views.phrases import ENGLISH, Translator, phrase
 from silo_state._store.journal.listing import title_of
 from silo_state._store.publishing import Deliveries, Subscribers, tell_if_different
+from silo_state._store.store import takes_commands
 from silo_state.chat import _words as words
 from silo_state.chat._cards import lists, obstacles, options, requests
 from silo_state.chat._prompt import attachments
@@ -80,6 +86,7 @@ class ChatModel:
         self._find_paths = mentions
         self._user = User(store, self.say)
         self._composer = Composer(self._user)
+        self._patience = obstacles.Patience(self._user)
         self._activity = _Activity(store.snapshot)
         self._transcripts = Transcripts(
             store,
@@ -94,9 +101,7 @@ class ChatModel:
         self._deliveries = Deliveries()
         self._views = Subscribers(lambda: self._state, self._deliveries, report)
         self._join_parts()
-        changes = store.select(
-            lambda now: (_steady_fields(now), title_of(now), paused_in_background(now))
-        )
+        changes = store.select(self._followed)
         self._subscriptions = CompositeDisposable(
             changes.subscribe(self._follow, on_completed=self._complete),
             self._transcripts.subagent_id.subscribe(self._follow),
@@ -211,7 +216,11 @@ class ChatModel:
         return is_sent
 
     def cancel(self) -> None:
-        """Cancel the turn and put the queued prompts back in the box, as Stop does."""
+        """Cancel the turn and put the queued prompts back in the box, as Stop does.
+
+        If the agent already owes an answer, as to an earlier Stop, a card offers other ways on.
+        """
+        self._patience.cut_short()
         self._user.run(self._composer.stop)
 
     def recall(self, steps: int) -> bool:
@@ -317,6 +326,9 @@ class ChatModel:
         (snapshot, done), user, say = now, self._user, self.say
         worker, has_agent = self._transcripts.subagent_id.value, self.store.has_transport
         is_waiting = snapshot.status == "waiting" or bool(snapshot.queued_prompts)
+        blocking = (*obstacles.obstacle_cards(user, now), *asked)
+        if not takes_commands(self.store):
+            blocking = tuple(replace(each, actions=(), fields=()) for each in blocking)
         return ChatState(
             title=words.worker_name(snapshot, worker) if worker else words.title(snapshot, say),
             back=Action(say("Back"), partial(self.show_worker, None)) if worker else None,
@@ -327,8 +339,7 @@ class ChatModel:
             plan=plan,
             workers=workers + tasks,
             requests=(
-                *obstacles.obstacle_cards(user, snapshot),
-                *asked,
+                *blocking,
                 *requests.visit_cards(user, now),
                 *obstacles.retry_cards(user, now),
                 *options.refusal_cards(user, now),
@@ -345,7 +356,17 @@ class ChatModel:
             matches=self._transcripts.matches.value,
             placeholder=words.placeholder(snapshot, has_agent, say),
             can_send=user.can_send(snapshot),
-            can_stop=has_agent and (is_in_turn(snapshot) or is_waiting),
+            can_stop=has_agent and (is_in_turn(snapshot) or is_waiting or _works_on(snapshot)),
+        )
+
+    def _followed(self, snapshot: Snapshot) -> object:
+        is_between_turns = snapshot.status == "idle" and self.store.has_transport
+        unbidden = (len(snapshot.transcript), _works_on(snapshot)) if is_between_turns else None
+        return (
+            _steady_fields(snapshot),
+            title_of(snapshot),
+            paused_in_background(snapshot),
+            unbidden,
         )
 
     def _follow(self, _: object) -> None:
@@ -355,6 +376,7 @@ class ChatModel:
             user.seen = snapshot = self.store.snapshot
             if self._activity.follow(snapshot):
                 user.note(needs_attention=True)
+            self._patience.follow(snapshot)
             if snapshot.status in ENDED:
                 user.note(visits=())
             if snapshot.agent:
@@ -374,6 +396,7 @@ class ChatModel:
         self._join_parts()
 
     def _complete(self) -> None:
+        self._patience.dispose()
         self._user.moments.on_next(Moment(self._user.seen, self._user.done))  # Even in mid-act.
         self._deliveries.deliver(self._views.complete)
 
@@ -392,10 +415,11 @@ class _Activity:
         self._requests: set[str] = set()
 
     def follow(self, snapshot: Snapshot) -> bool:
-        """Say whether there is news: a turn has ended, or the agent has asked something."""
+        """Say whether there is news: a turn has ended, or the agent asks or works unbidden."""
         asked = _requests(snapshot)
         has_turn_ended = count_ended_turns(snapshot) > count_ended_turns(self._last)
         is_news = (has_turn_ended and self._is_live(snapshot)) or bool(asked - self._requests)
+        is_news = is_news or self._has_woken(snapshot)
         if not is_in_turn(snapshot):
             self.working_since = None
         elif has_turn_ended or self.working_since is None:
@@ -403,10 +427,20 @@ class _Activity:
         self._last, self._requests = snapshot, asked
         return is_news
 
+    def _has_woken(self, snapshot: Snapshot) -> bool:
+        last = self._last
+        is_between_turns = bool(last.turn) and last.status == snapshot.status == "idle"
+        return is_between_turns and len(snapshot.transcript) > len(last.transcript)
+
     def _is_live(self, snapshot: Snapshot) -> bool:
         """An agent replays old turns as a session opens, and closing cuts a turn short."""
         has_just_opened = self._last.status == "connecting" and not self._last.queued_prompts
         return not has_just_opened and snapshot.status not in ("connecting", "closed")
+
+
+def _works_on(snapshot: Snapshot) -> bool:
+    """Version 1 cannot announce work between turns, but its calls show it."""
+    return snapshot.status == "idle" and bool(open_calls(snapshot, None))
 
 
 def _requests(snapshot: Snapshot) -> set[str]:

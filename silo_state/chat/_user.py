@@ -45,6 +45,7 @@ class Doings:
     refusals: Mapping[str, str] = field(factory=dict)  # Why each option was not changed.
     brought_back: frozenset[str] = frozenset()  # Options that are shown despite a refusal.
     dismissed_turn: int = 0
+    is_tired_of_waiting: bool = False  # For an agent that owes an answer.
 
 
 class Moment(NamedTuple):

@@ -213,7 +213,7 @@ class ChatState:
     sent_count: int = 0
     """How many times `ChatModel.send` has worked. A view scrolls to the end when it rises."""
     needs_attention: bool = False
-    """Whether a turn has ended, or the agent has asked something, since `ChatModel.acknowledge`."""
+    """Whether the agent has ended a turn, asked, stalled or worked unbidden since `acknowledge`."""
     working_since: float | None = None
     """When the model first saw the open turn, by `time.time()`. It is `None` between turns."""
     changes: str = ""

@@ -169,14 +169,15 @@ def test_echoed_prompt_shows_once(fake_agent, silo_store, echo, is_late):
     assert rows(silo_store.snapshot) == ["user: See \U0001f600", "user: Something else"]
 
 
-def test_queued_prompts_wait_while_sign_in_is_needed(fake_agent, silo_store):
+def test_signing_in_does_not_send_what_followed_the_refused_prompt(fake_agent, silo_store):
     silo_store.prompt("One")
     silo_store.prompt("Two")
     fake_agent.fail_turn("Sign in", code=-32000)
     assert silo_store.snapshot.status == "needs_auth"
     assert len(fake_agent.sent_params("session/prompt")) == 1
     silo_store.authenticate("sign-in").result()
-    assert fake_agent.sent_params("session/prompt")[-1]["prompt"][0]["text"] == "Two"
+    assert prompts_sent(fake_agent) == ["One"]
+    assert [each.text for each in silo_store.snapshot.held_prompts] == ["Two"]
 
 
 def test_each_queued_prompt_is_shown_until_it_is_sent(fake_agent, silo_store):

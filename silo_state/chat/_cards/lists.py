@@ -78,7 +78,7 @@ def _tasks(user: User, snapshot: Snapshot) -> Iterator[Card]:
                 mark=sign,
                 status=word,
                 text=user.say("Background command"),
-                actions=(stop,) if task.can_stop else (),
+                actions=(stop,) if task.can_stop and user.store.has_transport else (),
             )
 
 
@@ -91,7 +91,7 @@ def _worker(
         indent = "\N{EM SPACE}" * min(depth, _DEEPEST_INDENT)
         sign = Span(f"{indent}↳ {sign.text}", sign.styles)
     actions = [Action(user.say("Transcript"), partial(show, name))]
-    if worker.can_cancel:
+    if worker.can_cancel and user.store.has_transport:
         actions.append(user.action(user.say("Cancel"), user.store.cancel_delegation, name))
     lines = [words.one_line(worker.task or "", 160), str(worker.error or "")]
     return Card(

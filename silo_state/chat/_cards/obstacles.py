@@ -1,7 +1,10 @@
 """What keeps a conversation from going on, as cards that each offer a way past it."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
+
+from reactivex.disposable import Disposable, SerialDisposable
 
 from silo_state import (
     AuthMethod,
@@ -10,6 +13,11 @@ from silo_state import (
     SiloError,
     Snapshot,
 )
+from silo_state._state.errors import RESOURCE_NOT_FOUND, Failure
+from silo_state._state.views.phrases import phrase
+from silo_state._store.connection import engine_of
+from silo_state._store.sending import is_stopping
+from silo_state._store.store import takes_commands
 from silo_state.chat import _words as words
 from silo_state.chat._cards.requests import NEEDS_YOU, code_lines, with_legible_labels
 from silo_state.chat._text.legible import (
@@ -19,19 +27,65 @@ from silo_state.chat._user import Moment, User
 from silo_state.chat._values import Action, Card
 from silo_state.chat._words import PROBLEM
 
+_PATIENCE = 10  # Seconds.
+# Agents have no common code or wording for a session that they have dropped.
+_ABOUT_THE_SESSION = re.compile("session|thread|conversation", re.IGNORECASE)
 
-def obstacle_cards(user: User, snapshot: Snapshot) -> Iterator[Card]:
-    """What keeps the session from opening."""
-    store, say = user.store, user.say
+
+class Patience:
+    """It times each wait for the agent, so that a usual one passes with no card."""
+
+    def __init__(self, user: User) -> None:
+        self._user = user
+        self._wait: tuple[object, ...] | None = None
+        self._deadline = SerialDisposable()
+
+    def follow(self, snapshot: Snapshot) -> None:
+        user = self._user
+        title = _delay(snapshot) if takes_commands(user.store) else None
+        wait = (title, user.store.ready) if title else None
+        if wait != self._wait:
+            self._wait, self._deadline.disposable = wait, Disposable()
+            user.note(is_tired_of_waiting=False)
+            if wait:
+                engine = engine_of(user.store.connection)
+                self._deadline.disposable = engine.call_after(_PATIENCE, self._run_out)
+
+    def cut_short(self) -> None:
+        if self._wait:
+            self._user.note(is_tired_of_waiting=True)
+
+    def dispose(self) -> None:
+        self._deadline.dispose()
+
+    def _run_out(self) -> None:
+        self._user.note(is_tired_of_waiting=True, needs_attention=True)
+
+
+def obstacle_cards(user: User, now: Moment) -> Iterator[Card]:
+    """What keeps a prompt from reaching the agent."""
+    store, say, snapshot = user.store, user.say, now.snapshot
     if snapshot.status == "needs_auth":
         yield from (with_legible_labels(each, say) for each in _ways_to_sign_in(user, snapshot))
     elif snapshot.status == "disconnected":
         title, actions = say("The agent is gone"), [user.action(say("Reconnect"), store.reconnect)]
         if store.connection.agent:
             title = say("The session could not be opened")
-            actions.insert(0, user.action(say("New session"), store.new_session))
+            actions.insert(0, _new_session(user))
         reason = str(snapshot.error or "")
         yield Card(key="lost", title=title, mark=PROBLEM, text=reason, actions=tuple(actions))
+    elif snapshot.status == "closed" and takes_commands(store):
+        ways = (*_reopen(user), _new_session(user))
+        yield Card(key="closed", title=say("The session is closed"), actions=ways)
+    elif now.done.is_tired_of_waiting and (delay := _delay(snapshot)):
+        can_leave = snapshot.session_id and store.connection.agent
+        yield Card(
+            key="delay",
+            title=say(delay),
+            mark=NEEDS_YOU,
+            text=say("You can wait, or go on without its answer. The history stays here."),
+            actions=(_restart(user), _new_session(user)) if can_leave else (_restart(user),),
+        )
 
 
 def retry_cards(user: User, now: Moment) -> Iterator[Card]:
@@ -41,6 +95,8 @@ def retry_cards(user: User, now: Moment) -> Iterator[Card]:
     is_ready = snapshot.status == "idle" and user.can_send(snapshot)
     if not (turn and turn.error and is_ready) or number == now.done.dismissed_turn:
         return
+    if turn.cancel_requested and turn.error.code is None:  # The user stopped it by force.
+        return
     rows = snapshot.transcript[turn.first_row : min(turn.first_row + 1, turn.end_row or 0)]
     if rows and isinstance(prompt := rows[0], Message) and prompt.role == "user":
 
@@ -49,6 +105,7 @@ def retry_cards(user: User, now: Moment) -> Iterator[Card]:
 
         actions = (
             user.action(say("Retry"), send_again, is_primary=True),
+            *_ways_past(user, snapshot, turn.error),
             user.action(say("Dismiss"), partial(user.note, dismissed_turn=number)),
         )
         yield Card(
@@ -61,6 +118,42 @@ def problem_cards(user: User, now: Moment) -> Iterator[Card]:
         title, text = now.done.problem
         dismiss = Action(user.say("Dismiss"), partial(user.note, problem=None))
         yield Card(key="problem", title=title, mark=PROBLEM, text=text, actions=(dismiss,))
+
+
+def _delay(snapshot: Snapshot) -> str | None:
+    """What the agent owes, if no prompt can be sent until it comes."""
+    if snapshot.status == "connecting":
+        return phrase("The agent has not opened the session yet")
+    if is_stopping(snapshot):
+        return phrase("The agent has not stopped yet")
+    if snapshot.status == "idle" and snapshot.queued_prompts:
+        return phrase("The agent has not confirmed a setting yet")
+    return None
+
+
+def _ways_past(user: User, snapshot: Snapshot, error: Failure) -> tuple[Action, ...]:
+    """More than Retry, if the agent may fail every prompt of this session alike."""
+    is_repeated = any(each.error for each in snapshot.turns[-2:-1])
+    is_forgotten = error.code == RESOURCE_NOT_FOUND or _ABOUT_THE_SESSION.search(str(error))
+    if error.code is None or not (is_repeated or is_forgotten):
+        return ()
+    return *_reopen(user), _new_session(user), _restart(user)
+
+
+def _reopen(user: User) -> Iterator[Action]:
+    store, label = user.store, user.say("Reopen")
+    if (agent := store.connection.agent) and agent.capabilities.resume_session:
+        yield user.action(label, store.resume_session)
+    elif agent and agent.capabilities.load_session:
+        yield user.action(label, store.load_session)
+
+
+def _new_session(user: User) -> Action:
+    return user.action(user.say("New session"), user.store.new_session)
+
+
+def _restart(user: User) -> Action:
+    return user.action(user.say("Restart the agent"), user.store.reconnect)
 
 
 def _ways_to_sign_in(user: User, snapshot: Snapshot) -> Iterator[Card]:
