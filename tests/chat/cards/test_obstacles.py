@@ -125,7 +125,7 @@ def test_work_between_turns_asks_for_attention_and_can_be_stopped(fake_agent, si
 
 def test_store_with_no_transport_offers_no_way_that_needs_one():
     with SessionStore() as store:
-        store.feed("client", {"jsonrpc": "2.0", "id": 1, "method": "session/new", "params": {}})
+        store.feed("client", {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {}})
         store.feed("agent", {"jsonrpc": "2.0", "id": 1, "error": {"code": 1, "message": "No"}})
         (card,) = ChatModel(store).state.requests
         assert (card.text, card.actions) == ("No", ())
