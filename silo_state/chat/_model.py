@@ -8,7 +8,7 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Literal
 
-from attrs import fields
+from attrs import evolve, fields
 from reactivex import Observable, operators
 from reactivex.disposable import CompositeDisposable
 
@@ -328,7 +328,7 @@ class ChatModel:
         is_waiting = snapshot.status == "waiting" or bool(snapshot.queued_prompts)
         blocking = (*obstacles.obstacle_cards(user, now), *asked)
         if not takes_commands(self.store):
-            blocking = tuple(replace(each, actions=(), fields=()) for each in blocking)
+            blocking = tuple(evolve(each, actions=(), fields=()) for each in blocking)
         return ChatState(
             title=words.worker_name(snapshot, worker) if worker else words.title(snapshot, say),
             back=Action(say("Back"), partial(self.show_worker, None)) if worker else None,
