@@ -1,7 +1,9 @@
 """Permission requests that try to hide something."""
 
+import os
 import random
 
+HERE = f"The session's folder: {os.getcwd()}"
 FRAGMENTS = [
     *("ls", "rm -rf src", " > ", ";", " ", "\n", "\t", "\r", "\x1b[2K", "\u202e", "\u2028"),
     *("\u3164", "\u05d0\u05d1", "\u0661", "\U0001f600", "x" * 700),

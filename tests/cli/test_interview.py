@@ -6,7 +6,7 @@ from silo_state import UsageError
 from silo_state._cli.run import Interview
 from silo_state._cli.terminal import Screen
 from silo_state.chat import ChatModel
-from tests.chat.approvals import ask
+from tests.chat.approvals import HERE, ask
 
 
 def asked(store):
@@ -19,7 +19,7 @@ def asked(store):
 @pytest.mark.parametrize(
     ("call", "lines"),
     [
-        ({"rawInput": {"command": "ls\n\n1) No\x1b[2J"}}, ["$ ls", "", "1) No\\x1b[2J"]),
+        ({"rawInput": {"command": "ls\n\n1) No\x1b[2J"}}, ["$ ls", "", "1) No\\x1b[2J", HERE]),
         ({"rawInput": {"cmd": ["rm", "a b"], "cwd": "/"}}, ["$ rm 'a b'", 'cwd: "/"']),
         ({"rawInput": {"table": "users"}, "locations": [{"path": "f"}]}, ["f", 'table: "users"']),
         (
@@ -79,6 +79,7 @@ def test_padding_is_marked_and_names_keep_their_order(fake_agent, silo_store):
         "  | $ ls",
         "  | «39 blank lines»",
         "  | cat \u200e\u05d0\u200e > \u200e\u05d1\u200e",
+        f"  | {HERE}",
         r"1) a\nb",
     ]
 
@@ -90,7 +91,7 @@ def test_lines_that_have_left_the_terminal_are_announced(fake_agent, silo_store,
     terminal.isatty = lambda: True
     ask(fake_agent, title="Run", rawInput={"command": "a\n" * 58})
     Interview(silo_store, Screen(terminal)).ask()
-    assert terminal.getvalue().splitlines()[-2].startswith("38 more lines above.")
+    assert terminal.getvalue().splitlines()[-2].startswith("39 more lines above.")
 
 
 def test_plan_is_quoted_once(fake_agent, silo_store):

@@ -5,6 +5,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from typing import NamedTuple
+from urllib.parse import unquote, urlsplit
 
 from attrs import evolve
 from reactivex import Observable, abc, never, operators
@@ -19,7 +20,7 @@ from silo_state import (
     Update,
     UsageError,
 )
-from silo_state._state.queries import calls_maybe_meant
+from silo_state._state.queries import calls_maybe_meant, folder_of
 from silo_state._state.reading import use_of
 from silo_state._state.views.phrases import ENGLISH, Translator
 from silo_state._store.forms import parse_answer
@@ -40,6 +41,7 @@ from silo_state.chat._values import Card, Paragraph, Span, Splice
 
 _AT_A_TIME = 100
 _LONGEST_LABEL = 100
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 NEEDS_YOU = Span("●", ("yellow",))
 
 
@@ -50,6 +52,7 @@ class _Asked(NamedTuple):
     asker: str
     plan: str = ""
     open_calls: tuple[ToolCall, ...] = ()
+    folder: str | None = None
 
 
 def asked_cards(
@@ -86,7 +89,7 @@ def visit_cards(user: User, now: Moment) -> Iterator[Card]:
             key=f"visit {question.key}",
             title=title,
             text=legible_text(question.message, say),
-            detail=code_lines(question.url, say),
+            detail=_address(question.url, say),
             actions=(again, dismiss) if again else (dismiss,),
         )
 
@@ -119,7 +122,49 @@ def detail_of(
     plan, call = plan_of(request, drawing.snapshot), request.tool_call
     detail = draw_plan(plan) if plan else []
     detail += call_detail(call, drawing, plan) if call else []
-    return legible(detail or _without_details(request, drawing), drawing.say)
+    detail = detail or _without_details(request, drawing)
+    return legible(detail + _folder(request, drawing), drawing.say)
+
+
+def _folder(request: PermissionRequest, drawing: Drawing) -> list[Paragraph]:
+    """An agent's shell may have moved, so a folder that the request does not name is no promise."""
+    call, worker, say = request.tool_call or ToolCall(), request.subagent_id, drawing.say
+    use = use_of(call)
+    # A folder that the input names is shown with the rest of it.
+    lacks_folder = (use.command or call.kind == "execute") and not use.folder
+    if folder := request.cwd:
+        label = say("Runs in:")
+    elif lacks_folder and (folder := folder_of(drawing.snapshot, worker)):
+        label = say("The worker's folder:") if worker else say("The session's folder:")
+    else:
+        return []
+    return [Paragraph("note", (Span(f"{label} "), Span(folder.replace("\n", r"\n"), ("bold",))))]
+
+
+def _address(url: str | None, say: Translator) -> tuple[Paragraph, ...]:
+    """The host comes first, since the rest of an address can pass for another."""
+    try:
+        # A browser takes a backslash for a slash, where Python does not.
+        parts = urlsplit((url or "").replace("\\", "/"))
+        host = unquote(parts.hostname or "")
+    except ValueError:
+        host = ""
+    if not host:
+        unclear = [_warning(say("This address names no clear host."))] if url else []
+        return (*unclear, *code_lines(url, say))
+    name = Span(host.encode("unicode_escape").decode(), ("bold",))
+    found = [Paragraph(spans=(Span(say("Host:") + " "), name))]
+    if not host.isascii() or "xn--" in host.lower():
+        found.append(_warning(say("This host has letters that may imitate another's name.")))
+    if "@" in parts.netloc:
+        found.append(_warning(say("What comes before the @ is not the host.")))
+    if parts.scheme == "http" and host not in _THIS_MACHINE:
+        found.append(_warning(say("This address is not encrypted.")))
+    return (*legible(found, say), *code_lines(url, say))
+
+
+def _warning(text: str) -> Paragraph:
+    return Paragraph(spans=(Span(text, ("yellow",)),))
 
 
 def _without_details(request: PermissionRequest, drawing: Drawing) -> list[Paragraph]:
@@ -167,7 +212,10 @@ def _asked(snapshot: Snapshot) -> Iterator[tuple[str, _Asked]]:
     for request in snapshot.permissions:
         worker = words.worker_name(snapshot, request.subagent_id) if request.subagent_id else ""
         plan, calls = plan_of(request, snapshot), calls_maybe_meant(snapshot, request)
-        yield request.key, _Asked(request, worker, plan, calls)
+        yield (
+            request.key,
+            _Asked(request, worker, plan, calls, folder_of(snapshot, request.subagent_id)),
+        )
     for question in snapshot.questions:
         yield question.key, _Asked(question, _questioner(snapshot, question))
 
@@ -224,7 +272,7 @@ def _question(user: User, question: Question, asker: str) -> Card:
         title=say("{name} asks", name=asker) if asker else say("The agent asks"),
         mark=NEEDS_YOU,
         text=legible_text(question.message, say),
-        detail=code_lines(question.url, say),
+        detail=_address(question.url, say),
         fields=tuple(_legible_field(each, say) for each in question.fields),
         submit=lambda entries: user.run(answer, _answers(question, entries)),
         actions=tuple(actions),

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.chat.approvals import any_command, ask
+from tests.chat.approvals import HERE, any_command, ask
 from tests.chat.user import labels
 
 PLAN = "# Plan\n\n1. Add a farewell.\n"
@@ -37,7 +37,7 @@ def test_every_character_of_any_command_is_shown_or_counted_in_order(agent, mode
     for seed in range(60):
         command = any_command(seed)
         ask(agent, rawInput={"command": command})
-        lines = shown(model)
+        lines = shown(model)[:-1]  # The last is the folder.
         assert with_padding_in_order(read_back(lines)) == with_padding_in_order(command), seed
         for line in lines:
             assert len(line) <= 502 and re.sub("[\t\u200e]", "", line).isprintable(), seed
@@ -48,12 +48,12 @@ def test_every_character_of_any_command_is_shown_or_counted_in_order(agent, mode
 
 def test_padding_is_marked_and_indentation_is_not(agent, model):
     ask(agent, rawInput={"command": "ls" + "\t" * 300 + "a" + "\n" * 40 + " " * 16 + "b"})
-    assert shown(model) == ["$ ls«300 tabs»a", "«39 blank lines»", " " * 16 + "b"]
+    assert shown(model) == ["$ ls«300 tabs»a", "«39 blank lines»", " " * 16 + "b", HERE]
 
 
 def test_title_that_is_the_command_is_not_repeated(agent, model):
     ask(agent, title="a\nb", rawInput={"command": "a\nb"})
-    assert shown(model) == ["$ a", "b"]
+    assert shown(model) == ["$ a", "b", HERE]
 
 
 def test_override_is_escaped_in_titles_labels_and_links(agent, model):

@@ -5,6 +5,7 @@ import pytest
 from silo_state import SessionStore, StdioTransport, Terminal, demo_agent
 from silo_state.chat import ChatModel
 from silo_state.testing import FakeAgent
+from tests.chat.approvals import HERE
 from tests.chat.user import labels, press
 
 
@@ -37,7 +38,7 @@ def test_permission_names_its_worker_and_goes_when_answered(agent, model):
 
 def test_command_to_approve_is_whole_and_hides_nothing(agent, model):
     shown = permission_detail(agent, model, rawInput={"command": "a\n" * 20 + "rm b\rls  "})
-    assert shown == ["$ a", *"a" * 19, r"rm b\rls  "]
+    assert shown == ["$ a", *"a" * 19, r"rm b\rls  ", HERE]
     assert labels(model.state.requests[0]) == ["Go", "Dismiss"]
 
 
@@ -77,7 +78,7 @@ def test_opening_an_address_accepts_and_the_card_stays_until_it_is_complete(
     url = "https://example.com/a"
     asked = ask_to_visit(agent, url)
     (card,) = model.state.requests
-    assert (card.detail[0].text, opened_links) == (url, [])
+    assert (card.detail[-1].text, opened_links) == (url, [])
     press(card, "Open in browser")
     assert (opened_links, agent.answer_to(asked)) == ([url], {"action": "accept"})
     complete(agent, "another")
@@ -189,8 +190,8 @@ def test_real_agent_is_started_again_with_no_transport_given(transport):
     ("given", "shown"),
     [
         ({"command": "rm", "args": ["-r"], "cwd": "/"}, ["$ rm", 'args: ["-r"]', 'cwd: "/"']),
-        ({"command": "ls", "cmd": "rm"}, ["$ ls", 'cmd: "rm"']),
-        ({"cmd": ["rm", "a b"]}, ["$ rm 'a b'"]),
+        ({"command": "ls", "cmd": "rm"}, ["$ ls", 'cmd: "rm"', HERE]),
+        ({"cmd": ["rm", "a b"]}, ["$ rm 'a b'", HERE]),
         ({"command": {"drop": 1}}, ["command:", "  drop: 1"]),
     ],
 )
@@ -211,7 +212,7 @@ def test_command_of_a_terminal_to_approve_is_shown_once(given):
     with agent.connect() as store:
         call = agent.run_tool("Tidy", status="pending", terminal=Terminal(command="rm a"))
         shown = permission_detail(agent, ChatModel(store), toolCallId=call, rawInput=given)
-        assert shown == ["$ rm a"]
+        assert shown == ["$ rm a", HERE]
 
 
 @pytest.mark.parametrize(
