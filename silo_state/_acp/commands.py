@@ -1,8 +1,8 @@
 """Each message that the client sends, and the checks on what an app gives for it."""
 
 import json
+import re
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import PureWindowsPath
 from typing import Any, TypeAlias
 
 from attrs import frozen
@@ -130,7 +130,7 @@ def unaccepted(setup: Setup, agent: AgentInfo) -> str | None:
             command = _command_of(server, setup)
             if command is None:
                 return f"the MCP server {name!r}, whose command was not found"
-            if not is_first and not _is_absolute(command):
+            if not is_first and not is_absolute(command):
                 return f"the MCP server {name!r} unless its command is an absolute path"
     lacks = {
         "a system_prompt": setup.system_prompt and not offered.system_prompt,
@@ -142,16 +142,16 @@ def unaccepted(setup: Setup, agent: AgentInfo) -> str | None:
 
 def _command_of(server: Object, setup: Setup) -> str | None:
     command = dig_text(server, "command")
-    if not command or _is_absolute(command):
+    if not command or is_absolute(command):
         return command or None
     pairs = Fields(server, []).children("env") or ()
     env = {name: each.text("value") or "" for each in pairs if (name := each.text("name"))}
     return setup.locate(command, env, setup.cwd)
 
 
-def _is_absolute(path: str) -> bool:
+def is_absolute(path: str) -> bool:
     """On either kind of system, since the agent's may not be ours."""
-    return path.startswith("/") or PureWindowsPath(path).is_absolute()
+    return bool(re.match(r"/|\\\\|[A-Za-z]:[/\\]", path))
 
 
 def prompt_blocks(prompt: object) -> list[Object]:

@@ -157,11 +157,16 @@ class Requests:
 
     def cancel_turn(self, session: Session) -> None:
         """Signing in goes on, and so does the work that the agent lists as in the background."""
+        state = session.state
 
         def is_hit(request: OpenRequest) -> bool:
             asked = _permission_of(session, request)
-            worker = asked.subagent_id if asked else request.worker
-            return not request.is_general and not _is_in_background(session.state, worker)
+            if asked is None:
+                return not request.is_general and not _is_in_background(state, request.worker)
+            return not (
+                _is_in_background(state, asked.subagent_id)
+                or _is_background_call(state, asked.subagent_id, asked.tool_call)
+            )
 
         self.cancel(session, is_hit)
 
@@ -273,6 +278,11 @@ def _is_in_background(state: Snapshot, worker: WorkerId) -> bool:
     return False
 
 
+def _is_background_call(state: Snapshot, worker: WorkerId, call: ToolCall | None) -> bool:
+    index = rows_of(state, worker).find(call.tool_call_id) if call else None
+    return index is not None and queries.runs_in_background(state, worker, index)
+
+
 def note_cancelled(session: Session, worker: str) -> None:
     session.cancelled_runs[worker] = _run_of(session.state, worker)
 
@@ -280,6 +290,8 @@ def note_cancelled(session: Session, worker: str) -> None:
 def is_stopping(session: Session, worker: WorkerId, call: ToolCall | None = None) -> bool:
     """A cancel reaches a worker only through a parent that waits for it."""
     state = session.state
+    if worker is None and _is_background_call(state, None, call):
+        return False
     if call and call.parent_tool_call_id:
         dispatch = queries.find_call(state, None, call.parent_tool_call_id)
         is_over = dispatch not in queries.open_calls(state, None)

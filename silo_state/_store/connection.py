@@ -1,7 +1,6 @@
 """`Connection`: one agent, and the commands that are for no one session."""
 
 import os
-import re
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
@@ -278,4 +277,4 @@ def engine_of(connection: Connection) -> Engine:
 def agent_path(folder: str | os.PathLike[str]) -> str:
     """The agent may run on another kind of system, so a path that is absolute on either stays."""
     path = os.fspath(folder)
-    return path if re.match(r"/|\\\\|[A-Za-z]:[/\\]", path) else os.path.abspath(path)
+    return path if commands.is_absolute(path) else os.path.abspath(path)

@@ -22,6 +22,18 @@ def test_cancel_spares_the_requests_of_a_background_worker_and_of_its_own_worker
     assert [agent.answer_to(each) for each in asked] == [None, None, CANCELLED]
 
 
+def test_cancel_spares_the_request_of_a_background_call():
+    agent = FakeAgent(protocol_version=2)
+    store = agent.connect()
+    store.prompt("Go")
+    asked = agent.ask_permission("Deploy")
+    call_id = store.snapshot.permissions[0].tool_call.tool_call_id
+    listed = [{"type": "tool_call", "toolCallId": call_id}]
+    agent.update("state_update", state="running", background=listed)
+    store.cancel()
+    assert agent.answer_to(asked) is None
+
+
 def test_sign_in_question_stays_until_the_last_store_closes():
     agent = FakeAgent()
     store = agent.connect()
