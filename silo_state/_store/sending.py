@@ -27,7 +27,6 @@ from silo_state._state.errors import (
 from silo_state._state.progress import Turn
 from silo_state._state.rows import Block
 from silo_state._state.secrets import OVERHEARD
-from silo_state._state.snapshot import Snapshot
 from silo_state._store.reply import Replies, Reply
 
 Prompt: TypeAlias = str | Sequence[str | Block | Mapping[str, object]]
@@ -37,11 +36,6 @@ _NO_FAILURE = (None, "end_turn", "cancelled", "max_tokens", "max_turn_requests")
 _NO_WAY_TO_REOPEN = "This agent can neither resume nor load a session; call new_session() to go on."
 # Any other option, such as a mode, may grant the agent more than it would have now.
 _RESTORED_UNASKED = ("model", "model_config", EFFORT)
-
-
-def is_stopping(state: Snapshot) -> bool:
-    """Whether a turn is open that the agent has been asked to end."""
-    return any(each.cancel_requested for each in state.turns[queries.count_ended_turns(state) :])
 
 
 def _has_failed(turn: Turn) -> bool:
@@ -87,7 +81,7 @@ class Opener:
         if self._wire.loss is not None:
             raise UsageError(f"The agent is gone; call reconnect() first. {self._wire.loss}")
         state = self._session.state
-        if way == "new" and state.session_id and (self._attempt or is_stopping(state)):
+        if way == "new" and state.session_id and (self._attempt or queries.is_stopping(state)):
             return  # The agent may never answer, and a late answer names the session that was left.
         if self._attempt or (queries.is_in_turn(state) and not queries.has_ended(state)):
             raise UsageError("The session is still opening or in a turn; wait for that to end.")

@@ -14,9 +14,9 @@ from silo_state import (
     Snapshot,
 )
 from silo_state._state.errors import RESOURCE_NOT_FOUND, Failure
+from silo_state._state.queries import is_stopping
 from silo_state._state.views.phrases import phrase
 from silo_state._store.connection import engine_of
-from silo_state._store.sending import is_stopping
 from silo_state._store.store import takes_commands
 from silo_state.chat import _words as words
 from silo_state.chat._cards.requests import NEEDS_YOU, code_lines, with_legible_labels
