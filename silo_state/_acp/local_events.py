@@ -61,6 +61,10 @@ def option_unwritable(option_id: str) -> Object:
     return {"event": "option_unwritable", "option_id": option_id}
 
 
+def rule_answered(key: str, option_id: str) -> Object:
+    return {"event": "rule_answered", "key": key, "option_id": option_id}
+
+
 def signed_in() -> Object:
     return {"event": "signed_in"}
 
@@ -131,6 +135,9 @@ _DECODERS: dict[str, Callable[[Fields], Event]] = {
     "session_abandoned": lambda line: events.SessionAbandoned(),
     "open_failed": lambda line: events.OpenFailed(_reason(line)),
     "signed_in": lambda line: events.SignedIn(),
+    "rule_answered": lambda line: events.RequestClosed(
+        line.text("key") or "", line.text("option_id"), by_rule=True
+    ),
     "terminal": _terminal,
     "file_written": _file_written,
     "replay_restarts": lambda line: events.ReplayRestarts(),

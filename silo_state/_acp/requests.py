@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from attrs import define, field
 
-from silo_state._acp import jsonrpc, secrets, user_requests
+from silo_state._acp import jsonrpc, local_events, secrets, user_requests
 from silo_state._acp.dialects import USER_REQUESTS, VENDOR_MESSAGES, AddressedParams
 from silo_state._acp.fields import Fields, Object
 from silo_state._acp.jsonrpc import RequestId, skipped
@@ -134,6 +134,26 @@ class Requests:
             result = user_requests.worded_for(request.method, result)
             self.answer(request, jsonrpc.success(request.id, result))
         return request is not None
+
+    def apply_policy(
+        self,
+        session: Session,
+        policy: Callable[[PermissionRequest], str | None],
+        published: Sequence[PermissionRequest],
+    ) -> None:
+        """Put each new request to the policy, which may itself close any of them."""
+        seen = {each.key for each in published}
+        while asked := next((p for p in session.state.permissions if p.key not in seen), None):
+            seen.add(asked.key)
+            try:
+                kind = policy(asked)
+                chosen = [each.option_id for each in asked.options if kind and each.kind == kind]
+            except Exception as error:
+                session.faults.append(error)
+                continue
+            if chosen and any(each.key == asked.key for each in session.state.permissions):
+                session.apply_local(local_events.rule_answered(asked.key, chosen[0]))
+                self.answer_key(session, asked.key, user_requests.selected(chosen[0]))
 
     def answered_by_another(self, response: Object, key: object) -> None:
         """Ids may repeat, so a journal gives the request's key too."""

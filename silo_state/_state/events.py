@@ -426,6 +426,7 @@ class QuestionAsked(Event):
 class RequestClosed(Event):
     key: str
     option_id: str | None = None  # What the user chose, if it is a permission and they did.
+    by_rule: bool = False  # Whether the app's policy chose for them.
 
 
 # Usage

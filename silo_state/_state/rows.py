@@ -334,6 +334,8 @@ class ToolCall(Value):
     """The `_meta` of its reports, merged or, in version 2, patched. It is no part of equality."""
     refused: bool = False
     """Whether the user answered its last permission request with an option that rejects it."""
+    answered_by_rule: bool = False
+    """Whether the store's `permission_policy` answered the last request about it."""
     mcp_server: str | None = None
     """The name of the session's MCP server whose tool this is, if it is known to be one's."""
     _announced: bool = field(default=False, alias="_announced", eq=False, repr=False)

@@ -63,8 +63,11 @@ class SessionStore:
     - `journal` is a file that the conversation is restored from and appended to.
     - `extensions` maps names to functions `reduce(state, message)`, whose results are in
       `Snapshot.extensions`.
-    - `on_subscriber_error` is given what a subscriber, callback, handler or extension raises. By
-      default that goes to the `silo_state` logger.
+    - `permission_policy` is given each `PermissionRequest` before it is published. It returns the
+      kind of the option to choose, such as `"allow_once"`. If it returns `None` or a kind that is
+      not offered, or raises, the request is left to the user.
+    - `on_subscriber_error` is given what a subscriber, callback, handler, policy or extension
+      raises. By default that goes to the `silo_state` logger.
     - The arguments from `protocol_version` on are those of `Connection`, and cannot be given with a
       shared one.
 
@@ -94,6 +97,7 @@ class SessionStore:
         journal: str | os.PathLike[str] | None = None,
         meta: Mapping[str, object] | None = None,
         extensions: Mapping[str, Extension] | None = None,
+        permission_policy: Callable[[PermissionRequest], str | None] | None = None,
         on_subscriber_error: Callable[[Exception], object] | None = None,
         protocol_version: int | None = None,
         handlers: Mapping[str, Handler] | None = None,
@@ -110,6 +114,8 @@ class SessionStore:
         for many in (additional_directories, restore_options):
             if isinstance(many, str | os.PathLike):
                 raise UsageError(f"Give a list, such as [{many!r}].")
+        if not (permission_policy is None or callable(permission_policy)):
+            raise UsageError("permission_policy is a function, from a request to an option's kind.")
         folder = None if cwd is None else agent_path(cwd)
         additional = tuple(map(agent_path, additional_directories or ()))
         restored = (
@@ -152,6 +158,7 @@ class SessionStore:
             session.apply_local(local_events.session_named(session_id))
 
         self._is_closed = False
+        self._policy = None if transport is None else permission_policy
         self._advanced_at: object = None
         self._publisher = Publisher(session, rounds, on_subscriber_error or log_subscriber_error)
         self._replies = Replies(engine, self._publisher.report)
@@ -695,6 +702,8 @@ class SessionStore:
         self._requests.cancel_turn(self._session)
 
     def _prepare(self) -> None:
+        if self._policy is not None and self._session.state.permissions:
+            self._requests.apply_policy(self._session, self._policy, self.snapshot.permissions)
         if queries.ledger_version(self._session.state) is not self._advanced_at:
             self._advance()
         if self._journal:

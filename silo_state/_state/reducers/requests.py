@@ -52,7 +52,7 @@ def request_closed(state: Snapshot, event: RequestClosed) -> Snapshot:
     askers = [r.subagent_id for r in state.permissions + state.questions if r.key == event.key]
     for request in state.permissions:
         if request.key == event.key:
-            state = _note_choice(state, request, event.option_id)
+            state = _note_choice(state, request, event)
     state = patch(
         state,
         permissions=tuple(each for each in state.permissions if each.key != event.key),
@@ -75,8 +75,8 @@ def adopt(state: Snapshot, session_id: str) -> Snapshot:
     return patch(state, permissions=adopted(state.permissions), questions=adopted(state.questions))
 
 
-def _note_choice(state: Snapshot, request: PermissionRequest, option_id: str | None) -> Snapshot:
-    option = next((each for each in request.options if each.option_id == option_id), None)
+def _note_choice(state: Snapshot, request: PermissionRequest, event: RequestClosed) -> Snapshot:
+    option = next((each for each in request.options if each.option_id == event.option_id), None)
     if option is None or request.tool_call is None:
         return state
     # A worker's call may be in its own transcript, or in the session's.
@@ -86,7 +86,10 @@ def _note_choice(state: Snapshot, request: PermissionRequest, option_id: str | N
             index is not None
             and (call := call_at(state, worker, index)).key == request.tool_call.key
         ):
-            choice = {"refused": option.kind.startswith("reject")}
+            choice = {
+                "refused": option.kind.startswith("reject"),
+                "answered_by_rule": event.by_rule,
+            }
             return tool_call_reported(state, ToolCallReported(worker, call.tool_call_id, choice))
     return state
 
