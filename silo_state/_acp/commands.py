@@ -121,10 +121,9 @@ def custom(method: str, params: Mapping[str, object] | None) -> Outgoing:
 def unaccepted(setup: Setup, agent: AgentInfo) -> str | None:
     """What in `setup` the agent does not take, if anything."""
     offered, is_first = agent.capabilities, agent.protocol_version == 1
-    kinds = dig(offered.raw, "mcpCapabilities") if is_first else dig(offered.raw, "session", "mcp")
     for server in setup.servers:
         kind, name = str(server.get("type", "stdio")), server.get("name")
-        if dig(kinds, kind) in (None, False) and not (is_first and kind == "stdio"):
+        if not takes_servers(agent, kind):
             return f"MCP servers of type {kind!r}"
         if kind == "stdio":
             command = _command_of(server, setup)
@@ -138,6 +137,14 @@ def unaccepted(setup: Setup, agent: AgentInfo) -> str | None:
         and not offered.additional_directories,
     }
     return next((what for what, is_lacking in lacks.items() if is_lacking), None)
+
+
+def takes_servers(agent: AgentInfo, kind: str) -> bool:
+    if agent.protocol_version == 1:
+        offered = kind == "stdio" or dig(agent.capabilities.raw, "mcpCapabilities", kind)
+    else:
+        offered = dig(agent.capabilities.raw, "session", "mcp", kind)
+    return offered not in (None, False)
 
 
 def _command_of(server: Object, setup: Setup) -> str | None:

@@ -37,6 +37,10 @@ Progress: TypeAlias = tuple[
     int, tuple[tuple[RequestId, str | None], ...], tuple[tuple[str, int], ...]
 ]
 
+# How the id of each MCP server that a store runs begins. Any other is for the app's handlers.
+OUR_SERVERS = "silo-state-"
+
+_UNKNOWN_SERVER = -32002
 _UNREADABLE = "The agent's message was too large, too deeply nested or not valid JSON."
 _NO_SESSION_ID = Failure(message="The agent opened a session but gave no id for it.")
 
@@ -66,6 +70,9 @@ class Wire:
         self._problems: list[str] = []
         self._send: Callable[[Object], None] = lambda message: None
         self.requests = Requests(self.router, lambda message: self._send(message))
+        # The stores' MCP servers: all of their names, and by id those that take `mcp/message`.
+        self.server_names: set[str] = set()
+        self.servers: dict[str, Callable[[Object], None]] = {}
         self._ids = count()
         self._calls: dict[RequestId, _OpenCall] = {}
         self._handshake: list[tuple[str, Object, Object, Sequence[events.Event]]] = []
@@ -215,6 +222,10 @@ class Wire:
     def notify(self, command: Outgoing) -> None:
         self._send_own(jsonrpc.notification(*command), None, None)
 
+    def respond(self, response: Object) -> None:
+        """Answer an `mcp/message`, of which no session keeps a record."""
+        self._send(response)
+
     def from_client(self, message: Any, key: object = None) -> None:
         """Take a message that someone else has sent."""
         kind = jsonrpc.kind_of(message)
@@ -324,6 +335,8 @@ class Wire:
             self._fail_unreadable(message.envelope)
         elif (kind := jsonrpc.kind_of(message)) == "response":
             self._answered(message)
+        elif kind == "request" and method == "mcp/message" and _is_for_our_server(message):
+            self._pass_to_server(message)
         elif kind == "request":
             if message["method"] in VENDOR_MESSAGES:
                 self._read_vendor_message(message)
@@ -334,6 +347,12 @@ class Wire:
             self._skip("JSON that is not JSON-RPC", message)
         if self._problems:
             self._report_problems()
+
+    def _pass_to_server(self, message: Object) -> None:
+        if receive := self.servers.get(message["params"]["serverId"]):
+            receive(message)
+        else:
+            self._send(jsonrpc.refusal(message["id"], _UNKNOWN_SERVER, "Unknown server"))
 
     def _updated(self, message: Object, text: str | None = None) -> None:
         try:
@@ -409,6 +428,8 @@ class Wire:
         method, params = message["method"], self._params_of(message)
         self.requests.notified(method, params, self.version)
         if method == user_requests.WITHDRAWAL:
+            for receive in list(self.servers.values()):
+                receive(jsonrpc.notification(method, params.raw))
             return
         session_id = params.text("sessionId")
         address = self.router.find(session_id)
@@ -531,6 +552,10 @@ class Wire:
             for session in self.router.sessions:
                 session.diagnose_input(problem)
         self._problems.clear()
+
+
+def _is_for_our_server(message: Object) -> bool:
+    return (dig_text(message, "params", "serverId") or "").startswith(OUR_SERVERS)
 
 
 def _report_of(

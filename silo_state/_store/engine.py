@@ -41,6 +41,8 @@ class Engine:
         # What handlers want done when a session ends, or with `None`, the transport.
         self.cleanups: dict[Session | None, list[Callable[[], object]]] = {}
         self.is_cleaning_up = False
+        # What a pump runs last, outside any round, so that an event loop nested in it can pump.
+        self.errands: deque[Callable[[], None]] = deque()
         self.transport: Transport | None = None
         self._last_transport: Transport | None = None
         self._offers = offers
@@ -100,6 +102,10 @@ class Engine:
                 if self.wire.changed:
                     rounds.prepare()
             rounds.run()
+            while self.errands:
+                self.inbox.rearm()
+                self.errands.popleft()()
+                rounds.run()
             if self._deadlines:
                 self._call_due()
         finally:

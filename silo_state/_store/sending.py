@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from attrs import evolve, frozen
 
@@ -29,6 +29,9 @@ from silo_state._state.rows import Block
 from silo_state._state.secrets import OVERHEARD
 from silo_state._store.reply import Replies, Reply
 
+if TYPE_CHECKING:
+    from silo_state._store.tools import Toolbox
+
 Prompt: TypeAlias = str | Sequence[str | Block | Mapping[str, object]]
 
 _NEVER_SENT = Turn(stop_reason="cancelled", cancel_requested=True, end_row=0)
@@ -52,6 +55,7 @@ class Opener:
         session: Session,
         replies: Replies,
         setup: commands.Setup,
+        toolbox: "Toolbox | None",
         on_opened: Callable[[], None],
     ) -> None:
         self.ready: Reply[None] = replies.already(None)
@@ -59,6 +63,7 @@ class Opener:
         self._session = session
         self._replies = replies
         self._setup = setup
+        self._toolbox = toolbox
         self._on_opened = on_opened
         self._ways: list[str] = []
         self._attempt: object = None  # It stands for the call whose answer is awaited.
@@ -142,13 +147,20 @@ class Opener:
         elif not self._ways:
             self._give_up(DisconnectedError(_NO_WAY_TO_REOPEN))
         else:
-            if self._ways[0] == "new" and self._session.id:
-                self._abandon()
-            self._attempt, session_id = object(), self._session.state.session_id
-            command = commands.open_session(
-                self._ways[0], session_id, self._setup, self._wire.version
-            )
-            self._wire.call(command, self._session, partial(self._answered, self._attempt))
+            self._open(self._ways[0])
+
+    def _open(self, way: str) -> None:
+        if way == "new" and self._session.id:
+            self._abandon()
+        try:
+            ours = [self._toolbox.open()] if self._toolbox else []
+        except UsageError as error:
+            self._give_up(error)
+            return
+        setup = evolve(self._setup, servers=self._setup.servers + ours)
+        self._attempt, session_id = object(), self._session.state.session_id
+        command = commands.open_session(way, session_id, setup, self._wire.version)
+        self._wire.call(command, self._session, partial(self._answered, self._attempt))
 
     def _answered(self, attempt: object, result: object, failure: Failure | None) -> None:
         if attempt is not self._attempt:
@@ -165,6 +177,8 @@ class Opener:
                 self._on_opened()
 
     def _abandon(self) -> None:
+        if self._toolbox:
+            self._toolbox.close()
         self._wire.release(self._session)
         self._session.apply_local(local_events.session_abandoned())
 

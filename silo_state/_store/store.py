@@ -57,6 +57,8 @@ class SessionStore:
       journal, and otherwise `cwd` is the process's.
     - `system_prompt` and `mcp_servers` go to the agent each time the session opens, and so does
       `meta`, as `_meta`.
+    - `tools` are functions that the agent may call, on the store's thread. They need the extra
+      `tools`.
     - `restore_options` says which of the app's choices are made again after each opening. By
       default those are the model and its effort. It may be `True`, `False` or a collection of ids.
     - `session_id` reopens a session that the agent keeps.
@@ -93,6 +95,7 @@ class SessionStore:
         system_prompt: str | None = None,
         restore_options: bool | Collection[str] | None = None,
         mcp_servers: Sequence[McpServer] = (),
+        tools: Sequence[Callable[..., object]] = (),
         session_id: str | None = None,
         journal: str | os.PathLike[str] | None = None,
         meta: Mapping[str, object] | None = None,
@@ -121,6 +124,10 @@ class SessionStore:
         restored = (
             restore_options if isinstance(restore_options, bool | None) else set(restore_options)
         )
+        if tools:
+            from silo_state._store.tools import Toolbox, described
+
+            offered = described(tools)
         self._owns_connection = not isinstance(transport, Connection)
         for_connection = given(
             protocol_version=protocol_version,
@@ -175,7 +182,10 @@ class SessionStore:
             locate=lambda *program: program_for(engine.transport, *program),
         )
         self._options = options = Options(wire, session, self._replies, restored)
-        self._opener = Opener(wire, session, self._replies, self._setup, options.begin_restoring)
+        self._toolbox = toolbox = Toolbox(offered, engine, session, servers) if tools else None
+        self._opener = Opener(
+            wire, session, self._replies, self._setup, toolbox, options.begin_restoring
+        )
         self._prompts = Prompts(wire, session, self._replies, options.is_restoring)
         rounds.members[session] = Member(
             prepare=self._prepare,
@@ -221,7 +231,7 @@ class SessionStore:
         """The reply that is done when the session is open. Each reopening has a new one.
 
         It stays pending while the agent asks for sign-in. It fails with `UsageError` if the agent
-        does not take the store's MCP servers, system prompt or additional directories.
+        does not take the store's tools, MCP servers, system prompt or additional directories.
         """
         return self._opener.ready
 
@@ -700,6 +710,8 @@ class SessionStore:
         if queries.is_open(self._session.state):
             self._wire.notify(commands.cancel(self._session.id))
         self._requests.cancel_turn(self._session)
+        if self._toolbox:
+            self._toolbox.cancel_calls()
 
     def _prepare(self) -> None:
         if self._policy is not None and self._session.state.permissions:
@@ -728,12 +740,16 @@ class SessionStore:
             self._prompts.hold_queued()
             self._prompts.abandon_sent()
             self._opener.release_waiting()
+            if self._toolbox:
+                self._toolbox.close()
             self._engine.clean_up(self._session)
         elif queries.is_open(state):
             self._prompts.hold_after_failure()
             self._opener.release_waiting()
             self._options.restore()
             self._prompts.advance()
+            if self._toolbox:
+                self._toolbox.note_turns()
         self._advanced_at = queries.ledger_version(self._session.state)
 
     def _leave(self, *, frees_session: bool = False) -> None:

@@ -1,0 +1,229 @@
+"""An app's functions, offered to one session's agent. Only a store that has some imports this."""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from pathlib import Path
+from secrets import token_hex
+from threading import get_ident
+from traceback import format_exception_only
+
+from silo_state._acp import commands, jsonrpc
+from silo_state._acp.fields import Object
+from silo_state._acp.session import Session
+from silo_state._acp.wire import OUR_SERVERS
+from silo_state._state import queries
+from silo_state._state.errors import INVALID_PARAMS, UsageError
+from silo_state._state.frozen import dig_text
+from silo_state._state.settings import HttpMcpServer, StdioMcpServer
+from silo_state._store.engine import Engine
+from silo_state._store.tools import relay
+from silo_state._store.tools.functions import Tool, described, failure, result_of
+from silo_state._store.tools.listener import Listener
+from silo_state._store.tools.server import STATELESS, Call, Server
+from silo_state._transports.interface import facts_of
+
+__all__ = ["Toolbox", "described"]
+
+_NEVER_ASKED = (
+    "The agent has not asked for the app's tools by the end of its first turn. It may ignore MCP "
+    "servers, or run where it cannot reach this machine's loopback, as in a container."
+)
+
+
+class Toolbox:
+    """It serves from `open` until `close`, and can be opened again.
+
+    Each request is a future of its outcome, which any thread may cancel.
+    """
+
+    def __init__(
+        self, tools: dict[str, Tool], engine: Engine, session: Session, others: Iterable[Object]
+    ) -> None:
+        self._server = Server(tools)
+        self._engine, self._wire, self._session = engine, engine.wire, session
+        self._other_names = [each.get("name") for each in others]
+        self._entry: Object | None = None
+        self._listener: Listener | None = None
+        self._open: dict[Future[Object], Hashable] = {}
+        self._waiting: deque[tuple[Call, Future[Object]]] = deque()
+        self._is_running = self._has_seen_a_turn = self._has_warned = False
+
+    # The ways to the agent
+
+    def open(self) -> Object:
+        """Give the entry for `mcpServers`, or raise `UsageError` if the agent is out of reach."""
+        if self._entry is None:
+            # Some agents keep one table of servers for all of their sessions.
+            taken = [*self._other_names, *self._wire.server_names]
+            names = ("app" if number == 1 else f"app{number}" for number in count(1))
+            self._entry = self._serve_as(next(each for each in names if each not in taken))
+            self._wire.server_names.add(self._entry["name"])
+        return self._entry
+
+    def close(self) -> None:
+        entry, self._entry = self._entry, None
+        if entry:
+            self._wire.server_names.discard(entry["name"])
+            self._wire.servers.pop(entry.get("serverId", ""), None)
+        if self._listener:
+            self._listener.close()
+            self._listener = None
+        self.cancel_calls()
+
+    def _serve_as(self, name: str) -> Object:
+        wire = self._wire
+        assert wire.agent is not None
+        takes = partial(commands.takes_servers, wire.agent)
+        if takes("acp"):
+            server_id = OUR_SERVERS + token_hex(8)
+            wire.servers[server_id] = self._receive
+            return {"type": "acp", "name": name, "serverId": server_id}
+        if facts_of(self._engine.transport).is_overheard:
+            raise _out_of_reach("it is on another machine, and does not take MCP over ACP")
+        if not takes("http") and not takes("stdio"):
+            raise _out_of_reach("it takes no MCP server over ACP, HTTP or stdio")
+        if not takes("http") and not _can_start_python():
+            raise _out_of_reach("it takes only stdio servers, and the app has no Python to run one")
+        try:
+            listener = self._listener = Listener(self._ask, self._cancel, self._engine.limits)
+        except OSError as error:
+            raise _out_of_reach(f"the app cannot listen on loopback: {error}") from error
+        address, token = listener.address, listener.token
+        wire.secrets.add(token)
+        wire.secrets.add(address)
+        if takes("http"):
+            headers = {"Authorization": f"Bearer {token}"}
+            server = HttpMcpServer(name=name, url=f"http://{address}/mcp", headers=headers)
+            return commands.mcp_servers([server])[0]
+        args, env = ("-I", relay.__file__), {relay.ADDRESS: address, relay.TOKEN: token}
+        program = StdioMcpServer(name=name, command=sys.executable, args=args, env=env)
+        return commands.mcp_servers([program])[0]
+
+    def _receive(self, message: Object) -> None:
+        """Take an `mcp/message`, or the withdrawal of any request."""
+        params = message["params"]
+        if "id" not in message:
+            self._cancel(repr(params.get("requestId")))
+            return
+        request_id, method = message["id"], dig_text(params, "method")
+        if method is None or params.get("requestId") is None:
+            cause = "An mcp/message needs a requestId and a method."
+            self._wire.respond(jsonrpc.refusal(request_id, INVALID_PARAMS, cause))
+            return
+
+        def respond(answer: Future[Object]) -> None:
+            if answer.cancelled():
+                self._wire.respond(jsonrpc.cancelled(request_id))
+            else:
+                self._wire.respond(jsonrpc.success(request_id, answer.result()))
+
+        answer = self._ask(repr(request_id), method, params.get("params"), STATELESS)
+        answer.add_done_callback(respond)
+
+    # The calls
+
+    def cancel_calls(self) -> None:
+        for answer in self._open.copy():
+            answer.cancel()
+
+    def note_turns(self) -> None:
+        if queries.is_in_turn(self._session.state):
+            self._has_seen_a_turn = True
+        elif self._has_seen_a_turn and not self._server.was_asked and not self._has_warned:
+            self._has_warned = True
+            self._session.diagnose("tools", _NEVER_ASKED)
+
+    def _ask(
+        self, key: Hashable, method: str, params: object, version: str | None
+    ) -> Future[Object]:
+        """Any thread may call this. Only a call of a tool has to wait for a pump."""
+        answer: Future[Object] = Future()
+        found = self._server.answer(method, params, version)
+        if not isinstance(found, Call):
+            answer.set_result(found)
+            return answer
+        self._open[answer] = key
+        answer.add_done_callback(self._open.pop)
+        if self._entry is None:  # It crossed `close`.
+            answer.cancel()
+        self._on_our_thread(partial(self._queue, found, answer))
+        return answer
+
+    def _cancel(self, key: Hashable) -> None:
+        for answer, its_key in self._open.copy().items():
+            if its_key == key:
+                answer.cancel()
+
+    def _queue(self, call: Call, answer: Future[Object]) -> None:
+        if queries.is_stopping(self._session.state):  # It crossed the user's cancel.
+            answer.cancel()
+        self._waiting.append((call, answer))
+        self._engine.errands.append(self._run_waiting)
+
+    def _run_waiting(self) -> None:
+        """A tool's dialog goes on pumping, but the next tool does not start under it."""
+        if self._is_running:
+            return
+        self._is_running = True
+        try:
+            while self._waiting:
+                self._run(*self._waiting.popleft())
+        finally:
+            self._is_running = False
+
+    def _run(self, call: Call, answer: Future[Object]) -> None:
+        if answer.cancelled():
+            return
+        work: Future[object] = Future()
+        try:
+            value = call.tool.call(call.arguments)
+        except Exception as error:
+            work.set_exception(error)
+        except BaseException:
+            self.cancel_calls()
+            raise
+        else:
+            if isinstance(value, Future):
+                work = value
+            else:
+                work.set_result(value)
+        work.add_done_callback(lambda _: self._on_our_thread(lambda: self._end(call, work, answer)))
+        answer.add_done_callback(lambda _: self._on_our_thread(lambda: self._call_off(work)))
+
+    def _end(self, call: Call, work: Future[object], answer: Future[Object]) -> None:
+        try:
+            result = result_of(work.result())
+        except BaseException as error:  # An executor keeps even `SystemExit` for us.
+            cause = "The app cancelled the call." if work.cancelled() else _cause_of(error)
+            result = failure(self._wire.secrets.hide(cause))
+        with suppress(InvalidStateError):  # It has been cancelled.
+            answer.set_result(call.outcome(result))
+
+    def _call_off(self, work: Future[object]) -> None:
+        with self._engine.rounds.calling_out():
+            work.cancel()
+
+    def _on_our_thread(self, action: Callable[[], None]) -> None:
+        if get_ident() == self._engine.rounds.thread:
+            action()
+        else:
+            self._engine.inbox.post(action)
+
+
+def _cause_of(error: BaseException) -> str:
+    return "".join(format_exception_only(error)).strip()
+
+
+def _out_of_reach(why: str) -> UsageError:
+    return UsageError(f"This agent cannot be given the app's tools, since {why}.")
+
+
+def _can_start_python() -> bool:
+    """In a frozen app, or one that embeds Python, `sys.executable` is the app itself."""
+    is_python = Path(sys.executable or "").name.lower().startswith(("python", "pypy"))
+    return is_python and Path(relay.__file__).is_file()
