@@ -198,6 +198,37 @@ class FakeAgent(Peer):
         """Report the end of a call that was left `in_progress`."""
         self.update("tool_call_update", worker=worker, toolCallId=call_id, status=status)
 
+    def call_tool(self, name: str, /, **arguments: object) -> Any:
+        """Call one of the store's `tools` through the wire, and report the call as a row.
+
+        It gives MCP's result, with `content` and perhaps `isError`, or else the protocol's error.
+        If the fake advertises `acp`, it gives `None` for a tool that answers later, and the row
+        ends with the answer. Over HTTP or stdio it waits. It raises `UsageError` with no tools.
+        """
+        session_id, server = self.session_id, self._server_of(self.session_id)
+        call_id = self.run_tool(
+            f"mcp__{server['name']}__{name}",
+            status="in_progress",
+            kind="other",
+            raw_input=arguments,
+        )
+        answers = []
+
+        def report(outcome: Mapping[str, Any]) -> None:
+            answers.append(answer := outcome.get("result", outcome.get("error")))
+            blocks = answer["content"] if "result" in outcome else [text_block(answer["message"])]
+            fields = {
+                "toolCallId": call_id,
+                "status": "failed" if "error" in outcome or "isError" in answer else "completed",
+                "content": [{"type": "content", "content": each} for each in blocks],
+            }
+            self._deliver(shapes.update(session_id, "tool_call_update", fields))
+
+        ids = {"sessionId": session_id, "toolCallId": call_id}
+        self._call_tool(server, {"name": name, "arguments": arguments}, ids, report)
+        self._pump()
+        return answers[0] if answers else None
+
     def end_turn(self, stop_reason: str = "end_turn") -> None:
         """Answer the oldest open prompt."""
         self.answer(_PROMPT, {"stopReason": stop_reason})
@@ -456,6 +487,7 @@ class FakeAgent(Peer):
                 self._errors = {m: e for m, e in self._errors.items() if e["code"] != -32000}
             case "session/new" | "session/load" | "session/resume":
                 self._session_id = params.get("sessionId") or self._new_id()
+                self._note_servers(self._session_id, params)
                 return {"sessionId": self._session_id} | self._listed()
             case "session/fork":
                 return {"sessionId": self._new_id()}

@@ -1,18 +1,34 @@
 """The two ends of an in-memory wire: the agent's, and what any store would make of it."""
 
 import json
+import os
+import re
+import subprocess
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
+from http.client import HTTPConnection
 from typing import Any
+from urllib.parse import urlsplit
 
 from silo_state import Diagnostic, Limits, Message, Receiver, SessionStore, Transport, UsageError
 from silo_state._acp import updates, user_requests
 from silo_state._acp.fields import Fields
-from silo_state._acp.jsonrpc import parse
+from silo_state._acp.jsonrpc import parse, request
 from silo_state._acp.session import Session
-from silo_state._acp.wire import Wire
+from silo_state._acp.wire import OUR_SERVERS, Wire
 from silo_state._state.frozen import dig, dig_text
 from silo_state._state.queries import has_ended
 from silo_state._state.snapshot import rows_of
 from silo_state.testing._shapes import encoded
+
+# The id, the URL or the variable by which a store's own MCP server is known.
+_OURS = re.compile(f'"serverId": "{OUR_SERVERS}|/silo-state/mcp"|"SILO_STATE_TOOLS_TOKEN"')
+_MCP_VERSION = "2026-07-28"
+_MCP_META = {
+    "io.modelcontextprotocol/protocolVersion": _MCP_VERSION,
+    "io.modelcontextprotocol/clientCapabilities": {},
+}
 
 
 class Peer:
@@ -23,6 +39,9 @@ class Peer:
         """Whether the client has closed this transport."""
         self._receiver: Receiver | None = None
         self._store: SessionStore | None = None
+        # The last MCP server that each session was given, and who waits for which `mcp/message`.
+        self._servers: dict[str, dict[str, Any]] = {}
+        self._awaited: dict[object, Callable[[dict[str, Any]], None]] = {}
 
     def start(self, receiver: Receiver) -> None:
         """`Transport.start`."""
@@ -30,7 +49,9 @@ class Peer:
 
     def send(self, message: bytes) -> None:
         """`Transport.send`: what the client sends is parsed and kept in `sent`."""
-        self.sent.append(json.loads(message))
+        self.sent.append(sent := json.loads(message))
+        if "method" not in sent and (tell := self._awaited.pop(sent["id"], None)):
+            tell(sent.get("result", sent))
 
     def close(self) -> None:
         """`Transport.close`."""
@@ -39,6 +60,38 @@ class Peer:
     def sent_params(self, method: str) -> list[dict[str, Any]]:
         """The parameters of each message of this method that the client has sent."""
         return [each["params"] for each in self.sent if each.get("method") == method]
+
+    def _note_servers(self, session_id: str, opening: Mapping[str, Any]) -> None:
+        self._servers[session_id] = (opening.get("mcpServers") or [{}])[-1]
+
+    def _server_of(self, session_id: str) -> dict[str, Any]:
+        """A store lists its own server last. One that the app has listed is never called."""
+        server = self._servers.get(session_id, {})
+        if not _OURS.search(json.dumps(server)):
+            raise UsageError("The session has no tools; give some, as in connect(tools=[plot]).")
+        return server
+
+    def _call_tool(
+        self,
+        server: dict[str, Any],
+        call: dict[str, Any],
+        ids: dict[str, str],
+        tell: Callable[[dict[str, Any]], None],
+    ) -> None:
+        """`tell` is given a `result` or an `error`, on this thread."""
+        request_id, call = f"mcp-{ids['toolCallId']}", call | {"_meta": _MCP_META}
+        if "serverId" in server:
+            inner = {"requestId": request_id, "method": "tools/call", "params": call}
+            self._awaited[request_id] = tell
+            params = inner | ids | {"serverId": server["serverId"]}
+            self._deliver(request(request_id, "mcp/message", params))
+            return
+        with ThreadPoolExecutor() as pool:
+            exchange = _post if "url" in server else _pipe
+            answer = pool.submit(exchange, server, request(request_id, "tools/call", call))
+            while not wait([answer], timeout=0.001).done:
+                self._pump()
+        tell(json.loads(answer.result()))
 
     def _connect(self, transport: Transport | None, **options: Any) -> SessionStore:
         self._store = SessionStore(transport, **options)
@@ -56,6 +109,25 @@ class Peer:
     def _pump(self) -> None:
         while self._store and self._store.pump():
             pass
+
+
+def _post(server: dict[str, Any], message: dict[str, Any]) -> bytes:
+    url = urlsplit(server["url"])
+    headers = {each["name"]: each["value"] for each in server["headers"]}
+    headers |= {"MCP-Protocol-Version": _MCP_VERSION, "Mcp-Method": message["method"]}
+    headers["Mcp-Name"] = message["params"]["name"]
+    with closing(HTTPConnection(url.netloc, timeout=30)) as connection:
+        connection.request("POST", url.path, encoded(message), headers)
+        return connection.getresponse().read()
+
+
+def _pipe(server: dict[str, Any], message: dict[str, Any]) -> bytes:
+    env = os.environ | {each["name"]: each["value"] for each in server["env"]}
+    command, pipe = [server["command"], *server["args"]], subprocess.PIPE
+    with subprocess.Popen(command, env=env, stdin=pipe, stdout=pipe, bufsize=0) as relay:
+        assert relay.stdin and relay.stdout
+        relay.stdin.write(encoded(message) + b"\n")
+        return relay.stdout.readline()
 
 
 class Watcher:

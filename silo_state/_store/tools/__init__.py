@@ -97,9 +97,8 @@ class Toolbox:
         wire.secrets.add(token)
         wire.secrets.add(address)
         if takes("http"):
-            headers = {"Authorization": f"Bearer {token}"}
-            server = HttpMcpServer(name=name, url=f"http://{address}/mcp", headers=headers)
-            return commands.mcp_servers([server])[0]
+            url, headers = f"http://{address}/silo-state/mcp", {"Authorization": f"Bearer {token}"}
+            return commands.mcp_servers([HttpMcpServer(name=name, url=url, headers=headers)])[0]
         args, env = ("-I", relay.__file__), {relay.ADDRESS: address, relay.TOKEN: token}
         program = StdioMcpServer(name=name, command=sys.executable, args=args, env=env)
         return commands.mcp_servers([program])[0]
