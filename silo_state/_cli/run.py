@@ -29,7 +29,9 @@ from silo_state import (
 from silo_state._cli import printing
 from silo_state._cli.printing import View
 from silo_state._cli.terminal import Screen, hidden_typing, one_line, secrets_of, wait_for_a_key
+from silo_state._state.views.phrases import ENGLISH
 from silo_state._store.forms import parse_answer, split_list
+from silo_state.chat._cards.requests import address_of
 from silo_state.chat._text.legible import literal_line, literal_text
 from silo_state.chat._words import sign_in_line
 
@@ -120,8 +122,9 @@ class Interview:
         if isinstance(subject, PermissionRequest):
             self._ask_permission(subject)
         elif subject:
-            address = literal_line(subject.url or "")
-            self._screen.line(f"question: {subject.message} {address} (- declines)")
+            self._screen.line(f"question: {subject.message} (- declines)")
+            for line in address_of(subject.url, ENGLISH):
+                self._screen.line(f"  {literal_line(line.text)}")
             self._ask_field(subject)
 
     def answer(self, line: str) -> None:

@@ -89,7 +89,7 @@ def visit_cards(user: User, now: Moment) -> Iterator[Card]:
             key=f"visit {question.key}",
             title=title,
             text=legible_text(question.message, say),
-            detail=_address(question.url, say),
+            detail=address_of(question.url, say),
             actions=(again, dismiss) if again else (dismiss,),
         )
 
@@ -141,7 +141,7 @@ def _folder(request: PermissionRequest, drawing: Drawing) -> list[Paragraph]:
     return [Paragraph("note", (Span(f"{label} "), Span(folder.replace("\n", r"\n"), ("bold",))))]
 
 
-def _address(url: str | None, say: Translator) -> tuple[Paragraph, ...]:
+def address_of(url: str | None, say: Translator) -> tuple[Paragraph, ...]:
     """The host comes first, since the rest of an address can pass for another."""
     try:
         # A browser takes a backslash for a slash, where Python does not.
@@ -272,7 +272,7 @@ def _question(user: User, question: Question, asker: str) -> Card:
         title=say("{name} asks", name=asker) if asker else say("The agent asks"),
         mark=NEEDS_YOU,
         text=legible_text(question.message, say),
-        detail=_address(question.url, say),
+        detail=address_of(question.url, say),
         fields=tuple(_legible_field(each, say) for each in question.fields),
         submit=lambda entries: user.run(answer, _answers(question, entries)),
         actions=tuple(actions),
