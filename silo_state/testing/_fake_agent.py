@@ -19,6 +19,7 @@ from silo_state import (
     Receiver,
     SessionStore,
     Terminal,
+    TokenUsage,
     UsageError,
 )
 from silo_state.testing import _shapes as shapes
@@ -229,9 +230,10 @@ class FakeAgent(Peer):
         self._pump()
         return answers[0] if answers else None
 
-    def end_turn(self, stop_reason: str = "end_turn") -> None:
-        """Answer the oldest open prompt."""
-        self.answer(_PROMPT, {"stopReason": stop_reason})
+    def end_turn(self, stop_reason: str = "end_turn", *, usage: TokenUsage | None = None) -> None:
+        """Answer the oldest open prompt. `usage` becomes the `Turn`'s."""
+        used = {"usage": shapes.token_usage(usage)} if usage else {}
+        self.answer(_PROMPT, {"stopReason": stop_reason, **used})
 
     def fail_turn(self, message: str, code: int = -32603) -> None:
         """Answer the oldest open prompt with an error."""
@@ -250,20 +252,25 @@ class FakeAgent(Peer):
         self,
         title: str,
         *,
+        kind: str | None = None,
         diff: Diff | None = None,
+        locations: Iterable[Location] = (),
         raw_input: object = None,
         options: Iterable[PermissionOption] | None = None,
         worker: str | None = None,
     ) -> int:
-        """Ask about a call with any of `diff` and `raw_input`. Gives the id for `answer_to`.
+        """Ask about a call, which is described as for `run_tool`. Gives the id for `answer_to`.
 
-        By default, the `options` have the ids `allow` and `reject`.
+        By default, a call with a `diff` has the `kind` `edit`, and the `options` have the ids
+        `allow` and `reject`.
         """
-        call = {"toolCallId": f"call-{next(self._numbers)}", "title": title}
-        edit = {"kind": "edit", "content": [shapes.diff(diff, self._version)]} if diff else {}
-        params = shapes.permission(
-            call | edit | shapes.tool_input(raw_input), options, self._version
-        )
+        call: dict[str, Any] = {"toolCallId": f"call-{next(self._numbers)}", "title": title}
+        if diff:
+            call |= {"kind": "edit", "content": [shapes.diff(diff, self._version)]}
+        if kind:
+            call["kind"] = kind
+        call |= shapes.tool_input(raw_input, locations)
+        params = shapes.permission(call, options, self._version)
         return self.request("session/request_permission", worker=worker, **params)
 
     def ask_question(

@@ -8,7 +8,16 @@ from io import StringIO
 from itertools import groupby
 from typing import Any
 
-from silo_state import ConfigOption, Diff, Location, PermissionOption, Terminal, UsageError
+from silo_state import (
+    ConfigOption,
+    Diff,
+    Location,
+    PermissionOption,
+    Terminal,
+    TokenUsage,
+    UsageError,
+)
+from silo_state._acp.fields import given
 from silo_state._state.errors import INTERNAL_ERROR
 
 _STOP_REASONS = {"completed": "end_turn", "cancelled": "cancelled", "failed": "error"}
@@ -111,6 +120,17 @@ def _permission_option(value: PermissionOption) -> object:
     meta = {"_meta": value.meta} if value.meta else {}
     name = value.name or value.option_id
     return {"optionId": value.option_id, "name": name, "kind": value.kind, **meta}
+
+
+def token_usage(value: TokenUsage) -> object:
+    return given(
+        totalTokens=value.total_tokens,
+        inputTokens=value.input_tokens,
+        outputTokens=value.output_tokens,
+        thoughtTokens=value.thought_tokens,
+        cachedReadTokens=value.cached_read_tokens,
+        cachedWriteTokens=value.cached_write_tokens,
+    )
 
 
 def worker_ending(state: str, error: str | None = None) -> object:

@@ -1,6 +1,6 @@
 import pytest
 
-from silo_state import Diff, Location, PermissionOption
+from silo_state import Diff, Location, PermissionOption, TokenUsage
 from silo_state.testing import FakeAgent
 
 
@@ -31,3 +31,16 @@ def test_permission_has_its_diff_input_and_options(talk):
     assert request.tool_call.raw_input == {"n": 1}
     store.answer_permission(request.key, "always")
     assert agent.answer_to(asked)["outcome"]["optionId"] == "always"
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_requests_kind_and_places_and_a_turns_usage_reach_the_store(version):
+    agent = FakeAgent(protocol_version=version, strict=True)
+    store, places = agent.connect(), (Location(path="/a.py", line=3),)
+    store.prompt("Go")
+    agent.ask_permission("Read a.py", kind="read", locations=places)
+    call = store.snapshot.permissions[0].tool_call
+    assert (call.kind, call.locations) == ("read", places)
+    usage = TokenUsage(total_tokens=3, input_tokens=3, output_tokens=0, cached_read_tokens=1)
+    agent.end_turn(usage=usage)
+    assert store.snapshot.turn.usage == usage
