@@ -124,9 +124,9 @@ def _opened(call: Call, result: Fields) -> list[Event]:
 
 
 def _prompt_sent(call: Call) -> list[Event]:
-    return [
-        events.PromptSent(call.id, content.blocks(call.params, "prompt") or (), call.params.meta())
-    ]
+    said = content.blocks(call.params, "prompt") or ()
+    context = content.unseen_blocks(call.params, "prompt")
+    return [events.PromptSent(call.id, said, call.params.meta(), context)]
 
 
 def _prompt_answered(call: Call, result: Fields) -> list[Event]:

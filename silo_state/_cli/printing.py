@@ -23,7 +23,7 @@ from silo_state import (
     to_json,
 )
 from silo_state._cli.terminal import Screen
-from silo_state._state.reading import outcome_of
+from silo_state._state.views.markdown import outcome_words
 from silo_state.chat import Paragraph, Span
 from silo_state.chat._cards.requests import description_of, detail_of
 from silo_state.chat._transcript.folds import Drawing
@@ -63,7 +63,7 @@ def _row_text(shown: Row, snapshot: Snapshot) -> str:
         case Message():
             return f"{shown.role}: {_said(shown)}"
         case ToolCall():
-            status = "handed off" if shown.handed_off else outcome_of(shown)
+            status = "handed off" if shown.handed_off else outcome_words(shown)
             return f"tool: {shown.title or shown.tool_call_id} ({status})"
         case Dispatch():
             name = snapshot.delegations[shown.subagent_id].name or shown.subagent_id

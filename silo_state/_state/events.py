@@ -139,6 +139,7 @@ class PromptSent(Event):
     request: Hashable
     blocks: tuple[Block, ...]
     meta: Mapping[str, Json] = NO_JSON
+    context: tuple[Block, ...] = ()  # What went with it for the model alone.
 
 
 @frozen(slots=False, eq=False)

@@ -217,3 +217,6 @@ class Ledger:
     plans: tuple[tuple[str | None, tuple[PlanEntry, ...] | str], ...] = ()  # By id, newest last.
     plan_step_ids: tuple[str, ...] = ()
     config: ConfigLedger = ConfigLedger()
+    # By its digest, each way that a prompt with context may come back, and the user's words in
+    # that. It is `True` if all of it is theirs.
+    sent_context: Table[str | bool] | None = None

@@ -13,6 +13,7 @@ from reactivex import Observable, operators
 from reactivex.disposable import CompositeDisposable
 
 from silo_state import (
+    Block,
     Command,
     Diagnostic,
     Location,
@@ -53,11 +54,12 @@ class ChatModel:
     """A chat panel with no drawing. It runs on the store's thread, and does not pump the store.
 
     `on_location` is given each file location that the user clicks. `mentions` is given what follows
-    an `@` in the prompt box, and gives the paths to offer, best first. `draw_tool` gives the
-    paragraphs for a call's row, or `None` for ours, and `row_actions` the actions to offer beside a
-    row. `translate` gives each of the panel's own phrases in the app's language, as `gettext` does,
-    and `translate_plural` each that has a count, as `ngettext` does. What these raise goes
-    to the store's `on_subscriber_error`.
+    an `@` in the prompt box, and gives the paths to offer, best first. `context` gives texts and
+    blocks that go with each prompt, and are not shown. `draw_tool` gives the paragraphs for a
+    call's row, or `None` for ours, and `row_actions` the actions to offer beside a row. `translate`
+    gives each of the panel's own phrases in the app's language, as `gettext` does, and
+    `translate_plural` each that has a count, as `ngettext` does. What these raise goes to the
+    store's `on_subscriber_error`.
 
     No method raises for what the user or the agent does: that becomes a card in `state.requests`.
     Its observables keep the store's rules for subscribers, and complete when the store closes or
@@ -70,6 +72,7 @@ class ChatModel:
         *,
         on_location: Callable[[Location], object] | None = None,
         mentions: Callable[[str], Iterable[str | os.PathLike[str]]] | None = None,
+        context: Callable[[], Iterable[str | Block] | str | Block | None] | None = None,
         draw_tool: Callable[[ToolCall], Iterable[Paragraph] | None] | None = None,
         row_actions: Callable[[Row], Iterable[Action] | None] | None = None,
         translate: Callable[[str], str] | None = None,
@@ -85,7 +88,7 @@ class ChatModel:
         self._on_location = Guarded(on_location, report) if on_location else None
         self._find_paths = mentions
         self._user = User(store, self.say)
-        self._composer = Composer(self._user)
+        self._composer = Composer(self._user, context)
         self._patience = obstacles.Patience(self._user)
         self._activity = _Activity(store.snapshot)
         self._transcripts = Transcripts(
@@ -341,7 +344,7 @@ class ChatModel:
             requests=(
                 *blocking,
                 *requests.visit_cards(user, now),
-                *obstacles.retry_cards(user, now),
+                *obstacles.retry_cards(user, now, self._composer),
                 *options.refusal_cards(user, now),
                 *obstacles.problem_cards(user, now),
             ),

@@ -37,6 +37,16 @@ def blocks(holder: Fields, key: str) -> tuple[Block, ...] | None:
     return tuple(b for each in items if not is_for_the_model(each.raw) and (b := block(each)))
 
 
+def unseen_blocks(holder: Fields, key: str) -> tuple[Block, ...]:
+    """Those that `blocks` leaves out."""
+    items = holder.children(key) or ()
+    return tuple(b for each in items if is_for_the_model(each.raw) and (b := block(each)))
+
+
+def for_the_model(encoded: Object) -> Object:
+    return encoded | {"annotations": {"audience": ["assistant"]}}
+
+
 def is_for_the_model(content: object) -> bool:
     if type(content) is not dict or "annotations" not in content:
         return False

@@ -13,6 +13,7 @@ from silo_state._state.reducers import (
     background,
     config,
     dispatches,
+    echoes,
     files,
     messages,
     replays,
@@ -44,6 +45,8 @@ _NOT_ABOUT_FILES = {
 
 def reduce(state: Snapshot, event: events.Event) -> Snapshot:
     before = state
+    if state._ledger.sent_context is not None:
+        event = echoes.without_context(state._ledger.sent_context, event)
     screened: events.Event | None = event
     if type(event) is events.CompactionReported:
         state = replays.keep_compacted_rows(state, event)

@@ -1,10 +1,13 @@
 """Echoes. Once the agent has spoken only a whole one counts, and none after a turn with output."""
 
+import re
 from collections.abc import Hashable, Set
+from hashlib import sha256
 from typing import TypeAlias
 
 from silo_state._state import events
 from silo_state._state.ledger import Echo, Unclaimed
+from silo_state._state.persistent import NO_ENTRIES, Table
 from silo_state._state.reducers import messages
 from silo_state._state.reducers.rows import with_ledger
 from silo_state._state.rows import Block, Message, TextBlock, text_of
@@ -13,6 +16,9 @@ from silo_state._state.value import replace
 
 # The next state, and what is left of the event.
 Screened: TypeAlias = tuple[Snapshot, events.Event | None]
+
+# How an agent that keeps a prompt as text gives back a resource: as a link, or with its contents.
+_RESOURCE = re.compile(r'\s*(?:\[[^\n\]]*\]\((\S+)\)\s*\Z|<context ref="([^"]+)">)')
 
 
 def check_chunk(state: Snapshot, chunk: events.Chunk) -> Screened:
@@ -100,6 +106,46 @@ def expect_echo(state: Snapshot, prompt: events.PromptSent) -> Snapshot:
     if not open_requests:
         state = give_up(state, {each.request for each in state._ledger.echoes})
     return with_ledger(state, echoes=(*earlier, echo))
+
+
+def note_context(state: Snapshot, prompt: events.PromptSent) -> Snapshot:
+    """Few agents keep a block's audience, so context comes back looking like the user's words."""
+    known = state._ledger.sent_context
+    if known is None and not prompt.context:
+        return state
+    known = NO_ENTRIES if known is None else known
+    for block in prompt.blocks:
+        known = known.with_item(_digest(messages.as_chunk(block)), True)
+    said, context = text_of(prompt.blocks), text_of(prompt.context)
+    apart = [(messages.as_chunk(block), "") for block in prompt.context]
+    for form, own in (*apart, (context, ""), (said + context, said)):
+        if not messages.is_blank(form) and known.get(key := _digest(form)) is None:
+            known = known.with_item(key, own)
+    return with_ledger(state, sent_context=known)
+
+
+def without_context(known: Table[str | bool], event: events.Event) -> events.Event:
+    def own_part(content: str | Block) -> str | Block:
+        own = known.get(_digest(content))
+        return own if isinstance(own, str) else content
+
+    match event:
+        case events.Chunk(role="user", worker=None) if event.content:
+            own = own_part(event.content)
+            return replace(event, content=own) if own else events.UnseenChunk(None, "user")
+        case events.MessageReplaced(role="user", worker=None):
+            parts = filter(None, (own_part(messages.as_chunk(each)) for each in event.blocks))
+            blocks = (TextBlock(text=each) if isinstance(each, str) else each for each in parts)
+            return replace(event, blocks=tuple(blocks))
+    return event
+
+
+def _digest(content: str | Block) -> str:
+    if not isinstance(content, str):
+        content = getattr(content, "uri", None) or getattr(content, "data", None) or repr(content)
+    elif resource := _RESOURCE.match(content):
+        content = resource[1] or resource[2]
+    return sha256(_squeezed(content)).hexdigest()
 
 
 def expect_no_echo(state: Snapshot, request: Hashable) -> Snapshot:

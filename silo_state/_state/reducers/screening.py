@@ -6,6 +6,7 @@ than lose one. An id alone proves nothing, since agents number afresh in each tu
 | What comes                            | What happens                                       |
 | ------------------------------------- | -------------------------------------------------- |
 | The echo of a prompt                  | It is ticked off the prompt, and makes no row      |
+| The context that went with a prompt   | It is taken out of an echo or a replay             |
 | A replay of the history               | It replaces the history, unless it breaks off      |
 | A replay that was not asked for       | The same, if it begins with the first prompt       |
 | A replay that a prompt has overtaken  | It is dropped while it repeats the rows in order   |
@@ -98,7 +99,8 @@ def may_drop(state: Snapshot, chunk: events.Chunk) -> bool:
 
 
 def _check_prompt(state: Snapshot, prompt: events.PromptSent) -> Screened:
-    return echoes.expect_echo(replays.overtake_replay(state), prompt), prompt
+    state = echoes.note_context(replays.overtake_replay(state), prompt)
+    return echoes.expect_echo(state, prompt), prompt
 
 
 CHECKS: dict[type, Callable[[Snapshot, Any], Screened]] = {

@@ -71,7 +71,7 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
         is_only_status = not event.announced and event.changes.keys() <= {"status", "meta"}
         if is_only_status and state._history.request_ids.get(event.tool_call_id):
             return state  # It ends a request, whose call has a row of its own.
-        changes["refused"] = _was_refused(state, worker, event.tool_call_id)
+        changes.update(_earlier_answer(state, worker, event.tool_call_id))
         changes.update(key=next_key(state, worker), tool_call_id=event.tool_call_id)
         call = amended(before, changes, servers, patches_meta=event.patches_meta)
         state = add_row(state, worker, call, event.tool_call_id)
@@ -130,14 +130,16 @@ def _complete_permissions(state: Snapshot, before: ToolCall, call: ToolCall) -> 
     return patch(state, permissions=tuple(map(completed, state.permissions)))
 
 
-def _was_refused(state: Snapshot, worker: WorkerId, tool_call_id: str) -> bool:
+def _earlier_answer(state: Snapshot, worker: WorkerId, tool_call_id: str) -> dict[str, bool]:
     """An agent's replay leaves out the user's answers, so ask the row that it replaces."""
     if not state._ledger.replaced:
-        return False
+        return {}
     old: dict[str, Any] = dict(state._ledger.replaced)
     rows = old["transcript"] if worker is None else old["worker_transcripts"].get(worker)
     index = rows.find(tool_call_id) if rows else None
-    return index is not None and bool(rows[index].refused)
+    if index is None:
+        return {}
+    return {"refused": rows[index].refused, "answered_by_rule": rows[index].answered_by_rule}
 
 
 def refresh(state: Snapshot, worker: WorkerId, tool_call_id: str | None) -> Snapshot:

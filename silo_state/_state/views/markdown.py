@@ -223,9 +223,16 @@ def _block(block: Block) -> str:
     return f"Attached: {_code(block.type)}"
 
 
+def outcome_words(call: ToolCall) -> str:
+    outcome = outcome_of(call)
+    if not call.answered_by_rule:
+        return outcome
+    return "refused by a rule" if call.refused else f"{outcome}, allowed by a rule"
+
+
 def _call(call: ToolCall, snapshot: Snapshot) -> Iterator[str]:
     title = call.title or call.name or call.tool_call_id
-    status = outcome_of(call).replace("_", " ")
+    status = outcome_words(call).replace("_", " ").removeprefix("completed, ")
     remark = "" if status == "completed" else f" ({_plain(status)})"
     if "\n" in title.strip():  # A script needs its lines.
         yield f"**Tool:**{remark}"

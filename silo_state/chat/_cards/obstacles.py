@@ -20,6 +20,7 @@ from silo_state._store.connection import engine_of
 from silo_state._store.store import takes_commands
 from silo_state.chat import _words as words
 from silo_state.chat._cards.requests import NEEDS_YOU, code_lines, with_legible_labels
+from silo_state.chat._prompt.composer import Composer
 from silo_state.chat._text.legible import (
     legible_text,
 )
@@ -88,7 +89,7 @@ def obstacle_cards(user: User, now: Moment) -> Iterator[Card]:
         )
 
 
-def retry_cards(user: User, now: Moment) -> Iterator[Card]:
+def retry_cards(user: User, now: Moment, composer: Composer) -> Iterator[Card]:
     """The transcript has the reason."""
     snapshot, say = now.snapshot, user.say
     turn, number = snapshot.turn, len(snapshot.turns)
@@ -101,7 +102,7 @@ def retry_cards(user: User, now: Moment) -> Iterator[Card]:
     if rows and isinstance(prompt := rows[0], Message) and prompt.role == "user":
 
         def send_again() -> None:  # It drops the reply, whose error would be shown twice.
-            user.store.prompt(prompt.blocks)
+            user.store.prompt(composer.with_context(prompt.blocks))
 
         actions = (
             user.action(say("Retry"), send_again, is_primary=True),

@@ -5,7 +5,18 @@ import re
 from base64 import b64encode
 from pathlib import Path
 
-from silo_state import Block, ImageBlock, Resource, ResourceLink, TextBlock, UsageError
+from silo_state import (
+    AgentInfo,
+    Block,
+    Capabilities,
+    ImageBlock,
+    Resource,
+    ResourceLink,
+    TextBlock,
+    UsageError,
+)
+from silo_state._acp.commands import check_blocks, prompt_blocks
+from silo_state._acp.updates.content import for_the_model
 from silo_state._state.views.phrases import Translator
 
 # The types that models take, by how each begins, and about as much as they do.
@@ -41,7 +52,21 @@ def of_selection(path: Path, text: str, line: int | None, takes_resources: bool)
     if takes_resources:
         uri = path.as_uri() if line is None else f"{path.as_uri()}#L{line}"
         return Resource(uri=uri, text=text, mime_type=_other_type(path.name))
-    place = path if line is None else f"{path}:{line}"
+    return _as_text(str(path) if line is None else f"{path}:{line}", text)
+
+
+def of_context(given: object, able: Capabilities) -> dict[str, object]:
+    """A block that is marked as the model's alone, in a form that the agent takes."""
+    if isinstance(given, Resource) and given.blob is None and not able.embedded_context:
+        given = _as_text(given.uri, given.text or "")
+    elif isinstance(given, str | TextBlock):
+        given = f"\n\n{given if isinstance(given, str) else given.text}"
+    (block,) = prompt_blocks([given])
+    check_blocks([block], AgentInfo(capabilities=able))
+    return for_the_model(block)
+
+
+def _as_text(place: str, text: str) -> Block:
     fence = "`" + max(["``", *re.findall("`+", text)], key=len)
     lines = text.removesuffix("\n")
     # An agent may join a prompt's text blocks with nothing between them.

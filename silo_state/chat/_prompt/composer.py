@@ -3,7 +3,7 @@
 import os
 import re
 from base64 import b64decode
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain, count, groupby, islice
@@ -27,10 +27,12 @@ from silo_state import (
     UsageError,
 )
 from silo_state.chat import _words as words
+from silo_state.chat._prompt.attachments import of_context
 from silo_state.chat._user import Attachment, Cards, Moment, User, without
 from silo_state.chat._values import Card, Paragraph, Span
 
 FindPaths: TypeAlias = Callable[[str], Iterable[str | os.PathLike[str]]]
+GiveContext: TypeAlias = Callable[[], Iterable[str | Block] | str | Block | None]
 _Ability: TypeAlias = Literal["image", "embedded_context"]
 _Make: TypeAlias = Callable[[bool], Block]
 
@@ -44,8 +46,9 @@ _MOST_PATHS = 50
 class Composer:
     """What the user can do in the prompt box and to the queue, and the cards that offer it."""
 
-    def __init__(self, user: User) -> None:
+    def __init__(self, user: User, context: GiveContext | None) -> None:
         self._user, self._store, self._say = user, user.store, user.say
+        self._give_context = context
         self._keys = map(str, count())
         self._assumed: dict[str, tuple[_Ability, _Make]] = {}
         self._sent_names: dict[Block, str] = {}  # An image's block does not hold its file's name.
@@ -103,12 +106,32 @@ class Composer:
         if not key or text != user.done.draft:
             self._submit(blocks)
         else:
-            if self._held(key) or not self._store.replace_prompt(key, blocks):
+            if self._held(key) or not self._store.replace_prompt(key, self.with_context(blocks)):
                 self._submit(blocks)
                 self._store.withdraw_prompt(key)
             user.note(edited_key=None)
         draft = "" if text == user.done.draft else user.done.draft
         user.note(draft=draft, attachments={}, sent_count=user.done.sent_count + 1)
+
+    def with_context(self, blocks: Sequence[Block]) -> list[Block | Mapping[str, object]]:
+        """No fault in the app's context costs the user their prompt."""
+        whole: list[Block | Mapping[str, object]] = [*blocks]
+        agent = self._store.snapshot.agent
+        for each in self._context():
+            try:
+                whole.append(of_context(each, agent.capabilities if agent else _ASSUMED))
+            except UsageError as error:
+                self._store.report_error(error)
+        return whole
+
+    def _context(self) -> list[object]:
+        try:
+            given = self._give_context() if self._give_context else None
+            items = [given] if isinstance(given, str | Block | Mapping) else given or ()
+            return [each for each in items if each not in ("", TextBlock())]
+        except Exception as error:
+            self._store.report_error(error)
+            return []
 
     def stop(self) -> None:
         self._withdraw(*(each.key for each in self._store.snapshot.queued_prompts))
@@ -162,7 +185,7 @@ class Composer:
         return self._say("{name} was not attached", name=name)
 
     def _submit(self, blocks: Sequence[Block]) -> None:
-        reply = self._store.prompt(blocks)
+        reply = self._store.prompt(self.with_context(blocks))
         if self._store.snapshot.agent is None:
             reply.add_done_callback(partial(self._answered, Message(blocks=blocks)))
 

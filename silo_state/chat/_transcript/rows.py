@@ -78,9 +78,12 @@ def _thought(row: Message, drawing: folds.Drawing) -> list[Paragraph]:
 
 def _call(call: ToolCall, drawing: folds.Drawing) -> list[Paragraph]:
     sign, word = words.marked(words.call_state(call, drawing.snapshot), drawing.say)
-    found = [
-        _row_heading(drawing, sign, *calls.title_spans(call, drawing), *_unless_ticked(sign, word))
-    ]
+    remarks = [*_unless_ticked(sign, word)]
+    if call.answered_by_rule and call.refused:
+        remarks = [Span("  " + drawing.say("refused by a rule"), word.styles)]
+    elif call.answered_by_rule:
+        remarks.append(Span("  " + drawing.say("allowed by a rule"), ("dim",)))
+    found = [_row_heading(drawing, sign, *calls.title_spans(call, drawing), *remarks)]
     if "" in drawing.opened:
         found += _indented(list(in_pieces(_opened_call(call, drawing))))
     # Some agents put a worker's calls among their own.
