@@ -5,7 +5,7 @@ from functools import partial
 from statistics import median
 from time import process_time
 
-from benchmarks import growth, journals, real_traffic, start_up, workloads
+from benchmarks import growth, journals, real_traffic, start_up, tools, workloads
 from benchmarks.rig import feed, feeding, open_store
 from benchmarks.timing import REPEATS, bytes_held, parsing, ratio
 
@@ -68,9 +68,14 @@ def tables(has_recordings, has_qt):
         ("The same, with a journal", with_journal, 13),
     ]
     shapes = growth.SHAPES
+    calls = [("The store waits for it", tools.while_waiting, 0.5)]
     if has_qt:
         real.append(("The same, with a journal, `on_update` and the Qt model", with_view, 17))
         shapes = shapes + growth.QT_SHAPES
+        calls += [
+            ("Qt pumps the store, and calls are 20 ms apart", partial(tools.under_qt, 0.02), None),
+            ("The same with no pause, so each waits for a frame", partial(tools.under_qt, 0), None),
+        ]
     return {
         "CPU for an update, in `json.loads`": [
             *(real if has_recordings else []),
@@ -85,6 +90,7 @@ def tables(has_recordings, has_qt):
             ("Memory after reopening, against the same", _of_a_day("memory"), 0.6),
             ("Compacting, against a replay", _of_a_day("compact"), 4),
         ],
+        "A tool call's round trip, against the official `mcp` server": calls,
         "Other costs": [
             ("Importing `SessionStore`, against attrs and reactivex", start_up.importing, 2.2),
             ("Memory after 100,000 updates, against their bytes", memory, 1),

@@ -64,6 +64,9 @@ class Claude:
     def run_command(self, command):
         return "Bash", {"command": command}
 
+    def call_tool(self, server, name, arguments):
+        return f"mcp__{server}__{name}", arguments
+
     def start_worker(self, name, prompt):
         return "Agent", {
             "subagent_type": "general-purpose",
@@ -114,6 +117,9 @@ class Codex:
             "justification": "The test asks for it.",
         }
         return "functions.exec", f"await tools.exec_command({json.dumps(arguments)})"
+
+    def call_tool(self, server, name, arguments):
+        return "functions.exec", f"text(await tools.mcp__{server}__{name}({json.dumps(arguments)}))"
 
     def start_worker(self, name, prompt):
         arguments = {"task_name": name, "message": prompt, "fork_turns": "none"}
