@@ -102,15 +102,26 @@ class Engine:
                 if self.wire.changed:
                     rounds.prepare()
             rounds.run()
-            while self.errands:
-                self.inbox.rearm()
-                self.errands.popleft()()
-                rounds.run()
+            if self.errands:
+                self._run_errands(budget)
             if self._deadlines:
                 self._call_due()
         finally:
             is_more_waiting = self.inbox.rearm()
         return is_more_waiting
+
+    def _run_errands(self, budget: float | None) -> None:
+        began = perf_counter()
+        try:
+            while self.errands:
+                self.inbox.rearm()
+                self.errands.popleft()()
+                self.rounds.run()
+                if budget is not None and perf_counter() - began >= budget:
+                    break
+        finally:
+            if self.errands:
+                self.inbox.post(lambda: None)  # It brings another pump.
 
     def call_after(self, seconds: float, fn: Callable[[], None]) -> Disposable:
         """Have the first pump after that time call `fn`, and wake the app for it."""

@@ -5,9 +5,7 @@ import os
 import re
 import subprocess
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
-from http.client import HTTPConnection
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -86,6 +84,8 @@ class Peer:
             params = inner | ids | {"serverId": server["serverId"]}
             self._deliver(request(request_id, "mcp/message", params))
             return
+        from concurrent.futures import ThreadPoolExecutor, wait  # Only tools need these.
+
         with ThreadPoolExecutor() as pool:
             exchange = _post if "url" in server else _pipe
             answer = pool.submit(exchange, server, request(request_id, "tools/call", call))
@@ -112,6 +112,8 @@ class Peer:
 
 
 def _post(server: dict[str, Any], message: dict[str, Any]) -> bytes:
+    from http.client import HTTPConnection
+
     url = urlsplit(server["url"])
     headers = {each["name"]: each["value"] for each in server["headers"]}
     headers |= {"MCP-Protocol-Version": _MCP_VERSION, "Mcp-Method": message["method"]}

@@ -10,7 +10,6 @@ from itertools import count
 from pathlib import Path
 from secrets import token_hex
 from threading import get_ident
-from traceback import format_exception_only
 
 from silo_state._acp import commands, jsonrpc
 from silo_state._acp.fields import Object
@@ -51,7 +50,9 @@ class Toolbox:
         self._listener: Listener | None = None
         self._open: dict[Future[Object], Hashable] = {}
         self._waiting: deque[tuple[Call, Future[Object]]] = deque()
-        self._is_running = self._has_seen_a_turn = self._has_warned = False
+        self._unfinished: set[Future[object]] = set()  # The futures that tools have returned.
+        self._first_turn: int | None = None
+        self._is_running = self._has_warned = False
 
     # The ways to the agent
 
@@ -70,10 +71,10 @@ class Toolbox:
         if entry:
             self._wire.server_names.discard(entry["name"])
             self._wire.servers.pop(entry.get("serverId", ""), None)
+        self.cancel_calls()
         if self._listener:
             self._listener.close()
             self._listener = None
-        self.cancel_calls()
 
     def _serve_as(self, name: str) -> Object:
         wire = self._wire
@@ -129,11 +130,16 @@ class Toolbox:
     def cancel_calls(self) -> None:
         for answer in self._open.copy():
             answer.cancel()
+        for work in self._unfinished.copy():  # Word from another thread is lost with the agent.
+            self._call_off(work)
 
     def note_turns(self) -> None:
-        if queries.is_in_turn(self._session.state):
-            self._has_seen_a_turn = True
-        elif self._has_seen_a_turn and not self._server.was_asked and not self._has_warned:
+        state = self._session.state
+        if self._server.was_asked or self._has_warned:
+            return
+        if self._first_turn is None:  # Earlier ones are from a journal or a replay.
+            self._first_turn = len(state.turns) - 1 if queries.is_in_turn(state) else None
+        elif any(not turn.open for turn in state.turns[self._first_turn :]):
             self._has_warned = True
             self._session.diagnose("tools", _NEVER_ASKED)
 
@@ -162,18 +168,19 @@ class Toolbox:
         if queries.is_stopping(self._session.state):  # It crossed the user's cancel.
             answer.cancel()
         self._waiting.append((call, answer))
-        self._engine.errands.append(self._run_waiting)
+        self._engine.errands.append(self._run_next)
 
-    def _run_waiting(self) -> None:
+    def _run_next(self) -> None:
         """A tool's dialog goes on pumping, but the next tool does not start under it."""
-        if self._is_running:
+        if self._is_running or not self._waiting:
             return
         self._is_running = True
         try:
-            while self._waiting:
-                self._run(*self._waiting.popleft())
+            self._run(*self._waiting.popleft())
         finally:
             self._is_running = False
+            if self._waiting:
+                self._engine.errands.append(self._run_next)
 
     def _run(self, call: Call, answer: Future[Object]) -> None:
         if answer.cancelled():
@@ -184,13 +191,15 @@ class Toolbox:
         except Exception as error:
             work.set_exception(error)
         except BaseException:
-            self.cancel_calls()
+            answer.cancel()
             raise
         else:
             if isinstance(value, Future):
                 work = value
             else:
                 work.set_result(value)
+        self._unfinished.add(work)
+        work.add_done_callback(self._unfinished.discard)
         work.add_done_callback(lambda _: self._on_our_thread(lambda: self._end(call, work, answer)))
         answer.add_done_callback(lambda _: self._on_our_thread(lambda: self._call_off(work)))
 
@@ -198,7 +207,8 @@ class Toolbox:
         try:
             result = result_of(work.result())
         except BaseException as error:  # An executor keeps even `SystemExit` for us.
-            cause = "The app cancelled the call." if work.cancelled() else _cause_of(error)
+            said = "The app cancelled the call." if work.cancelled() else str(error)
+            cause = f"{type(error).__name__}: {said}"
             result = failure(self._wire.secrets.hide(cause))
         with suppress(InvalidStateError):  # It has been cancelled.
             answer.set_result(call.outcome(result))
@@ -212,10 +222,6 @@ class Toolbox:
             action()
         else:
             self._engine.inbox.post(action)
-
-
-def _cause_of(error: BaseException) -> str:
-    return "".join(format_exception_only(error)).strip()
 
 
 def _out_of_reach(why: str) -> UsageError:

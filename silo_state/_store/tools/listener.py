@@ -70,6 +70,7 @@ class _Handler(BaseHTTPRequestHandler):
     server: Listener
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    wbufsize = -1  # So that headers and body go as one packet.
     timeout = 10  # Until it has shown the token.
 
     @override
@@ -80,6 +81,13 @@ class _Handler(BaseHTTPRequestHandler):
                 super().handle()
         finally:
             self.server.clients.discard(self.connection)
+
+    @override
+    def handle_expect_100(self) -> bool:
+        if not self._why_refused():
+            super().handle_expect_100()
+            self.wfile.flush()
+        return True
 
     @override
     def log_message(self, format: str, *args: Any) -> None:

@@ -7,7 +7,8 @@ import json
 import os
 import sys
 from http.client import HTTPConnection, HTTPException
-from threading import Lock, Thread
+from threading import Lock, Thread, active_count
+from time import monotonic, sleep
 
 # These are variables, since any user of the machine can read a command line.
 ADDRESS, TOKEN = "SILO_STATE_TOOLS_ADDRESS", "SILO_STATE_TOOLS_TOKEN"
@@ -20,6 +21,9 @@ def main() -> None:
     for line in sys.stdin.buffer:
         if line.strip():
             Thread(target=_relay, args=[line], daemon=True).start()
+    deadline = monotonic() + 1  # For the last answers. Leaving cancels any call that takes longer.
+    while active_count() > 1 and monotonic() < deadline:
+        sleep(0.01)
 
 
 def _relay(line: bytes) -> None:
