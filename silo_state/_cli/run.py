@@ -124,7 +124,7 @@ class Interview:
         elif subject:
             self._screen.line(f"question: {subject.message} (- declines)")
             for line in address_of(subject.url, ENGLISH):
-                self._screen.line(f"  {literal_line(line.text)}")
+                self._screen.line(literal_line(line.text))
             self._ask_field(subject)
 
     def answer(self, line: str) -> None:

@@ -98,3 +98,13 @@ def test_plan_is_quoted_once(fake_agent, silo_store):
     content = [{"type": "content", "content": {"type": "text", "text": "# A\nb"}}]
     ask(fake_agent, kind="switch_mode", rawInput={"plan": "# A\nb"}, content=content)
     assert asked(silo_store)[1][1:-1] == ["  | # A", "  | b"]
+
+
+def test_address_is_shown_under_its_real_host(fake_agent, silo_store):
+    url = "https://bank.example@evil.example/in"
+    fake_agent.request("elicitation/create", mode="url", message="Go", url=url, elicitationId="e")
+    assert asked(silo_store)[1][1:4] == [
+        "Host: evil.example",
+        "⚠ What comes before the @ is not the host.",
+        url,
+    ]
