@@ -5,6 +5,9 @@ word "question" in it gets a question first. `--fast` leaves out the pauses.
 
 The job is make-believe, but for its edit. If the app serves files, the session's folder has a
 `greet.py` with the old greeting, and the user allows it, the agent has the app write that file.
+
+If the app gives it tools, the job is instead to ask for each in turn, and to call it. It gives the
+prompt for each text that the tool requires.
 """
 
 import json
@@ -18,6 +21,7 @@ from itertools import count
 from pathlib import PurePath
 from queue import Empty, SimpleQueue
 from typing import Any, TypeAlias
+from uuid import uuid4
 
 from typing_extensions import override
 
@@ -69,7 +73,11 @@ _SUMMARY = f"""\
 _HELLO = {
     "protocolVersion": 1,
     "agentInfo": {"name": "silo-state-demo", "title": "Demo agent", "version": "1"},
-    "agentCapabilities": {"sessionCapabilities": {"resume": {}}},
+    "agentCapabilities": {"sessionCapabilities": {"resume": {}}, "mcpCapabilities": {"acp": True}},
+}
+_MCP_META = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": {},
 }
 _SELECTS = {
     "mode": ("Mode", "mode", ["ask", "plan", "code"]),
@@ -103,15 +111,16 @@ class _Turn:
     """
 
     def __init__(
-        self, session: str, request_id: object, prompt: str, folder: str, has_files: bool
+        self, session: str, request_id: object, prompt: str, setup: Json, has_files: bool
     ) -> None:
         self.session = session
         self.request_id = request_id
         self.workers: list[str] = []
-        self.script = self._work(prompt)
+        servers = [each for each in setup.get("mcpServers", ()) if each.get("type") == "acp"]
+        self.script = self._use_tools(servers[0], prompt) if servers else self._work(prompt)
         self.due = 0.0
         self.awaited: int | None = None
-        self._folder = PurePath(folder)
+        self._folder = PurePath(setup.get("cwd", ""))
         self._has_files = has_files
         self._tell = partial(_update, session)
         self._tag = f"{time.time_ns():x}"
@@ -141,6 +150,40 @@ class _Turn:
         yield from self._say(summary + "The reviews are over, and so is the job.")
         cost = {"amount": 0.04, "currency": "USD"}
         self._tell("usage_update", used=12_400, size=200_000, cost=cost)
+
+    def _use_tools(self, server: Json, prompt: str) -> _Script:
+        listed = yield from self._mcp(server, "tools/list")
+        samples = {"string": prompt, "integer": 1, "number": 1, "boolean": True, "array": []}
+        for tool in listed.get("tools", ()):
+            name, schema = tool["name"], tool["inputSchema"]
+            wanted = {key: schema["properties"][key] for key in schema.get("required", ())}
+            given = {key: samples.get(str(each.get("type"))) for key, each in wanted.items()}
+            call = {"toolCallId": f"{name}-{self._tag}", "title": f"{server['name']}/{name}"}
+            self._tell("tool_call", **call, rawInput=given)
+            result: Json = {"isError": True}
+            if (yield from self._is_allowed(call)):
+                result = yield from self._mcp(server, "tools/call", name=name, arguments=given)
+            content = [{"type": "content", "content": each} for each in result.get("content", ())]
+            status = "failed" if result.get("isError") else "completed"
+            self._tell("tool_call_update", **call, status=status, content=content)
+            yield 0.3
+        yield from self._say("I have tried each of the app's tools. A real agent would choose.")
+
+    def _mcp(self, server: Json, method: str, **params: object) -> Generator[Json, Any, Json]:
+        envelope = {"serverId": server["serverId"], "requestId": uuid4().hex, "method": method}
+        message = envelope | {"params": params | {"_meta": _MCP_META}}
+        answer = yield {"method": "mcp/message", "params": message}
+        result: Json = answer.get("result", {}).get("result", {"isError": True})
+        return result
+
+    def _is_allowed(self, call: Json) -> Generator[Json, Any, bool]:
+        options = [
+            {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
+            {"optionId": "reject", "name": "Reject", "kind": "reject_once"},
+        ]
+        params = {"toolCall": call, "options": options}
+        answer = yield {"method": "session/request_permission", "params": params}
+        return bool(answer.get("result", {}).get("outcome", {}).get("optionId") == "allow")
 
     def _ask(self) -> _Script:
         fields = {
@@ -175,13 +218,7 @@ class _Turn:
         call = {"toolCallId": f"edit-{self._tag}", "title": "Edit greet.py", "kind": "edit"}
         given = {"file_path": "greet.py", "old_string": _BEFORE, "new_string": _AFTER}
         self._tell("tool_call", **call, status="pending", rawInput=given, content=[_DIFF])
-        options = [
-            {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
-            {"optionId": "reject", "name": "Reject", "kind": "reject_once"},
-        ]
-        params = {"toolCall": call, "options": options}
-        answer = yield {"method": "session/request_permission", "params": params}
-        is_made: bool = answer.get("result", {}).get("outcome", {}).get("optionId") == "allow"
+        is_made = yield from self._is_allowed(call)
         if is_made and self._has_files and (fault := (yield from self._edit_through_the_app())):
             self._tell("tool_call_update", **call, rawOutput=fault)
             is_made = False
@@ -250,7 +287,7 @@ class _Agent:
     def __init__(self, *, fast: bool) -> None:
         self._pace = 0 if fast else 1
         self._values: dict[str, Json] = {}
-        self._folders: dict[str, str] = {}
+        self._setups: dict[str, Json] = {}
         self._has_files = False
         self._turns: list[_Turn] = []
         self._ids = count()
@@ -285,16 +322,17 @@ class _Agent:
             case "session/new" | "session/resume":
                 defaults = {"mode": "ask", "model": "large", "effort": "medium", "fast": False}
                 self._values[session] = defaults
-                self._folders[session] = params.get("cwd", "")
+                self._setups[session] = params
                 _write(id=request_id, result={"sessionId": session} | self._options(session))
                 _update(session, "available_commands_update", availableCommands=_COMMANDS)
             case "session/set_config_option":
                 self._values[session][params["configId"]] = params["value"]
                 _write(id=request_id, result=self._options(session))
             case "session/prompt":
-                prompt = " ".join(block.get("text", "") for block in params["prompt"])
-                folder = self._folders.get(session, "")
-                self._turns.append(_Turn(session, request_id, prompt, folder, self._has_files))
+                said = (each for each in params["prompt"] if "annotations" not in each)
+                prompt = " ".join(block.get("text", "") for block in said)
+                setup = self._setups.get(session, {})
+                self._turns.append(_Turn(session, request_id, prompt, setup, self._has_files))
             case "session/cancel":
                 self._cancel(session)
             case _ if request_id is not None:

@@ -24,14 +24,14 @@ _STOP_REASONS = {"completed": "end_turn", "cancelled": "cancelled", "failed": "e
 _CAPABILITIES_1 = {
     "loadSession": True,
     "promptCapabilities": {"image": True, "audio": True, "embeddedContext": True},
-    "mcpCapabilities": {"http": True, "sse": True},
+    "mcpCapabilities": {"http": True, "sse": True, "acp": True},
     "sessionCapabilities": {"list": {}, "resume": {}, "close": {}, "delete": {}},
     "auth": {"logout": {}},
 }
 _CAPABILITIES_2: dict[str, object] = {
     "session": {
         "prompt": {"image": {}, "audio": {}, "embeddedContext": {}},
-        "mcp": {"stdio": {}, "http": {}},
+        "mcp": {"stdio": {}, "http": {}, "acp": {}},
         "delete": {},
     }
 }
