@@ -105,6 +105,6 @@ def test_address_is_shown_under_its_real_host(fake_agent, silo_store):
     fake_agent.request("elicitation/create", mode="url", message="Go", url=url, elicitationId="e")
     assert asked(silo_store)[1][1:4] == [
         "Host: evil.example",
-        "⚠ What comes before the @ is not the host.",
+        "What comes before the @ is not the host.",
         url,
     ]
