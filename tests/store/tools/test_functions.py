@@ -159,7 +159,7 @@ def test_store_with_no_tools_starts_no_thread_and_imports_nothing_for_them():
     done = output_of(
         "import sys, threading, silo_state.testing\n"
         "silo_state.testing.FakeAgent().connect().prompt('Hi')\n"
-        "unwanted = {'msgspec', 'socketserver', 'http.client', 'silo_state._store.tools'}\n"
+        "unwanted = {'msgspec', 'socketserver', 'http.server', 'silo_state._store.tools'}\n"
         "print(threading.active_count(), *unwanted & set(sys.modules))"
     )
     assert done.stdout == "1\n"
