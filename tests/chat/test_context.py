@@ -133,3 +133,14 @@ def test_resource_goes_as_text_to_an_agent_that_takes_none():
     agent = FakeAgent(capabilities={})
     chat(agent, lambda: Resource(uri="app:doc", text="Hello")).send("Fix it")
     assert prompts(agent) == [["Fix it", "app:doc\n```\nHello\n```"]]
+
+
+def test_slash_command_gets_no_context_among_its_arguments():
+    agent = FakeAgent()
+    model = chat(agent)
+    listed = [{"name": "model", "description": "Choose a model"}]
+    agent.update("available_commands_update", availableCommands=listed)
+    for words in ("/model large", "/etc is full"):
+        model.send(words)
+        agent.end_turn()
+    assert prompts(agent) == [["/model large"], ["/etc is full", OPEN]]

@@ -116,7 +116,9 @@ class Composer:
     def with_context(self, blocks: Sequence[Block]) -> list[Block | Mapping[str, object]]:
         """No fault in the app's context costs the user their prompt."""
         whole: list[Block | Mapping[str, object]] = [*blocks]
-        agent = self._store.snapshot.agent
+        agent, commands = self._store.snapshot.agent, self._store.snapshot.commands
+        if Message(blocks=blocks).text.split(maxsplit=1)[:1] in ([f"/{c.name}"] for c in commands):
+            return whole  # The agent would take the context for the command's arguments.
         for each in self._context():
             try:
                 whole.append(of_context(each, agent.capabilities if agent else _ASSUMED))
