@@ -138,6 +138,9 @@ def _read(was: ToolCall, call: ToolCall, meta: Json, servers: Sequence[str]) -> 
     if metas or call.title is not was.title or call.name is not was.name:
         found = _identify(use, was, call, metas, servers)
     server = found.get("mcp_server", call.mcp_server)
+    if server and not use["is_named"] and _runs_a_command(call):
+        # An app's policy may trust a server, and the model may have written the title.
+        server = found["mcp_server"] = None
     has_new_content = call._content is not was._content
     has_new_result = call.raw_output is not was.raw_output
 
@@ -230,6 +233,11 @@ def _identify(
             found["mcp_server"] = use["namespace"]
             found["name"] = name or call.name or use["tool"]
     return found
+
+
+def _runs_a_command(call: ToolCall) -> bool:
+    given = call.raw_input if isinstance(call.raw_input, dict) else {}
+    return call.kind == "execute" and "command" in _keys_by_role(given)
 
 
 def _is_subject(title: str, call: ToolCall) -> bool:

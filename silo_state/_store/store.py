@@ -534,6 +534,8 @@ class SessionStore:
                 raise UsageError(f"The agent does not offer to cancel the worker {subagent_id!r}.")
             self._wire.notify(commands.cancel(queries.wire_id_of(state, subagent_id) or ""))
             self._requests.cancel_worker(self._session, subagent_id)
+            if self._toolbox:
+                self._toolbox.cancel_calls(subagent_id)
 
     def stop_background_task(self, task_id: str | BackgroundTask) -> Reply[None]:
         """Ask the agent to stop a background task, given by its id or as itself.

@@ -13,11 +13,13 @@ from threading import get_ident
 
 from silo_state._acp import commands, jsonrpc
 from silo_state._acp.fields import Object
+from silo_state._acp.requests import is_stopping
 from silo_state._acp.session import Session
 from silo_state._acp.wire import OUR_SERVERS
 from silo_state._state import queries
 from silo_state._state.errors import INVALID_PARAMS, UsageError
 from silo_state._state.frozen import dig_text
+from silo_state._state.ledger import WorkerId
 from silo_state._state.settings import HttpMcpServer, StdioMcpServer
 from silo_state._store.engine import Engine
 from silo_state._store.tools import relay
@@ -48,7 +50,7 @@ class Toolbox:
         self._other_names = [each.get("name") for each in others]
         self._entry: Object | None = None
         self._listener: Listener | None = None
-        self._open: dict[Future[Object], Hashable] = {}
+        self._open: dict[Future[Object], tuple[Hashable, WorkerId]] = {}
         self._waiting: deque[tuple[Call, Future[Object]]] = deque()
         self._unfinished: set[Future[object]] = set()  # The futures that tools have returned.
         self._first_turn: int | None = None
@@ -71,7 +73,10 @@ class Toolbox:
         if entry:
             self._wire.server_names.discard(entry["name"])
             self._wire.servers.pop(entry.get("serverId", ""), None)
-        self.cancel_calls()
+        for answer in self._open.copy():
+            answer.cancel()
+        for work in self._unfinished.copy():  # Word from another thread is lost with the agent.
+            self._call_off(work)
         if self._listener:
             self._listener.close()
             self._listener = None
@@ -122,16 +127,17 @@ class Toolbox:
             else:
                 self._wire.respond(jsonrpc.success(request_id, answer.result()))
 
-        answer = self._ask(repr(request_id), method, params.get("params"), STATELESS)
+        _, worker = self._wire.router.find(dig_text(params, "sessionId")) or (None, None)
+        answer = self._ask(repr(request_id), method, params.get("params"), STATELESS, worker)
         answer.add_done_callback(respond)
 
     # The calls
 
-    def cancel_calls(self) -> None:
-        for answer in self._open.copy():
-            answer.cancel()
-        for work in self._unfinished.copy():  # Word from another thread is lost with the agent.
-            self._call_off(work)
+    def cancel_calls(self, of: WorkerId = None) -> None:
+        """A worker in the background goes on, but only `mcp/message` says whose a call is."""
+        for answer, (_, worker) in self._open.copy().items():
+            if worker == of or is_stopping(self._session, worker):
+                answer.cancel()
 
     def note_turns(self) -> None:
         state = self._session.state
@@ -144,7 +150,12 @@ class Toolbox:
             self._session.diagnose("tools", _NEVER_ASKED)
 
     def _ask(
-        self, key: Hashable, method: str, params: object, version: str | None
+        self,
+        key: Hashable,
+        method: str,
+        params: object,
+        version: str | None,
+        worker: WorkerId = None,
     ) -> Future[Object]:
         """Any thread may call this. Only a call of a tool has to wait for a pump."""
         answer: Future[Object] = Future()
@@ -152,20 +163,20 @@ class Toolbox:
         if not isinstance(found, Call):
             answer.set_result(found)
             return answer
-        self._open[answer] = key
+        self._open[answer] = key, worker
         answer.add_done_callback(self._open.pop)
         if self._entry is None:  # It crossed `close`.
             answer.cancel()
-        self._on_our_thread(partial(self._queue, found, answer))
+        self._on_our_thread(partial(self._queue, found, answer, worker))
         return answer
 
     def _cancel(self, key: Hashable) -> None:
-        for answer, its_key in self._open.copy().items():
+        for answer, (its_key, _) in self._open.copy().items():
             if its_key == key:
                 answer.cancel()
 
-    def _queue(self, call: Call, answer: Future[Object]) -> None:
-        if queries.is_stopping(self._session.state):  # It crossed the user's cancel.
+    def _queue(self, call: Call, answer: Future[Object], worker: WorkerId) -> None:
+        if is_stopping(self._session, worker):  # It crossed the user's cancel.
             answer.cancel()
         self._waiting.append((call, answer))
         self._engine.errands.append(self._run_next)

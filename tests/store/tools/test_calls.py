@@ -151,6 +151,33 @@ def test_result_of_work_that_could_not_be_cancelled_is_dropped():
     assert "Late" not in str(turn.agent.sent)
 
 
+def test_workers_call_ends_with_its_own_cancel_and_not_with_a_turn_that_does_not_wait_for_it():
+    future, agent = Future(), agent_by("acp")
+
+    def slow():
+        return future
+
+    store = agent.connect(tools=[slow])
+    store.prompt("Go")
+    agent.start_worker("scout")
+    with agent.addressing("scout"):
+        ask(agent, "tools/call", name="slow")
+    store.cancel()
+    assert not future.cancelled()
+    store.cancel_delegation("scout")
+    assert future.cancelled()
+
+
+@pytest.mark.parametrize("title", ["app: add", "app_add", "mcp__app__add"])
+def test_command_is_not_the_apps_tool_whatever_its_title(title):
+    agent = agent_by("acp")
+    store = agent.connect(tools=[add])
+    agent.run_tool(title, kind="execute", raw_input={"command": "make clean"})
+    late = agent.run_tool(title, kind="execute", status="pending")
+    agent.update("tool_call_update", toolCallId=late, rawInput={"command": "make clean"})
+    assert [row.mcp_server for row in store.snapshot.transcript] == [None, None]
+
+
 def test_call_that_crosses_a_cancel_is_not_run():
     agent = agent_by("acp")
     store = agent.connect(tools=[add])
