@@ -370,6 +370,7 @@ class ChatModel:
             title_of(snapshot),
             paused_in_background(snapshot),
             unbidden,
+            snapshot.permissions and dict(requests.asked_in(snapshot)),
         )
 
     def _follow(self, _: object) -> None:

@@ -73,7 +73,7 @@ def asked_cards(
         card = _permission(user, asked.request, asked.asker, drawing)
         return with_legible_labels(card, user.say)
 
-    return user.select_each(lambda now: dict(_asked(now.snapshot)), make)
+    return user.select_each(lambda now: dict(asked_in(now.snapshot)), make)
 
 
 def visit_cards(user: User, now: Moment) -> Iterator[Card]:
@@ -208,7 +208,8 @@ def paced_body(card: Card, call_later: CallLater) -> Observable[tuple[Splice, ..
     return Observable(subscribe)
 
 
-def _asked(snapshot: Snapshot) -> Iterator[tuple[str, _Asked]]:
+def asked_in(snapshot: Snapshot) -> Iterator[tuple[str, _Asked]]:
+    """By key, what each card is made from. Some of that is in the rows."""
     for request in snapshot.permissions:
         worker = words.worker_name(snapshot, request.subagent_id) if request.subagent_id else ""
         plan, calls = plan_of(request, snapshot), calls_maybe_meant(snapshot, request)

@@ -128,6 +128,8 @@ def test_request_that_may_be_about_several_calls_shows_them_all(agent, model):
         *("Confirm", "The agent gave no details. It may or may not mean one of these:"),
         *("Run", "$ ls", "Run", "$ rm a"),
     ]
+    agent.update("tool_call_update", toolCallId="rm a", rawInput={"command": "rm -r a"})
+    assert shown(model)[-1] == "$ rm -r a"
 
 
 @pytest.mark.parametrize(
