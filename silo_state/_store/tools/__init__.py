@@ -3,7 +3,7 @@
 import sys
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
-from concurrent.futures import Future, InvalidStateError
+from concurrent.futures import CancelledError, Future, InvalidStateError
 from contextlib import suppress
 from functools import partial
 from itertools import count
@@ -185,44 +185,39 @@ class Toolbox:
         """A tool's dialog goes on pumping, but the next tool does not start under it."""
         if self._is_running or not self._waiting:
             return
+        call, answer = self._waiting.popleft()
         self._is_running = True
         try:
-            self._run(*self._waiting.popleft())
+            if not answer.cancelled():
+                self._answer_with(partial(call.tool.call, call.arguments), call, answer)
         finally:
             self._is_running = False
             if self._waiting:
                 self._engine.errands.append(self._run_next)
 
-    def _run(self, call: Call, answer: Future[Object]) -> None:
-        if answer.cancelled():
-            return
-        work: Future[object] = Future()
+    def _answer_with(self, get: Callable[[], object], call: Call, answer: Future[Object]) -> None:
         try:
-            value = call.tool.call(call.arguments)
-        except Exception as error:
-            work.set_exception(error)
+            value = get()
+            if isinstance(value, Future):
+                self._await(value, call, answer)
+                return
+            result = result_of(value)
+        except CancelledError:
+            result = failure("The app cancelled the call.")
+        except (Exception, SystemExit) as error:  # An agent's bad argument must not end the app.
+            result = failure(self._wire.secrets.hide(f"{type(error).__name__}: {error}"))
         except BaseException:
             answer.cancel()
             raise
-        else:
-            if isinstance(value, Future):
-                work = value
-            else:
-                work.set_result(value)
-        self._unfinished.add(work)
-        work.add_done_callback(self._unfinished.discard)
-        work.add_done_callback(lambda _: self._on_our_thread(lambda: self._end(call, work, answer)))
-        answer.add_done_callback(lambda _: self._on_our_thread(lambda: self._call_off(work)))
-
-    def _end(self, call: Call, work: Future[object], answer: Future[Object]) -> None:
-        try:
-            result = result_of(work.result())
-        except BaseException as error:  # An executor keeps even `SystemExit` for us.
-            said = "The app cancelled the call." if work.cancelled() else str(error)
-            cause = f"{type(error).__name__}: {said}"
-            result = failure(self._wire.secrets.hide(cause))
         with suppress(InvalidStateError):  # It has been cancelled.
             answer.set_result(call.outcome(result))
+
+    def _await(self, work: Future[object], call: Call, answer: Future[Object]) -> None:
+        finish = partial(self._answer_with, work.result, call, answer)
+        self._unfinished.add(work)
+        work.add_done_callback(self._unfinished.discard)
+        work.add_done_callback(lambda _: self._on_our_thread(finish))
+        answer.add_done_callback(lambda _: self._on_our_thread(lambda: self._call_off(work)))
 
     def _call_off(self, work: Future[object]) -> None:
         with self._engine.rounds.calling_out():

@@ -57,15 +57,15 @@ def described(functions: Iterable[Callable[..., object]]) -> dict[str, Tool]:
 
 
 def result_of(value: object) -> Object:
-    items = value if isinstance(value, list | tuple) else [value]
     if isinstance(value, str):
-        return {"content": prompt_blocks(encodable(value))}
+        return {"content": [{"type": "text", "text": encodable(value)}]}
+    items = value if isinstance(value, list | tuple) else [value]
     if any(isinstance(each, Block) for each in items):
         return {"content": prompt_blocks([b for i in items for b in _blocks_of(i)])}
     text = msgspec.json.encode(value, enc_hook=as_object).decode()
     # The older version of MCP takes nothing but an object there.
     structured = msgspec.json.decode(text) if text.startswith("{") else None
-    return given(content=prompt_blocks(text), structuredContent=structured)
+    return result_of(text) | given(structuredContent=structured)
 
 
 def failure(cause: str) -> Object:

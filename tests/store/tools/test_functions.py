@@ -143,6 +143,13 @@ def test_what_a_tool_raises_goes_to_the_agent_and_the_next_call_works():
     assert text_of(agent.call_tool("add", a=1)) == "2"
 
 
+def test_tool_that_exits_does_not_end_the_app():
+    def parse():
+        sys.exit(2)
+
+    assert text_of(offering(parse).call_tool("parse")) == "SystemExit: 2"
+
+
 def output_of(program):
     return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
 
