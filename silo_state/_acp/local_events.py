@@ -65,6 +65,10 @@ def rule_answered(key: str, option_id: str) -> Object:
     return {"event": "rule_answered", "key": key, "option_id": option_id}
 
 
+def tools_offered(server: str, names: Iterable[str]) -> Object:
+    return {"event": "tools_offered", "server": server, "tools": [{"name": n} for n in names]}
+
+
 def signed_in() -> Object:
     return {"event": "signed_in"}
 
@@ -137,6 +141,10 @@ _DECODERS: dict[str, Callable[[Fields], Event]] = {
     "signed_in": lambda line: events.SignedIn(),
     "rule_answered": lambda line: events.RequestClosed(
         line.text("key") or "", line.text("option_id"), by_rule=True
+    ),
+    "tools_offered": lambda line: events.ToolsOffered(
+        line.text("server") or "",
+        tuple(each.text("name") or "" for each in line.children("tools") or ()),
     ),
     "terminal": _terminal,
     "file_written": _file_written,

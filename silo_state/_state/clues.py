@@ -154,6 +154,12 @@ def server_in(label: str, servers: Iterable[str]) -> tuple[str, str] | None:
     return None
 
 
+def known_tool_in(label: str, tools: Iterable[tuple[str, str]]) -> tuple[str, str] | None:
+    """The server and the tool of a label that names no server: `plot`, `plot(…)` or `plot: {…}`."""
+    head = re.split(r"\(|: \{", label, maxsplit=1)[0]
+    return next(((server, tool) for tool, server in tools if tool == head), None)
+
+
 @lru_cache(maxsize=64)
 def _forms_with(server: str) -> list[re.Pattern[str]]:
     """Agents respell what is not a letter or a digit. `write_file` is no tool of a `file`."""

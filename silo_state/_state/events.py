@@ -69,6 +69,12 @@ class Opening(Event):
 
 
 @frozen(slots=False, eq=False)
+class ToolsOffered(Event):
+    server: str
+    names: tuple[str, ...]
+
+
+@frozen(slots=False, eq=False)
 class ReplayRestarts(Event):
     """The session was asked for twice at once, so its history may come a second time."""
 

@@ -196,6 +196,7 @@ class Ledger:
     sign_in: Failure | None = None
     additional_directories: tuple[str, ...] = ()
     mcp_servers: tuple[str, ...] = ()  # Their names.
+    app_tools: tuple[tuple[str, str], ...] = ()  # Each is a tool's name and its server's.
     is_unused: bool = False  # Whether we made the session, and have not prompted it.
     expects_replay: bool = False
     # If no replay was asked for, how one would begin.

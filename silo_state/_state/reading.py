@@ -8,7 +8,7 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 
 from silo_state._state import clues
@@ -72,10 +72,20 @@ _EXIT_CODES = ("exitcode", "exit", "returncode")
 _DEEPEST = 4
 
 
+class Servers(NamedTuple):
+    """A session's MCP servers, and each tool that is known to be one's, with that server."""
+
+    names: Sequence[str] = ()
+    tools: Sequence[tuple[str, str]] = ()
+
+
+_NO_SERVERS = Servers()
+
+
 def use_of(call: ToolCall) -> ToolUse:
     """A call that was stored, or made by hand, is read when it is first asked about."""
     if call._use is None:
-        object.__setattr__(call, "_use", _read(_BLANK, call, call.meta, ())["_use"])
+        object.__setattr__(call, "_use", _read(_BLANK, call, call.meta, _NO_SERVERS)["_use"])
     return call._use or _UNREAD
 
 
@@ -89,11 +99,11 @@ def outcome_of(call: ToolCall) -> str:
 def amended(
     call: ToolCall,
     changes: Mapping[str, Any],
-    servers: Sequence[str] = (),
+    servers: Servers = _NO_SERVERS,
     *,
     patches_meta: bool = False,
 ) -> ToolCall:
-    """The call after a report on it. `servers` are the names of the session's MCP servers."""
+    """The call after a report on it."""
     if meta := changes.get("meta"):
         meta = freeze(meta)
         if patches_meta:
@@ -129,7 +139,7 @@ def overwriting(diff: Diff, texts_before: Sequence[str]) -> Diff:
     return Diff(path=diff.path, old_text=texts_before[0] if texts_before else None, new_text=new)
 
 
-def _read(was: ToolCall, call: ToolCall, meta: Json, servers: Sequence[str]) -> dict[str, Any]:
+def _read(was: ToolCall, call: ToolCall, meta: Json, servers: Servers) -> dict[str, Any]:
     """The attributes of `call` that follow from how it differs from `was`."""
     known = was._use or _UNREAD
     use: _Facts = vars(known).copy()
@@ -195,7 +205,7 @@ def _use_from(facts: _Facts) -> ToolUse:
 
 
 def _identify(
-    use: _Facts, was: ToolCall, call: ToolCall, metas: list[Arguments], servers: Sequence[str]
+    use: _Facts, was: ToolCall, call: ToolCall, metas: list[Arguments], servers: Servers
 ) -> dict[str, Any]:
     """Note which tool it is, and give its `name` and `mcp_server` if those are news."""
     found: dict[str, Any] = {}
@@ -222,14 +232,21 @@ def _identify(
         use["is_mcp"] |= is_mcp
     if metas and clues.is_mcp_call(metas):
         use["is_mcp"] = True
-    if servers and not call.mcp_server:
-        named = clues.server_in(name, servers) if name and use["is_named"] else None
-        titled = None if _is_subject(title, call) else clues.server_in(title, servers)
+    if servers.names and not call.mcp_server:
+        named = clues.server_in(name, servers.names) if name and use["is_named"] else None
+        titled = None if _is_subject(title, call) else clues.server_in(title, servers.names)
         if titled and use["is_named"] and plain(titled[1]) != plain(use["tool"]):
             titled = None  # The model's own words, as in "app: fix the links".
-        if served := named or titled:
+        listed = [plain(tool) for tool, server in servers.tools if titled and server == titled[0]]
+        if titled and listed and plain(titled[1]) not in listed:
+            titled = None
+        label = (name or call.name or "") if use["is_named"] else title
+        # With a kind, it may be the agent's own tool of that name, or the model's own words.
+        is_vague = call.kind in (None, "other") and not use["namespace"]
+        known = clues.known_tool_in(label, servers.tools) if is_vague else None
+        if served := named or titled or known:
             use["namespace"], use["tool"] = served
-        if use["namespace"] in servers:
+        if use["namespace"] in servers.names:
             found["mcp_server"] = use["namespace"]
             found["name"] = name or call.name or use["tool"]
     return found

@@ -62,6 +62,8 @@ class Facts:
     environment: Mapping[str, str] | None = field(default=None, repr=False)
     # Whether others on the network can read what is sent.
     is_overheard: bool = False
+    # Whether the agent is known to be on another machine.
+    is_remote: bool = False
 
 
 class SingleUse(ABC):

@@ -72,11 +72,12 @@ class Endpoint:
         secrets, settings = Secrets(), [*self.headers.items(), *parse_qsl(parts.query)]
         for name, value in [*settings, ("", url)]:
             secrets.add_setting(name, value)
-        is_overheard = not self.is_secure and not _is_loopback(parts.hostname)
+        is_remote = not _is_loopback(parts.hostname)
+        is_overheard = is_remote and not self.is_secure
         has_credentials = secrets or parts.password or any(names_a_secret(n) for n, _ in settings)
         if is_overheard and has_credentials:
             raise UsageError(OVERHEARD)
-        self.facts = Facts(secrets, is_overheard=is_overheard)
+        self.facts = Facts(secrets, is_overheard=is_overheard, is_remote=is_remote)
         # An error about the connection is no conversation, so there any part may as well be hidden.
         self._private = Secrets()
         self._keep_private(

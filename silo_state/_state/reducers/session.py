@@ -68,6 +68,10 @@ def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapsh
     return _enter(replace(state, _history=history), "connecting")
 
 
+def tools_offered(state: Snapshot, event: events.ToolsOffered) -> Snapshot:
+    return with_ledger(state, app_tools=tuple((name, event.server) for name in event.names))
+
+
 def opening(state: Snapshot, event: events.Opening) -> Snapshot:
     state = workers.disconnect_all(finish(messages.end_message(state)))
     state = with_ledger(state, opening=True, sign_in=None, echoes=())

@@ -19,7 +19,7 @@ from silo_state._state.queries import (
     runs_in_background,
     worker_record,
 )
-from silo_state._state.reading import amended, has_diff, use_of
+from silo_state._state.reading import Servers, amended, has_diff, use_of
 from silo_state._state.reducers import dispatches, messages
 from silo_state._state.reducers.rows import (
     add_row,
@@ -66,7 +66,7 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
         changes["can_cancel"] = False
     changes["running"] = _runs(state, worker, position, status)
 
-    servers = state._ledger.mcp_servers
+    servers = Servers(state._ledger.mcp_servers, state._ledger.app_tools)
     if index is None:
         is_only_status = not event.announced and event.changes.keys() <= {"status", "meta"}
         if is_only_status and state._history.request_ids.get(event.tool_call_id):

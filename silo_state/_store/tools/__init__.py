@@ -11,7 +11,7 @@ from pathlib import Path
 from secrets import token_hex
 from threading import get_ident
 
-from silo_state._acp import commands, jsonrpc
+from silo_state._acp import commands, jsonrpc, local_events
 from silo_state._acp.fields import Object
 from silo_state._acp.requests import is_stopping
 from silo_state._acp.session import Session
@@ -45,7 +45,7 @@ class Toolbox:
     def __init__(
         self, tools: dict[str, Tool], engine: Engine, session: Session, others: Iterable[Object]
     ) -> None:
-        self._server = Server(tools)
+        self._server, self._tool_names = Server(tools), list(tools)
         self._engine, self._wire, self._session = engine, engine.wire, session
         self._other_names = [each.get("name") for each in others]
         self._entry: Object | None = None
@@ -65,7 +65,8 @@ class Toolbox:
             taken = [*self._other_names, *self._wire.server_names]
             names = ("app" if number == 1 else f"app{number}" for number in count(1))
             self._entry = self._serve_as(next(each for each in names if each not in taken))
-            self._wire.server_names.add(self._entry["name"])
+            self._wire.server_names.add(name := self._entry["name"])
+            self._session.apply_local(local_events.tools_offered(name, self._tool_names))
         return self._entry
 
     def close(self) -> None:
@@ -89,7 +90,7 @@ class Toolbox:
             server_id = OUR_SERVERS + token_hex(8)
             wire.servers[server_id] = self._receive
             return {"type": "acp", "name": name, "serverId": server_id}
-        if facts_of(self._engine.transport).is_overheard:
+        if facts_of(self._engine.transport).is_remote:
             raise _out_of_reach("it is on another machine, and does not take MCP over ACP")
         if not takes("http") and not takes("stdio"):
             raise _out_of_reach("it takes no MCP server over ACP, HTTP or stdio")

@@ -4,7 +4,8 @@ from concurrent.futures import Future
 
 import pytest
 
-from silo_state import Connection, SessionStore, StdioMcpServer, UsageError
+from silo_state import Connection, SessionStore, StdioMcpServer, UsageError, WebSocketTransport
+from silo_state._transports.interface import Facts, facts_of
 from silo_state.testing import FakeAgent
 from tests.store.tools.agents import META, WAYS, add, agent_by, ask, server_of, text_of
 
@@ -283,3 +284,44 @@ def test_app_hears_once_if_the_first_turn_ends_with_the_tools_unasked_for(versio
     assert heard == kinds
     agent.end_turn()
     assert heard == kinds
+
+
+def spawn_agent(prompt: str): ...
+
+
+@pytest.mark.parametrize("title", ["spawn_agent", "spawn_agent(prompt: Go)", "spawn_agent: {}"])
+def test_row_that_names_no_server_is_the_apps_and_no_worker_also_in_a_journal(title, tmp_path):
+    agent, journal = agent_by("acp"), tmp_path / "chat.jsonl"
+    with agent.connect(tools=[spawn_agent], journal=journal) as store:
+        store.prompt("Go")
+        agent.run_tool(title, kind="other", raw_input={"prompt": "Go"})
+    with SessionStore(journal=journal) as restored:
+        for state in (store.snapshot, restored.snapshot):
+            assert (state.transcript[1].name, state.transcript[1].mcp_server) == (
+                "spawn_agent",
+                "app",
+            )
+            assert state.delegation_counts == SessionStore().snapshot.delegation_counts
+
+
+def test_agents_own_command_is_not_taken_for_the_apps_tool_of_that_name():
+    agent = agent_by("acp")
+    store = agent.connect(tools=[add])
+    agent.run_tool("add", kind="execute")
+    assert store.snapshot.transcript[-1].mcp_server is None
+
+
+def test_remote_agent_is_not_sent_to_our_loopback(monkeypatch):
+    assert facts_of(WebSocketTransport("wss://agent.invalid")).is_remote  # It is never started.
+    monkeypatch.setattr("silo_state._store.tools.facts_of", lambda _: Facts(is_remote=True))
+    with pytest.raises(UsageError, match="another machine"):
+        agent_by("http").connect(tools=[add]).ready.result(5)
+    assert agent_by("acp").connect(tools=[add]).ready.result(5) is None
+
+
+def test_title_names_the_apps_server_only_with_one_of_its_tools():
+    agent = agent_by("acp")
+    store = agent.connect(tools=[spawn_agent])
+    agent.run_tool("app: tidy up", kind="other")
+    agent.run_tool("app: spawn agent", kind="other")
+    assert [row.mcp_server for row in store.snapshot.transcript] == [None, "app"]
