@@ -49,7 +49,7 @@ class Diagnostic(Value):
     """This is something for the app's developer to read. `str()` gives its text."""
 
     kind: str = "skipped"
-    """It is `log` for stderr or a transport's line, `skipped` for bad input, or `journal`."""
+    """It is `log` (stderr or a transport's line), `skipped` (bad input), `journal` or `tools`."""
     text: str = ""
     """The line, or what went wrong."""
 
