@@ -19,6 +19,10 @@ def closed() -> Object:
     return {"event": "closed"}
 
 
+def asleep() -> Object:
+    return {"event": "asleep"}
+
+
 def watching(version: int) -> Object:
     return {"event": "watching", "protocol_version": version}
 
@@ -134,6 +138,7 @@ def _file_written(line: Fields) -> Event:
 _DECODERS: dict[str, Callable[[Fields], Event]] = {
     "lost": lambda line: events.Lost(_reason(line)),
     "closed": lambda line: events.Closed(),
+    "asleep": lambda line: events.FellAsleep(),
     "watching": lambda line: events.Opened(),
     "session_named": lambda line: events.SessionNamed(line.text("session_id") or ""),
     "session_abandoned": lambda line: events.SessionAbandoned(),

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, TypeAlias
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from silo_state._acp import calls, commands, jsonrpc, local_events, secrets, updates, user_requests
 from silo_state._acp.calls import INITIALIZE, NEW_SESSION, OPENINGS, REOPENINGS, Call
@@ -174,8 +174,13 @@ class Wire:
             self._close_unseen(session.id)
 
     def remove_session(self, session: Session) -> None:
-        session.apply_local(local_events.closed())
-        self.router.remove(session)
+        """It may be added again, and must not then hear the answers to what it asked before."""
+        router, nobody = self.router, Session()
+        router.remove(session)
+        router.being_made[:] = [nobody if each is session else each for each in router.being_made]
+        for request_id, pending in self._calls.items():
+            if pending.caller is session:
+                self._calls[request_id] = evolve(pending, caller=nobody)
 
     def _close_unseen(self, session_id: str) -> None:
         if self.agent and self.agent.capabilities.close_session:

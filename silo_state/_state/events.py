@@ -46,6 +46,11 @@ class Closed(Event):
 
 
 @frozen(slots=False, eq=False)
+class FellAsleep(Event):
+    pass
+
+
+@frozen(slots=False, eq=False)
 class SessionClosed(Event):
     """The agent has closed or deleted it."""
 

@@ -191,7 +191,7 @@ class History:
 @frozen(kw_only=True, slots=False, eq=False)
 class Ledger:
     secrets: Secrets | None = None  # The connection's, which an export hides.
-    phase: str = "open"  # Or `connecting`, `disconnected` or `closed`.
+    phase: str = "open"  # Or `connecting`, `asleep`, `disconnected` or `closed`.
     opening: bool = False
     sign_in: Failure | None = None
     additional_directories: tuple[str, ...] = ()

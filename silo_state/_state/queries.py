@@ -17,10 +17,16 @@ def is_open(state: Snapshot) -> bool:
 
 
 def has_ended(state: Snapshot) -> bool:
-    return state._ledger.phase in ("disconnected", "closed")
+    return state._ledger.phase in ("asleep", "disconnected", "closed")
+
+
+def is_asleep(state: Snapshot) -> bool:
+    return state._ledger.phase == "asleep"
 
 
 def why_ended(state: Snapshot) -> str:
+    if is_asleep(state):
+        return "The store is asleep. A prompt or reconnect() wakes it."
     is_closed = state.status == "closed" or state.error is None
     return "The session is closed." if is_closed else str(state.error)
 

@@ -78,6 +78,7 @@ class Snapshot(Value):
     - `working`: a turn is open.
     - `waiting`: a permission request or a question is open.
     - `unknown`: the agent cannot tell whether it is at work, in protocol version 2 only.
+    - `asleep`: the store has no agent for now, and starts one when a command needs it.
     - `disconnected`: the agent is lost, or the session could not be opened.
     - `closed`: the store or the session was closed.
     """

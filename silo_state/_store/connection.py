@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from reactivex.disposable import CompositeDisposable
 
@@ -16,7 +16,7 @@ from silo_state._store.attach import Alarm, Attachment, SharedWakeup
 from silo_state._store.engine import Engine
 from silo_state._store.handlers import Handler, serve_with
 from silo_state._store.reply import Replies, Reply
-from silo_state._transports.interface import Transport, checked_transport
+from silo_state._transports.interface import TransportSource, maker_of
 from silo_state._transports.stdio import SignInCommand, sign_in_command
 
 # For a store, which starts its own connection once it has joined it, or never if it is fed.
@@ -31,6 +31,8 @@ class Connection:
     Making one starts `transport` and the handshake, but returns at once. As a context manager, it
     closes on leaving.
 
+    - `transport` may be a function that makes one, which is called at each start of the agent.
+    - `start="on_demand"` runs the agent only while a store is awake or a command needs it.
     - `protocol_version=2` offers the draft version, and falls back to 1.
     - `handlers` maps a method to the function that answers the agent's requests for it.
     - `capabilities` are laid over those that the library advertises. `None` withdraws an entry.
@@ -49,8 +51,9 @@ class Connection:
 
     def __init__(
         self,
-        transport: Transport,
+        transport: TransportSource,
         *,
+        start: Literal["now", "on_demand"] = "now",
         protocol_version: int = 1,
         handlers: Mapping[str, Handler] | None = None,
         capabilities: Mapping[str, object] | None = None,
@@ -71,7 +74,7 @@ class Connection:
         engine.on_closing.append(self._replies.fail_all)
         serve_with(dict(handlers or {}), engine)
         if transport is not NOT_YET:
-            engine.start(checked_transport(transport))
+            engine.begin(maker_of(transport), is_on_demand=is_on_demand(start))
 
     @property
     def agent(self) -> AgentInfo | None:
@@ -136,6 +139,7 @@ class Connection:
             else:
                 self._call(handshake.command(chosen, key, self._wire.version), reply)
 
+        # An agent may keep a sign-in only while it runs, so it is left running.
         return self._command(send)
 
     def sign_in_command(self, method_id: str) -> SignInCommand:
@@ -154,7 +158,7 @@ class Connection:
 
         It raises `UsageError` if the agent does not advertise `logout`.
         """
-        return self._command(
+        return self._errand(
             lambda reply: self._call(commands.logout(self._wire.version), reply), needs="logout"
         )
 
@@ -165,7 +169,7 @@ class Connection:
         """
         checked_text(session_id, "A session's id")
         command = commands.delete_session(session_id)
-        return self._command(lambda reply: self._call(command, reply), needs="delete_session")
+        return self._errand(lambda reply: self._call(command, reply), needs="delete_session")
 
     def list_sessions(
         self, cwd: str | os.PathLike[str] | None = None
@@ -194,7 +198,7 @@ class Connection:
                 self._replies.settle(reply, tuple(found.values()))
 
         first_page = commands.list_sessions(folder, None)
-        return self._command(
+        return self._errand(
             lambda reply: self._call(first_page, reply, turn_page), needs="list_sessions"
         )
 
@@ -204,7 +208,7 @@ class Connection:
         The reply gives the agent's result. It raises `UsageError` if `params` is not JSON.
         """
         command, settle = commands.custom(method, params), self._replies.settle
-        return self._command(
+        return self._errand(
             lambda reply: self._call(command, reply, lambda _, got: settle(reply, freeze(got)))
         )
 
@@ -215,18 +219,21 @@ class Connection:
         """
         command = commands.custom(method, params)
         self._engine.check_usable()
+        self._wake()
         self._wire.after_handshake(lambda: self._wire.notify(command))
         self._rounds.run()
 
-    def reconnect(self, transport: Transport | None = None) -> None:
-        """Replace the transport. Every store keeps its subscribers and rows, and reopens.
+    def reconnect(self, transport: TransportSource | None = None) -> None:
+        """Replace the transport. Every store keeps its subscribers and rows, and reopens if awake.
 
         Pending replies fail with `DisconnectedError`. With no transport given, the same command or
         address is tried again, and a transport of the app's own is started a second time. It raises
         `UsageError` for what is not a transport.
         """
         self._engine.check_usable()
-        self._engine.restart(None if transport is None else checked_transport(transport))
+        if transport is not None:
+            self._engine.make_transport = maker_of(transport)
+        self._engine.restart()
 
     def close(self) -> None:
         """Close every store and the transport. Closing twice is harmless."""
@@ -238,9 +245,26 @@ class Connection:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
+    def _wake(self) -> None:
+        if self._engine.is_on_demand:
+            self._engine.wake()
+
+    def _errand(self, call: Callable[[Reply[Any]], None], needs: str | None = None) -> Reply[Any]:
+        """A command for which an agent on demand runs until it has answered."""
+
+        def let_go(reply: Reply[Any]) -> None:
+            self._engine.awaited.discard(reply)
+            self._engine.sleep_if_unneeded()
+
+        reply = self._command(call, needs)
+        self._engine.awaited.add(reply)
+        reply.add_done_callback(let_go)
+        return reply
+
     def _command(self, call: Callable[[Reply[Any]], None], needs: str | None = None) -> Reply[Any]:
         self._engine.check_usable()
         check_advertised(self.agent, needs)
+        self._wake()
         reply = self._replies.issue()
 
         def send() -> None:
@@ -272,6 +296,12 @@ class Connection:
 def engine_of(connection: Connection) -> Engine:
     # Without its underscore, the attribute would be public.
     return connection._engine  # noqa: SLF001
+
+
+def is_on_demand(start: str) -> bool:
+    if start not in ("now", "on_demand"):
+        raise UsageError(f'start is "now" or "on_demand", not {start!r}.')
+    return start == "on_demand"
 
 
 def agent_path(folder: str | os.PathLike[str]) -> str:

@@ -25,7 +25,9 @@ from silo_state._state.settings import Limits
 from silo_state._store.attach import SharedWakeup
 from silo_state._store.inbox import Inbox
 from silo_state._store.publishing import Rounds, log_subscriber_error
-from silo_state._transports.interface import Transport, facts_of, for_another_start
+from silo_state._transports.interface import Transport, facts_of
+
+_ASLEEP = "The agent was put to sleep."
 
 
 class Engine:
@@ -44,7 +46,10 @@ class Engine:
         # What a pump runs last, outside any round, so that an event loop nested in it can pump.
         self.errands: deque[Callable[[], None]] = deque()
         self.transport: Transport | None = None
-        self._last_transport: Transport | None = None
+        self.make_transport: Callable[[], Transport] | None = None
+        # Whether the agent runs only while a store is awake, or one of `awaited` is unanswered.
+        self.is_on_demand = False
+        self.awaited: set[object] = set()
         self._offers = offers
         self._interrupts = HeldInterrupts()
         self._log_tail: deque[str] = deque(maxlen=3)
@@ -55,8 +60,8 @@ class Engine:
 
     @property
     def is_live(self) -> bool:
-        """Whether it has ever had a transport. That of a fed store has not."""
-        return self._last_transport is not None
+        """Whether it has a way to reach an agent. That of a fed store has not."""
+        return self.make_transport is not None
 
     def check_usable(self, *, even_if_closed: bool = False) -> None:
         self.rounds.check_thread()
@@ -65,16 +70,43 @@ class Engine:
         if self._is_closed and not even_if_closed:
             raise UsageError("The connection is closed.")
 
-    def start(self, transport: Transport) -> None:
-        inbox = Inbox(self.limits.inbox_bytes, self._log, self._lose)
-        inbox.wakeup = self.inbox.wakeup
-        self.inbox = inbox
-        self.transport = self._last_transport = transport
+    def begin(self, make_transport: Callable[[], Transport], *, is_on_demand: bool) -> None:
+        self.make_transport, self.is_on_demand = make_transport, is_on_demand
+        if is_on_demand:
+            self.wire.lose(_ASLEEP)
+        else:
+            self._start()
+
+    def wake(self) -> None:
+        if self.wire.loss is not None:
+            self._start()
+
+    def is_needed(self, *, without: Session | None = None) -> bool:
+        others = (each for each in self.wire.router.sessions if each is not without)
+        return not self.is_on_demand or bool(self.awaited) or any(others)
+
+    def sleep_if_unneeded(self) -> None:
+        if not self.is_needed() and not self._is_closed:
+            self._lose(_ASLEEP)
+            if self.wire.loss is not None:  # A clean-up may have woken a store.
+                self._renew_inbox()  # Timers still have to reach the app.
+
+    def _renew_inbox(self) -> Inbox:
+        old, self.inbox = self.inbox, Inbox(self.limits.inbox_bytes, self._log, self._lose)
+        self.inbox.wakeup = old.wakeup
+        if self._deadlines or self.errands:  # Word of them may have gone with the old one.
+            self.inbox.post(lambda: None)
+        return self.inbox
+
+    def _start(self) -> None:
+        assert self.make_transport is not None
+        inbox = self._renew_inbox()
         self._log_tail.clear()
-        facts = facts_of(transport)
-        self.wire.secrets.add_all(facts.secrets)
-        self.wire.is_overheard = facts.is_overheard
         try:
+            transport = self.transport = self.make_transport()
+            facts = facts_of(transport)
+            self.wire.secrets.add_all(facts.secrets)
+            self.wire.is_overheard = facts.is_overheard
             transport.start(inbox)
         except Exception as error:
             if isinstance(error, UsageError):  # It is in use elsewhere, so not ours to close.
@@ -82,8 +114,9 @@ class Engine:
             inbox.closed(f"The transport could not start: {error}")
         self._handshake_deadline = monotonic() + self.limits.handshake_seconds
         self.wire.connect(self._send, self._offers, self._lose)
-        for member in list(self.rounds.members.values()):
-            member.reopen()
+        for session, member in list(self.rounds.members.items()):
+            if session in self.wire.router.sessions:
+                member.reopen()
         # An answer from inside `send` needs no timer; if it is none, the pump starts one.
         if inbox.is_empty():
             self._time_handshake()
@@ -161,13 +194,11 @@ class Engine:
             old.end()
         self.inbox.rearm()
 
-    def restart(self, transport: Transport | None) -> None:
-        if transport is None:
-            assert self._last_transport is not None
-            transport = for_another_start(self._last_transport)
+    def restart(self) -> None:
         self.keep_arrived(*self.rounds.members)
         self._lose("The transport was replaced.")
-        self.start(transport)
+        if self.is_needed():
+            self._start()
         self.rounds.run()
 
     def close(self) -> None:

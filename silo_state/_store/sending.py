@@ -82,28 +82,34 @@ class Opener:
         self.ready = self._replies.issue()
         self._wire.after_handshake(self.advance)
 
+    def stand_down(self) -> None:
+        """A sleeping store takes commands as it is, so it counts as ready."""
+        self._attempt, self.ready = None, self._replies.already(None)
+
     def check_can_open(self, way: str) -> None:
-        if self._wire.loss is not None:
-            raise UsageError(f"The agent is gone; call reconnect() first. {self._wire.loss}")
         state = self._session.state
+        if self._wire.loss is not None and not queries.is_asleep(state):
+            raise UsageError(f"The agent is gone; call reconnect() first. {self._wire.loss}")
         if way == "new" and state.session_id and (self._attempt or queries.is_stopping(state)):
             return  # The agent may never answer, and a late answer names the session that was left.
         if self._attempt or (queries.is_in_turn(state) and not queries.has_ended(state)):
             raise UsageError("The session is still opening or in a turn; wait for that to end.")
-
-    def open_by(self, way: str) -> Reply[None]:
-        self.check_can_open(way)
-        state = self._session.state
-        if way == "new":
-            self._abandon()
-        else:
+        if way != "new":
             check_advertised(state.agent, f"{way}_session")
             if state.session_id is None:
                 raise UsageError("There is no session to reopen; call new_session().")
+
+    def open_by(self, way: str) -> Reply[None]:
+        """`check_can_open` comes first."""
+        if way == "new":
+            self._abandon()
         self._ways = [way]
         if self.ready not in self._replies:
             self.ready = self._replies.issue()
-        self._try_next_way()
+        if self._wire.agent:
+            self._try_next_way()
+        else:
+            self._wire.after_handshake(self.advance)
         return self.ready
 
     def when_open(self, action: Callable[[Reply[Any]], object]) -> Reply[Any]:
@@ -324,8 +330,8 @@ class Prompts:
         self._sent: dict[Hashable, Reply[Turn]] = {}
         self._is_behind_a_turn = False
 
-    def submit(self, prompt: Prompt, meta: Object | None) -> Reply[Turn]:
-        unsent = _Unsent(self._checked(prompt), meta, self._replies.issue())
+    def submit(self, blocks: list[Object], meta: Object | None) -> Reply[Turn]:
+        unsent = _Unsent(blocks, meta, self._replies.issue())
         # Even after a demand for sign-in, since the user may have done that elsewhere.
         self._send_next()
         if not self._queue and self._can_send():
@@ -335,7 +341,7 @@ class Prompts:
         return unsent.reply
 
     def replace(self, key: str, prompt: Prompt) -> bool:
-        blocks = self._checked(prompt)
+        blocks = self.checked(prompt)
         if unsent := self._queue.get(key):
             self._enqueue(key, evolve(unsent, blocks=blocks))
         elif is_held := self._is_held(key):
@@ -365,8 +371,7 @@ class Prompts:
         state = self._session.state
         was_behind, self._is_behind_a_turn = self._is_behind_a_turn, queries.is_in_turn(state)
         if was_behind and state.turn and _has_failed(state.turn):
-            for unsent in self.hold_queued():
-                self._replies.settle(unsent.reply, _NEVER_SENT)
+            self.hold_queued()
 
     def abandon_sent(self) -> None:
         sent, self._sent, self._is_behind_a_turn = self._sent, {}, False
@@ -377,13 +382,13 @@ class Prompts:
         for key in list(self._queue):
             self.withdraw(key)
 
-    def hold_queued(self) -> Collection[_Unsent]:
+    def hold_queued(self) -> None:
         """A loss or a close has held them already; a refusal or a failed turn has not."""
         queue, self._queue = self._queue, {}
         for key, unsent in queue.items():
             if not self._is_held(key):
                 self._session.apply_local(local_events.prompt_held(key, unsent.blocks))
-        return queue.values()
+            self._replies.settle(unsent.reply, _NEVER_SENT)
 
     def _is_held(self, key: str) -> bool:
         return any(each.key == key for each in self._session.state.held_prompts)
@@ -394,7 +399,7 @@ class Prompts:
             pass
         return key
 
-    def _checked(self, prompt: Prompt) -> list[Object]:
+    def checked(self, prompt: Prompt) -> list[Object]:
         blocks = commands.prompt_blocks(prompt)
         commands.check_blocks(blocks, self._wire.agent)
         return blocks

@@ -5,7 +5,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 from operator import attrgetter
-from typing import Any, Self, TypeVar
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar
 
 from attrs import evolve
 from reactivex import Observable
@@ -32,14 +33,14 @@ from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.settings import Limits, McpServer
 from silo_state._state.snapshot import Snapshot
 from silo_state._state.views.transcript import TranscriptChange
-from silo_state._store.connection import NOT_YET, Connection, agent_path, engine_of
+from silo_state._store.connection import NOT_YET, Connection, agent_path, engine_of, is_on_demand
 from silo_state._store.forms import check_answers
 from silo_state._store.handlers import Handler
 from silo_state._store.journal.writing import Journal
 from silo_state._store.publishing import Member, Publisher, log_subscriber_error
 from silo_state._store.reply import Replies, Reply, pump_until
 from silo_state._store.sending import Opener, Options, Prompt, Prompts
-from silo_state._transports.interface import Transport, checked_transport
+from silo_state._transports.interface import TransportSource, maker_of
 from silo_state._transports.processes import program_for
 
 T = TypeVar("T")
@@ -52,7 +53,9 @@ class SessionStore:
     closes on leaving.
 
     - `transport` reaches the agent. It may be a `Connection` that other stores share, or `None` for
-      a store that is fed by `feed` and `dispatch`.
+      a store that is fed by `feed` and `dispatch`. A function that makes a transport is called at
+      each start of the agent.
+    - `start="on_demand"` begins `asleep`, with no agent until a command needs one. See `sleep`.
     - `cwd` and `additional_directories` are the session's folders. They default to those in the
       journal, and otherwise `cwd` is the process's.
     - `system_prompt` and `mcp_servers` go to the agent each time the session opens, and so does
@@ -79,7 +82,7 @@ class SessionStore:
     The store belongs to the thread that made its connection, and calls subscribers there. Commands,
     pumping, waiting and subscribing raise `UsageError` on any other thread.
 
-    The commands are the methods from `prompt` to `reconnect`. They raise `UsageError` in a fed
+    The commands are the methods from `prompt` to `sleep`. They raise `UsageError` in a fed
     store, and in a closed one unless they say otherwise. One that returns a `Reply` and needs the
     session waits until that is open; an error that it would have raised then fails the reply. Any
     reply fails with `AgentError` if the agent refuses, and with `DisconnectedError` if the agent is
@@ -88,8 +91,9 @@ class SessionStore:
 
     def __init__(
         self,
-        transport: Transport | Connection | None = None,
+        transport: TransportSource | Connection | None = None,
         *,
+        start: Literal["now", "on_demand"] = "now",
         cwd: str | os.PathLike[str] | None = None,
         additional_directories: Sequence[str | os.PathLike[str]] | None = None,
         system_prompt: str | None = None,
@@ -119,6 +123,9 @@ class SessionStore:
                 raise UsageError(f"Give a list, such as [{many!r}].")
         if not (permission_policy is None or callable(permission_policy)):
             raise UsageError("permission_policy is a function, from a request to an option's kind.")
+        begins_asleep = is_on_demand(start)
+        if begins_asleep and transport is None:
+            raise UsageError("A store with no transport has no agent to start on demand.")
         folder = None if cwd is None else agent_path(cwd)
         additional = tuple(map(agent_path, additional_directories or ()))
         restored = (
@@ -144,7 +151,7 @@ class SessionStore:
             engine_of(connection).check_usable()
         else:
             if transport is not None:
-                checked_transport(transport)
+                make_transport = maker_of(transport)
             connection = Connection(NOT_YET, **for_connection)
         engine = engine_of(connection)
         wire, rounds = engine.wire, engine.rounds
@@ -154,15 +161,24 @@ class SessionStore:
         self._requests = wire.requests
         servers_secrets = secrets_of_servers(servers)
         wire.secrets.add_all(servers_secrets)
-        self._journal = None
+        self._journal: Journal | None = None
+        self._open_journal: Callable[..., Journal] | None = None
         if journal is not None:
-            self._journal = Journal(journal, session, engine.limits, session_id, wire)
-        if wire.router.find(session_id or session.state.session_id):
+            path = os.path.abspath(journal) if begins_asleep else journal
+            self._open_journal = partial(Journal, path, session, engine.limits, session_id, wire)
+            # A new file waits for the waking, but a missing folder is refused now.
+            if not begins_asleep or os.path.exists(path) or not Path(path).parent.is_dir():
+                self._journal = self._open_journal(is_asleep=begins_asleep)
+        wanted = session_id or session.state.session_id
+        sleepers = (each.id for each in rounds.members if queries.is_asleep(each.state))
+        if wanted and (wire.router.find(wanted) or wanted in sleepers):
             if self._journal:
                 self._journal.close()
             raise UsageError("Another store on this connection already has that session.")
         if session_id is not None:
             session.apply_local(local_events.session_named(session_id))
+        if begins_asleep:
+            session.apply_local(local_events.asleep())
 
         self._is_closed = False
         self._policy = None if transport is None else permission_policy
@@ -197,13 +213,16 @@ class SessionStore:
         if transport is None:
             wire.follow(session)
             wire.from_local(session, local_events.watching(protocol_version or 1))
+        elif begins_asleep:
+            session.changed = wire.changed
         elif isinstance(transport, Connection):
-            wire.add_session(session)
+            self._join(starts_agent=engine.is_on_demand)
             self._opener.open_by_default()
         else:
             wire.add_session(session)
+        if transport is not None and self._owns_connection:
             engine.report = self._publisher.report
-            engine.start(transport)
+            engine.begin(make_transport, is_on_demand=begins_asleep)
         rounds.run()
 
     @property
@@ -232,6 +251,7 @@ class SessionStore:
 
         It stays pending while the agent asks for sign-in. It fails with `UsageError` if the agent
         does not take the store's tools, MCP servers, system prompt or additional directories.
+        While the store is asleep it is done, since there is no opening to wait for.
         """
         return self._opener.ready
 
@@ -342,9 +362,9 @@ class SessionStore:
         """Pump until a published snapshot satisfies `predicate`, and return that snapshot.
 
         The present snapshot is tried first. It raises `TimeoutError` after `timeout` seconds,
-        `DisconnectedError` if the agent is lost or the session is closed first, and whatever
-        `predicate` raises. It raises `UsageError` inside a subscriber, and if a fed store would
-        have to wait.
+        `DisconnectedError` if the agent is lost or the session is closed or asleep first, and
+        whatever `predicate` raises. It raises `UsageError` inside a subscriber, and if a fed store
+        would have to wait.
         """
         outcomes: list[Snapshot | Exception] = []
 
@@ -421,7 +441,9 @@ class SessionStore:
         a cancelled turn.
         """
         with self._command():
-            return self._prompts.submit(text_or_blocks, commands.checked_meta(meta))
+            blocks, sent_meta = self._prompts.checked(text_or_blocks), commands.checked_meta(meta)
+            self._wake()
+            return self._prompts.submit(blocks, sent_meta)
 
     def withdraw_prompt(self, key: str) -> bool:
         """Drop the queued or held prompt with this key. A pending reply gives a cancelled turn.
@@ -429,7 +451,7 @@ class SessionStore:
         It returns `False` if there is no longer such a prompt, and in a closed store.
         """
         with self._command(even_if_closed=True):
-            return not self._is_closed and self._prompts.withdraw(key)
+            return not self._is_closed and self._keep(self._prompts.withdraw(key))
 
     def replace_prompt(self, key: str, text_or_blocks: Prompt) -> bool:
         """Change the queued or held prompt with this key, which keeps its place and its reply.
@@ -438,7 +460,7 @@ class SessionStore:
         `UsageError` for content that `prompt` would refuse.
         """
         with self._command(even_if_closed=True):
-            return not self._is_closed and self._prompts.replace(key, text_or_blocks)
+            return not self._is_closed and self._keep(self._prompts.replace(key, text_or_blocks))
 
     def cancel(self) -> None:
         """Ask the agent to stop, drop the queued prompts, and answer open requests `cancelled`.
@@ -461,6 +483,7 @@ class SessionStore:
             is_settled = queries.is_open(state) and not self._options.is_restoring()
             if is_settled and self._options.is_confirmed(id, value):
                 return self._replies.already(None)
+            self._wake()
             return self._opener.when_open(lambda reply: self._options.write(id, value, reply))
 
     def answer_permission(self, key: str, option_id: str) -> bool:
@@ -579,6 +602,7 @@ class SessionStore:
     def authenticate(self, method_id: str, *, key: str | None = None) -> Reply[None]:
         """Sign in, after which whatever waited goes on. See `Connection.authenticate`."""
         with self._command():
+            self._wake()
             return self._connection.authenticate(method_id, key=key)
 
     def new_session(self) -> Reply[None]:
@@ -592,7 +616,7 @@ class SessionStore:
             self._requests.cancel(self._session)
             self._engine.clean_up(self._session)
         with self._command():  # A clean-up may have closed the store, or prompted it.
-            ready = self._opener.open_by("new")
+            ready = self._open_by("new")
             self._prompts.abandon_sent()
             return ready
 
@@ -603,7 +627,7 @@ class SessionStore:
         turn, if there is no session to reopen, or if the agent does not advertise `load_session`.
         """
         with self._command():
-            return self._opener.open_by("load")
+            return self._open_by("load")
 
     def resume_session(self) -> Reply[None]:
         """Reopen the session, and keep the transcript.
@@ -612,7 +636,7 @@ class SessionStore:
         advertise `resume_session`.
         """
         with self._command():
-            return self._opener.open_by("resume")
+            return self._open_by("resume")
 
     def close_session(self) -> Reply[None]:
         """Have the agent free the session. The store lives on, and can reopen it.
@@ -649,18 +673,44 @@ class SessionStore:
                 lambda: commands.rename_session(self._session.id, title), needs="rename_session"
             )
 
-    def reconnect(self, transport: Transport | None = None) -> Reply[None]:
+    def reconnect(self, transport: TransportSource | None = None) -> Reply[None]:
         """Go on over a new transport, and return the new `ready`. See `Connection.reconnect`.
 
         If several stores call this with no transport, each inside the subscriber that hears of a
-        loss, the agent is started only once.
+        loss, the agent is started only once. With no transport, a sleeping store just wakes.
         """
-        with self._command():
+        with self._command() as state:
             is_starting = self._wire.agent is None and self._wire.loss is None
             has_been_done = is_starting and self.snapshot.status == "disconnected"
-            if transport is not None or not has_been_done:
+            if transport is not None or not (has_been_done or queries.is_asleep(state)):
                 self._connection.reconnect(transport)
+            if queries.is_asleep(state):
+                self._wake()
         return self.ready
+
+    def sleep(self) -> None:
+        """Free the agent until a command needs it. The subscribers and all that is shown stay.
+
+        An open turn is cancelled, workers and background tasks are left, and queued prompts become
+        `held_prompts`; their replies give a cancelled turn. Other pending replies fail with
+        `DisconnectedError`. On a shared connection, only this session is freed.
+
+        In a sleeping or closed store this does nothing.
+        """
+        with self._command(even_if_closed=True):
+            self._engine.keep_arrived(self._session)
+            if self._is_closed or queries.is_asleep(self._session.state):
+                return
+            self._engine.is_on_demand |= self._owns_connection
+            self._prompts.hold_queued()
+            self._part(frees_session=self._engine.is_needed(without=self._session))
+            self._session.apply_local(local_events.asleep())
+            self._advance()
+            if queries.is_asleep(self._session.state):  # A clean-up may have prompted it.
+                self._opener.stand_down()
+                if self._journal:
+                    self._journal.sleep()
+                self._engine.sleep_if_unneeded()
 
     def close(self) -> None:
         """End the session, fail its pending replies, and complete every observable.
@@ -676,6 +726,8 @@ class SessionStore:
             self._engine.keep_arrived(self._session)
         finally:
             self._leave(frees_session=True)
+            self._engine.sleep_if_unneeded()
+            self._rounds.run()
 
     def __enter__(self) -> Self:
         return self
@@ -693,6 +745,45 @@ class SessionStore:
         self._advance()
         self._rounds.run()
 
+    def _wake(self) -> None:
+        if queries.is_asleep(self._session.state):
+            self._join()
+            self._opener.open_by_default()
+
+    def _open_by(self, way: str) -> Reply[None]:
+        self._opener.check_can_open(way)
+        if queries.is_asleep(self._session.state):
+            self._join()
+        return self._opener.open_by(way)
+
+    def _join(self, *, starts_agent: bool = True) -> None:
+        if self._journal:
+            self._journal.wake()
+        elif self._open_journal:
+            try:
+                self._journal = self._open_journal(is_asleep=False)
+            finally:
+                self._session.changed = self._wire.changed
+            if self._session.id:
+                self._session.apply_local(local_events.session_named(self._session.id))
+        if starts_agent:
+            self._engine.wake()
+        self._wire.add_session(self._session)
+
+    def _part(self, *, frees_session: bool) -> None:
+        if self._engine.is_live:
+            if queries.is_in_turn(self._session.state):
+                self._cancel()
+            self._wire.release(self._session, tell_agent=frees_session)
+        self._wire.remove_session(self._session)
+
+    def _keep(self, has_changed: bool) -> bool:
+        """A change to a held prompt is written even in sleep."""
+        if has_changed and self._journal and queries.is_asleep(self._session.state):
+            self._journal.wake()
+            self._journal.sleep()
+        return has_changed
+
     def _call_when_open(
         self,
         make: Callable[[], commands.Outgoing],
@@ -706,6 +797,7 @@ class SessionStore:
             commands.check_advertised(self._wire.agent, needs)
             self._wire.call(make(), self._session, answered)
 
+        self._wake()
         return self._opener.when_open(call)
 
     def _cancel(self) -> None:
@@ -758,11 +850,9 @@ class SessionStore:
         if self._is_closed:
             return
         self._is_closed = True
-        if self._engine.is_live:
-            if queries.is_in_turn(self._session.state):
-                self._cancel()
-            self._wire.release(self._session, tell_agent=frees_session)
-        self._wire.remove_session(self._session)
+        if not queries.is_asleep(self._session.state):
+            self._part(frees_session=frees_session)
+        self._session.apply_local(local_events.closed())
         try:
             self._advance()
         finally:

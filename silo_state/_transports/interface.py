@@ -1,9 +1,9 @@
 """The two interfaces between a connection and whatever carries its messages."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
-from typing import Protocol
+from typing import Protocol, TypeAlias, cast
 
 from attrs import Factory, field, frozen
 
@@ -47,6 +47,10 @@ class Transport(Protocol):
         """Let go of everything, in a bounded time. Closing twice must be harmless."""
 
 
+# A function is called afresh at each start of the agent.
+TransportSource: TypeAlias = Transport | Callable[[], Transport]
+
+
 def checked_transport(transport: Transport) -> Transport:
     if not all(hasattr(transport, name) for name in ("start", "send", "close")):
         raise UsageError(f"Expected a transport, such as StdioTransport([...]), not {transport!r}.")
@@ -83,6 +87,16 @@ def facts_of(transport: Transport | None) -> Facts:
     return transport._facts if isinstance(transport, SingleUse) else Facts()  # noqa: SLF001
 
 
-def for_another_start(transport: Transport) -> Transport:
-    """A transport of the app's own is started again as it is."""
-    return copy(transport) if isinstance(transport, SingleUse) else transport
+def maker_of(source: TransportSource) -> Callable[[], Transport]:
+    """What gives the transport for each start. One of the app's own is started again as it is."""
+    if callable(source) and (isinstance(source, type) or not hasattr(source, "start")):
+        return lambda: checked_transport(source())
+    first = checked_transport(cast(Transport, source))
+    unused = [first]
+
+    def make() -> Transport:
+        if unused:
+            return unused.pop()
+        return copy(first) if isinstance(first, SingleUse) else first
+
+    return make

@@ -18,6 +18,7 @@ _STATUSES = {
     "working": Span(phrase("Working…"), ("blue",)),
     "waiting": Span(phrase("Waiting for you"), ("yellow",)),
     "unknown": Span(phrase("Activity unknown"), ("yellow",)),
+    "asleep": Span(phrase("Asleep"), ("dim",)),
     "disconnected": Span(phrase("Disconnected"), ("red",)),
     "closed": Span(phrase("Closed"), ("dim",)),
 }

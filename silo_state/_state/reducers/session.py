@@ -38,6 +38,11 @@ def closed(state: Snapshot, event: events.Closed) -> Snapshot:
     return _enter(_wind_up(state, _SESSION_CLOSED), "closed")
 
 
+def fell_asleep(state: Snapshot, event: events.FellAsleep) -> Snapshot:
+    """The app chose this, so a turn that it cuts short is cancelled and has not failed."""
+    return patch(_enter(_wind_up(turns.cancel_all(state), _SESSION_CLOSED), "asleep"), error=None)
+
+
 def session_closed(state: Snapshot, event: events.SessionClosed) -> Snapshot:
     """A reopening that is under way was asked for later, so it has the last word."""
     return state if state._ledger.opening else closed(state, events.Closed())

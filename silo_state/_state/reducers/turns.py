@@ -151,6 +151,11 @@ def _end_other_work(state: Snapshot, outcome: events.Outcome) -> Snapshot:
     return settle_transcript(with_ledger(state, turns=turns, unclaimed=tuple(unclaimed)), rows)
 
 
+def cancel_all(state: Snapshot) -> Snapshot:
+    state = echoes.give_up(state, {each.request for each in state._ledger.echoes})
+    return _end(rows.finish(state), lambda each: True, events.Outcome("cancelled"))
+
+
 def abandon_all(state: Snapshot, error: Failure) -> Snapshot:
     state = echoes.give_up(state, {each.request for each in state._ledger.echoes})
     state, answered = rows.finish(state), state._ledger.ended_turns

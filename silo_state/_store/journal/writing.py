@@ -126,20 +126,20 @@ class _Syncer:
         self._path = os.path.realpath(path)
         # Each says whether more may follow.
         self._requests: SimpleQueue[bool] = SimpleQueue()
-        self._start()
+        self._thread = Thread()
         # The thread ends with a store that is dropped; but at exit, the app may yet close it.
         weakref.finalize(self, self._requests.put, False).atexit = False
 
     def request(self, *, is_last: bool = False) -> None:
-        if not self._thread.is_alive():  # It could not start, or the process has forked.
-            self._start()
+        if not self._thread.is_alive():  # It has not started, or the process has forked.
+            self.start()
         self._requests.put(not is_last)
 
     def wait(self, seconds: float) -> None:
         if self._thread.is_alive():
             self._thread.join(seconds)
 
-    def _start(self) -> None:
+    def start(self) -> None:
         work = partial(_sync_on_request, self._path, self._requests)
         self._thread = Thread(target=work, name="silo_state_sync", daemon=True)
         with suppress(RuntimeError):  # Python is exiting, or out of threads.
@@ -187,7 +187,10 @@ class _Backlog:
 
 
 class Journal:
-    """Opening one folds what it holds into `session`, and records that from then on."""
+    """Opening one folds what it holds into `session`, and records that from then on.
+
+    One that is asleep has no thread. It keeps its lines back, until `wake` or for ever.
+    """
 
     def __init__(
         self,
@@ -196,7 +199,10 @@ class Journal:
         limits: Limits,
         session_id: str | None,
         wire: Wire,
+        *,
+        is_asleep: bool,
     ) -> None:
+        self._is_asleep = is_asleep
         self._name = os.fspath(path)
         self._path = os.path.realpath(path)  # The app may change its folder.
         self._session = session
@@ -226,12 +232,25 @@ class Journal:
                 raise self._cannot_open(error.strerror) from error
             raise
         self._syncer = _Syncer(self._name)
+        if not is_asleep:
+            self._syncer.start()
         self._synced_turns = count_ended_turns(session.state)
         session.recorder = self._record
 
+    def wake(self) -> None:
+        if self._is_asleep:
+            self._is_asleep, self._syncer = False, _Syncer(self._path)
+            with suppress(OSError):
+                os.chmod(self._path, _OWNER_ONLY)
+
+    def sleep(self) -> None:
+        self.flush()
+        self._is_asleep = True
+        self._syncer.request(is_last=True)
+
     def flush(self) -> None:
         """Write what was recorded. If that fails or is interrupted, the next call finishes it."""
-        if not (self._backlog.recorded or self._backlog.encoded):
+        if self._is_asleep or not (self._backlog.recorded or self._backlog.encoded):
             return
         try:
             if not os.fstat(self._file.fileno()).st_nlink and not has_ended(self._session.state):
@@ -255,7 +274,7 @@ class Journal:
     def sync_ended_turns(self) -> None:
         """If a turn has ended since the last call, start a sync. It does not wait for the disk."""
         ended = count_ended_turns(self._session.state)
-        if ended != self._synced_turns:
+        if ended != self._synced_turns and not self._is_asleep:
             self.flush()
             self._syncer.request()
             self._synced_turns = ended
@@ -269,7 +288,8 @@ class Journal:
         finally:
             self._stop_recording()
             self._file.close()
-            self._syncer.request(is_last=True)
+            if not self._is_asleep:
+                self._syncer.request(is_last=True)
         self._syncer.wait(_CLOSING_SECONDS)
 
     def _restore(self, session_id: str | None) -> None:
@@ -284,16 +304,17 @@ class Journal:
             _log.warning(self.damage)
 
         # Only now that the file is known to be ours is it changed.
-        os.chmod(self._name, _OWNER_ONLY)
         self._file.seek(max(0, self._size() - 1))
         opening = b"" if self._file.read(1) in (b"", b"\n") else b"\n"
         if wire is None:
             opening += HEADER
         self._backlog = _Backlog(opening, self._size())
-        self._write(self._size())
-        if wire and not self.damage and self._checkpoints.is_due(self._size()):
-            self._add_checkpoint(self._session, wire)
-        if wire and self._session.state.status not in ("closed", "disconnected"):
+        if not self._is_asleep:
+            os.chmod(self._name, _OWNER_ONLY)
+            self._write(self._size())
+            if wire and not self.damage and self._checkpoints.is_due(self._size()):
+                self._add_checkpoint(self._session, wire)
+        if wire and not has_ended(self._session.state):
             ending = local_events.lost("The app stopped without closing the session.")
             self._record({"from": "local"} | ending)
             self._session.apply_local(ending)
