@@ -437,9 +437,9 @@ class _Activity:
         return is_between_turns and len(snapshot.transcript) > len(last.transcript)
 
     def _is_live(self, snapshot: Snapshot) -> bool:
-        """An agent replays old turns as a session opens, and closing cuts a turn short."""
+        """An agent replays old turns as a session opens, and the app may cut a turn short."""
         has_just_opened = self._last.status == "connecting" and not self._last.queued_prompts
-        return not has_just_opened and snapshot.status not in ("connecting", "closed")
+        return not has_just_opened and snapshot.status not in ("connecting", "asleep", "closed")
 
 
 def _works_on(snapshot: Snapshot) -> bool:
