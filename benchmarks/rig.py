@@ -5,7 +5,7 @@ from silo_state import SessionStore
 from silo_state.testing import FakeAgent
 
 
-class _Tapped(FakeAgent):
+class Tapped(FakeAgent):
     def start(self, receiver):
         super().start(receiver)
         self.receiver = receiver
@@ -16,7 +16,7 @@ def _ignore(value):
 
 
 def open_store(idle_selects=0, journal=None):
-    agent = _Tapped()
+    agent = Tapped()
     store = SessionStore(agent, session_id=SESSION, journal=journal)
     store.ready.result()
     store.prompt("Go")

@@ -5,7 +5,7 @@ from functools import partial
 from statistics import median
 from time import process_time
 
-from benchmarks import growth, journals, real_traffic, start_up, tools, workloads
+from benchmarks import growth, journals, real_traffic, start_up, tools, workloads, workspace
 from benchmarks.rig import feed, feeding, open_store
 from benchmarks.timing import REPEATS, bytes_held, parsing, ratio
 
@@ -59,6 +59,10 @@ def _of_a_day(measure):
     return lambda: journals.long_day()[measure]
 
 
+def _of_a_thousand(step):
+    return lambda: workspace.thousand_conversations()[step]
+
+
 def tables(has_recordings, has_qt):
     """By heading: what is measured, how, and the bound that guards it."""
     with_journal = partial(real_traffic.cost, has_journal=True)
@@ -91,6 +95,11 @@ def tables(has_recordings, has_qt):
             ("Compacting, against a replay", _of_a_day("compact"), 4),
         ],
         "A tool call's round trip, against the official `mcp` server": calls,
+        "A workspace": [
+            ("A chunk with ten agents streaming, against one", workspace.ten_agents, 1.2),
+            ("Opening one of 1,000 conversations, in frames of 16 ms", _of_a_thousand(0), None),
+            ("The longest step of listing the rest, in frames", _of_a_thousand(1), 1),
+        ],
         "Other costs": [
             ("Importing `SessionStore`, against attrs and reactivex", start_up.importing, 2.2),
             ("Memory after 100,000 updates, against their bytes", memory, 1),

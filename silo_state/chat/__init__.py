@@ -9,6 +9,7 @@ from silo_state.chat._model import ChatModel
 from silo_state.chat._prompt.keys import PromptKeys
 from silo_state.chat._section import Section
 from silo_state.chat._values import Action, Card, ChatState, Control, Paragraph, Span, Splice
+from silo_state.chat._workspace import SearchMatch, Workspace
 
 __all__ = [
     "Action",
@@ -22,10 +23,12 @@ __all__ = [
     "OptionBinding",
     "Paragraph",
     "PromptKeys",
+    "SearchMatch",
     "Section",
     "Span",
     "Splice",
     "Translator",
+    "Workspace",
     "changed_workers",
     "colours",
 ]

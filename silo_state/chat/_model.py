@@ -202,9 +202,13 @@ class ChatModel:
         call_later: Callable[[Callable[[], None]], object],
         *,
         backwards: bool = False,
+        row: int | None = None,
     ) -> None:
-        """As `find`, but a long transcript is first read over several turns of the event loop."""
-        self._transcripts.paced_find(text, call_later, backwards=backwards)
+        """As `find`, but a long transcript is first read over several turns of the event loop.
+
+        With the index of a `row`, it shows the first match from there on.
+        """
+        self._transcripts.paced_find(text, call_later, backwards=backwards, row=row)
 
     def send(self, text: str) -> bool:
         """Send or queue `text` with the attachments, and say whether that was done.
@@ -410,6 +414,15 @@ def carry_draft(old: ChatModel, new: ChatModel) -> None:
     new._user.run(new._composer.adopt, old._composer)  # noqa: SLF001
 
 
+def parts_of(model: ChatModel) -> tuple[User, Composer]:
+    # Without their underscores, the attributes would be public.
+    return model._user, model._composer  # noqa: SLF001
+
+
+def count_views(model: ChatModel) -> int:
+    return len(model._views._subscriptions)  # noqa: SLF001
+
+
 class _Activity:
     """Turns that ended before it was made, such as those of a journal, are no news."""
 
@@ -420,7 +433,7 @@ class _Activity:
 
     def follow(self, snapshot: Snapshot) -> bool:
         """Say whether there is news: a turn has ended, or the agent asks or works unbidden."""
-        asked = _requests(snapshot)
+        asked = open_requests(snapshot)
         has_turn_ended = count_ended_turns(snapshot) > count_ended_turns(self._last)
         is_news = (has_turn_ended and self._is_live(snapshot)) or bool(asked - self._requests)
         is_news = is_news or self._has_woken(snapshot)
@@ -447,7 +460,7 @@ def _works_on(snapshot: Snapshot) -> bool:
     return snapshot.status == "idle" and bool(open_calls(snapshot, None))
 
 
-def _requests(snapshot: Snapshot) -> set[str]:
+def open_requests(snapshot: Snapshot) -> set[str]:
     keys = {each.key for each in snapshot.permissions} | {each.key for each in snapshot.questions}
     if snapshot.status == "needs_auth":
         keys.add("sign-in")

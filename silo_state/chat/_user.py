@@ -63,6 +63,7 @@ class User:
         self.store, self.say = store, say
         self.seen, self.done = store.snapshot, Doings()
         self.moments: Subject[Moment] = Subject()
+        self.on_act: Callable[[], None] | None = None  # It is called before the act is shown.
         self._is_acting = False
 
     def can_send(self, snapshot: Snapshot) -> bool:
@@ -73,6 +74,8 @@ class User:
         was_acting, self._is_acting = self._is_acting, True
         try:
             yield
+            if self.on_act and not was_acting:
+                self.on_act()
         finally:
             self._is_acting = was_acting
             if not was_acting:

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
-from attrs import frozen
+from attrs import field, frozen
 
 from silo_state._acp.fields import Object, given
 from silo_state._acp.jsonrpc import serialise
@@ -18,6 +18,7 @@ from silo_state._state.agent import AgentInfo
 from silo_state._state.errors import RecordingError
 from silo_state._state.events import AgentIdentified, Event, FieldsReplaced, SessionNamed
 from silo_state._state.frozen import dig_text
+from silo_state._state.progress import DelegationCounts
 from silo_state._state.rows import Message
 from silo_state._state.settings import Limits
 from silo_state._state.snapshot import Snapshot
@@ -56,6 +57,12 @@ class JournalSummary:
     """The session's folder on the agent's machine, or `None` if no session was asked for."""
     modified: datetime
     """When the file was last written, in the local time zone."""
+    status: str = "asleep"
+    """`Snapshot.status`, if a `Workspace` has the conversation open."""
+    needs_attention: bool = False
+    """Whether a `Workspace` has news of it that the user has not seen, or an open request."""
+    delegation_counts: DelegationCounts = field(factory=DelegationCounts)
+    """`Snapshot.delegation_counts`, once a `Workspace` has run its agent."""
 
 
 def title_of(state: Snapshot, prompt: str | None = None) -> str | None:
@@ -126,13 +133,13 @@ def list_journals(folder: str | os.PathLike[str]) -> list[JournalSummary]:
     for path in paths:
         try:
             if path.is_file() and path.suffix != DRAFT_SUFFIX:
-                found.append(_summarise(path))
+                found.append(summarise(path))
         except (OSError, RecordingError) as error:
             _log.info("%s is not listed: %s", path, error)
     return sorted(found, key=lambda each: each.modified, reverse=True)
 
 
-def _summarise(path: Path) -> JournalSummary:
+def summarise(path: Path) -> JournalSummary:
     with path.open("rb") as file:
         status = os.fstat(file.fileno())
         reading = _Reading(file, str(path), status.st_size)

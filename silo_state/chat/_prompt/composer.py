@@ -91,6 +91,9 @@ class Composer:
         for name, block in done.attachments.values():
             self._add(name, block)
 
+    def restore(self, draft: str, attachments: Iterable[Attachment]) -> None:
+        self._user.note(draft=draft, attachments={next(self._keys): each for each in attachments})
+
     def blocks(self, text: str) -> list[Block]:
         attached = [each.block for each in self._user.done.attachments.values()]
         if not text.strip():

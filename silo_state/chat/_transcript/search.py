@@ -1,7 +1,7 @@
 """Finding text in a transcript by an outline of each row, and marking one match."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -9,7 +9,9 @@ from attrs import evolve, frozen
 
 from silo_state import Message, Row, Snapshot, TextBlock
 from silo_state._state.snapshot import rows_of
+from silo_state._state.views.phrases import Translator
 from silo_state._state.views.transcript import changed_workers
+from silo_state._store.publishing import log_subscriber_error
 from silo_state.chat._text.markdown import without_markup
 from silo_state.chat._transcript.calls import content
 from silo_state.chat._transcript.folds import Drawing, Outline, as_outline
@@ -19,6 +21,7 @@ from silo_state.chat._values import Paragraph, Span
 _OPEN_ROW = frozenset({""})
 # How much is read in one turn of an event loop, in characters, and what a row counts as.
 _SLICE, _ROW = 50_000, 1000
+_BEFORE_A_MATCH, _AFTER_A_MATCH = 30, 90
 
 
 @frozen
@@ -114,12 +117,16 @@ class Search:
                 cost += _ROW + len(self._words(index, transcript[index]))
         return None
 
-    def step(self, transcript: Sequence[Row], text: str, *, backwards: bool) -> Mark | None:
+    def step(
+        self, transcript: Sequence[Row], text: str, *, backwards: bool, row: int | None
+    ) -> Mark | None:
         """Go to the next match in a transcript that has just been read."""
         sought, counts = text.casefold(), []
         if sought:
             counts = [self._words(*each).count(sought) for each in enumerate(transcript)]
-        if sought == self._sought and self.count:
+        if row is not None:
+            self._number = sum(counts[:row])
+        elif sought == self._sought and self.count:
             self._number += -1 if backwards else 1
         else:
             self._number = -1 if backwards else 0
@@ -145,13 +152,13 @@ class Search:
 
     def _words(self, index: int, row: Row) -> str:
         if not self._has_read(index, row):
-            words = "\0".join(each.words for each in self._outline(row))
+            words = "\0".join(each.words for each in self.outline(row))
             self._read[index] = _ReadRow(row, words.casefold())
         return self._read[index].words
 
     def _mark(self, index: int, row: Row, number: int) -> Mark:
         self._serial += 1
-        outline = self._outline(row)
+        outline = self.outline(row)
         counts = [each.words.casefold().count(self._sought) for each in outline]
         if _streams(row) or number >= sum(counts):
             return Mark(index, self._sought, 0, number, self._serial)
@@ -170,7 +177,7 @@ class Search:
             start = starts[0] + has_page_bar
         return Mark(index, self._sought, start, skipped, self._serial, opened)
 
-    def _outline(self, row: Row) -> list[Outline]:
+    def outline(self, row: Row) -> list[Outline]:
         drawing = evolve(self._drawing, opened=_OPEN_ROW, outlines=lambda part: True)
         if not (isinstance(row, Message) and _streams(row)):
             return [as_outline(each) for each in self._additions.paragraphs(row, drawing)]
@@ -181,6 +188,30 @@ class Search:
             else:
                 outline += map(as_outline, content(block, str(number), drawing))
         return outline
+
+
+def excerpts(
+    snapshot: Snapshot, text: str, say: Translator
+) -> Iterator[tuple[str | None, int, str | None]]:
+    """For every row, its worker, its index, and the words around its first match if it has one."""
+    search = Search(Drawing(snapshot, say=say), Additions(None, None, log_subscriber_error))
+    sought = text.casefold()
+    for worker in (None, *snapshot.worker_transcripts):
+        for index, row in enumerate(rows_of(snapshot, worker)):
+            texts = (each.words for each in search.outline(row))
+            yield worker, index, next(filter(None, (_around(each, sought) for each in texts)), None)
+
+
+def _around(text: str, sought: str) -> str | None:
+    folded = text.casefold()
+    at = folded.find(sought)
+    if at < 0:
+        return None
+    if len(folded) != len(text):
+        at = _extents(text, sought, 1)[0].start
+    start, end = max(0, at - _BEFORE_A_MATCH), at + len(sought) + _AFTER_A_MATCH
+    words = " ".join(text[start:end].replace("\0", " ").split())
+    return f"{'…' if start else ''}{words}{'…' if end < len(text) else ''}"
 
 
 def _streams(row: Row) -> bool:

@@ -95,7 +95,9 @@ class Transcripts:
         self.paced_find(text, Deliveries().deliver, backwards=backwards)
         return self._search.count
 
-    def paced_find(self, text: str, call_later: CallLater, *, backwards: bool) -> None:
+    def paced_find(
+        self, text: str, call_later: CallLater, *, backwards: bool, row: int | None = None
+    ) -> None:
         self._finding = this = object()  # A later search takes the place of this one.
 
         def read_from(start: int) -> None:
@@ -105,7 +107,7 @@ class Transcripts:
             if text and (rest := search.read_slice(snapshot, worker, start)):
                 call_later(partial(read_from, rest))
                 return
-            mark = search.step(rows_of(snapshot, worker), text, backwards=backwards)
+            mark = search.step(rows_of(snapshot, worker), text, backwards=backwards, row=row)
             self._document_of(worker).mark(mark)
             if self.matches.value != search.summary:
                 self.matches.on_next(search.summary)
