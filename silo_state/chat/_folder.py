@@ -37,7 +37,7 @@ Agents: TypeAlias = Mapping[str, Callable[[], Transport]] | Iterable[InstalledAg
 
 _NOTES = ".workspace"
 _SUFFIX = ".jsonl"
-# `silo-state chat` once made a subfolder for each command and folder, and a journal for each window.
+# `silo-state chat` once made one for each command and folder, and a journal for each window.
 _OLD_SUBFOLDER = re.compile("[0-9a-f]{16}")
 _LONGEST_UNUSED = 256 * 1024
 

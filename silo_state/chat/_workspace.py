@@ -25,12 +25,14 @@ from silo_state import (
     Snapshot,
     UsageError,
 )
+from silo_state._acp import local_events
 from silo_state._acp.session import Session
 from silo_state._state.queries import count_ended_turns, open_calls
 from silo_state._state.views.phrases import ENGLISH, Translator, phrase
 from silo_state._store.attach import Alarm, Attachment, SharedWakeup
 from silo_state._store.connection import agent_path, engine_of
 from silo_state._store.engine import Engine
+from silo_state._store.journal.checkpoints import Checkpoints
 from silo_state._store.journal.listing import title_of
 from silo_state._store.journal.replay import Player, read
 from silo_state._store.publishing import Subscribers, log_subscriber_error, tell_if_different
@@ -174,7 +176,8 @@ class Workspace:
         """
         self._check_usable()
         path = self._folder.whole(path)
-        opened = self._opened[path] = self._opened.pop(path, None) or self._load(path)
+        opened = self._opened.get(path) or self._load(path)
+        self._opened[path] = self._opened.pop(path)  # The latest is last.
         self._make_current(opened.model, path)
         for each in [each for each in self._opened.values() if each.is_unused()][:-_MOST_UNUSED]:
             each.close()
@@ -270,8 +273,10 @@ class Workspace:
             closing.callback(self._own.rounds.deliver, self._subscribers.complete)
             closing.callback(self._own.set_wakeup, None)
             closing.callback(self._work_on)
-            for each in (*self._agents.values(), *self._opened.values()):
-                closing.callback(each.close)
+            for agent in self._agents.values():
+                closing.callback(agent.close)
+            for opened in self._opened.values():
+                closing.callback(opened.close)
 
     def __enter__(self) -> Self:
         return self
@@ -385,18 +390,18 @@ class Workspace:
         except OSError as error:
             raise RecordingError(f"Cannot open the journal {path}: {error.strerror}.") from error
         agent, obstacle = self._agent(summary.agent), ""
-        arguments = self._for_stores | {"cwd": summary.cwd or self._cwd, "journal": path}
+        arguments: dict[str, Any] = self._for_stores | {"cwd": summary.cwd or self._cwd}
         is_ours = True
         if agent is None:
             name = summary.agent or self.say("Its agent")
             obstacle = self.say("{name} is not installed.", name=name)
         else:
             try:
-                store = SessionStore(agent.connection, start="on_demand", **arguments)
-            except RecordingError as error:
+                store = SessionStore(agent.connection, start="on_demand", journal=path, **arguments)
+            except (RecordingError, UsageError) as error:  # Another store has it, or its session.
                 agent, obstacle, is_ours = None, str(error), False
         if agent is None:
-            store = _for_reading(arguments, self._limits)
+            store = _for_reading(path, arguments, self._limits)
         model = ChatModel(store, **self._for_models)
         if obstacle:
             parts_of(model)[0].complain(self.say("This conversation can only be read"), obstacle)
@@ -594,8 +599,17 @@ class _Conversation:
                 self._user.complain(self.model.say("The draft cannot be saved"), str(error))
 
 
-def _for_reading(arguments: Mapping[str, Any], limits: Limits) -> SessionStore:
-    return SessionStore(None, limits=limits, **arguments)
+def _for_reading(path: Path, arguments: Mapping[str, Any], limits: Limits) -> SessionStore:
+    """A store with no agent, which neither locks the journal nor writes to it."""
+    store = SessionStore(None, limits=limits, **arguments)
+    engine = engine_of(store.connection)
+    (session,) = engine.rounds.members
+    with path.open("rb") as file:
+        Checkpoints(file, str(path), limits).play(session)
+    session.changed = engine.wire.changed
+    session.apply_local(local_events.asleep())
+    engine.rounds.run()
+    return store
 
 
 def _take(arguments: dict[str, Any], taker: Callable[..., object]) -> dict[str, Any]:

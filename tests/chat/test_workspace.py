@@ -227,7 +227,7 @@ def test_kill_loses_nothing_that_was_shown_but_typing(sit, folder, tmp_path, see
             model.attach_image(PNG)
         elif act == "look":
             model.acknowledge()
-        elif not model.state.can_stop:
+        elif model.store.snapshot.status in ("asleep", "idle"):
             model.send(f"Prompt {step}")
         else:
             with agent.addressing(model.store.snapshot.session_id):

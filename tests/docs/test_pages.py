@@ -53,4 +53,4 @@ def test_readme_lists_every_page():
 
 def test_toolkit_examples_are_on_the_pages_whose_windows_are_tested():
     names = {page.name for page in PAGES if any(map(needs_a_toolkit, blocks(page)))}
-    assert names == {"README.md", "gui.md", "tutorial.md"}
+    assert names == {"README.md", "gui.md", "tutorial.md", "workspace.md"}
