@@ -88,9 +88,10 @@ class Folder:
 
     def summary(self, journal: Path) -> JournalSummary:
         found, note = summarise(journal), _read(_note_of(journal))
+        noted = dig_text(note, "agent")
         return evolve(
             found,
-            agent=dig_text(note, "agent") or self._agent_of(found),
+            agent=noted if noted in self.agents else self._agent_of(found) or noted or found.agent,
             cwd=found.cwd or dig_text(note, "cwd"),
             needs_attention=dig(note, "needs_attention") is True,
         )
@@ -154,7 +155,7 @@ class Folder:
         named = [name for name, each in fitting.items() if path.stem.endswith(_digest(each.id))]
         if fitting:
             return (named or list(fitting))[0]
-        return self._by_digest.get(path.stem[-16:], summary.agent)
+        return self._by_digest.get(path.stem[-16:])
 
 
 def keep_date(journal: Path, modified: datetime) -> None:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from inspect import signature
 from pathlib import Path
+from threading import TIMEOUT_MAX
 from time import monotonic, perf_counter
 from typing import Any, Self
 
@@ -91,7 +92,9 @@ class Workspace:
         **arguments: Any,
     ) -> None:
         self._folder = Folder(folder, agents)
-        self._cwd, self._idle_seconds = agent_path(cwd or "."), idle_seconds
+        if not (isinstance(idle_seconds, int | float) and idle_seconds >= 0):
+            raise UsageError(f"idle_seconds is a number from 0 up, not {idle_seconds!r}.")
+        self._cwd, self._idle_seconds = agent_path(cwd or "."), min(idle_seconds, TIMEOUT_MAX / 2)
         self._for_models = _take(arguments, ChatModel)
         self._for_connections = _take(arguments, Connection)
         self._for_stores = _take(arguments, SessionStore)

@@ -227,7 +227,7 @@ def test_kill_loses_nothing_that_was_shown_but_typing(sit, folder, tmp_path, see
             model.attach_image(PNG)
         elif act == "look":
             model.acknowledge()
-        elif model.store.snapshot.status in ("asleep", "idle"):
+        elif model.state.working_since is None:
             model.send(f"Prompt {step}")
         else:
             with agent.addressing(model.store.snapshot.session_id):
@@ -360,7 +360,11 @@ def test_journals_of_the_chat_command_open_with_their_agents(folder, tmp_path):
     with Workspace(folder, agents) as workspace:
         (summary,) = workspace.conversations
         assert (summary.title, summary.agent) == ("Earlier", "B")
-        assert workspace.open(summary.path).state.can_send
+    with Workspace(folder, {}) as workspace:
+        workspace.open(summary.path).attach_selection("a.py", "x")
+        workspace.current.draft = "For when it is back"
+    with Workspace(folder, agents) as workspace:
+        assert workspace.current.state.can_send
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
@@ -383,6 +387,8 @@ def test_arguments_reach_connections_stores_and_models(sit):
 def test_wrong_arguments_are_named(desk, folder):
     with pytest.raises(UsageError, match="journal"):
         Workspace(folder, {}, journal="x")
+    with pytest.raises(UsageError, match="idle_seconds"):
+        Workspace(folder, {}, idle_seconds=None)
     with pytest.raises(UsageError, match="function"):
         Workspace(folder, {"Ada": FakeAgent()})
     with pytest.raises(UsageError, match="Ada"):
