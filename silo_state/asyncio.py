@@ -5,19 +5,22 @@ from collections.abc import Callable
 from contextlib import suppress
 from contextvars import Context, copy_context
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from reactivex.abc import DisposableBase
 
 from silo_state import Connection, Reply, SessionStore, UsageError
+
+if TYPE_CHECKING:  # A program with no panel need not load one.
+    from silo_state.chat import Workspace
 
 __all__ = ["attach", "result"]
 
 T = TypeVar("T")
 
 
-def attach(store: SessionStore | Connection) -> DisposableBase:
-    """Have the running loop pump a connection, or a store's, until disposed of or either closes.
+def attach(store: "SessionStore | Connection | Workspace") -> DisposableBase:
+    """Have the running loop pump a store, a connection or a workspace, until disposed of or closed.
 
     The pump runs in a copy of the caller's `contextvars` context. Attachments to one connection
     are counted, and the oldest pumps. It raises `UsageError` if no loop is running, or off the
@@ -27,8 +30,8 @@ def attach(store: SessionStore | Connection) -> DisposableBase:
         loop = asyncio.get_running_loop()
     except RuntimeError:
         raise UsageError("No asyncio loop is running; call attach() in a coroutine.") from None
-    connection = store if isinstance(store, Connection) else store.connection
-    return connection.attach(partial(_Alarm, loop, copy_context()), is_dead=loop.is_closed)
+    pumped = store.connection if isinstance(store, SessionStore) else store
+    return pumped.attach(partial(_Alarm, loop, copy_context()), is_dead=loop.is_closed)
 
 
 async def result(reply: Reply[T]) -> T:

@@ -1,18 +1,14 @@
 """The command line. Whatever goes wrong is one line on stderr and a non-zero exit."""
 
 import argparse
-import gc
 import io
 import os
 import shlex
 import shutil
-import signal
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing
-from threading import Event
-from typing import NoReturn, Protocol
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NoReturn
 
 from typing_extensions import override
 
@@ -27,7 +23,7 @@ from silo_state import (
     replay,
 )
 from silo_state._cli import printing
-from silo_state._cli.conversations import DEMO, Conversations, Dialogs
+from silo_state._cli.chat import DEMO, chat_in_window
 from silo_state._cli.printing import View
 from silo_state._cli.run import COMMANDS, Chat
 from silo_state._cli.terminal import Screen, one_line, secrets_in
@@ -37,15 +33,6 @@ from silo_state._transports.installed import AgentSetting, candidates, is_instal
 _MISUSED = 2
 _INTERRUPTED = 130
 _PATIENCE_SECONDS = 60
-_QT_REMEDY = "install 'silo-state[qt]' and a binding, such as PySide6"
-
-
-class _Window(Dialogs, Protocol):
-    def run(self, conversations: Conversations, is_over: Callable[[], bool]) -> None:
-        """Show the open conversation, until the window is closed or `is_over`.
-
-        It polls that, since Python handles no signal while a toolkit's loop is idle.
-        """
 
 
 class _Parser(argparse.ArgumentParser):
@@ -90,7 +77,7 @@ def _run(options: argparse.Namespace, screen: Screen) -> None:
         entries = list(_configured(options.settings))
         first = _agent(options, entries) if options.agent else DEMO
         offered = on_offer(first, entries)
-        _chat_in_window(offered, options.toolkit, options.cwd, is_new=options.new)
+        chat_in_window(offered, options.toolkit, options.cwd, is_new=options.new)
     elif options.command == "run":
         Chat(
             _agent(options, _configured(options.settings)),
@@ -215,38 +202,3 @@ def _demo(screen: Screen) -> None:
     if faults:
         raise faults[0]
     screen.line(f"turn ended: {turn.stop_reason}")
-
-
-def _chat_in_window(
-    agents: Sequence[InstalledAgent], toolkit: str | None, cwd: str | None, *, is_new: bool
-) -> None:
-    window = _open_window(toolkit)  # First, so that no agent is started if there can be none.
-    conversations = Conversations(agents, os.path.realpath(cwd or "."), window, is_new=is_new)
-    # Raised inside a toolkit's callback, `KeyboardInterrupt` would be printed and forgotten.
-    interrupted = Event()
-    before = signal.signal(signal.SIGINT, lambda *_: interrupted.set())
-    gc.freeze()  # Or each full collection would stall the window to walk the toolkit's objects.
-    try:
-        with closing(conversations):
-            window.run(conversations, interrupted.is_set)
-    finally:
-        gc.unfreeze()
-        signal.signal(signal.SIGINT, before)
-    if interrupted.is_set():
-        raise KeyboardInterrupt
-
-
-def _open_window(toolkit: str | None) -> _Window:
-    if toolkit != "tk":
-        try:
-            from silo_state._cli.qt_window import QtWindow
-        except ImportError as error:
-            if toolkit:
-                raise UsageError(f"Qt cannot be loaded ({error}): {_QT_REMEDY}.") from error
-        else:
-            return QtWindow()
-    try:
-        from silo_state._cli.tk_window import TkWindow
-    except ImportError as error:
-        raise UsageError(f"This Python has no tkinter. To use Qt, {_QT_REMEDY}.") from error
-    return TkWindow()

@@ -13,6 +13,7 @@ from silo_state.qt._panel import ChatPanel, StatusLine, TitleBar
 from silo_state.qt._prompt import PromptBox
 from silo_state.qt._requests import RequestArea
 from silo_state.qt._transcript import TranscriptView
+from silo_state.qt._workspace import WorkspacePanel
 
 __all__ = [
     "ChangeList",
@@ -26,6 +27,7 @@ __all__ = [
     "TranscriptModel",
     "TranscriptView",
     "WorkerList",
+    "WorkspacePanel",
     "attach",
     "bind_option",
     "dispose_with",

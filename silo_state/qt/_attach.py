@@ -16,6 +16,7 @@ from silo_state import Connection, SessionStore, SiloError
 from silo_state.chat import (
     Choices,
     OptionBinding,
+    Workspace,
 )
 
 # PyQt lets the collector empty a slot and then calls it as the object dies, which crashes.
@@ -24,13 +25,13 @@ _waiting: set[DisposableBase] = set()
 _LONGEST_TOOLTIP = 2000
 
 
-def attach(store: SessionStore | Connection) -> DisposableBase:
-    """Have Qt's event loop pump a connection, or a store's, until disposed of or that closes.
+def attach(store: SessionStore | Connection | Workspace) -> DisposableBase:
+    """Have Qt's event loop pump a store, a connection or a workspace, until disposed of or closed.
 
     Off the store's thread it raises `UsageError`. Attachments to one connection are counted, and
     the last to end stops the pumping.
     """
-    return (store if isinstance(store, Connection) else store.connection).attach(Alarm)
+    return (store.connection if isinstance(store, SessionStore) else store).attach(Alarm)
 
 
 def call_later(owner: QtCore.QObject, callback: Callable[[], None]) -> None:

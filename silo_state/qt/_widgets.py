@@ -54,6 +54,7 @@ QListWidget::item {{ padding: 3px 4px; border-radius: 4px; }}
 #small, #badge, #flat, #toggle, QComboBox {{ font-size: {small}px; }}
 #badge {{ background: {user}; color: {accent}; border-radius: 8px; padding: 2px 8px; }}
 #header {{ border-bottom: 1px solid {border}; }}
+#sidebar {{ background: {surface}; border-right: 1px solid {border}; }}
 #section, #chip {{ background: {surface}; border-radius: 7px; }}
 #card, #box {{ background: {background}; border: 1px solid {border}; border-radius: 9px; }}
 #box[focused="true"] {{ border-color: {accent}; }}
@@ -237,17 +238,11 @@ class Look:
         return QtGui.QColor(self.names[name])
 
 
-class ChatWidget(QWidget):
+class StyledWidget(QWidget):
     """Only `_body` has the style sheet, since a styled widget no longer inherits a palette."""
 
-    def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
+    def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
-        self.model: ChatModel = ChatModel.of(source)
-        """The model that it draws: `source`, or its own if that is a store."""
-        self._say = self.model.say
-        if self.model is not source:
-            dispose_with(self, Disposable(self.model.dispose))
-        dispose_with(self, attach(self.model.store))
         self._look = Look(self)
         self._body = QWidget()
         self._body.setStyleSheet(self._look.sheet)
@@ -288,11 +283,22 @@ class ChatWidget(QWidget):
             return isinstance(focused, QAbstractButton | QComboBox)
         return key in _ARROWS + _LEAPS and isinstance(focused, QAbstractScrollArea | QComboBox)
 
-    def _watch(self, draw: Callable[[ChatState], None]) -> None:
-        dispose_with(self, self.model.on_state_changed.subscribe(draw))
-
     def _restyle(self) -> None:
         """Draw again whatever the style sheet does not reach."""
+
+
+class ChatWidget(StyledWidget):
+    def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
+        super().__init__(parent)
+        self.model: ChatModel = ChatModel.of(source)
+        """The model that it draws: `source`, or its own if that is a store."""
+        self._say = self.model.say
+        if self.model is not source:
+            dispose_with(self, Disposable(self.model.dispose))
+        dispose_with(self, attach(self.model.store))
+
+    def _watch(self, draw: Callable[[ChatState], None]) -> None:
+        dispose_with(self, self.model.on_state_changed.subscribe(draw))
 
 
 def perform(action: Action) -> None:

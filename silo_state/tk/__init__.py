@@ -6,6 +6,7 @@ from silo_state.tk._panel import ChatPanel, StatusLine, TitleBar
 from silo_state.tk._prompt import PromptBox
 from silo_state.tk._requests import RequestArea
 from silo_state.tk._transcript import TranscriptView
+from silo_state.tk._workspace import WorkspacePanel
 
 __all__ = [
     "ChangeList",
@@ -18,6 +19,7 @@ __all__ = [
     "TitleBar",
     "TranscriptView",
     "WorkerList",
+    "WorkspacePanel",
     "attach",
     "bind_option",
     "dispose_with",

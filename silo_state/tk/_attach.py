@@ -16,6 +16,7 @@ from silo_state import Connection, SessionStore, SiloError
 from silo_state.chat import (
     Choices,
     OptionBinding,
+    Workspace,
 )
 
 _POLL_MS = 16
@@ -48,17 +49,17 @@ def dispose_with(widget: tkinter.Misc, disposable: DisposableBase) -> Disposable
     return both
 
 
-def attach(store: SessionStore | Connection, widget: tkinter.Misc) -> DisposableBase:
-    """Have Tk's event loop pump a connection, or a store's, until disposed of or that closes.
+def attach(store: SessionStore | Connection | Workspace, widget: tkinter.Misc) -> DisposableBase:
+    """Have Tk's event loop pump a store, a connection or a workspace, until disposed of or closed.
 
     Destroying `widget` disposes of it too. Off the store's thread it raises `UsageError`.
     Attachments to one connection are counted, and the last to end stops the pumping.
     """
-    return _attach(store if isinstance(store, Connection) else store.connection, widget)
+    return _attach(store.connection if isinstance(store, SessionStore) else store, widget)
 
 
 def _attach(
-    connection: Connection, widget: tkinter.Misc, is_standby: bool = False
+    connection: Connection | Workspace, widget: tkinter.Misc, is_standby: bool = False
 ) -> DisposableBase:
     alarm = _SocketAlarm if hasattr(widget.tk, "createfilehandler") else _PollingAlarm
     attachment = connection.attach(partial(alarm, widget.nametowidget(".")), is_standby=is_standby)

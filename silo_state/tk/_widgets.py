@@ -34,6 +34,7 @@ _LOOKS = {
     "plain": ("text", "background", "border", "border"),
     "primary": ("background", "accent", "accent", "accent"),
     "flat": ("dim", "background", "surface", "background"),
+    "sunk": ("dim", "surface", "border", "surface"),
     "choice": ("text", "background", "surface", "background"),
     "disabled": ("dim", "surface", "surface", "surface"),
 }
@@ -313,6 +314,11 @@ def is_wheel_up(event: "tkinter.Event[Any]") -> bool:
     return event.num == 4 or event.delta > 0
 
 
+def swiped_up(event: "tkinter.Event[Any]") -> int:
+    """A touchpad's delta has the signed number of pixels upwards in its low 16 bits."""
+    return (event.delta + 0x8000) % 0x10000 - 0x8000
+
+
 class Thumb(tkinter.Frame):
     """Lies over its master's right or bottom edge while there is more to see."""
 
@@ -400,9 +406,7 @@ class Scroller(tkinter.Frame):
         return self._scroll_by(line_height(self) * (-2 if is_wheel_up(event) else 2), event.widget)
 
     def _swiped(self, event: "tkinter.Event[tkinter.Frame]") -> str | None:
-        """The delta's low 16 bits are the signed number of pixels upwards."""
-        upwards = (event.delta + 0x8000) % 0x10000 - 0x8000
-        return self._scroll_by(-upwards, event.widget)
+        return self._scroll_by(-swiped_up(event), event.widget)
 
     def _scroll_by(self, pixels: int, under_pointer: tkinter.Misc) -> str | None:
         if isinstance(under_pointer, tkinter.Text) and under_pointer.yview() != (0, 1):
