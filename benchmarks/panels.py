@@ -17,6 +17,7 @@ from benchmarks.timing import ratio
 from benchmarks.toolkits import flood_update
 from benchmarks.windows import READY, QtLoop, TkLoop, in_each_toolkit, stream
 from silo_state import SessionStore, replay
+from silo_state.chat import Workspace
 from silo_state.testing import FakeAgent
 
 _REPEATS = 3
@@ -60,6 +61,12 @@ class _QtScreen(QtLoop):
             self.paint()
         self.paint()
 
+    def begin(self, workspace):
+        from silo_state import qt
+
+        self.panel = qt.WorkspacePanel(workspace)
+        self.panel.show()
+
     def step(self):
         self.app.processEvents()
 
@@ -101,6 +108,13 @@ class _TkScreen(TkLoop):
         self.panel.pack(fill="both", expand=True)
         self.panel.wait_visibility()
         self.paint()
+
+    def begin(self, workspace):
+        from silo_state import tk
+
+        self.root.geometry("1040x780")
+        self.panel = tk.WorkspacePanel(self.root, workspace)
+        self.panel.pack(fill="both", expand=True)
 
     def step(self):
         if not self.root.tk.dooneevent(_DONT_WAIT):
@@ -195,6 +209,59 @@ def opening(screen):
         return ratio(make_opening, make_replay, _REPEATS)
 
 
+def _write_conversations(folder):
+    """1,000 of 10 turns, of which the last is open."""
+    agent = FakeAgent()
+    with Workspace(folder, {"Fake": lambda: agent}) as workspace:
+        model = workspace.new()
+        for turn in range(10):
+            model.send(f"Take step {turn}.")
+            while model.store.snapshot.status != "working":
+                workspace.pump()
+            agent.finish_tool(agent.run_tool("Read a.py"))
+            agent.say(_SECTION)
+            agent.end_turn()
+            workspace.pump()
+        last = workspace.path_of(model)
+    for number in range(999):
+        shutil.copy(last, last.with_name(f"{number}-{last.name}"))
+    last.touch()
+
+
+def _longest_step_of_coming_back(screen, folder):
+    """Making the workspace is one step, and making its panel another."""
+    beats, opened = [], []
+
+    def beat():
+        beats.append(time.thread_time())
+        if not opened:
+            opened.append(Workspace(folder, {"Fake": FakeAgent}))
+        elif not screen.panel:
+            screen.begin(opened[0])
+        elif not opened[0].is_listing and stalls.is_all_drawn(beats):
+            screen.quit()
+        beats.append(time.thread_time())
+
+    screen.close()
+    gc.disable()
+    try:
+        screen.run(beat, 1)
+    finally:
+        gc.enable()
+    screen.close()
+    with opened[0] as workspace:
+        assert len(workspace.conversations) == 1_000
+        assert len(workspace.current.store.snapshot.turns) == 10
+    return max(later - earlier for earlier, later in pairwise(beats))
+
+
+def coming_back(screen):
+    with TemporaryDirectory() as folder:
+        _write_conversations(folder)
+        steps = [_longest_step_of_coming_back(screen, folder) for _ in range(_REPEATS)]
+    return min(steps) / stalls.unit()
+
+
 def stall(clock, screen):
     flood = [flood_update(number) for number in range(20_000)]
     beats, _ = stream(screen, flood, 0, 1, clock=clock)
@@ -219,6 +286,7 @@ def _median(measure, screen):
 TARGETS = [
     ("a 1,000-chunk reply's last tenth against its first", partial(_median, reply_growth), 1.5),
     ("10,000 rows to the first paint, against replaying them", opening, 3),
+    ("longest step on opening 1,000 conversations, in Qt's 2 KB replies", coming_back, 15),
     *(
         (f"longest step on {name}, in Qt's 2 KB replies", partial(stalls.cost, shape), 15)
         for name, shape in stalls.SHAPES.items()

@@ -59,7 +59,7 @@ SHAPES = {
 
 
 def cost(shape, screen):
-    return min(longest_step(shape, screen) for _ in range(3)) / _unit()
+    return min(longest_step(shape, screen) for _ in range(3)) / unit()
 
 
 def longest_step(shape, screen):
@@ -70,11 +70,10 @@ def longest_step(shape, screen):
 
         def beat():
             beats.append(time.thread_time())
-            recent = [later - earlier for earlier, later in pairwise(beats[-_QUIET_TURNS:])]
             if step := next(steps, None):
                 step()
                 beats.append(time.thread_time())
-            elif len(beats) > _QUIET_TURNS and max(recent) < 0.001:
+            elif is_all_drawn(beats):
                 screen.quit()
 
         gc.disable()
@@ -86,8 +85,13 @@ def longest_step(shape, screen):
     return max(later - earlier for earlier, later in pairwise(beats))
 
 
+def is_all_drawn(beats):
+    recent = [later - earlier for earlier, later in pairwise(beats[-_QUIET_TURNS:])]
+    return len(beats) > _QUIET_TURNS and max(recent) < 0.001
+
+
 @cache
-def _unit():
+def unit():
     """In a process of its own, since Tk is measured against it too."""
     offscreen = os.environ | {"QT_QPA_PLATFORM": "offscreen"}
     return float(subprocess.check_output([sys.executable, "-m", __name__], env=offscreen))

@@ -1,11 +1,12 @@
 """`silo-state chat`: a workspace's panel in a window, on the last conversation in this folder."""
 
 import gc
+import hashlib
 import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ from threading import Event
 from typing import TypeAlias
 
 import reactivex
+from attrs import evolve
 from reactivex import Observable, operators
 from reactivex.disposable import Disposable
 
@@ -35,7 +37,7 @@ def chat_in_window(
     agents: Sequence[InstalledAgent], toolkit: str | None, cwd: str | None, *, is_new: bool
 ) -> None:
     show = _open_window(toolkit)  # First, so that nothing is written if there can be none.
-    folder = os.path.realpath(cwd or ".")
+    agents, folder = _told_apart(agents), os.path.realpath(cwd or ".")
     state = os.environ.get("XDG_STATE_HOME") or Path.home() / ".local" / "state"
     # Raised inside a toolkit's callback, `KeyboardInterrupt` would be printed and forgotten.
     interrupted = Event()
@@ -44,8 +46,9 @@ def chat_in_window(
         def begin(kept_in: Path) -> Workspace:
             workspace = Workspace(kept_in, agents, cwd=folder, terminal_auth=True)
             stack.enter_context(workspace)
-            if is_new or not _reopen_last(workspace, folder):
-                workspace.new()
+            model = (None if is_new else _reopen_last(workspace, folder)) or workspace.new()
+            if not model.store.snapshot.transcript:
+                model.store.reconnect()  # Its options are to be had before the first prompt.
             return workspace
 
         try:
@@ -66,17 +69,33 @@ def chat_in_window(
         raise KeyboardInterrupt
 
 
-def _reopen_last(workspace: Workspace, folder: str) -> bool:
+def _told_apart(agents: Sequence[InstalledAgent]) -> list[InstalledAgent]:
+    """A conversation knows its agent by name, and one program, such as npx, may run many.
+
+    So a bare command goes by the name of the agent that has it, or else gains a digest: its
+    arguments may hold a key.
+    """
+    first, *others = agents
+    if first.name == first.command[0] and first.command[1:] and not first.env:
+        digest = hashlib.sha256(ascii(first.command).encode()).hexdigest()[:6]
+        same = (each for each in others if (each.command, each.env) == (first.command, first.env))
+        first = next(same, evolve(first, name=f"{Path(first.name).name} ({digest})"))
+    return list(dict.fromkeys([first, *others]))
+
+
+def _reopen_last(workspace: Workspace, folder: str) -> ChatModel | None:
     """The first agent's last conversation in the folder, unless another window has it."""
-    while workspace.is_listing:
-        workspace.pump()
     wanted = workspace.agents[0], folder
-    ours = [each for each in workspace.conversations if (each.agent, each.cwd) == wanted]
-    last = next((each for each in ours if each.title), ours[0] if ours else None)
-    try:
-        return last is not None and workspace.open(last.path).state.can_send
-    except RecordingError:
-        return False
+    while True:
+        ours = [each for each in workspace.conversations if (each.agent, each.cwd) == wanted]
+        used = [each for each in ours if each.title]
+        if used or not workspace.is_listing:
+            break
+        workspace.pump()
+    with suppress(RecordingError):
+        if ours and (model := workspace.open((used or ours)[0].path)).state.can_send:
+            return model
+    return None
 
 
 def _of_current(

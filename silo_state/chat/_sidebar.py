@@ -160,7 +160,7 @@ class Sidebar:
         """List the titles and rows that have `text`, or with none the conversations again."""
         self._search.disposable = Disposable()
         self._found, self._cursor = None, self._open
-        self._is_searching = self._follows_cursor = False
+        self._is_searching = False
         if text := text.strip():
             listed, sought = self._workspace.conversations, text.casefold()
             self._searched = {each.path: each for each in listed}
@@ -231,8 +231,11 @@ class Sidebar:
         self._subscriptions.dispose()
 
     def _begin(self, agent: str, cwd: str | None) -> None:
-        failing = self._say("No conversation was started")
-        self._run(partial(self._workspace.new, agent, cwd=cwd), failing)
+        def begin() -> None:
+            # Awake, it offers its options, commands and sign-in before the first prompt.
+            self._workspace.new(agent, cwd=cwd).store.reconnect()
+
+        self._run(begin, self._say("No conversation was started"))
 
     def _delete(self, path: Path) -> None:
         failing = self._say("The conversation was not deleted")

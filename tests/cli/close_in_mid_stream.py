@@ -2,8 +2,8 @@
 
 import sys
 
-from silo_state import SessionStore
 from silo_state._cli.main import main
+from silo_state.chat import Workspace
 
 
 def close_qt():
@@ -20,18 +20,19 @@ def close_tk():
     root.tk.call("after", 0, root.protocol("WM_DELETE_WINDOW"))
 
 
-def watch(store):
+def new_and_watched(workspace, new=Workspace.new):
     def close(is_streaming):
         if is_streaming:
             print("closing")
             close_qt() if toolkit == "qt" else close_tk()
 
-    store.select(lambda snapshot: bool(snapshot.transcript)).subscribe(close)
-    return store
+    model = new(workspace)
+    model.store.select(lambda snapshot: bool(snapshot.transcript)).subscribe(close)
+    return model
 
 
 ending, toolkit, *agent = sys.argv[1:]
-SessionStore.__enter__ = watch
+Workspace.new = new_and_watched
 if ending == "left open":
-    SessionStore.__exit__ = lambda *_: None
+    Workspace.__exit__ = lambda *_: None
 sys.exit(main(["chat", "--toolkit", toolkit, "--", *agent]))

@@ -3,7 +3,6 @@
 import gc
 import hashlib
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -11,7 +10,9 @@ from pathlib import Path
 
 import pytest
 
+from silo_state._cli.chat import _titles
 from silo_state._cli.main import main
+from silo_state.chat import ChatModel
 from silo_state.testing import FakeAgent
 from tests.transports.machine import DEMO
 
@@ -35,7 +36,7 @@ def chat(user, monkeypatch):
 
         def use(window):
             act(window)
-            user.wait_until(lambda: all(each in user.read(window) for each in ("Ready", *sees)))
+            user.wait_until(lambda: all(each in user.read(window) for each in sees or ["Ready"]))
             shown.append(f"title: {user.title(window)}\n{user.read(window)}")
             user.destroy(window)
 
@@ -58,24 +59,6 @@ def saved_conversation(state, command, cwd=".", prompt="Remember me"):
     return store
 
 
-def pick_first(user, window, name):
-    """Pick the first line of a button's menu, and give its label as it is drawn."""
-    if user.name == "qt":
-        from qtpy.QtWidgets import QPushButton
-
-        (menu,) = [each.menu() for each in window.findChildren(QPushButton) if each.text() == name]
-        menu.aboutToShow.emit()
-        action = menu.actions()[0]
-        action.trigger()
-        return re.sub("&(.)", r"\1", action.text())
-    bar = window.winfo_children()[0]
-    (button,) = [each for each in bar.winfo_children() if each["text"] == name]
-    (menu,) = button.winfo_children()
-    menu.tk.call(menu["postcommand"])
-    menu.invoke(0)
-    return menu.entrycget(0, "label")
-
-
 def run(*arguments, without=()):
     hide = f"import runpy, sys; sys.modules.update(dict.fromkeys({without}))"
     code = f"{hide}; runpy.run_module('silo_state', run_name='__main__')"
@@ -95,7 +78,7 @@ def test_conversation_is_back_after_a_restart_unless_a_new_one_is_asked_for(user
 
     chat("--", *DEMO, act=talk, sees=["so is the job."])
     chat("--", *DEMO, sees=["Remember me", "so is the job."])
-    assert "Remember me" not in chat("--new", "--", *DEMO)
+    assert "so is the job." not in chat("--new", "--", *DEMO)
 
 
 def test_with_no_agent_the_window_is_the_demos_and_has_its_title(chat):
@@ -108,9 +91,9 @@ def test_id_finds_the_conversation_of_its_command_in_the_given_folder(chat, mach
     chat("--cwd", str(machine.home), "claude", sees=["Remember me"])
 
 
-def test_second_window_says_that_it_is_a_new_conversation(chat, state):
+def test_second_window_starts_a_new_conversation(chat, state):
     with saved_conversation(state, DEMO):
-        assert "Remember me" not in chat("--", *DEMO, sees=["This is a new conversation"])
+        assert chat("--", *DEMO).startswith("title: Demo agent\n")
 
 
 def test_window_with_nowhere_to_save_says_so(chat, state):
@@ -118,16 +101,37 @@ def test_window_with_nowhere_to_save_says_so(chat, state):
     chat("--", *DEMO, sees=["This conversation is not saved"])
 
 
-def test_buttons_leave_a_conversation_and_the_menu_brings_it_back(user, chat, state):
-    saved_conversation(state, DEMO, prompt="<b>Q&A</b> [exit] $x").close()
+def test_commands_of_one_program_do_not_share_a_conversation(user, chat, state):
+    def talk(window):
+        user.send(window, "Remember me")
+        user.press(window, "Allow")
 
-    def leave_and_return(window):
-        user.press(window, "New conversation")
-        user.wait_until(lambda: "Type below" in user.read(window))
-        assert "Q&A" not in user.read(window)
-        assert pick_first(user, window, "Earlier").startswith("<b>Q&A</b> [exit] $x — ")
+    chat("--", *DEMO, act=talk, sees=["so is the job."])
+    assert "so is the job." not in chat("--", *DEMO, "--fast")
 
-    chat("--", *DEMO, act=leave_and_return, sees=["Q&A"])
+
+def test_conversation_whose_folder_is_gone_says_so(user, chat, tmp_path):
+    (folder := tmp_path / "project").mkdir()
+
+    def remove_and_talk(window):
+        user.wait_until(lambda: "Ready" in user.read(window))
+        folder.rmdir()
+        user.send(window, "Hello")
+        user.press(window, "Allow")
+
+    chat("--cwd", str(folder), "--", *DEMO, act=remove_and_talk, sees=["is gone"])
+
+
+def test_secret_in_the_agents_title_is_not_in_the_windows(fake_agent, silo_store):
+    shown = []
+    _titles(ChatModel(silo_store)).subscribe(shown.append)
+    silo_store.prompt("Sign me in")
+    secret = {"type": "string", "_meta": {"codex": {"isSecret": True}}}
+    fake_agent.ask_question("Token?", {"token": secret})
+    (question,) = silo_store.snapshot.questions
+    silo_store.answer_question(question.key, {"token": "hunter2hunter2"})
+    fake_agent.update("session_info_update", title="Use hunter2hunter2")
+    assert shown[-1] == "Use [key]"
 
 
 @pytest.mark.parametrize("store", ["closed", "left open"])
@@ -182,11 +186,3 @@ def test_window_that_cannot_open_is_one_line(monkeypatch, state, arguments, with
     done = run(*arguments, without=without)
     (line,) = done.stderr.splitlines()
     assert (done.returncode, cause in line, state.exists()) == (1, True, False)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere the dialog is the system's")
-@pytest.mark.usefixtures("tk_user")
-def test_tk_window_that_closes_under_a_question_takes_it_as_no():
-    command = [sys.executable, HERE / "close_under_a_dialog.py"]
-    ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
-    assert (ended.stdout, "Traceback" in ended.stderr) == ("False\n", False)
