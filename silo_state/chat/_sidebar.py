@@ -305,8 +305,13 @@ def _key(item: _Item) -> Path | SearchMatch:
 
 
 def _around(match: SearchMatch) -> str:
-    start = match.excerpt.lower().find(match.text.lower()) - _BEFORE_A_MATCH
-    return one_line(f"…{match.excerpt[start:].lstrip()}" if start > 0 else match.excerpt)
+    excerpt = match.excerpt
+    found = max(excerpt.lower().find(match.text.lower()), 0)
+    if found <= _BEFORE_A_MATCH:
+        return one_line(excerpt)
+    start = found - _BEFORE_A_MATCH
+    word = excerpt.find(" ", start - 1, found) + 1
+    return one_line(f"…{excerpt[word or start :]}")
 
 
 def _status(summary: JournalSummary, say: Translator) -> Span:

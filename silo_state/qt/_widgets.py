@@ -54,6 +54,7 @@ QListWidget::item {{ padding: 3px 4px; border-radius: 4px; }}
 #small, #badge, #flat, #toggle, QComboBox {{ font-size: {small}px; }}
 #badge {{ background: {user}; color: {accent}; border-radius: 8px; padding: 2px 8px; }}
 #header {{ border-bottom: 1px solid {border}; }}
+#footer {{ border-top: 1px solid {border}; }}
 #sidebar {{ background: {surface}; border-right: 1px solid {border}; }}
 #section, #chip {{ background: {surface}; border-radius: 7px; }}
 #card, #box {{ background: {background}; border: 1px solid {border}; border-radius: 9px; }}

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from qtpy import QtGui, QtWidgets
-from qtpy.QtCore import QAbstractListModel, QModelIndex, QRect, QSize, Qt, QTimer
+from qtpy.QtCore import QAbstractListModel, QModelIndex, QRect, QRectF, QSize, Qt, QTimer
 from qtpy.QtWidgets import QWidget
 from reactivex.disposable import Disposable
 from typing_extensions import override
@@ -102,14 +102,16 @@ class _Side(StyledWidget):
         self._card: Card | None = None
         self._card_widget: QWidget | None = None
         self._card_holder, gap = QWidget(), QWidget()
-        self._card_place = column(self._card_holder, margins=(8, 4, 8, 0))
+        self._card_place = column(self._card_holder, margins=(8, 4, 8, 8))
         self._export = Button(Action(say("Export…"), partial(sidebar.export, self._ask)), "flat")
         delete = Button(Action(say("Delete…"), sidebar.ask_to_delete), "flat")
         top = row(box, self._new, grows=box, margins=(8, 8, 8, 6))
-        self._foot = row(self._export, gap, delete, grows=gap, margins=(8, 4, 8, 6))
+        self._foot = row(self._export, gap, delete, grows=gap, margins=(8, 6, 8, 6))
+        self._foot.setObjectName("footer")
         parts = top, self._note, self._list, self._card_holder, self._foot
         column(self._body, *parts, margins=(0, 0, 1, 0)).setStretchFactor(self._list, 1)
         self._body.setObjectName("sidebar")
+        self._card_holder.hide()
         order_tabs([box, self._new, self._list, self._export, delete])
         clock = QTimer(self)
         clock.timeout.connect(self._list.viewport().update)
@@ -182,6 +184,7 @@ class _Side(StyledWidget):
                 self._list.setFocus()
             discard(old)
         self._card, self._card_widget = card, None
+        self._card_holder.setVisible(bool(card))
         if card:
             self._card_widget, gap = QWidget(), QWidget()
             self._card_widget.setObjectName("card")
@@ -240,7 +243,6 @@ class _List(QtWidgets.QTableView):
         self.setObjectName("clear")
         self.setTabKeyNavigation(False)
         self.setAutoScroll(False)
-        self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setVerticalScrollMode(self.ScrollMode.ScrollPerPixel)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -290,9 +292,10 @@ class _List(QtWidgets.QTableView):
 
     def _paint_row(self, painter: QtGui.QPainter, area: QRect, shown: SidebarRow) -> None:
         look, clear = self.look, QtGui.QColor(0, 0, 0, 0)
-        painter.setPen(look["accent"] if shown.has_cursor and self.hasFocus() else clear)
-        painter.setBrush(look["border"] if shown.is_open else clear)
-        painter.drawRoundedRect(area, 6, 6)
+        outline = look["border"] if shown.is_open else clear
+        painter.setPen(look["accent"] if shown.has_cursor and self.hasFocus() else outline)
+        painter.setBrush(look["background"] if shown.is_open else clear)
+        painter.drawRoundedRect(QRectF(area).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6)
         small, title = look.text_font(), look.text_font(is_bold=shown.needs_attention)
         small.setPixelSize(look.small)
         line = area.adjusted(8, 6, -8, -area.height() // 2)

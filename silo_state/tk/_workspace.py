@@ -104,17 +104,19 @@ class _Side(tkinter.Frame):
         self._menu = tkinter.Menu(self, tearoff=False)
 
         self._note = _on_surface(widgets.label(self, "", "dim"))
+        self._note.configure(font=widgets.font(self, scale=0.9))
         self._note.grid(row=1, sticky="ew", padx=16, pady=(2, 4))
         self._list = _List(self, sidebar, self._open)
         self._list.grid(row=2, sticky="nsew")
         self._card: Card | None = None
         self._card_frame: tkinter.Frame | None = None
         self._foot = _on_surface(tkinter.Frame(self))
-        self._foot.grid(row=4, sticky="ew", padx=8, pady=(4, 6))
+        self._foot.grid(row=4, sticky="ew")
+        widgets.paint(tkinter.Frame(self._foot, height=1), background="border").pack(fill="x")
         export = Action(say("Export…"), partial(sidebar.export, self._ask))
         delete = Action(say("Delete…"), sidebar.ask_to_delete)
-        widgets.Button(self._foot, export, "sunk").pack(side="left")
-        widgets.Button(self._foot, delete, "sunk").pack(side="right")
+        widgets.Button(self._foot, export, "sunk").pack(side="left", padx=5, pady=4)
+        widgets.Button(self._foot, delete, "sunk").pack(side="right", padx=5, pady=4)
         self._edited("")
 
     def _edited(self, text: str) -> bool:
@@ -184,7 +186,7 @@ class _Side(tkinter.Frame):
         if card:
             self._card_frame = frame = tkinter.Frame(self, padx=10, pady=8, highlightthickness=1)
             widgets.paint(frame, highlightbackground="border", highlightcolor="border")
-            frame.grid(row=3, sticky="ew", padx=8, pady=(4, 0))
+            frame.grid(row=3, sticky="ew", padx=8, pady=(4, 8))
             frame.lower(self._foot)  # Tab goes by the stacking order.
             widgets.wrapping(widgets.label(frame, card.title, "text", "bold")).pack(fill="x")
             widgets.wrapping(widgets.label(frame, card.text, "dim")).pack(fill="x", pady=(2, 8))
@@ -260,10 +262,11 @@ class _List(tkinter.Canvas):
         small, has_focus = widgets.font(self, scale=0.9), _has_focus(self)
         for index in range(top // height, min((top + seen) // height + 1, self._sidebar.count)):
             shown, y = self._sidebar.row(index), index * height - top
+            outline = colours["border"] if shown.is_open else ""
             self.create_rectangle(
                 (8, y + 1, right + 8, y + height - 2),
-                fill=colours["border"] if shown.is_open else "",
-                outline=colours["accent"] if shown.has_cursor and has_focus else "",
+                fill=colours["background"] if shown.is_open else "",
+                outline=colours["accent"] if shown.has_cursor and has_focus else outline,
             )
             title = bold if shown.needs_attention else plain
             for middle, start, font, ink, end in (

@@ -102,7 +102,7 @@ class QtUser:
 
     def send(self, window, text):
         boxes = _shown(window, W.QPlainTextEdit, W.QTextEdit, W.QLineEdit)
-        (box,) = [each for each in boxes if not each.isReadOnly()]
+        box = [each for each in boxes if not each.isReadOnly()][-1]
         self._bot.keyClicks(box, text)
         self._bot.keyClick(box, Qt.Key.Key_Return)
 
