@@ -8,6 +8,7 @@ from silo_state.chat._look import ClickGuard, colours
 from silo_state.chat._model import ChatModel
 from silo_state.chat._prompt.keys import PromptKeys
 from silo_state.chat._section import Section
+from silo_state.chat._sidebar import Sidebar, SidebarRow
 from silo_state.chat._values import Action, Card, ChatState, Control, Paragraph, Span, Splice
 from silo_state.chat._workspace import SearchMatch, Workspace
 
@@ -25,6 +26,8 @@ __all__ = [
     "PromptKeys",
     "SearchMatch",
     "Section",
+    "Sidebar",
+    "SidebarRow",
     "Span",
     "Splice",
     "Translator",
