@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
@@ -60,11 +61,8 @@ def chat_in_window(
         stack.callback(signal.signal, signal.SIGINT, before)
         gc.freeze()  # Or each full collection would stall the window to walk the toolkit's objects.
         stack.callback(gc.unfreeze)
-        show(
-            workspace,
-            _of_current(workspace, partial(_notes, agents, warning), warning),
-            interrupted,
-        )
+        notes = _of_current(workspace, partial(_notes, agents, warning), warning)
+        show(workspace, notes, interrupted)
     if interrupted.is_set():
         raise KeyboardInterrupt
 
@@ -109,9 +107,8 @@ def _of_current(
 
 def _titles(model: ChatModel) -> Observable[str]:
     """Other programs can read a window's title, and an agent may quote a secret in its own."""
-    return model.on_state_changed.pipe(
-        operators.map(lambda state: secrets_of(model.store).hide(state.title))
-    )
+    hide = secrets_of(model.store).hide
+    return model.on_state_changed.pipe(operators.map(attrgetter("title")), operators.map(hide))
 
 
 def _notes(agents: Sequence[InstalledAgent], warning: str, model: ChatModel) -> Observable[str]:
@@ -216,6 +213,8 @@ def _tk_window() -> _Window:
                 note.pack(side="bottom", fill="x", before=panel)
             else:
                 note.pack_forget()
+
+        timer = ""
 
         def poll() -> None:
             nonlocal timer

@@ -163,9 +163,10 @@ class _Side(tkinter.Frame):
 
     def _ask(self, suggestion: Path) -> str:
         with suppress(tkinter.TclError):  # The window was closed under the dialog.
-            return filedialog.asksaveasfilename(
+            file = filedialog.asksaveasfilename(
                 parent=self, initialdir=suggestion.parent, initialfile=suggestion.name
             )
+            return file or ""
         return ""
 
     def _draw(self, wanted: int | None) -> None:

@@ -143,9 +143,9 @@ def test_export_suggests_a_plain_name_and_writes_markdown_or_says_why_not(view, 
 
 
 def test_all_of_its_words_are_translated(tmp_path):
-    view = View(tmp_path, names=["α"], translate=bracketed)
+    view = View(tmp_path, names=["δ"], translate=bracketed)
     with view.workspace:
-        view.begin("ένα", "α")
+        view.begin("ένα", "δ")
         (row,) = view.rows()
         view.sidebar.ask_to_delete()
         view.sidebar.search("ω")
