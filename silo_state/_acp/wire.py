@@ -77,6 +77,8 @@ class Wire:
         self._calls: dict[RequestId, _OpenCall] = {}
         self._handshake: list[tuple[str, Object, Object, Sequence[events.Event]]] = []
         self._is_renegotiating = False
+        # What waits for the agent to have closed each session that we have left.
+        self._after_closing: dict[str, list[Callable[[], None]]] = {}
         self._after_handshake: list[Callable[[], None]] = []
 
     # The connection
@@ -136,7 +138,7 @@ class Wire:
 
     def _end_connection(self) -> None:
         self.agent, self._is_renegotiating = None, False
-        for kept in (self._calls, self.requests, self._handshake):
+        for kept in (self._calls, self.requests, self._handshake, self._after_closing):
             kept.clear()
         self.router.end_connection()
 
@@ -146,6 +148,7 @@ class Wire:
         """Add a session, and tell it what it has missed."""
         session.changed, session.faults_in_line = self.changed, self._faults_in_line
         self.router.sessions[session] = None
+        self.router.left_at_work.discard(session.id)
         for sender, message, request, happened in self._handshake:
             session.record(sender, message, request)
             session.apply(happened)
@@ -188,9 +191,18 @@ class Wire:
             def closed(result: object, error: Failure | None) -> None:
                 if error is None:
                     self.router.left_at_work.discard(session_id)
+                for action in self._after_closing.pop(session_id, ()):
+                    action()
 
+            self._after_closing.setdefault(session_id, [])
             # The caller is a session that no store has, so none hears of the call or its answer.
             self.call(commands.close_session(session_id), Session(), closed)
+
+    def wait_for_closing(self, session_id: str, action: Callable[[], None]) -> bool:
+        """If the agent is still closing this session, say so, and call `action` once it has."""
+        if (waiting := self._after_closing.get(session_id)) is not None and action not in waiting:
+            waiting.append(action)
+        return waiting is not None
 
     def progress_of(self, session: Session) -> Progress | None:
         """What a watcher needs, beside the session's state, to go on from here.

@@ -25,7 +25,7 @@ from silo_state._state.settings import Limits
 from silo_state._store.attach import SharedWakeup
 from silo_state._store.inbox import Inbox
 from silo_state._store.publishing import Rounds, log_subscriber_error
-from silo_state._transports.interface import Transport, facts_of
+from silo_state._transports.interface import SingleUse, Transport, facts_of
 
 _ASLEEP = "The agent was put to sleep."
 
@@ -50,6 +50,7 @@ class Engine:
         # Whether the agent runs only while a store is awake, or one of `awaited` is unanswered.
         self.is_on_demand = False
         self.awaited: set[object] = set()
+        self._leaving: threading.Thread | None = None  # It closes a transport that went to sleep.
         self._offers = offers
         self._interrupts = HeldInterrupts()
         self._log_tail: deque[str] = deque(maxlen=3)
@@ -62,6 +63,11 @@ class Engine:
     def is_live(self) -> bool:
         """Whether it has a way to reach an agent. That of a fed store has not."""
         return self.make_transport is not None
+
+    @property
+    def may_block(self) -> bool:
+        """An event loop must not wait for an agent to leave, but a script loses nothing by it."""
+        return self.inbox.wakeup is None
 
     def check_usable(self, *, even_if_closed: bool = False) -> None:
         self.rounds.check_thread()
@@ -87,9 +93,17 @@ class Engine:
 
     def sleep_if_unneeded(self) -> None:
         if not self.is_needed() and not self._is_closed:
+            if isinstance(self.transport, SingleUse) and not self.may_block:
+                self._leaving = threading.Thread(target=self.transport.close, name="silo_state_end")
+                self._leaving.start()
+                self.transport = None
             self._lose(_ASLEEP)
             if self.wire.loss is not None:  # A clean-up may have woken a store.
                 self._renew_inbox()  # Timers still have to reach the app.
+
+    def _let_leave(self) -> None:
+        if self._leaving:
+            self._leaving.join()
 
     def _renew_inbox(self) -> Inbox:
         old, self.inbox = self.inbox, Inbox(self.limits.inbox_bytes, self._log, self._lose)
@@ -100,6 +114,7 @@ class Engine:
 
     def _start(self) -> None:
         assert self.make_transport is not None
+        self._let_leave()  # It may still hold the session's files.
         inbox = self._renew_inbox()
         self._log_tail.clear()
         try:
@@ -213,6 +228,7 @@ class Engine:
         finally:
             self._lose("The connection was closed.")
             self.set_wakeup(None)
+            self._let_leave()
         self.rounds.run()
 
     def clean_up(self, *sessions: Session | None) -> None:

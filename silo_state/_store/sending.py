@@ -140,7 +140,8 @@ class Opener:
                     action()
 
     def _try_next_way(self) -> None:
-        if self._wire.agent is None:
+        # An agent that closes a session slowly would take down the one that it has reopened.
+        if self._wire.agent is None or self._wire.wait_for_closing(self._session.id, self.advance):
             return
         offered = self._wire.agent.capabilities
         self._ways = [way for way in self._ways if getattr(offered, f"{way}_session", True)]

@@ -56,6 +56,7 @@ class SessionStore:
       a store that is fed by `feed` and `dispatch`. A function that makes a transport is called at
       each start of the agent.
     - `start="on_demand"` begins `asleep`, with no agent until a command needs one. See `sleep`.
+      With no transport it never wakes, and only reads its journal, which another store may have.
     - `cwd` and `additional_directories` are the session's folders. They default to those in the
       journal, and otherwise `cwd` is the process's.
     - `system_prompt` and `mcp_servers` go to the agent each time the session opens, and so does
@@ -124,8 +125,6 @@ class SessionStore:
         if not (permission_policy is None or callable(permission_policy)):
             raise UsageError("permission_policy is a function, from a request to an option's kind.")
         begins_asleep = is_on_demand(start)
-        if begins_asleep and transport is None:
-            raise UsageError("A store with no transport has no agent to start on demand.")
         folder = None if cwd is None else agent_path(cwd)
         additional = tuple(map(agent_path, additional_directories or ()))
         restored = (
@@ -166,8 +165,10 @@ class SessionStore:
         if journal is not None:
             path = os.path.abspath(journal) if begins_asleep else journal
             self._open_journal = partial(Journal, path, session, engine.limits, session_id, wire)
-            # A new file waits for the waking, but a missing folder is refused now.
-            if not begins_asleep or os.path.exists(path) or not Path(path).parent.is_dir():
+            if begins_asleep and transport is None:
+                self._journal = self._open_journal(is_asleep=True, is_only_read=True)
+            elif not begins_asleep or os.path.exists(path) or not Path(path).parent.is_dir():
+                # A new file waits for the waking, but a missing folder is refused now.
                 self._journal = self._open_journal(is_asleep=begins_asleep)
         wanted = session_id or session.state.session_id
         sleepers = (each.id for each in rounds.members if queries.is_asleep(each.state))
@@ -210,11 +211,11 @@ class SessionStore:
             reopen=self._opener.open_by_default,
             close=self._leave,
         )
-        if transport is None:
+        if begins_asleep:
+            session.changed = wire.changed
+        elif transport is None:
             wire.follow(session)
             wire.from_local(session, local_events.watching(protocol_version or 1))
-        elif begins_asleep:
-            session.changed = wire.changed
         elif isinstance(transport, Connection):
             self._join(starts_agent=engine.is_on_demand)
             self._opener.open_by_default()
@@ -408,11 +409,11 @@ class SessionStore:
         """Apply a JSON-RPC message, or a batch, that `"agent"` or `"client"` sent.
 
         The store adopts the first session id that it sees, and publishes before this returns. It
-        raises `UsageError` if the store has a transport or is closed, if `sender` is anything else,
-        or if the message is not JSON.
+        raises `UsageError` if the store has a transport or is closed or asleep, if `sender` is
+        anything else, or if the message is not JSON.
         """
         self._rounds.check_thread()
-        if self._engine.is_live or self._is_closed:
+        if self._engine.is_live or self._session not in self._wire.router.sessions:
             raise UsageError("Only an open store made with no transport can be fed.")
         if sender not in ("agent", "client"):
             raise UsageError(f'The sender is "agent" or "client", not {sender!r}.')
@@ -709,7 +710,7 @@ class SessionStore:
             if queries.is_asleep(self._session.state):  # A clean-up may have prompted it.
                 self._opener.stand_down()
                 if self._journal:
-                    self._journal.sleep()
+                    self._journal.sleep(may_block=self._engine.may_block)
                 self._engine.sleep_if_unneeded()
 
     def close(self) -> None:
@@ -781,7 +782,7 @@ class SessionStore:
         """A change to a held prompt is written even in sleep."""
         if has_changed and self._journal and queries.is_asleep(self._session.state):
             self._journal.wake()
-            self._journal.sleep()
+            self._journal.sleep(may_block=self._engine.may_block)
         return has_changed
 
     def _call_when_open(

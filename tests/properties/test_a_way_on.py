@@ -12,6 +12,8 @@ from tests.properties.traffic import SEEDED, Talk, conversations
 WORDS = "Is anyone there?"
 # Each leaves the agent owing an answer.
 LAST_ACTS = ["prompt", "cancel", "write", "load", "close and resume", "list"]
+# These come among them, so that the agent may fall silent on either side of a sleep.
+SLEEP = ["sleep", "wake"]
 WAYS = ["Restart the agent", "Reconnect", "New session"]
 
 
@@ -40,10 +42,12 @@ def answer_openings(talk):
 
 
 @SEEDED
-@given(conversations, st.lists(st.sampled_from(LAST_ACTS), max_size=3))
-def test_some_offered_actions_get_a_prompt_to_an_agent_that_hears_it(conversation, last_acts):
+@given(conversations, st.lists(st.sampled_from(LAST_ACTS + SLEEP), max_size=4), st.booleans())
+def test_some_offered_actions_get_a_prompt_to_an_agent_that_hears_it(
+    conversation, last_acts, is_shared
+):
     version, steps = conversation
-    talk = Talk(version)
+    talk = Talk(version, is_shared=is_shared)
     with talk.store:
         model = ChatModel(talk.store)
         for step in steps:
@@ -51,7 +55,13 @@ def test_some_offered_actions_get_a_prompt_to_an_agent_that_hears_it(conversatio
         talk.settle()
         mute = Mute(talk)
         for act in last_acts:
-            talk.act(act)
+            if act == "sleep":
+                talk.store.sleep()
+                assert (talk.store.snapshot.error, model.state.can_send) == (None, True)
+            elif act != "wake":
+                talk.act(act)
+            elif talk.store.snapshot.status == "asleep":
+                talk.store.reconnect()
         for _ in range(5):
             model.send(WORDS)
             talk.settle()

@@ -201,6 +201,7 @@ class Journal:
         wire: Wire,
         *,
         is_asleep: bool,
+        is_only_read: bool = False,
     ) -> None:
         self._is_asleep = is_asleep
         self._name = os.fspath(path)
@@ -218,7 +219,9 @@ class Journal:
         self._summarised: object = None
         self._started = monotonic()
         try:
-            self._file = open_locked(self._name, "a+")
+            if is_only_read and not stat.S_ISREG(os.stat(path).st_mode):  # A pipe would block.
+                raise OSError(errno.EINVAL, "it is not a regular file")
+            self._file = FileIO(path) if is_only_read else open_locked(self._name, "a+")
         except OSError as error:
             raise self._cannot_open(error.strerror) from error
         self._checkpoints = self._new_checkpoints()
@@ -243,10 +246,12 @@ class Journal:
             with suppress(OSError):
                 os.chmod(self._path, _OWNER_ONLY)
 
-    def sleep(self) -> None:
+    def sleep(self, *, may_block: bool) -> None:
         self.flush()
         self._is_asleep = True
         self._syncer.request(is_last=True)
+        if may_block:
+            self._syncer.wait(_CLOSING_SECONDS)
 
     def flush(self) -> None:
         """Write what was recorded. If that fails or is interrupted, the next call finishes it."""

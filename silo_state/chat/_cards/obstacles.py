@@ -93,7 +93,7 @@ def retry_cards(user: User, now: Moment, composer: Composer) -> Iterator[Card]:
     """The transcript has the reason."""
     snapshot, say = now.snapshot, user.say
     turn, number = snapshot.turn, len(snapshot.turns)
-    is_ready = snapshot.status == "idle" and user.can_send(snapshot)
+    is_ready = snapshot.status in ("idle", "asleep") and user.can_send(snapshot)
     if not (turn and turn.error and is_ready) or number == now.done.dismissed_turn:
         return
     if turn.cancel_requested and turn.error.code is None:  # The user stopped it by force.
@@ -143,7 +143,7 @@ def _ways_past(user: User, snapshot: Snapshot, error: Failure) -> tuple[Action, 
 
 def _reopen(user: User) -> Iterator[Action]:
     store, label = user.store, user.say("Reopen")
-    if (agent := store.connection.agent) and agent.capabilities.resume_session:
+    if (agent := store.snapshot.agent) and agent.capabilities.resume_session:
         yield user.action(label, store.resume_session)
     elif agent and agent.capabilities.load_session:
         yield user.action(label, store.load_session)
