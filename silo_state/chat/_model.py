@@ -409,11 +409,6 @@ class ChatModel:
         self._deliveries.deliver(self._views.complete)
 
 
-def carry_draft(old: ChatModel, new: ChatModel) -> None:
-    """For a window that goes on to another conversation."""
-    new._user.run(new._composer.adopt, old._composer)  # noqa: SLF001
-
-
 def parts_of(model: ChatModel) -> tuple[User, Composer]:
     # Without their underscores, the attributes would be public.
     return model._user, model._composer  # noqa: SLF001

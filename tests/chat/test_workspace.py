@@ -422,3 +422,14 @@ def test_conversations_that_nobody_uses_are_closed_past_a_hundred(desk):
         desk.workspace.new()
     assert [each.state.can_send for each in (working, watched, unused)] == [True, True, False]
     assert desk.workspace.open(path).draft == "Kept"
+
+
+def test_tools_serve_a_conversation_and_do_not_hinder_a_reader(sit):
+    def double(number: int) -> int:
+        """Double it."""
+        return 2 * number
+
+    desk = sit(tools=[double])
+    desk.ask("Ada", "Go")
+    assert "42" in str(desk.agents["Ada"].call_tool("double", number=21))
+    assert sit(tools=[double]).workspace.current.store.snapshot.transcript[0].text == "Go"

@@ -26,6 +26,19 @@ def test_panel_in_the_readme_opens_a_session(qt_user, monkeypatch):
     run_until_ready(qt_user, block_with(ROOT / "README.md", "qt.ChatPanel"), monkeypatch)
 
 
+def test_manager_in_the_manual_lists_a_conversation(qt_user, monkeypatch, tmp_path):
+    names = {}
+
+    def act(window):
+        names["workspace"].new("Demo").send("Hello")
+        qt_user.wait_until(lambda: names["workspace"].conversations[0].title == "Hello")
+
+    monkeypatch.chdir(tmp_path)
+    qt_user.replace_main_loop(monkeypatch, act)
+    exec(block_with(DOCS / "workspace.md", "qt.WorkspacePanel"), names)
+    assert [each.agent for each in names["workspace"].conversations] == ["Demo"]
+
+
 def test_parts_in_the_manual_pump_the_store(tk_user, monkeypatch):
     names = {}
 

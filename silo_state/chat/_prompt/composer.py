@@ -85,12 +85,6 @@ class Composer:
                 except (SiloError, OSError) as error:
                     self._user.complain(self._not_attached(old.name), str(error))
 
-    def adopt(self, other: "Composer") -> None:
-        done = other._user.done  # noqa: SLF001
-        self._user.note(draft=done.draft)
-        for name, block in done.attachments.values():
-            self._add(name, block)
-
     def restore(self, draft: str, attachments: Iterable[Attachment]) -> None:
         self._user.note(draft=draft, attachments={next(self._keys): each for each in attachments})
 
