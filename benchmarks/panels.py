@@ -230,29 +230,20 @@ def _write_conversations(folder):
 
 def _longest_step_of_coming_back(screen, folder):
     """Making the workspace is one step, and making its panel another."""
-    beats, opened = [], []
+    opened = []
 
-    def beat():
-        beats.append(time.thread_time())
-        if not opened:
-            opened.append(Workspace(folder, {"Fake": FakeAgent}))
-        elif not screen.panel:
-            screen.begin(opened[0])
-        elif not opened[0].is_listing and stalls.is_all_drawn(beats):
-            screen.quit()
-        beats.append(time.thread_time())
+    def steps():
+        yield lambda: opened.append(Workspace(folder, {"Fake": FakeAgent}))
+        yield lambda: screen.begin(opened[0])
+        while opened[0].is_listing:
+            yield lambda: None
 
     screen.close()
-    gc.disable()
-    try:
-        screen.run(beat, 1)
-    finally:
-        gc.enable()
-    screen.close()
+    longest = stalls.longest_of(steps(), screen)
     with opened[0] as workspace:
         assert len(workspace.conversations) == 1_000
         assert len(workspace.current.store.snapshot.turns) == 10
-    return max(later - earlier for earlier, later in pairwise(beats))
+    return longest
 
 
 def coming_back(screen):

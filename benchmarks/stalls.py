@@ -63,31 +63,32 @@ def cost(shape, screen):
 
 
 def longest_step(shape, screen):
-    agent, beats = FakeAgent(), []
+    agent = FakeAgent()
     with agent.connect() as store:
         screen.open(store)
-        steps = iter(shape(agent, screen.panel.model))
+        return longest_of(iter(shape(agent, screen.panel.model)), screen)
 
-        def beat():
+
+def longest_of(steps, screen):
+    """Take one step on each turn, go on until all is drawn, and close the screen."""
+    beats = []
+
+    def beat():
+        beats.append(time.thread_time())
+        recent = [later - earlier for earlier, later in pairwise(beats[-_QUIET_TURNS:])]
+        if step := next(steps, None):
+            step()
             beats.append(time.thread_time())
-            if step := next(steps, None):
-                step()
-                beats.append(time.thread_time())
-            elif is_all_drawn(beats):
-                screen.quit()
+        elif len(beats) > _QUIET_TURNS and max(recent) < 0.001:
+            screen.quit()
 
-        gc.disable()
-        try:
-            screen.run(beat, 1)
-        finally:
-            gc.enable()
-        screen.close()
+    gc.disable()
+    try:
+        screen.run(beat, 1)
+    finally:
+        gc.enable()
+    screen.close()
     return max(later - earlier for earlier, later in pairwise(beats))
-
-
-def is_all_drawn(beats):
-    recent = [later - earlier for earlier, later in pairwise(beats[-_QUIET_TURNS:])]
-    return len(beats) > _QUIET_TURNS and max(recent) < 0.001
 
 
 @cache

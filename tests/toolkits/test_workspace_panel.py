@@ -27,6 +27,12 @@ class QtWindow:
             widget.setFocus()
         QTest.keyClick(self.panel.focusWidget(), getattr(Qt.Key, f"Key_{name}"))
 
+    def click(self, y):
+        from qtpy.QtCore import QPoint, Qt
+        from qtpy.QtTest import QTest
+
+        QTest.mouseClick(self.list.viewport(), Qt.MouseButton.LeftButton, pos=QPoint(40, y))
+
     def search(self, text):
         self.box.setText(text)
 
@@ -58,6 +64,9 @@ class TkWindow:
             widget.focus_force()
         self.panel.update()
         self.panel.focus_get().event_generate(f"<{name}>")
+
+    def click(self, y):
+        self.list.event_generate("<Button-1>", x=40, y=y)
 
     def search(self, text):
         self.box.insert(0, text)
@@ -98,6 +107,17 @@ def test_new_lets_the_user_choose_the_agent(user, desk, show):
     user.press(window.panel, "New")
     window.pick(1)
     user.wait_until(lambda: "Bob" in window.rows())
+
+
+def test_click_opens_a_row_and_one_below_the_rows_does_nothing(user, desk, show):
+    first, second = desk.talk("One"), desk.talk("Two", agent="Bob")
+    desk.workspace.open(desk.workspace.path_of(first))
+    window = show(desk.workspace)
+    user.wait_until(lambda: "One" in window.rows())
+    window.click(400)
+    assert desk.workspace.current is first
+    window.click(10)
+    assert desk.workspace.current is second
 
 
 def test_keys_open_and_delete_a_conversation_but_enter_alone_deletes_none(user, desk, show):
