@@ -72,7 +72,11 @@ class Opener:
     def open_by_default(self) -> None:
         """Resuming keeps the rows that we have; with none, loading fetches them."""
         state = self._session.state
-        if state.session_id is None:
+        # An agent may reopen a session that it closed unprompted, and then never answer in it.
+        was_left_unused = queries.is_unused(state) and self._wire.router.is_retired(
+            state.session_id
+        )
+        if state.session_id is None or was_left_unused:
             self._ways = ["new"]
         else:
             self._ways = ["resume", "load"] if state.transcript else ["load", "resume"]
@@ -140,8 +144,10 @@ class Opener:
                     action()
 
     def _try_next_way(self) -> None:
+        if self._wire.agent is None:
+            return
         # An agent that closes a session slowly would take down the one that it has reopened.
-        if self._wire.agent is None or self._wire.wait_for_closing(self._session.id, self.advance):
+        if self._ways != ["new"] and self._wire.wait_for_closing(self._session.id, self.advance):
             return
         offered = self._wire.agent.capabilities
         self._ways = [way for way in self._ways if getattr(offered, f"{way}_session", True)]

@@ -324,6 +324,25 @@ def test_session_is_reopened_only_when_the_agent_has_closed_it(fake_agent, tabs)
     assert ready.exception(PATIENCE) is None
 
 
+def test_new_session_does_not_wait_for_the_old_one_to_close(fake_agent, tabs):
+    for each in tabs:
+        chat(fake_agent, each)
+    fake_agent.hold("session/close")
+    tabs[0].sleep()
+    tabs[0].new_session().result(PATIENCE)
+    assert statuses(tabs) == ["idle", "idle"]
+
+
+def test_session_that_was_closed_unprompted_is_not_reopened(fake_agent, tabs):
+    """Codex would load it, and then never end a turn."""
+    for each in tabs:
+        each.reconnect().result(PATIENCE)
+    tabs[0].sleep()
+    fake_agent.sent.clear()
+    chat(fake_agent, tabs[0])
+    assert methods(fake_agent) == ["session/new", "session/prompt"]
+
+
 def test_session_that_was_asked_for_before_a_sleep_is_let_go(fake_agent, tabs):
     left, right = tabs
     chat(fake_agent, right)
