@@ -5,7 +5,7 @@ import importlib
 import inspect
 from enum import EnumType
 
-from docs import conf
+from docs import reference
 
 MODULES = [
     "silo_state",
@@ -39,7 +39,9 @@ def _members(cls):
     # What a constructor sets is not on the class, so only the source shows it.
     attributes = {
         name: None
-        for name, (_, node, _) in conf.members(*conf.find(cls.__module__, cls.__name__)[:2]).items()
+        for name, (_, node, _) in reference.members(
+            *reference.find(cls.__module__, cls.__name__)[:2]
+        ).items()
         if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Attribute)
     }
     return attributes | {

@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,13 +10,14 @@ from pathlib import Path
 import attrs
 import pytest
 
-from docs import conf
+from docs import reference
 from silo_state._state.value import public_fields
 from tests.api import surface
 
 HERE = Path(__file__).parent
 PINNED = (HERE / "pinned.txt").read_text(encoding="utf-8").split("\n\n")
-LISTED = conf.ITEM.findall((conf.ROOT / "docs" / "reference.md").read_text(encoding="utf-8"))
+PAGE = reference.PAGE.read_text(encoding="utf-8")
+LISTED = reference.ENTRY.findall(PAGE)
 
 
 @pytest.fixture(params=surface.MODULES)
@@ -32,6 +34,16 @@ def test_every_name_is_in_the_reference_once(module):
     assert [name for name in module.__all__ if LISTED.count(prefix + name) != 1] == []
 
 
+def test_reference_is_up_to_date():
+    assert reference.filled(PAGE) == PAGE, "Run: python -m docs.reference"
+
+
+def test_reference_shows_no_private_name():
+    signatures = re.findall(r"^```py\n(?s:.*?)^```|^ *- \*\*`.*", PAGE, re.MULTILINE)
+    assert len(signatures) > len(LISTED)
+    assert [each for each in signatures if re.search(r"(?<![\w'])_\w", each)] == []
+
+
 def test_every_name_and_field_has_a_docstring(module):
     names = set()
     for name, value in surface.public(module):
@@ -40,8 +52,8 @@ def test_every_name_and_field_has_a_docstring(module):
             names |= {f"{name}.{field.alias}" for field in public_fields(value)}
     docs = {}
     for name in module.__all__:
-        home, node, docs[f"{module.__name__}.{name}"] = conf.find(module.__name__, name)
-        members = conf.members(home, node) if isinstance(node, ast.ClassDef) else {}
+        home, node, docs[f"{module.__name__}.{name}"] = reference.find(module.__name__, name)
+        members = reference.members(home, node) if isinstance(node, ast.ClassDef) else {}
         for member, (_, _, doc) in members.items():
             if not member.startswith(("_", "test_")):
                 docs[f"{module.__name__}.{name}.{member}"] = doc
@@ -52,8 +64,8 @@ def test_every_name_and_field_has_a_docstring(module):
 def test_every_fixture_is_in_the_reference_with_a_docstring():
     fixtures = {
         name: doc
-        for name, node, doc in conf.definitions(conf.statements(conf.FIXTURES))
-        if any("fixture" in mark for mark in conf.marks(node))
+        for name, node, doc in reference.definitions(reference.statements(reference.FIXTURES))
+        if any("fixture" in mark for mark in reference.marks(node))
     }
     assert "fake_agent" in fixtures
     assert [name for name, doc in fixtures.items() if name not in LISTED or not doc] == []
