@@ -1,3 +1,3 @@
 """The release's number, for packaging and for the handshake."""
 
-VERSION = "0.3.0"
+VERSION = "0.4.0"

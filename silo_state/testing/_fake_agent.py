@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from difflib import get_close_matches
 from itertools import count
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from attrs import evolve
 from typing_extensions import override
@@ -25,6 +25,9 @@ from silo_state import (
 from silo_state.testing import _shapes as shapes
 from silo_state.testing._peer import Peer, Watcher
 from silo_state.testing._shapes import text_block
+
+if TYPE_CHECKING:
+    from silo_state.chat import Workspace
 
 _PROMPT = "session/prompt"
 _UNNAMED = "unnamed-"
@@ -79,7 +82,7 @@ class FakeAgent(Peer):
         self._prompts = count(1)
         self._open_requests: set[int] = set()
         self._addressed: str | None = None
-        self._driven: SessionStore | Connection | None = None
+        self._driven: SessionStore | Connection | Workspace | None = None
 
     @property
     def session_id(self) -> str:
@@ -94,8 +97,8 @@ class FakeAgent(Peer):
         """A `SessionStore(self, **options)`, pumped as far as the agent has answered."""
         return self._connect(self, **{"protocol_version": self._newest_version} | options)
 
-    def drive(self, target: SessionStore | Connection, /) -> None:
-        """Pump a store or connection that the app made, now and after each scripting call."""
+    def drive(self, target: "SessionStore | Connection | Workspace", /) -> None:
+        """Pump the app's store, connection or workspace, now and after each scripting call."""
         self._driven = target
         self._pump()
 

@@ -15,9 +15,9 @@ from silo_state.chat import (
 from silo_state.tk import _widgets as widgets
 from silo_state.tk._attach import call_later, dispose_with, listen
 from silo_state.tk._lists import ChangeList, OptionBar, PlanList, WorkerList
+from silo_state.tk._page import TranscriptView
 from silo_state.tk._prompt import PromptBox
 from silo_state.tk._requests import RequestArea
-from silo_state.tk._transcript import TranscriptView
 
 _TICK_MS = 500
 _WIDEST = 84  # In digits. Longer lines are hard to read.

@@ -12,7 +12,6 @@ from silo_state._state import events
 from silo_state._state.reducers import (
     background,
     config,
-    dispatches,
     echoes,
     files,
     messages,
@@ -27,7 +26,7 @@ from silo_state._state.reducers import (
 from silo_state._state.snapshot import Snapshot
 
 _TOPICS = (
-    *(background, config, dispatches, files, messages, replays, requests),
+    *(background, config, files, messages, replays, requests),
     *(session, tools, turns, workers),
 )
 _REDUCERS: dict[type, Callable[[Snapshot, Any], Snapshot]] = {

@@ -20,7 +20,7 @@ from silo_state._state.queries import (
     worker_record,
 )
 from silo_state._state.reading import Servers, amended, has_diff, use_of
-from silo_state._state.reducers import dispatches, messages
+from silo_state._state.reducers import messages, workers
 from silo_state._state.reducers.rows import (
     add_row,
     call_at,
@@ -42,7 +42,7 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
     if (parent := changes.get("parent_tool_call_id")) and worker_record(state, parent):
         worker = worker or parent  # A reported worker may have its dispatch's id.
     elif parent:
-        changes["parent_tool_call_id"] = dispatches.call_that_started(state, parent) or parent
+        changes["parent_tool_call_id"] = workers.call_that_started(state, parent) or parent
     rows = rows_of(state, worker)
     index = rows.find(event.tool_call_id)
     if event.is_another_call:
@@ -83,7 +83,7 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
         if state.permissions:
             state = _complete_permissions(state, before, call)
     if is_dispatch(call) or is_dispatch(before):
-        state = dispatches.account_for(state, worker, position)
+        state = workers.account_for(state, worker, position)
     if is_finished and before.status not in FINISHED and not call.parent_tool_call_id:
         return messages.end_unmarked_text(state, worker)
     return state

@@ -1,6 +1,7 @@
-"""Reported workers, and the messages between sessions that give each its task and rows.
+"""Workers: the calls that start them, their reports, and the messages that give each its rows.
 
-The counts move only when a worker's state does, so a repeat counts once.
+A dispatch counts until the agent reports that worker itself. The counts move only when a worker's
+state does, so a repeat counts once.
 """
 
 from itertools import count
@@ -8,6 +9,7 @@ from typing import Any
 
 from silo_state._state.errors import Failure
 from silo_state._state.events import (
+    UnreportedWorkerEnded,
     WorkerMessageReported,
     WorkerReported,
     WorkerRunEnded,
@@ -16,16 +18,18 @@ from silo_state._state.events import (
 from silo_state._state.ledger import WorkerId, WorkerLedger, WorkerMessage
 from silo_state._state.persistent import NO_KEYS, Series, Table, to_catalog, to_table
 from silo_state._state.progress import Delegation
-from silo_state._state.queries import find_call, worker_record
-from silo_state._state.reducers import dispatches
+from silo_state._state.queries import dispatch_awaiting, find_call, is_dispatch, worker_record
+from silo_state._state.reading import use_of
 from silo_state._state.reducers.messages import extended, put_message
 from silo_state._state.reducers.rows import (
     add_row,
+    call_at,
     next_key,
     stop_calls,
     with_history,
     with_row,
     with_rows,
+    with_turn,
 )
 from silo_state._state.rows import Dispatch, Message, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
@@ -185,11 +189,11 @@ def _announce(state: Snapshot, event: WorkerReported) -> Snapshot:
         task=event.task or None,
     )
     state = with_delegation(state, delegation)
-    state = dispatches.count(state, dispatched=1, outstanding=1)
+    state = count(state, dispatched=1, outstanding=1)
     if event.finds_its_dispatch:
-        state = dispatches.adopt(state, event.parent, event.worker, event.name)
-    state = dispatches.worker_announced(state, event.worker)
-    if not event.task and (task := dispatches.task_given_to(state, event.worker)):
+        state = adopt(state, event.parent, event.worker, event.name)
+    state = worker_announced(state, event.worker)
+    if not event.task and (task := task_given_to(state, event.worker)):
         state = with_delegation(state, replace(delegation, task=task))
     return _mark_run(state, event.worker, resumed=False)
 
@@ -214,7 +218,7 @@ def _move(state: Snapshot, worker: str, to: str, error: Failure | None = None) -
     if to != before.state or error != before.error:
         state = with_delegation(state, replace(before, state=to, error=error))
     if to != before.state:
-        state = dispatches.count(state, None, **{_count_of(before.state): -1, _count_of(to): 1})
+        state = count(state, None, **{_count_of(before.state): -1, _count_of(to): 1})
         record = worker_record(state, worker)
         if record and before.state == "started":
             end = len(rows_of(state, worker))
@@ -282,3 +286,96 @@ def _first_message(
         firsts = (*record.first_messages, (side, message_id))
         state = with_worker_record(state, worker, replace(record, first_messages=firsts))
     return state, first
+
+
+def count(state: Snapshot, row: int | None = None, **steps: int) -> Snapshot:
+    """Move the named counts by the given steps, in the turn of `row` or else in the latest."""
+    if not any(steps.values()):
+        return state
+    counts = state.delegation_counts
+    moved = {name: (getattr(counts, name) or 0) + step for name, step in steps.items()}
+    state = replace(state, delegation_counts=replace(counts, **moved))
+    is_replayed = bool(state._ledger.replaced)
+    if state.turn and not is_replayed and (step := steps.get("dispatched")):
+        begun = (each for each in reversed(state.turns) if row is None or each.first_row <= row)
+        turn = next(begun, state.turn)
+        return with_turn(state, patch(turn, dispatched=max(0, turn.dispatched + step)))
+    return state
+
+
+def account_for(state: Snapshot, parent: WorkerId, index: int) -> Snapshot:
+    """Bring a dispatch call's `handed_off`, and its share of the counts, up to date."""
+    before = call_at(state, parent, index)
+    if before.subagent_id:
+        state = _link(state, parent, index, before.subagent_id)
+    counted = _unreported_workers(state, parent, index)
+    has_returned_early = before._returns_early and before.status == "completed"
+    handed_off = is_dispatch(before) and has_returned_early and not before._worker_ended
+    state = with_row(state, parent, index, patch(before, _counted=counted, handed_off=handed_off))
+    # A worker that takes over its call's count has just been counted in the latest turn.
+    is_own = parent is None and not worker_record(state, before.subagent_id)
+    return count(
+        state,
+        index if is_own else None,
+        dispatched=counted - before._counted,
+        handed_off=(counted if handed_off else 0) - (before._counted if before.handed_off else 0),
+    )
+
+
+def _unreported_workers(state: Snapshot, parent: WorkerId, index: int) -> int:
+    call = call_at(state, parent, index)
+    if not is_dispatch(call) or worker_record(state, call.subagent_id):
+        return 0
+    resumes = call.subagent_id and _dispatch_rows(state, call.subagent_id)[0] != (parent, index)
+    return 0 if resumes else use_of(call).tasks_listed or 1
+
+
+def adopt(state: Snapshot, parent: WorkerId, worker: str, name: str | None) -> Snapshot:
+    """Link a worker to the call that started it. A call that starts several names the first."""
+    index = None if _dispatch_rows(state, worker) else dispatch_awaiting(state, parent, name)
+    if index is None or (call := call_at(state, parent, index)).subagent_id:
+        return state
+    state = with_row(state, parent, index, patch(call, subagent_id=worker))
+    return account_for(state, parent, index)
+
+
+def worker_announced(state: Snapshot, worker: str) -> Snapshot:
+    for parent, index in _dispatch_rows(state, worker):
+        state = account_for(state, parent, index)
+    return state
+
+
+def call_that_started(state: Snapshot, worker: str) -> str | None:
+    """The latest, if the worker has been resumed."""
+    rows = _dispatch_rows(state, worker)
+    return call_at(state, *rows[-1]).tool_call_id if rows else None
+
+
+def task_given_to(state: Snapshot, worker: str) -> str | None:
+    rows = _dispatch_rows(state, worker)
+    return call_at(state, *rows[0])._worker_task if rows else None
+
+
+def unreported_worker_ended(state: Snapshot, event: UnreportedWorkerEnded) -> Snapshot:
+    for parent, index in _dispatch_rows(state, event.worker):
+        call = patch(call_at(state, parent, index), _worker_ended=True)
+        state = account_for(with_row(state, parent, index, call), parent, index)
+    return state
+
+
+def _dispatch_rows(state: Snapshot, worker: str) -> tuple[tuple[WorkerId, int], ...]:
+    return state._history.dispatch_rows.get(worker) or ()
+
+
+def _link(state: Snapshot, parent: WorkerId, index: int, worker: str) -> Snapshot:
+    known = _dispatch_rows(state, worker)
+    if (parent, index) in known:
+        return state
+    # What the worker said before its id was known is kept under its dispatch's id.
+    call_id = call_at(state, parent, index).tool_call_id
+    early_rows = rows_of(state, call_id)
+    is_free = call_id not in state.delegations and not rows_of(state, worker)
+    if early_rows and is_free and all(isinstance(row, Message) for row in early_rows):
+        state = with_rows(state, worker, early_rows)
+    table = state._history.dispatch_rows.with_item(worker, (*known, (parent, index)))
+    return with_history(state, dispatch_rows=table)
