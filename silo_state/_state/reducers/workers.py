@@ -4,7 +4,7 @@ A dispatch counts until the agent reports that worker itself. The counts move on
 state does, so a repeat counts once.
 """
 
-from itertools import count
+import itertools
 from typing import Any
 
 from silo_state._state.errors import Failure
@@ -218,7 +218,7 @@ def _move(state: Snapshot, worker: str, to: str, error: Failure | None = None) -
     if to != before.state or error != before.error:
         state = with_delegation(state, replace(before, state=to, error=error))
     if to != before.state:
-        state = count(state, None, **{_count_of(before.state): -1, _count_of(to): 1})
+        state = itertools.count(state, None, **{_count_of(before.state): -1, _count_of(to): 1})
         record = worker_record(state, worker)
         if record and before.state == "started":
             end = len(rows_of(state, worker))
