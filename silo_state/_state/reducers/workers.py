@@ -90,7 +90,7 @@ def starts_a_run(state: Snapshot, event: WorkerReported) -> bool:
 
 def set_aside(state: Snapshot, worker: str) -> Snapshot:
     """Free a finished worker's id for a new one. The old one goes on as `<id>~<number>`."""
-    number = next(n for n in count(1) if f"{worker}~{n}" not in state.delegations)
+    number = next(n for n in itertools.count(1) if f"{worker}~{n}" not in state.delegations)
     moved = f"{worker}~{number}"
 
     def renamed(name: str | None) -> str | None:
@@ -218,7 +218,7 @@ def _move(state: Snapshot, worker: str, to: str, error: Failure | None = None) -
     if to != before.state or error != before.error:
         state = with_delegation(state, replace(before, state=to, error=error))
     if to != before.state:
-        state = itertools.count(state, None, **{_count_of(before.state): -1, _count_of(to): 1})
+        state = count(state, None, **{_count_of(before.state): -1, _count_of(to): 1})
         record = worker_record(state, worker)
         if record and before.state == "started":
             end = len(rows_of(state, worker))
