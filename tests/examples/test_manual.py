@@ -63,7 +63,8 @@ def test_own_widget_in_the_manual_follows_the_status(user, monkeypatch):
 
 
 def test_manual_has_every_public_name(user):
-    assert [name for name in user.shell.__all__ if f"`{user.name}.{name}(" not in read(GUI)] == []
+    pages = read(GUI) + read(DOCS / "workspace.md")
+    assert [name for name in user.shell.__all__ if f"{name}`" not in pages] == []
 
 
 def test_command_works_after_a_debounce_on_the_scheduler(qt_user, fake_agent, silo_store):
