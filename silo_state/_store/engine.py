@@ -26,6 +26,7 @@ from silo_state._store.attach import SharedWakeup
 from silo_state._store.inbox import Inbox
 from silo_state._store.publishing import Rounds, log_subscriber_error
 from silo_state._transports.interface import SingleUse, Transport, facts_of
+from silo_state._transports.streams import start_thread
 
 _ASLEEP = "The agent was put to sleep."
 
@@ -50,7 +51,8 @@ class Engine:
         # Whether the agent runs only while a store is awake, or one of `awaited` is unanswered.
         self.is_on_demand = False
         self.awaited: set[object] = set()
-        self._leaving: threading.Thread | None = None  # It closes a transport that went to sleep.
+        self._leaving: threading.Thread | None = None  # It closes the last transport.
+        self._unsent: list[Object] = []  # For a transport that waits until that is done.
         self._offers = offers
         self._interrupts = HeldInterrupts()
         self._log_tail: deque[str] = deque(maxlen=3)
@@ -93,17 +95,9 @@ class Engine:
 
     def sleep_if_unneeded(self) -> None:
         if not self.is_needed() and not self._is_closed:
-            if isinstance(self.transport, SingleUse) and not self.may_block:
-                self._leaving = threading.Thread(target=self.transport.close, name="silo_state_end")
-                self._leaving.start()
-                self.transport = None
             self._lose(_ASLEEP)
             if self.wire.loss is not None:  # A clean-up may have woken a store.
                 self._renew_inbox()  # Timers still have to reach the app.
-
-    def _let_leave(self) -> None:
-        if self._leaving:
-            self._leaving.join()
 
     def _renew_inbox(self) -> Inbox:
         old, self.inbox = self.inbox, Inbox(self.limits.inbox_bytes, self._log, self._lose)
@@ -114,20 +108,20 @@ class Engine:
 
     def _start(self) -> None:
         assert self.make_transport is not None
-        self._let_leave()  # It may still hold the session's files.
         inbox = self._renew_inbox()
         self._log_tail.clear()
         try:
-            transport = self.transport = self.make_transport()
+            transport = self.make_transport()
             facts = facts_of(transport)
             self.wire.secrets.add_all(facts.secrets)
             self.wire.is_overheard = facts.is_overheard
-            transport.start(inbox)
         except Exception as error:
-            if isinstance(error, UsageError):  # It is in use elsewhere, so not ours to close.
-                self.transport = None
             inbox.closed(f"The transport could not start: {error}")
-        self._handshake_deadline = monotonic() + self.limits.handshake_seconds
+        else:
+            if self._leaving and self._leaving.is_alive():  # It may hold the session's files.
+                start_thread(_post_after, self._leaving, inbox, partial(self._launch, transport))
+            else:
+                self._launch(transport)
         self.wire.connect(self._send, self._offers, self._lose)
         for session, member in list(self.rounds.members.items()):
             if session in self.wire.router.sessions:
@@ -135,6 +129,19 @@ class Engine:
         # An answer from inside `send` needs no timer; if it is none, the pump starts one.
         if inbox.is_empty():
             self._time_handshake()
+
+    def _launch(self, transport: Transport) -> None:
+        self.transport = transport
+        try:
+            transport.start(self.inbox)
+        except Exception as error:
+            if isinstance(error, UsageError):  # It is in use elsewhere, so not ours to close.
+                self.transport = None
+            self.inbox.closed(f"The transport could not start: {error}")
+        self._handshake_deadline = monotonic() + self.limits.handshake_seconds
+        unsent, self._unsent = self._unsent, []
+        for message in unsent:
+            self._send(message)
 
     def pump(self, budget: float | None) -> bool:
         rounds = self.rounds
@@ -228,7 +235,8 @@ class Engine:
         finally:
             self._lose("The connection was closed.")
             self.set_wakeup(None)
-            self._let_leave()
+            if self._leaving:
+                self._leaving.join()
         self.rounds.run()
 
     def clean_up(self, *sessions: Session | None) -> None:
@@ -269,6 +277,8 @@ class Engine:
         try:
             if self.transport:
                 self.transport.send(serialise(message))
+            elif self.wire.loss is None:
+                self._unsent.append(message)
         except Exception as error:
             self.inbox.closed(f"The transport could not send: {error}")
 
@@ -300,8 +310,13 @@ class Engine:
             return
         transport, self.transport = self.transport, None
         self.inbox.shut()
+        if isinstance(transport, SingleUse) and not (self.may_block or self._is_closed):
+            self._leaving = threading.Thread(target=transport.close, name="silo_state_end")
+            self._leaving.start()
+            transport = None
         reason = encodable(self.wire.secrets.hide_in_excerpt(reason))
         self.wire.lose(reason)
+        self._unsent.clear()
         for tell in self.on_closing:
             tell(reason)
         self.clean_up(*self.cleanups)
@@ -313,6 +328,11 @@ class Engine:
                 transport.close()
         except Exception as error:
             self.report(error)
+
+
+def _post_after(thread: threading.Thread, inbox: Inbox, action: Callable[[], None]) -> None:
+    thread.join()
+    inbox.post(action)
 
 
 class HeldInterrupts:

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from itertools import chain, repeat
 from shutil import copyfile
 
 import pytest
@@ -402,12 +403,34 @@ def test_sleep_ends_the_process_and_every_thread(path, has_a_loop):
         assert (len(made), len(store.snapshot.turns)) == (2, 2)
 
 
-def test_event_loop_does_not_wait_for_an_agent_that_is_slow_to_leave(monkeypatch):
+@pytest.fixture
+def may_leave(monkeypatch):
     may_leave, close = threading.Event(), StdioTransport.close
     monkeypatch.setattr(StdioTransport, "close", lambda it: may_leave.wait(PATIENCE) and close(it))
+    return may_leave
+
+
+def test_event_loop_does_not_wait_for_an_agent_that_is_slow_to_leave(may_leave):
     with SessionStore(transport := StdioTransport(DEMO)) as store:
         store.set_wakeup(lambda: None)
         store.sleep()
         assert not transport._exited.is_set()
         may_leave.set()
     assert transport._exited.is_set()
+
+
+@pytest.mark.parametrize("steps", ["reconnect", "sleep reconnect", "reconnect sleep reconnect"])
+def test_next_agent_waits_for_the_last_to_leave_and_the_event_loop_does_not(may_leave, steps):
+    first, second = StdioTransport(DEMO), FakeAgent()
+    transports = chain([first], repeat(second))
+    with SessionStore(lambda: next(transports)) as store:
+        store.set_wakeup(lambda: None)
+        for step in steps.split():
+            getattr(store, step)()
+        store.prompt("Hi")
+        store.pump()
+        assert (store.snapshot.status, second.sent) == ("connecting", [])
+        may_leave.set()
+        store.wait_until(lambda snapshot: snapshot.status == "working", PATIENCE)
+        assert first._exited.is_set()
+        assert methods(second) == ["initialize", "session/new", "session/prompt"]
