@@ -19,7 +19,7 @@ def sealed_transport(agent, home, model_url):
     if interfaces != ["lo"]:
         pytest.fail(
             f"A real agent runs only where loopback is the one network interface, not with "
-            f"{interfaces}. docs/development.md has the command.",
+            f"{interfaces}. docs/architecture.md has the command.",
             pytrace=False,
         )
     program, node = os.environ.get(agent.variable), shutil.which("node")

@@ -1,6 +1,7 @@
 """The one suite, against every transport that we ship or show."""
 
 import re
+import socketserver
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -57,7 +58,35 @@ def documented(name):
     return names[name]
 
 
-TestTcpTransport = documented("TestTcpTransport")
+class Server(socketserver.ThreadingTCPServer):
+    finished: threading.Event
+
+
+class Echo(socketserver.StreamRequestHandler):
+    def handle(self):
+        assert isinstance(self.server, Server)
+        with suppress(OSError):
+            for line in self.rfile:
+                if line.strip() == TransportSuite.STALL:
+                    self.server.finished.wait()
+                if line.strip() in (TransportSuite.STALL, TransportSuite.HANG_UP):
+                    return
+                self.wfile.write(line)
+
+
+class TestTcpTransport(TransportSuite):
+    def setup_method(self):
+        self.server = Server(("127.0.0.1", 0), Echo)
+        self.server.finished = threading.Event()
+        threading.Thread(target=self.server.serve_forever, args=[0.01]).start()
+
+    def teardown_method(self):
+        self.server.finished.set()
+        self.server.shutdown()
+        self.server.server_close()
+
+    def make_transport(self):
+        return documented("TcpTransport")(*self.server.server_address)
 
 
 class EchoingAgent(FakeAgent):

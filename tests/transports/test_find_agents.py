@@ -46,12 +46,10 @@ def test_settings_add_to_the_variables_that_an_agent_needs(machine):
     assert (agent.env["VT_ACP_ENABLED"], agent.env["A"]) == ("1", "1")
 
 
-def test_manual_lists_every_known_agent_with_its_command():
-    page = (Path(__file__).parents[2] / "docs/finding-agents.md").read_text(encoding="utf-8")
-    listed = re.findall(r"^\| `(\S+)` \| .+? \| `(.+?)`", page, re.MULTILINE)
-    known = [(each.id, " ".join(each.command)) for each in KNOWN]
-    assert sorted(name for name, _ in listed) == sorted(name for name, _ in known)
-    assert {name for name, _ in set(listed) ^ set(known)} <= {"antigravity"}  # It varies by system.
+def test_manual_lists_every_known_agent():
+    page = (Path(__file__).parents[2] / "docs/transports.md").read_text(encoding="utf-8")
+    paragraph = page.partition("/registry):\n\n")[2].partition("\n\n")[0]
+    assert re.findall(r"`(\S+)`", paragraph) == sorted(each.id for each in KNOWN)
 
 
 def test_only_the_files_given_are_read(machine):
