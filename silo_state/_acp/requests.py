@@ -191,7 +191,7 @@ class Requests:
         self.cancel(session, is_hit)
 
     def cancel_worker(self, session: Session, worker: str) -> None:
-        note_cancelled(session, worker)
+        session.cancelled_runs[worker] = _run_of(session.state, worker)
         self.cancel(session, lambda request: request.worker == worker)
 
     def close_outlived(self, session: Session) -> None:
@@ -289,22 +289,15 @@ def _has_outlived_its_call(state: Snapshot, request: PermissionRequest) -> bool:
 
 def _is_in_background(state: Snapshot, worker: WorkerId) -> bool:
     """Whether the agent lists it there, or a worker that it descends from."""
-    seen = set()
-    while worker and worker not in seen and (delegation := state.delegations.get(worker)):
-        if worker in (queries.background_workers(state, delegation.parent_id) or ()):
-            return True
-        seen.add(worker)
-        worker = delegation.parent_id
-    return False
+    return any(
+        each in state.delegations and each in (queries.background_workers(state, parent) or ())
+        for each, parent in queries.ancestry(state, worker).items()
+    )
 
 
 def _is_background_call(state: Snapshot, worker: WorkerId, call: ToolCall | None) -> bool:
     index = rows_of(state, worker).find(call.tool_call_id) if call else None
     return index is not None and queries.runs_in_background(state, worker, index)
-
-
-def note_cancelled(session: Session, worker: str) -> None:
-    session.cancelled_runs[worker] = _run_of(session.state, worker)
 
 
 def is_stopping(session: Session, worker: WorkerId, call: ToolCall | None = None) -> bool:
@@ -317,15 +310,12 @@ def is_stopping(session: Session, worker: WorkerId, call: ToolCall | None = None
         is_over = dispatch not in queries.open_calls(state, None)
         if dispatch and (is_over or dispatch.handed_off) and worker is None:
             return False
-    while worker is not None:
-        delegation = state.delegations.get(worker)
-        run = session.cancelled_runs.get(worker)
-        if run and run == _run_of(state, worker) and delegation and delegation.state == "started":
+    for each, parent in queries.ancestry(state, worker).items():
+        run = session.cancelled_runs.get(each)
+        if run and run == _run_of(state, each) and state.delegations[each].state == "started":
             return True
-        parent = delegation.parent_id if delegation else None
-        if parent == worker or not _is_waited_for(state, worker, parent):
+        if not _is_waited_for(state, each, parent):
             return False
-        worker = parent
     return any(turn.open and turn.cancel_requested for turn in state.turns)
 
 

@@ -196,15 +196,20 @@ def last_folders(state: Snapshot) -> tuple[str | None, tuple[str, ...]]:
     return state.cwd, state._ledger.additional_directories
 
 
+def ancestry(state: Snapshot, worker: WorkerId) -> dict[str, WorkerId]:
+    """The parent of a worker, and of each above it in turn. An agent may report a circle."""
+    parents: dict[str, WorkerId] = {}
+    while worker is not None and worker not in parents:
+        delegation = state.delegations.get(worker)
+        parents[worker] = delegation.parent_id if delegation else None
+        worker = parents[worker]
+    return parents
+
+
 def folder_of(state: Snapshot, worker: WorkerId) -> str | None:
     """A worker that has reported no folder works in its parent's."""
-    seen = set()
-    while worker and worker not in seen and (record := worker_record(state, worker)):
-        if record.cwd:
-            return record.cwd
-        seen.add(worker)
-        worker = state.delegations[worker].parent_id
-    return state.cwd
+    records = (worker_record(state, each) for each in ancestry(state, worker))
+    return next((record.cwd for record in records if record and record.cwd), state.cwd)
 
 
 def is_unused(state: Snapshot) -> bool:

@@ -11,6 +11,7 @@ from silo_state._state.events import FileWritten
 from silo_state._state.ledger import Edit, FileLedger, FilesLedger, Place, Revision, WorkerId
 from silo_state._state.persistent import to_series
 from silo_state._state.progress import FileWrite, Turn
+from silo_state._state.queries import ancestry
 from silo_state._state.reading import use_of
 from silo_state._state.reducers.rows import call_at
 from silo_state._state.rows import FINISHED, Diff, Dispatch, Row, ToolCall
@@ -35,12 +36,11 @@ def file_written(state: Snapshot, event: FileWritten) -> Snapshot:
 
 def _turn_of(state: Snapshot, worker: WorkerId) -> int | None:
     """A worker's edits belong to the turn that started or resumed it."""
-    while worker and (record := state.delegations.get(worker)) and record.parent_id:
-        worker = record.parent_id
     if worker is not None:
+        *_, topmost = ancestry(state, worker)
         rows = rows_of(state, None)
         for index in reversed(range(len(rows))):
-            if isinstance(row := rows[index], Dispatch) and row.subagent_id == worker:
+            if isinstance(row := rows[index], Dispatch) and row.subagent_id == topmost:
                 return next((t._index for t in reversed(state.turns) if t.first_row <= index), None)
     if state._ledger.turns:  # Any others wait behind the first.
         return state._ledger.turns[0].index
