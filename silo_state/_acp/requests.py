@@ -276,15 +276,11 @@ def _permission_of(session: Session, request: OpenRequest) -> PermissionRequest 
 
 def _has_outlived_its_call(state: Snapshot, request: PermissionRequest) -> bool:
     """A request that came after its call's end is about something more."""
-    asked = request.tool_call
-    if asked is None or asked.status in FINISHED:
+    asked, row = request.tool_call, queries.row_asked_about(state, request)
+    if not asked or not row or asked.status in FINISHED:
         return False
-    # A worker's call may be in its own transcript, or in the session's.
-    calls = (queries.find_call(state, at, asked.tool_call_id) for at in (request.subagent_id, None))
-    return any(
-        call and call.key == asked.key and call.status in FINISHED and not call.handed_off
-        for call in calls
-    )
+    _, call = row
+    return call.status in FINISHED and not call.handed_off
 
 
 def _is_in_background(state: Snapshot, worker: WorkerId) -> bool:

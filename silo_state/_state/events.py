@@ -417,7 +417,8 @@ class BackgroundListed(Event):
     worker: WorkerId
     terminal_ids: tuple[str, ...]
     tool_call_ids: tuple[str, ...]
-    other_kinds: tuple[str, ...] = ()
+    other_kinds: tuple[str, ...]
+    workers: tuple[str, ...]  # Those that `worker` does not wait for.
 
 
 # Requests
@@ -447,11 +448,3 @@ class RequestClosed(Event):
 @frozen(slots=False, eq=False)
 class UsageReported(FieldsReplaced):
     """Fields of the usage that the agent replaces. `None` clears one."""
-
-
-@frozen(slots=False, eq=False)
-class BackgroundWorkersListed(Event):
-    """The workers that `parent` does not wait for."""
-
-    parent: WorkerId
-    workers: tuple[str, ...]

@@ -92,9 +92,7 @@ def is_dispatch(call: ToolCall) -> bool:
 
 def dispatch_awaiting(state: Snapshot, worker: WorkerId, worker_name: str | None) -> int | None:
     """The row of the call, running or handed off, that a new worker of this name came from."""
-    rows, history = rows_of(state, worker), state._history
-    record = worker_record(state, worker)
-    start = record.settled_rows if record else history.settled_rows
+    rows, start = rows_of(state, worker), _settled_rows(state, worker)
     running = [
         (index, row)
         for index, row in enumerate(rows[start:], start)
@@ -108,11 +106,13 @@ def dispatch_awaiting(state: Snapshot, worker: WorkerId, worker_name: str | None
 
 
 def open_calls(state: Snapshot, worker: WorkerId) -> list[ToolCall]:
-    record = worker_record(state, worker)
-    start = record.settled_rows if record else state._history.settled_rows
-    rows = rows_of(state, worker)[start:]
+    rows = rows_of(state, worker)[_settled_rows(state, worker) :]
     calls = (row for row in rows if isinstance(row, ToolCall))
     return [call for call in calls if _is_open_call(state, call) and not call.refused]
+
+
+def _settled_rows(state: Snapshot, worker: WorkerId) -> int:
+    return (worker_record(state, worker) or state._history).settled_rows
 
 
 def _is_open_call(state: Snapshot, call: ToolCall) -> bool:
@@ -174,6 +174,17 @@ def find_call(state: Snapshot, worker: WorkerId, tool_call_id: str | None) -> To
     rows = rows_of(state, worker)
     index = rows.find(tool_call_id)
     return None if index is None else rows[index]  # type: ignore[return-value]
+
+
+def row_asked_about(
+    state: Snapshot, request: PermissionRequest
+) -> tuple[WorkerId, ToolCall] | None:
+    """A worker's call may be in its own transcript, or in the session's."""
+    if asked := request.tool_call:
+        for worker in (request.subagent_id, None):
+            if (call := find_call(state, worker, asked.tool_call_id)) and call.key == asked.key:
+                return worker, call
+    return None
 
 
 def find_task(state: Snapshot, wanted: str | BackgroundTask) -> BackgroundTask | None:

@@ -62,8 +62,9 @@ def _background(state: Fields, worker: WorkerId) -> list[Event]:
         elif kind and kind not in ("terminal", "tool_call", "subagent"):
             others.append(kind)
     return [
-        events.BackgroundListed(worker, tuple(terminals), tuple(calls), tuple(others)),
-        events.BackgroundWorkersListed(worker, tuple(subagents)),
+        events.BackgroundListed(
+            worker, tuple(terminals), tuple(calls), tuple(others), tuple(subagents)
+        )
     ]
 
 

@@ -35,6 +35,8 @@ def _announces_another(known: BackgroundTask, event: TaskReported) -> bool:
 
 def background_listed(state: Snapshot, event: BackgroundListed) -> Snapshot:
     worker, lists = event.worker, state._history.background
+    if (listed := state._history.background_workers).get(worker) != event.workers:
+        state = with_history(state, background_workers=listed.with_item(worker, event.workers))
     if not (event.terminal_ids or event.tool_call_ids or event.other_kinds or lists.get(worker)):
         return state
     running = {each: _terminal_task(state, worker, each) for each in event.terminal_ids}

@@ -127,8 +127,7 @@ def put_message(state: Snapshot, worker: WorkerId, name: Hashable, message: Mess
         return add_row(state, worker, replace(message, key=next_key(state, worker)), name)
     old = cast(Message, rows[index])
     message = replace(message, key=old.key, meta=merged(old.meta, message.meta))
-    is_same = message == old and message.meta == old.meta
-    if is_same:
+    if message == old and message.meta == old.meta:
         return state
     return _note_output(with_row(state, worker, index, message), worker, index, message)
 

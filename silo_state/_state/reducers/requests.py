@@ -9,6 +9,7 @@ from silo_state._state.queries import (
     is_dispatch,
     is_placeholder,
     open_calls,
+    row_asked_about,
     worker_record,
 )
 from silo_state._state.reading import amended, use_of
@@ -77,21 +78,11 @@ def adopt(state: Snapshot, session_id: str) -> Snapshot:
 
 def _note_choice(state: Snapshot, request: PermissionRequest, event: RequestClosed) -> Snapshot:
     option = next((each for each in request.options if each.option_id == event.option_id), None)
-    if option is None or request.tool_call is None:
+    if option is None or not (row := row_asked_about(state, request)):
         return state
-    # A worker's call may be in its own transcript, or in the session's.
-    for worker in (request.subagent_id, None):
-        index = rows_of(state, worker).find(request.tool_call.tool_call_id)
-        if (
-            index is not None
-            and (call := call_at(state, worker, index)).key == request.tool_call.key
-        ):
-            choice = {
-                "refused": option.kind.startswith("reject"),
-                "answered_by_rule": event.by_rule,
-            }
-            return tool_call_reported(state, ToolCallReported(worker, call.tool_call_id, choice))
-    return state
+    worker, call = row
+    choice = {"refused": option.kind.startswith("reject"), "answered_by_rule": event.by_rule}
+    return tool_call_reported(state, ToolCallReported(worker, call.tool_call_id, choice))
 
 
 def _call_asked_about(

@@ -100,10 +100,10 @@ def opened(state: Snapshot, event: events.Opened) -> Snapshot:
 
 
 def open_failed(state: Snapshot, event: events.OpenFailed) -> Snapshot:
-    if asks_for_sign_in(event.error) or state._ledger.phase == "open":
-        return with_status(with_ledger(undo_partial_replay(state), opening=False))
     # The queue stays, because another way of opening may be tried at once.
     state = with_ledger(undo_partial_replay(state), opening=False)
+    if asks_for_sign_in(event.error) or state._ledger.phase == "open":
+        return with_status(state)
     return patch(_enter(state, "disconnected"), error=event.error)
 
 

@@ -66,19 +66,19 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
         changes["can_cancel"] = False
     changes["running"] = _runs(state, worker, position, status)
 
-    servers = Servers(state._ledger.mcp_servers, state._ledger.app_tools)
     if index is None:
         is_only_status = not event.announced and event.changes.keys() <= {"status", "meta"}
         if is_only_status and state._history.request_ids.get(event.tool_call_id):
             return state  # It ends a request, whose call has a row of its own.
         changes.update(_earlier_answer(state, worker, event.tool_call_id))
         changes.update(key=next_key(state, worker), tool_call_id=event.tool_call_id)
-        call = amended(before, changes, servers, patches_meta=event.patches_meta)
+    servers = Servers(state._ledger.mcp_servers, state._ledger.app_tools)
+    call = amended(before, changes, servers, patches_meta=event.patches_meta)
+    if call is before:
+        return state
+    if index is None:
         state = add_row(state, worker, call, event.tool_call_id)
     else:
-        call = amended(before, changes, servers, patches_meta=event.patches_meta)
-        if call is before:
-            return state
         state = with_rows(state, worker, rows.with_item(index, call))
         if state.permissions:
             state = _complete_permissions(state, before, call)

@@ -18,7 +18,6 @@ from silo_state._state.reducers.rows import (
     next_key,
     settle_transcript,
     stop_calls,
-    with_history,
     with_ledger,
     with_status,
     with_turn,
@@ -90,13 +89,6 @@ def cancel_sent(state: Snapshot, event: events.CancelSent) -> Snapshot:
     if not state._ledger.turns:
         return state
     return stop_calls(state, None, state._history.settled_rows, len(state.transcript))
-
-
-def background_workers_listed(state: Snapshot, event: events.BackgroundWorkersListed) -> Snapshot:
-    listed = state._history.background_workers
-    if listed.get(event.parent) == event.workers:
-        return state
-    return with_history(state, background_workers=listed.with_item(event.parent, event.workers))
 
 
 def work_started(state: Snapshot, event: events.WorkStarted) -> Snapshot:

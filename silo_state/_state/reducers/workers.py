@@ -189,11 +189,13 @@ def _announce(state: Snapshot, event: WorkerReported) -> Snapshot:
         task=event.task or None,
     )
     state = with_delegation(state, delegation)
-    state = count(state, dispatched=1, outstanding=1)
+    state = _count(state, dispatched=1, outstanding=1)
     if event.finds_its_dispatch:
-        state = adopt(state, event.parent, event.worker, event.name)
-    state = worker_announced(state, event.worker)
-    if not event.task and (task := task_given_to(state, event.worker)):
+        state = _adopt(state, event.parent, event.worker, event.name)
+    dispatches = _dispatch_rows(state, event.worker)
+    for parent, index in dispatches:
+        state = account_for(state, parent, index)
+    if not event.task and dispatches and (task := call_at(state, *dispatches[0])._worker_task):
         state = with_delegation(state, replace(delegation, task=task))
     return _mark_run(state, event.worker, resumed=False)
 
@@ -218,7 +220,7 @@ def _move(state: Snapshot, worker: str, to: str, error: Failure | None = None) -
     if to != before.state or error != before.error:
         state = with_delegation(state, replace(before, state=to, error=error))
     if to != before.state:
-        state = count(state, None, **{_count_of(before.state): -1, _count_of(to): 1})
+        state = _count(state, None, **{_count_of(before.state): -1, _count_of(to): 1})
         record = worker_record(state, worker)
         if record and before.state == "started":
             end = len(rows_of(state, worker))
@@ -243,7 +245,7 @@ def message_reported(state: Snapshot, event: WorkerMessageReported) -> Snapshot:
         message=extended(message, event.more) if event.more else message,
     )
     state = with_history(state, worker_messages=known.with_item((worker, event.message_id), sent))
-    if sent.recipient and worker_record(state, sent.recipient):
+    if sent.recipient:
         state = _take_task(state, worker, event.message_id, sent.recipient, sent.message)
     if worker is None or not (role := _role_in(state, worker, sent)):
         return state
@@ -265,10 +267,13 @@ def _take_task(
     state: Snapshot, worker: WorkerId, message_id: str, recipient: str, message: Message
 ) -> Snapshot:
     """Both sides may tell of a task, but only each side's first message can hold it."""
-    delegation = state.delegations[recipient]
-    if worker not in (recipient, delegation.parent_id):
+    record = worker_record(state, recipient)
+    if record is None or worker not in (recipient, state.delegations[recipient].parent_id):
         return state
-    state, first = _first_message(state, recipient, worker, message_id)
+    delegation, first = state.delegations[recipient], dict(record.first_messages).get(worker)
+    if first is None:
+        firsts = (*record.first_messages, (worker, message_id))
+        state = with_worker_record(state, recipient, replace(record, first_messages=firsts))
     holds_task = first == message_id or (first is None and not delegation.task)
     text = message.text if message._blocks else message._text
     if holds_task and text:
@@ -276,19 +281,7 @@ def _take_task(
     return state
 
 
-def _first_message(
-    state: Snapshot, worker: str, side: WorkerId, message_id: str
-) -> tuple[Snapshot, str | None]:
-    """The id of the first message to a worker that `side` told of before; `None` if this is it."""
-    record = worker_record(state, worker)
-    first = dict(record.first_messages).get(side) if record else None
-    if record and first is None:
-        firsts = (*record.first_messages, (side, message_id))
-        state = with_worker_record(state, worker, replace(record, first_messages=firsts))
-    return state, first
-
-
-def count(state: Snapshot, row: int | None = None, **steps: int) -> Snapshot:
+def _count(state: Snapshot, row: int | None = None, **steps: int) -> Snapshot:
     """Move the named counts by the given steps, in the turn of `row` or else in the latest."""
     if not any(steps.values()):
         return state
@@ -314,7 +307,7 @@ def account_for(state: Snapshot, parent: WorkerId, index: int) -> Snapshot:
     state = with_row(state, parent, index, patch(before, _counted=counted, handed_off=handed_off))
     # A worker that takes over its call's count has just been counted in the latest turn.
     is_own = parent is None and not worker_record(state, before.subagent_id)
-    return count(
+    return _count(
         state,
         index if is_own else None,
         dispatched=counted - before._counted,
@@ -330,7 +323,7 @@ def _unreported_workers(state: Snapshot, parent: WorkerId, index: int) -> int:
     return 0 if resumes else use_of(call).tasks_listed or 1
 
 
-def adopt(state: Snapshot, parent: WorkerId, worker: str, name: str | None) -> Snapshot:
+def _adopt(state: Snapshot, parent: WorkerId, worker: str, name: str | None) -> Snapshot:
     """Link a worker to the call that started it. A call that starts several names the first."""
     index = None if _dispatch_rows(state, worker) else dispatch_awaiting(state, parent, name)
     if index is None or (call := call_at(state, parent, index)).subagent_id:
@@ -339,21 +332,10 @@ def adopt(state: Snapshot, parent: WorkerId, worker: str, name: str | None) -> S
     return account_for(state, parent, index)
 
 
-def worker_announced(state: Snapshot, worker: str) -> Snapshot:
-    for parent, index in _dispatch_rows(state, worker):
-        state = account_for(state, parent, index)
-    return state
-
-
 def call_that_started(state: Snapshot, worker: str) -> str | None:
     """The latest, if the worker has been resumed."""
     rows = _dispatch_rows(state, worker)
     return call_at(state, *rows[-1]).tool_call_id if rows else None
-
-
-def task_given_to(state: Snapshot, worker: str) -> str | None:
-    rows = _dispatch_rows(state, worker)
-    return call_at(state, *rows[0])._worker_task if rows else None
 
 
 def unreported_worker_ended(state: Snapshot, event: UnreportedWorkerEnded) -> Snapshot:
