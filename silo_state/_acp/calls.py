@@ -39,8 +39,7 @@ class Call:
 
 
 def sent(call: Call) -> list[Event]:
-    meaning = _MEANINGS.get(call.method)
-    return meaning.sent(call) if meaning else []
+    return _MEANINGS.get(call.method, _Meaning()).sent(call)
 
 
 def answered(call: Call, result: Fields, error: Failure | None) -> list[Event]:

@@ -131,12 +131,11 @@ def unaccepted(setup: Setup, agent: AgentInfo) -> str | None:
                 return f"the MCP server {name!r}, whose command was not found"
             if not is_first and not is_absolute(command):
                 return f"the MCP server {name!r} unless its command is an absolute path"
-    lacks = {
-        "a system_prompt": setup.system_prompt and not offered.system_prompt,
-        "additional_directories": setup.additional_directories
-        and not offered.additional_directories,
-    }
-    return next((what for what, is_lacking in lacks.items() if is_lacking), None)
+    if setup.system_prompt and not offered.system_prompt:
+        return "a system_prompt"
+    if setup.additional_directories and not offered.additional_directories:
+        return "additional_directories"
+    return None
 
 
 def takes_servers(agent: AgentInfo, kind: str) -> bool:

@@ -100,7 +100,7 @@ class Requests:
 
     def notified(self, method: str, params: Fields, version: int) -> None:
         if method == user_requests.WITHDRAWAL:
-            withdrawn = user_requests.withdrawn_id(params)
+            withdrawn = params.raw.get("requestId", ...)
             if request := next((each for each in self._open if each.id == withdrawn), None):
                 request.serve = None
                 if version == 2 and request.method == user_requests.PERMISSION:
@@ -108,7 +108,7 @@ class Requests:
                 else:
                     self.answer(request, jsonrpc.cancelled(request.id))
             return
-        if method == user_requests.COMPLETION and (name := user_requests.elicitation_id(params)):
+        if method == user_requests.COMPLETION and (name := params.text("elicitationId")):
             self._close_completed(name)
         if method in self._handled:
             self._handle(method, params.raw, None)

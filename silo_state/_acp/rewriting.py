@@ -8,10 +8,10 @@ from silo_state._acp.fields import Object
 from silo_state._acp.jsonrpc import serialise
 from silo_state._state.frozen import dig, merged
 
-Path: TypeAlias = tuple[str, ...]
+Path: TypeAlias = tuple[str | int, ...]
 
 META = "_meta"
-TEXT: Path = ("content", "text")
+TEXT = ("content", "text")
 _NAMING = ("sessionUpdate", "toolCallId", "terminalId")
 # Each field whose earlier values leave no trace, and its name in an event. Others must be equal.
 _OVERWRITTEN = {
@@ -35,8 +35,11 @@ def params_of(message: Any) -> Object | None:
     return params if is_update and params.keys() == {"sessionId", "update"} else None
 
 
-def put(holder: Object, path: Path, value: object) -> Object:
-    return holder | {path[0]: put(holder[path[0]], path[1:], value) if path[1:] else value}
+def put(holder: Any, path: Path, value: object) -> Any:
+    """A copy of an object or a list, with `value` at `path`."""
+    copy = holder.copy()
+    copy[path[0]] = put(holder[path[0]], path[1:], value) if path[1:] else value
+    return copy
 
 
 def may_begin_a_signal(text: str) -> bool:

@@ -5,7 +5,7 @@ from base64 import b64decode, b64encode
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any
 
 from attrs import Factory, define, evolve
 
@@ -13,11 +13,10 @@ from silo_state._acp import updates
 from silo_state._acp.calls import INITIALIZE, OPENINGS, RENAME
 from silo_state._acp.fields import Fields, Object
 from silo_state._acp.jsonrpc import failure_in, serialise
+from silo_state._acp.rewriting import Path, put
 from silo_state._state.errors import Failure, sign_in_verdict
 from silo_state._state.frozen import dig, dig_text
 from silo_state._state.secrets import Secrets, marked, spans_after
-
-_Path: TypeAlias = tuple[str | int, ...]
 
 _STANDARD_GROUPS = ("session", "fs", "terminal", "auth", "providers", "mcp")
 _KEPT_WHOLE = (
@@ -147,13 +146,13 @@ class _Piece:
     """The text that one line adds to a stream, as it is stored."""
 
     text: str
-    path: _Path
+    path: Path
     is_base64: bool
     stored: StoredLine = Factory(lambda: StoredLine(b"", {}))
 
     def put_in(self, line: Object) -> Object:
         text = b64encode(self.text.encode("latin-1")).decode() if self.is_base64 else self.text
-        return dict(_put(line, self.path, text))
+        return dict(put(line, self.path, text))
 
 
 @define
@@ -246,7 +245,7 @@ def _breaks_a_line(text: str) -> bool:
     return "\n" in text or "\r" in text or "\x85" in text or "\u2028" in text or "\u2029" in text
 
 
-def _pieces_in(holder: Object, path: _Path, names: Object) -> Iterator[tuple[Hashable, _Piece]]:
+def _pieces_in(holder: Object, path: Path, names: Object) -> Iterator[tuple[Hashable, _Piece]]:
     """Of lists, only the blocks of a whole message continue each other."""
     names = names | {key: holder[key] for key in _NAMING if type(holder.get(key)) is str}
     if terminal := dig_text(holder, "terminalId") or dig_text(holder, "terminal_id"):
@@ -270,12 +269,6 @@ def _pieces_in(holder: Object, path: _Path, names: Object) -> Iterator[tuple[Has
                 kind = names.get("sessionUpdate", "").removesuffix("_chunk")
                 place = (step for step in path if type(step) is str)
                 yield (kind, *map(names.get, _STREAM_IDS), *place), piece
-
-
-def _put(holder: Any, path: _Path, value: str) -> Any:
-    copy = holder.copy()
-    copy[path[0]] = _put(holder[path[0]], path[1:], value) if path[1:] else value
-    return copy
 
 
 def _hidden(value: Any, hide: Callable[[str], str], *, is_free_form: bool = False) -> Any:

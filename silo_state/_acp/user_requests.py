@@ -79,14 +79,6 @@ def worded_for(method: str, result: Object) -> Object:
     return vendors.result(result) if vendors else result
 
 
-def withdrawn_id(params: Fields) -> object:
-    return params.raw.get("requestId", ...)
-
-
-def elicitation_id(params: Fields) -> str | None:
-    return params.text("elicitationId")
-
-
 def cancelled(method: str) -> Object:
     if kind_of(method) == PERMISSION:
         return worded_for(method, {"outcome": {"outcome": "cancelled"}})
@@ -167,7 +159,7 @@ def _question(params: Fields, key: str, worker: WorkerId) -> Event | None:
         url=url,
         tool_call_id=params.text("toolCallId"),
         subagent_id=worker,
-        elicitation_id=elicitation_id(params),
+        elicitation_id=params.text("elicitationId"),
     )
     return QuestionAsked(question)
 

@@ -18,16 +18,10 @@ _STATES = {
 def _read_tool_call(call: Object, report: ToolCallReported) -> None:
     if metadata := dig(call.get("rawOutput"), "metadata"):
         if dig(metadata, "parentSessionId") and (worker := dig_text(metadata, "sessionId")):
-            report.changes.update({"_starts_worker": True, "subagent_id": worker})
+            report.changes.update(_starts_worker=True, subagent_id=worker)
         elif dig(metadata, "status") and (worker := dig_text(metadata, "sessionID")):
             is_early = dig(metadata, "status") == "running"
-            report.changes.update(
-                {
-                    "_starts_worker": True,
-                    "subagent_id": worker,
-                    "_returns_early": is_early,
-                }
-            )
+            report.changes.update(_starts_worker=True, subagent_id=worker, _returns_early=is_early)
 
 
 def _child_update(params: Fields, worker: WorkerId) -> list[Event]:

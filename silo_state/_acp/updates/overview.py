@@ -172,11 +172,9 @@ def config_options(holder: Fields) -> list[events.Event]:
 
 def session_info(update: Fields) -> list[events.Event]:
     title = update.text("title")
-    return (
-        [events.FieldsReplaced({"title": title})]
-        if title is not None or update.is_null("title")
-        else []
-    )
+    if title is None and not update.is_null("title"):
+        return []
+    return [events.FieldsReplaced({"title": title})]
 
 
 def usage(update: Fields) -> list[events.Event]:
@@ -196,11 +194,9 @@ def usage(update: Fields) -> list[events.Event]:
 
 def outcome(ending: Fields) -> events.Outcome:
     """How a turn ended, and what it used."""
-    usage = ending.child("usage")
-    tokens = (
-        None
-        if not usage.raw
-        else TokenUsage(
+    usage, tokens = ending.child("usage"), None
+    if usage.raw:
+        tokens = TokenUsage(
             total_tokens=usage.integer("totalTokens"),
             input_tokens=usage.integer("inputTokens"),
             output_tokens=usage.integer("outputTokens"),
@@ -208,6 +204,4 @@ def outcome(ending: Fields) -> events.Outcome:
             cached_read_tokens=usage.integer("cachedReadTokens"),
             cached_write_tokens=usage.integer("cachedWriteTokens"),
         )
-    )
-    reason = ending.text("stopReason")
-    return events.Outcome(reason, failure_in(ending), tokens, ending.meta())
+    return events.Outcome(ending.text("stopReason"), failure_in(ending), tokens, ending.meta())
