@@ -147,9 +147,9 @@ def paused_in_background(state: Snapshot) -> tuple[tuple[WorkerId, str], ...]:
 
 def says_nothing(row: Row) -> bool:
     """Whether it is a message that only keeps its place so far."""
-    if type(row) is not Message or len(row._text) > _LONGEST_BLANK:
+    if type(row) is not Message or len(row._text) > _LONGEST_BLANK or str(row._text).strip():
         return False
-    return all(isinstance(each, TextBlock) and not each.text.strip() for each in row.blocks)
+    return all(isinstance(each, TextBlock) and not each.text.strip() for each in row._blocks)
 
 
 def has_details(call: ToolCall) -> bool:

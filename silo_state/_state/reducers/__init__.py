@@ -39,6 +39,7 @@ _REDUCERS: dict[type, Callable[[Snapshot, Any], Snapshot]] = {
 _NOT_ABOUT_FILES = {
     *(events.Chunk, events.MessageReplaced, events.WorkerMessageReported),
     *(events.UsageReported, events.OptionsListed, events.ModeChanged, events.PlanReported),
+    events.FieldsReplaced,
 }
 
 

@@ -87,7 +87,7 @@ def add_row(state: Snapshot, worker: WorkerId, row: Row, name: Hashable = None) 
     if worker is not None:
         return with_rows(state, worker, rows.plus(row, name))
     if state._history.replayed_turns:
-        state = before_row(state, row)
+        state = _follow_replayed_turns(state, row)
     state = replace(state, transcript=rows.plus(row, name))
     if type(row) is Message and row.role == "user":
         if row._takes_chunks and not state._ledger.turns:  # In a replay, this marks a turn's end.
@@ -132,7 +132,7 @@ def prompts_of(state: Snapshot) -> tuple[tuple[int, str], ...]:
     return tuple(sorted(prompts.items()))
 
 
-def before_row(state: Snapshot, row: Row) -> Snapshot:
+def _follow_replayed_turns(state: Snapshot, row: Row) -> Snapshot:
     state = _place_prompt(state)
     replay = state._history.replayed_turns
     if replay and replay.current is not None and isinstance(row, ToolCall | Dispatch):
@@ -142,13 +142,13 @@ def before_row(state: Snapshot, row: Row) -> Snapshot:
     return state
 
 
-def close(state: Snapshot) -> Snapshot:
+def end_replayed_turn(state: Snapshot) -> Snapshot:
     """End the turn that the replay has reached, unless more of it comes."""
     return _end_at(_place_prompt(state), len(state.transcript))
 
 
-def finish(state: Snapshot) -> Snapshot:
-    return with_history(close(state), replayed_turns=None)
+def finish_replayed_turns(state: Snapshot) -> Snapshot:
+    return with_history(end_replayed_turn(state), replayed_turns=None)
 
 
 def _place_prompt(state: Snapshot) -> Snapshot:

@@ -9,8 +9,8 @@ from silo_state._state.queries import has_ended
 from silo_state._state.reducers import background, config, messages, requests, turns, workers
 from silo_state._state.reducers.replays import allow_replay, expect_replay, undo_partial_replay
 from silo_state._state.reducers.rows import (
-    close,
-    finish,
+    end_replayed_turn,
+    finish_replayed_turns,
     settle_transcript,
     with_ledger,
     with_status,
@@ -78,7 +78,7 @@ def tools_offered(state: Snapshot, event: events.ToolsOffered) -> Snapshot:
 
 
 def opening(state: Snapshot, event: events.Opening) -> Snapshot:
-    state = workers.disconnect_all(finish(messages.end_message(state)))
+    state = workers.disconnect_all(finish_replayed_turns(messages.end_message(state)))
     state = with_ledger(state, opening=True, sign_in=None, echoes=())
     state = with_ledger(
         patch(state, cwd=event.cwd or state.cwd),
@@ -93,7 +93,7 @@ def opening(state: Snapshot, event: events.Opening) -> Snapshot:
 
 
 def opened(state: Snapshot, event: events.Opened) -> Snapshot:
-    state = with_ledger(close(state), opening=False, replaced=(), sign_in=None)
+    state = with_ledger(end_replayed_turn(state), opening=False, replaced=(), sign_in=None)
     if not state._ledger.turns:
         state = settle_transcript(state, len(state.transcript))
     return _enter(state, "open")

@@ -46,14 +46,14 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
     rows = rows_of(state, worker)
     index = rows.find(event.tool_call_id)
     if event.is_another_call:
-        state, index = forget(state, worker, event.tool_call_id), None
+        state, index = _forget(state, worker, event.tool_call_id), None
     if event.announced:
         changes["_announced"] = True
     before = _NO_CALL if index is None else call_at(state, worker, index)
     position = len(rows) if index is None else index
 
     if "content" in changes:
-        state, changes["content"] = attach(state, worker, position, changes["content"])
+        state, changes["content"] = _attach(state, worker, position, changes["content"])
         rows = rows_of(state, worker)  # A terminal may have left a row.
         if index is not None and before._content:
             before = call_at(state, worker, index)
@@ -95,7 +95,7 @@ def tool_content_added(state: Snapshot, event: ToolContentAdded) -> Snapshot:
     if index is None:
         first = ToolCallReported(worker, event.tool_call_id, {"content": event.content})
         return tool_call_reported(state, first)
-    state, more = attach(state, worker, index, event.content)
+    state, more = _attach(state, worker, index, event.content)
     if not more:
         return state
     before = call_at(state, worker, index)
@@ -234,7 +234,7 @@ def _unnamed_terminals(
     )
 
 
-def attach(
+def _attach(
     state: Snapshot, worker: WorkerId, index: int, content: tuple[ToolContent, ...]
 ) -> tuple[Snapshot, tuple[ToolContent, ...]]:
     """Fill in the terminals that a row's content names, and remember to keep them current."""
@@ -253,7 +253,7 @@ def attach(
     return state, tuple(filled)
 
 
-def forget(state: Snapshot, worker: WorkerId, terminal_id: str) -> Snapshot:
+def _forget(state: Snapshot, worker: WorkerId, terminal_id: str) -> Snapshot:
     """Agents name a terminal after its call, so a reused id must not inherit old output."""
     return _keep(state, worker, TerminalLedger(terminal=Terminal(terminal_id=terminal_id)))
 

@@ -11,10 +11,11 @@ from silo_state._state.ledger import OpenTurn
 from silo_state._state.persistent import Rope, to_series
 from silo_state._state.progress import Turn
 from silo_state._state.queries import has_ended
-from silo_state._state.reducers import echoes, rows
+from silo_state._state.reducers import echoes
 from silo_state._state.reducers.rows import (
     add_row,
     answer_in,
+    finish_replayed_turns,
     next_key,
     settle_transcript,
     stop_calls,
@@ -145,12 +146,12 @@ def _end_other_work(state: Snapshot, outcome: events.Outcome) -> Snapshot:
 
 def cancel_all(state: Snapshot) -> Snapshot:
     state = echoes.give_up(state, {each.request for each in state._ledger.echoes})
-    return _end(rows.finish(state), lambda each: True, events.Outcome("cancelled"))
+    return _end(finish_replayed_turns(state), lambda each: True, events.Outcome("cancelled"))
 
 
 def abandon_all(state: Snapshot, error: Failure) -> Snapshot:
     state = echoes.give_up(state, {each.request for each in state._ledger.echoes})
-    state, answered = rows.finish(state), state._ledger.ended_turns
+    state, answered = finish_replayed_turns(state), state._ledger.ended_turns
     state = _end(state, lambda each: True, events.Outcome(error=error))
     state = with_ledger(state, ended_turns=answered, agent_running=False, is_work_unknown=False)
     state = patch(state, held_prompts=state.held_prompts + state.queued_prompts, queued_prompts=())
@@ -163,7 +164,7 @@ def _work_is_known(state: Snapshot) -> Snapshot:
 
 
 def _begin(state: Snapshot, turn: Turn, request: Hashable) -> Snapshot:
-    state = rows.finish(state)
+    state = finish_replayed_turns(state)
     turn = replace(turn, first_row=len(state.transcript), _index=len(state.turns))
     begun = OpenTurn(index=turn._index, request=request, accepted=request is None)
     state = replace(state, turn=turn, turns=to_series(state.turns).plus(turn))
