@@ -5,6 +5,7 @@ import pickle
 
 from silo_state import Diff, changed_files, from_json, to_json
 from silo_state.testing import FakeAgent
+from tests.acp.dialects.vendor import notify
 from tests.support.views import end_state
 
 PATH = "/project/a.py"
@@ -80,6 +81,17 @@ def test_workers_write_belongs_to_the_turn_that_started_it():
         agent.run_tool("Write", diff=Diff(path=PATH, new_text="a\n"), worker="w")
         assert [each.added for each in changed_files(store.snapshot, 0)] == [1]
         assert changed_files(store.snapshot, 1) == ()
+
+
+def test_write_is_kept_though_its_worker_is_said_to_be_its_own_parent():
+    agent = FakeAgent()
+    with connect(agent) as store:
+        store.prompt("One")
+        family = {"rootSessionId": agent.session_id, "parentSessionId": "w", "childSessionId": "w"}
+        notify(agent, "opencode/session/child_update", **family)
+        agent.request("_app/write", sessionId="w", path=PATH, old=None, new="a\n", existed=False)
+        assert store.snapshot.delegations["w"].parent_id == "w"
+        assert [(each.path, each.turn) for each in store.snapshot.writes] == [(PATH, 0)]
 
 
 def test_writes_stay_in_their_turns_through_a_replay():
