@@ -1,5 +1,6 @@
 """What runs under a `Connection` and its stores: a wire, with a transport and a pump around it."""
 
+import logging
 import threading
 
 # The public module turns each handler into an enum, which costs more than parsing a line.
@@ -13,14 +14,18 @@ from types import FrameType
 from typing import Any
 
 from reactivex.disposable import Disposable
+from typing_extensions import override
 
+from silo_state._acp import jsonrpc
+from silo_state._acp.calls import PROMPT
 from silo_state._acp.fields import Object
-from silo_state._acp.jsonrpc import serialise
+from silo_state._acp.secrets import LineHider, of_request, secrets_of_servers
 from silo_state._acp.session import Session
 from silo_state._acp.wire import Wire
 from silo_state._state.errors import UsageError
 from silo_state._state.frozen import encodable
 from silo_state._state.queries import is_open
+from silo_state._state.secrets import Secrets
 from silo_state._state.settings import Limits
 from silo_state._store.attach import SharedWakeup
 from silo_state._store.inbox import Inbox
@@ -29,6 +34,10 @@ from silo_state._transports.interface import SingleUse, Transport, facts_of
 from silo_state._transports.streams import start_thread
 
 _ASLEEP = "The agent was put to sleep."
+# Less of a secret's start than this is too much like ordinary text to hide.
+_TELLING_START = 4
+
+_wire_log = logging.getLogger("silo_state.wire")
 
 
 class Engine:
@@ -54,6 +63,7 @@ class Engine:
         self._leaving: threading.Thread | None = None  # It closes the last transport.
         self._unsent: list[Object] = []  # For a transport that waits until that is done.
         self._offers = offers
+        self._hider = TrafficHider(self.wire.secrets)
         self._interrupts = HeldInterrupts()
         self._log_tail: deque[str] = deque(maxlen=3)
         self._handshake_deadline: float | None = None
@@ -268,7 +278,11 @@ class Engine:
 
     def _receive(self, line: bytes) -> None:
         """The rest of a batch goes back to the head of the inbox, so that a budget can split it."""
-        if messages := self.wire.begin_line("agent", line.decode(errors="replace")):
+        text = line.decode(errors="replace")
+        if _wire_log.isEnabledFor(logging.DEBUG):
+            for each in jsonrpc.parse(text, self.limits.nesting, self.limits.values, []) or [text]:
+                self._log_message("agent", text if type(each) is jsonrpc.Unreadable else each)
+        if messages := self.wire.begin_line("agent", text):
             for message in messages[:0:-1]:
                 self.inbox.taken.appendleft(partial(self.wire.take, "agent", message))
             self.wire.take("agent", messages[0])
@@ -276,11 +290,18 @@ class Engine:
     def _send(self, message: Object) -> None:
         try:
             if self.transport:
-                self.transport.send(serialise(message))
+                if _wire_log.isEnabledFor(logging.DEBUG):
+                    self._log_message("client", message)
+                self.transport.send(jsonrpc.serialise(message))
             elif self.wire.loss is None:
                 self._unsent.append(message)
         except Exception as error:
             self.inbox.closed(f"The transport could not send: {error}")
+
+    def _log_message(self, sender: str, message: object) -> None:
+        hidden = self._hider.hide({"from": sender, "message": message})["message"]
+        text = self.wire.secrets.hide(jsonrpc.serialise(hidden).decode())
+        _wire_log.debug("%s %s", "->" if sender == "client" else "<-", text)
 
     def _log(self, text: str) -> None:
         self._log_tail.append(encodable(self.wire.secrets.hide_in_excerpt(text)))
@@ -333,6 +354,54 @@ class Engine:
 def _post_after(thread: threading.Thread, inbox: Inbox, action: Callable[[], None]) -> None:
     thread.join()
     inbox.post(action)
+
+
+class TrafficHider:
+    """Hides secrets in lines that are shown at once, and so cannot be mended as a journal's are."""
+
+    def __init__(self, given: Secrets) -> None:
+        self._given = given
+        self._secrets: Secrets = _SecretsAndStarts()
+        self._lines = LineHider(self._secrets)
+
+    def hide(self, line: Object) -> Object:
+        message = line.get("message")
+        if isinstance(message, dict) and isinstance(params := message.get("params"), dict):
+            servers = params.get("mcpServers")
+            listed = [{"env": params.get("env")}, *(servers if isinstance(servers, list) else ())]
+            self._secrets.add_all(secrets_of_servers(x for x in listed if isinstance(x, dict)))
+            if line.get("from") == "agent":
+                line = line | {"message": of_request(message)}
+            elif message.get("method") != PROMPT:
+                self._learn(params)
+        self._secrets.add_all(self._given)
+        self._lines.amended.clear()
+        return self._lines.store(line).line
+
+    def _learn(self, settings: Object) -> None:
+        for name, value in settings.items():
+            if isinstance(value, dict):
+                self._learn(value)
+            elif isinstance(value, str):
+                self._secrets.add_setting(str(name), value, by_name_only=True)
+
+
+class _SecretsAndStarts(Secrets):
+    """Text that ends with the start of a secret loses that, in case the next chunk has the rest."""
+
+    @override
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        spans, cut = super().spans(text), len(text)
+        for secret in self._known:
+            start = secret[:_TELLING_START]
+            at = text.find(start, max(0, len(text) - len(secret) + 1))
+            while at >= 0 and not secret.startswith(text[at:]):
+                at = text.find(start, at + 1)
+            cut = cut if at < 0 else min(at, cut)
+        if cut == len(text):
+            return spans
+        cut = min([cut, *(start for start, end in spans if end > cut)])
+        return [*(span for span in spans if span[1] <= cut), (cut, len(text))]
 
 
 class HeldInterrupts:
