@@ -6,29 +6,35 @@ import os
 import shlex
 import shutil
 import sys
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 from typing import NoReturn
 
 from typing_extensions import override
 
 from silo_state import (
     InstalledAgent,
+    Limits,
     PermissionRequest,
     SessionStore,
     SiloError,
+    Snapshot,
     UsageError,
     compact,
     demo_agent,
-    replay,
 )
+from silo_state._acp.session import Session
 from silo_state._cli import printing
 from silo_state._cli.chat import DEMO, chat_in_window
 from silo_state._cli.printing import View
 from silo_state._cli.run import COMMANDS, Chat
 from silo_state._cli.terminal import Screen, one_line, secrets_in
+from silo_state._state.secrets import Secrets
+from silo_state._store.engine import TrafficHider
+from silo_state._store.journal.replay import Player, numbered, steps
 from silo_state._transports import installed
 from silo_state._transports.installed import AgentSetting, candidates, is_installed, looked_for
+from silo_state._version import VERSION
 
 _MISUSED = 2
 _INTERRUPTED = 130
@@ -92,8 +98,33 @@ def _run(options: argparse.Namespace, screen: Screen) -> None:
         size = os.path.getsize(options.file)
         screen.line(f"{size + saved:,} bytes are now {size:,}." if saved else "Nothing to remove.")
     else:
-        (last,) = deque(replay(options.file, session_id=options.session), maxlen=1)
-        (printing.as_json if options.json else printing.as_text)(last, screen)
+        _replay(options, screen)
+
+
+def _replay(options: argparse.Namespace, screen: Screen) -> None:
+    is_traced = options.trace or options.watch is not None
+    if is_traced and options.json:
+        raise UsageError("--json prints one state, so it does not go with --trace or --watch.")
+    lines = numbered(options.file, Limits())
+    if is_traced:
+        hider = TrafficHider(Secrets())
+        lines = ((number, hider.hide(line)) for number, line in lines)
+    played = steps(lines, options.file, Player(Limits(), Session(), options.session))
+    if options.until:
+        played = takewhile(lambda step: step[0] <= options.until, played)
+    if is_traced:
+        printing.as_trace(played, options.watch, screen)
+        return
+    last = Snapshot()
+    for _, _, snapshot in played:
+        last = snapshot
+    (printing.as_json if options.json else printing.as_text)(last, screen)
+
+
+def _line_number(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a line number from 1, not {text!r}")
+    return int(text)
 
 
 def _list_agents(entries: Iterable[AgentSetting], screen: Screen) -> None:
@@ -144,6 +175,7 @@ def _warn(text: str) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="silo-state", description="Talk to an ACP agent, or replay a recording.")
+    parser.add_argument("--version", action="version", version=VERSION)
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("demo", help="run one turn with a bundled, scripted agent")
     listing = commands.add_parser("agents", help="list the agents that are installed")
@@ -179,6 +211,11 @@ def _parser() -> argparse.ArgumentParser:
     play.add_argument("file", metavar="FILE")
     play.add_argument("--json", action="store_true", help="print the whole snapshot as JSON")
     play.add_argument("--session", metavar="ID", help="one of several sessions; default: the first")
+    play.add_argument("--trace", action="store_true", help="print each line and what it changed")
+    play.add_argument(
+        "--watch", metavar="FIELD", help="trace only the lines that changed it, such as usage.cost"
+    )
+    play.add_argument("--until", type=_line_number, metavar="N", help="stop after line N")
 
     shrink = commands.add_parser("compact", help="shrink a journal to about what it shows")
     shrink.add_argument("file", metavar="FILE")

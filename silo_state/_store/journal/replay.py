@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from silo_state._acp import jsonrpc, local_events, rewriting
@@ -40,31 +41,50 @@ def replay(
     `RecordingError` for what cannot be read, is not a recording, or has no such session.
     """
     limits = limits or Limits()
-    session = Session(extensions)
-    player = Player(limits, session, session_id)
-    lines: Iterable[Object]
+    lines: Iterable[tuple[int, Object]]
     if isinstance(path, str | bytes | os.PathLike):
-        name, lines = os.fsdecode(path), read(path, limits)
+        name, lines = os.fsdecode(path), numbered(path, limits)
     else:
         name = "The list"
-        lines = Lines(as_lines(path, name), name, limits)
-    for line in player.across_gaps(lines):
+        lines = enumerate(Lines(as_lines(path, name), name, limits), 1)
+    for _, _, snapshot in steps(lines, name, Player(limits, Session(extensions), session_id)):
+        yield snapshot
+
+
+def steps(
+    lines: Iterable[tuple[int, Object]], name: str, player: "Player"
+) -> Iterator[tuple[int, Object, Snapshot]]:
+    """Each line with its number, and the snapshot after it."""
+    session, session_id = player.session, player.session_id
+    waiting: deque[tuple[int, Object]] = deque()  # After damage, lines are read ahead.
+
+    def noted() -> Iterator[Object]:
+        for number, line in lines:
+            waiting.append((number, line))
+            yield line
+
+    for line in player.across_gaps(noted()):
         player.take(line)
         while session.faults:
             _log.error("An extension raised.", exc_info=session.faults.pop(0))
-        yield session.snapshot()
+        yield *waiting.popleft(), session.snapshot()
     if session_id is not None and not player.wire.router.was_found(session_id):
         raise RecordingError(f"{name} has no session {session_id!r}.")
 
 
 def read(path: str | os.PathLike[str], limits: Limits) -> Iterator[Object]:
-    name, is_empty = os.fspath(path), True
+    return (line for _, line in numbered(path, limits))
+
+
+def numbered(path: str | os.PathLike[str], limits: Limits) -> Iterator[tuple[int, Object]]:
+    """What the file's lines hold, each with the number that an editor gives it."""
+    name, is_empty, number = os.fspath(path), True, 0
     try:
         with open(path, "rb") as file:
-            lines = Lines(file, name, limits)
+            lines = Lines((data for data in file if (number := number + 1)), name, limits)
             for line in lines:
                 is_empty = False
-                yield line
+                yield number, line
     except OSError as error:
         raise RecordingError(f"Cannot read {name}: {error.strerror}") from error
     if is_empty:
@@ -79,7 +99,7 @@ class Player:
     def __init__(self, limits: Limits, session: Session, session_id: str | None = None) -> None:
         self.wire, self.session = Wire(limits), session
         self.wire.follow(session)
-        self._keeps_to_one_id = session_id is not None
+        self.session_id = session_id
         self.is_journal = self.has_gap = False
         if session_id is not None:
             session.apply([SessionNamed(session_id)])
@@ -93,9 +113,9 @@ class Player:
             self.has_gap = True
         elif line.get("from") == "local":
             self.is_journal = True
-        elif self.has_gap and self.is_journal and not self._keeps_to_one_id:
+        elif self.has_gap and self.is_journal and self.session_id is None:
             self._follow_prompt(line.get("message"))
-        if not (self._keeps_to_one_id and local_events.changes_session(line)):
+        if self.session_id is None or not local_events.changes_session(line):
             play(line, self.wire, self.session)
 
     def _follow_prompt(self, message: object) -> None:
