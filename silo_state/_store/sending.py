@@ -37,6 +37,7 @@ Prompt: TypeAlias = str | Sequence[str | Block | Mapping[str, object]]
 _NEVER_SENT = Turn(stop_reason="cancelled", cancel_requested=True, end_row=0)
 _NO_FAILURE = (None, "end_turn", "cancelled", "max_tokens", "max_turn_requests")
 _NO_WAY_TO_REOPEN = "This agent can neither resume nor load a session; call new_session() to go on."
+_ID_IS_TAKEN = "The agent has given this session's id to another; call new_session() to go on."
 # Any other option, such as a mode, may grant the agent more than it would have now.
 _RESTORED_UNASKED = ("model", "model_config", EFFORT)
 
@@ -151,6 +152,10 @@ class Opener:
             return
         offered = self._wire.agent.capabilities
         self._ways = [way for way in self._ways if getattr(offered, f"{way}_session", True)]
+        holder, _ = self._wire.router.find(self._session.id) or (self._session, None)
+        if is_taken := holder is not self._session:  # The agent numbers them afresh in each run.
+            self._session.apply_local(local_events.session_abandoned())
+            self._ways = ["new"] if "new" in self._ways else []
         if self._wire.version == 2 and not offered.resume_session:  # They come all or none.
             self._give_up(UsageError("This agent does not advertise sessions."))
         elif what := commands.unaccepted(self._setup, self._wire.agent):
@@ -158,7 +163,7 @@ class Opener:
         elif self._setup.has_secrets and self._wire.is_overheard:
             self._give_up(UsageError(f"An MCP server's settings hold a secret. {OVERHEARD}"))
         elif not self._ways:
-            self._give_up(DisconnectedError(_NO_WAY_TO_REOPEN))
+            self._give_up(DisconnectedError(_ID_IS_TAKEN if is_taken else _NO_WAY_TO_REOPEN))
         else:
             self._open(self._ways[0])
 

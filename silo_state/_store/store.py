@@ -170,7 +170,7 @@ class SessionStore:
             elif not begins_asleep or os.path.exists(path) or not Path(path).parent.is_dir():
                 # A new file waits for the waking, but a missing folder is refused now.
                 self._journal = self._open_journal(is_asleep=begins_asleep)
-        wanted = session_id or session.state.session_id
+        wanted = session_id or (None if begins_asleep else session.state.session_id)
         sleepers = (each.id for each in rounds.members if queries.is_asleep(each.state))
         if wanted and (wire.router.find(wanted) or wanted in sleepers):
             if self._journal:

@@ -433,3 +433,23 @@ def test_tools_serve_a_conversation_and_do_not_hinder_a_reader(sit):
     desk.ask("Ada", "Go")
     assert "42" in str(desk.agents["Ada"].call_tool("double", number=21))
     assert sit(tools=[double]).workspace.current.store.snapshot.transcript[0].text == "Go"
+
+
+def test_conversations_with_one_session_id_both_open_and_are_never_mixed(sit):
+    for prompt in ("One", "Two"):
+        desk = sit()
+        desk.talk("Ada", prompt)
+        desk.workspace.close()
+    desk = sit()
+    new, old = map(desk.workspace.open, desk.listed("path"))
+    assert new.store.snapshot.session_id == old.store.snapshot.session_id
+    new.send("Go on")
+    desk.settle()
+    old.send("You too")
+    desk.agents["Ada"].say("Going")
+    assert (texts(new)[2:], texts(old)[2:]) == (["Go on", "Going"], [])
+    assert "id to another" in str(old.store.ready.exception())
+    old.store.new_session()
+    desk.agents["Ada"].say("Me too")
+    assert (texts(new)[-1], texts(old)[-1]) == ("Going", "Me too")
+    assert len(old.store.snapshot.held_prompts) == 1
