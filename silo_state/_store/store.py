@@ -441,10 +441,14 @@ class SessionStore:
         If a turn fails, the prompts queued behind it become `held_prompts`, and their replies give
         a cancelled turn.
         """
-        with self._command():
+        with self._command() as state:
             blocks, sent_meta = self._prompts.checked(text_or_blocks), commands.checked_meta(meta)
-            self._wake()
-            return self._prompts.submit(blocks, sent_meta)
+            if not queries.is_asleep(state):
+                return self._prompts.submit(blocks, sent_meta)
+            self._join()
+            reply = self._prompts.submit(blocks, sent_meta)
+            self._opener.open_by_default()  # Last, so that the prompt is held if this fails.
+            return reply
 
     def withdraw_prompt(self, key: str) -> bool:
         """Drop the queued or held prompt with this key. A pending reply gives a cancelled turn.

@@ -363,6 +363,16 @@ def test_connection_runs_its_agent_just_for_a_command_of_its_own(fake_agent, tab
     assert (statuses(tabs), fake_agent.is_closed) == (["asleep", "asleep"], True)
 
 
+def test_prompt_is_held_if_the_session_that_it_woke_cannot_be_reopened():
+    agent = FakeAgent(capabilities={})
+    with Connection(agent) as connection:
+        agent.drive(connection)
+        chat(agent, store := SessionStore(connection))
+        store.sleep()
+        assert "neither resume nor load" in str(store.prompt("Still there?").exception())
+        assert (len(store.snapshot.held_prompts), store.snapshot.queued_prompts) == (1, ())
+
+
 def test_session_of_a_sleeping_store_is_given_to_no_other(fake_agent, tabs):
     chat(fake_agent, tabs[0])
     tabs[0].sleep()
