@@ -26,7 +26,6 @@ from silo_state import (
     from_json,
     to_json,
 )
-from silo_state._acp.fields import Object
 from silo_state._state.frozen import dig, dig_text
 from silo_state._store.journal.lines import HEADER
 from silo_state._store.journal.listing import summarise
@@ -79,7 +78,7 @@ class Folder:
         journal = self.path / f"{time.time_ns()}-{_digest(agent)}{_SUFFIX}"
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.save(journal, {"agent": agent, "cwd": cwd})
+            _write(_note_of(journal), {"agent": agent, "cwd": cwd})
             with open(journal, "xb", opener=open_private) as file:
                 file.write(HEADER)
         except OSError as error:
@@ -105,24 +104,6 @@ class Folder:
             return False
         data = path.read_bytes()
         return b'"session/prompt"' not in data and b'"prompt_queued"' not in data
-
-    def draft(self, journal: Path) -> str:
-        return dig_text(_read(_note_of(journal)), "draft") or ""
-
-    def attachments(self, journal: Path) -> list[Attachment]:
-        with suppress(TypeError, ValueError, UsageError):
-            saved = _read(_note_of(journal, "attachments")) or ()
-            found = [Attachment(str(name), from_json(block)) for name, block in saved]
-            return [each for each in found if isinstance(each.block, Block)]
-        return []
-
-    def save(self, journal: Path, note: Object) -> None:
-        _write(_note_of(journal), note)
-
-    def save_attachments(self, journal: Path, attachments: Iterable[Attachment]) -> None:
-        """They are apart from the draft, so that typing does not write a picture again."""
-        saved = [[name, to_json(block)] for name, block in attachments]
-        _write(_note_of(journal, "attachments"), saved)
 
     def last_open(self) -> Path | None:
         name = dig_text(_read(self.path / _NOTES / "open.json"), "journal")
@@ -156,6 +137,39 @@ class Folder:
         if fitting:
             return (named or list(fitting))[0]
         return self._by_digest.get(path.stem[-16:])
+
+
+class Notes:
+    """What the user has left in one conversation, as it is on the disk."""
+
+    def __init__(self, summary: JournalSummary) -> None:
+        self.summary = summary
+        self.draft = dig_text(_read(_note_of(summary.path)), "draft") or ""
+        self._needs_attention = summary.needs_attention
+        self.attachments: list[Attachment] = []
+        with suppress(TypeError, ValueError, UsageError):
+            saved = _read(_note_of(summary.path, "attachments")) or ()
+            found = [Attachment(str(name), from_json(block)) for name, block in saved]
+            self.attachments = [each for each in found if isinstance(each.block, Block)]
+
+    def save(self, draft: str, needs_attention: bool, attachments: list[Attachment]) -> None:
+        """Attachments are apart from the draft, so that typing does not write a picture again."""
+        path, whose = self.summary.path, {"agent": self.summary.agent, "cwd": self.summary.cwd}
+        if (draft, needs_attention) != (self.draft, self._needs_attention):
+            _write(_note_of(path), whose | {"draft": draft, "needs_attention": needs_attention})
+            self.draft, self._needs_attention = draft, needs_attention
+        if attachments != self.attachments:
+            saved = [[name, to_json(block)] for name, block in attachments]
+            _write(_note_of(path, "attachments"), saved)
+            self.attachments = attachments
+
+
+def is_free(journal: Path) -> bool:
+    try:
+        open_locked(os.fspath(journal), "r+").close()
+    except OSError:
+        return False
+    return True
 
 
 def keep_date(journal: Path, modified: datetime) -> None:

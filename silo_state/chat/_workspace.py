@@ -3,7 +3,7 @@
 import logging
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from functools import partial
@@ -26,18 +26,16 @@ from silo_state import (
     Snapshot,
     UsageError,
 )
-from silo_state._acp import local_events
 from silo_state._acp.session import Session
 from silo_state._state.queries import count_ended_turns, open_calls
 from silo_state._state.views.phrases import ENGLISH, Translator, phrase
 from silo_state._store.attach import Alarm, Attachment, SharedWakeup
 from silo_state._store.connection import agent_path, engine_of
 from silo_state._store.engine import Engine
-from silo_state._store.journal.checkpoints import Checkpoints
 from silo_state._store.journal.listing import title_of
 from silo_state._store.journal.replay import Player, read
 from silo_state._store.publishing import Subscribers, log_subscriber_error, tell_if_different
-from silo_state.chat._folder import Agents, Folder, keep_date
+from silo_state.chat._folder import Agents, Folder, Notes, is_free, keep_date
 from silo_state.chat._model import ChatModel, count_views, open_requests, parts_of
 from silo_state.chat._transcript.search import excerpts
 from silo_state.chat._user import ENDED
@@ -100,6 +98,8 @@ class Workspace:
         self._for_stores = _take(arguments, SessionStore)
         if arguments:
             raise UsageError(f"A workspace does not take {', '.join(arguments)}.")
+        # What a conversation would refuse is refused now.
+        SessionStore(None, **self._for_stores, **self._for_connections).close()
         self._limits = self._for_connections.get("limits") or Limits()
         # An engine with no agent has the rounds, timers and wake-up for the workspace's own work.
         self._own = Engine(self._limits, ())
@@ -161,29 +161,31 @@ class Workspace:
             raise UsageError(f"There is no agent {name!r}; the agents are {list(self.agents)}.")
         path = self._folder.create(name, agent_path(cwd or self._cwd))
         keep_date(path, _now())  # A file's own clock is too coarse to keep the order.
-        try:
-            return self.open(path)
-        except UsageError:
-            self._folder.delete(path)
-            raise
+        return self.open(path)
 
     def open(self, path: str | os.PathLike[str]) -> ChatModel:
         """Make a conversation `current` and give its model, which is the same each time.
 
         The agent starts with the first prompt. If it is not among `agents`, or another workspace
-        has the conversation, the model is only for reading, and has a card that says why. Past 100
-        sleeping models that no view follows, the least recently opened is closed.
+        has the conversation, the model is only for reading, and has a card that says why. Once
+        the other has let go, opening it again gives a new model. Past 100 sleeping models that no
+        view follows, the least recently opened is closed.
 
         It raises `UsageError` for a path outside the folder, and `RecordingError` if it is no
         journal.
         """
         self._check_usable()
         path = self._folder.whole(path)
-        opened = self._opened.get(path) or self._load(path)
-        self._opened[path] = self._opened.pop(path)  # The latest is last.
-        self._make_current(opened.model, path)
-        for each in [each for each in self._opened.values() if each.is_unused()][:-_MOST_UNUSED]:
-            each.close()
+        with self._own.rounds.calling_out():  # Subscribers hear of it afterwards.
+            if (reader := self._opened.get(path)) and not reader.is_ours and is_free(path):
+                reader.close()
+            opened = self._opened.get(path) or self._load(path)
+            self._opened[path] = self._opened.pop(path)  # The latest is last.
+            self._make_current(opened.model, path)
+            unused = [each for each in self._opened.values() if each.is_unused()]
+            for each in unused[:-_MOST_UNUSED]:
+                each.close()
+        self._own.rounds.run()
         return opened.model
 
     def path_of(self, model: ChatModel) -> Path:
@@ -394,23 +396,24 @@ class Workspace:
             raise RecordingError(f"Cannot open the journal {path}: {error.strerror}.") from error
         agent, obstacle = self._agent(summary.agent), ""
         arguments: dict[str, Any] = self._for_stores | {"cwd": summary.cwd or self._cwd}
+        make_store = partial(SessionStore, start="on_demand", journal=path, **arguments)
         is_ours = True
         if agent is None:
             name = summary.agent or self.say("Its agent")
             obstacle = self.say("{name} is not installed.", name=name)
         else:
             try:
-                store = SessionStore(agent.connection, start="on_demand", journal=path, **arguments)
-            except (RecordingError, UsageError) as error:  # Another store has it, or its session.
+                store = make_store(transport=agent.connection)
+            except RecordingError as error:  # Another store has it.
                 agent, obstacle, is_ours = None, str(error), False
         if agent is None:
-            store = _for_reading(path, arguments, self._limits)
+            store = make_store(transport=None, limits=self._limits)
         model = ChatModel(store, **self._for_models)
         if obstacle:
             parts_of(model)[0].complain(self.say("This conversation can only be read"), obstacle)
-        opened = _Conversation(model, summary, agent, self._folder, self._own)
-        self._opened[path] = opened
-        opened.start(self._summarised, partial(self._let_go, path), is_ours=is_ours)
+        notes = Notes(summary)
+        opened = self._opened[path] = _Conversation(model, notes, agent, self._own, is_ours=is_ours)
+        opened.start(self._summarised, partial(self._let_go, path))
         return opened
 
     def _agent(self, name: str | None) -> "_Agent | None":
@@ -455,21 +458,26 @@ class _Agent:
         self._quiet_since = 0.0
         self._timer: Disposable | None = None
 
-    def note_activity(self, snapshot: Snapshot) -> None:
-        if snapshot.status != "asleep":
-            self._quiet_since = monotonic()
-            if self._timer is None and not _needs_agent(snapshot):
-                self._timer = self._timers.call_after(self._idle_seconds, self._sleep_if_quiet)
+    def note_activity(self) -> None:
+        self._quiet_since = monotonic()
+        if not self.connection.agent:
+            self._stop_timing()
+        elif self._timer is None:
+            self._timer = self._timers.call_after(self._idle_seconds, self._sleep_if_quiet)
 
     def close(self) -> None:
         self.connection.close()
+        self._stop_timing()
+
+    def _stop_timing(self) -> None:
         if self._timer:
             self._timer.dispose()
+            self._timer = None
 
     def _sleep_if_quiet(self) -> None:
         self._timer = None
         has_unread_input = not engine_of(self.connection).inbox.is_empty()
-        if not self.connection.agent or any(_needs_agent(each.snapshot) for each in self.stores):
+        if any(_needs_agent(each.snapshot) for each in self.stores):
             return
         left = self._quiet_since + self._idle_seconds - monotonic()
         if left > 0 or has_unread_input:
@@ -483,36 +491,25 @@ class _Conversation:
     """It keeps the summary and the notes of one open conversation up to date."""
 
     def __init__(
-        self,
-        model: ChatModel,
-        summary: JournalSummary,
-        agent: _Agent | None,
-        folder: Folder,
-        timers: Engine,
+        self, model: ChatModel, notes: Notes, agent: _Agent | None, timers: Engine, *, is_ours: bool
     ) -> None:
         self.model, self.agent = model, agent
-        self._summary, self._folder, self._timers = summary, folder, timers
+        self.is_ours = is_ours  # If not, its notes are another workspace's to write.
+        self._summary, self._notes, self._timers = notes.summary, notes, timers
         self._user, composer = parts_of(model)
-        path = summary.path
-        composer.restore(folder.draft(path), folder.attachments(path))
-        self._user.note(needs_attention=summary.needs_attention)
+        composer.restore(notes.draft, notes.attachments)
+        self._user.note(needs_attention=notes.summary.needs_attention)
         self._seen = model.store.snapshot
-        self._saved_note, self._saved_attachments = self._note(), self._user.done.attachments
         self._typing: Disposable | None = None
         self._is_failing = self._has_run = self._is_closed = False
 
     def start(
-        self,
-        on_summary: Callable[[JournalSummary], None],
-        on_closed: Callable[[], None],
-        *,
-        is_ours: bool,
+        self, on_summary: Callable[[JournalSummary], None], on_closed: Callable[[], None]
     ) -> None:
-        """The notes of one that is not ours are another workspace's to write."""
         self._on_summary, self._on_closed = on_summary, on_closed
         if self.agent:
             self.agent.stores.append(self.model.store)
-        if is_ours:
+        if self.is_ours:
             self._user.on_act = self._follow
             self._user.moments.subscribe(self._tell)
         self.model.on_state_changed.subscribe(self._typed)
@@ -529,9 +526,10 @@ class _Conversation:
         self._is_closed = True
         self._save()
         self._user.on_act = None
+        self.model.store.close()
         if self.agent:
             self.agent.stores.remove(self.model.store)
-        self.model.store.close()
+            self.agent.note_activity()
         if self._has_run:
             keep_date(self._summary.path, self._summary.modified)
         counts = self.model.store.snapshot.delegation_counts
@@ -544,7 +542,7 @@ class _Conversation:
         modified = self._summary.modified
         if now is not before and self.agent:
             self._seen, self._has_run = now, self._has_run or now.status != "asleep"
-            self.agent.note_activity(now)
+            self.agent.note_activity()
             if _was_answered(before, now):
                 self._user.done = evolve(self._user.done, needs_attention=False)
             if now.status not in _AT_REST and _progress(now) != _progress(before):
@@ -567,19 +565,11 @@ class _Conversation:
             self._on_summary(self._summary)
 
     def _typed(self, _: object) -> None:
-        if not (self._typing or self._is_closed) and self.model.draft != self._saved_note["draft"]:
+        if not (self._typing or self._is_closed) and self.model.draft != self._notes.draft:
             self._typing = self._timers.call_after(_TYPING_SECONDS, self._save)
 
     def _needs_attention(self) -> bool:
         return self._user.done.needs_attention or bool(open_requests(self._seen))
-
-    def _note(self) -> dict[str, object]:
-        return {
-            "agent": self._summary.agent,
-            "cwd": self._summary.cwd,
-            "draft": self._user.done.draft,
-            "needs_attention": self._needs_attention(),
-        }
 
     def _save(self) -> None:
         if self._typing:
@@ -587,32 +577,14 @@ class _Conversation:
             self._typing = None
         if not self._user.on_act:
             return
-        path, note, attachments = self._summary.path, self._note(), self._user.done.attachments
+        done = self._user.done
         try:
-            if note != self._saved_note:
-                self._folder.save(path, note)
-                self._saved_note = note
-            if attachments != self._saved_attachments:
-                self._folder.save_attachments(path, attachments.values())
-                self._saved_attachments = attachments
+            self._notes.save(done.draft, self._needs_attention(), list(done.attachments.values()))
             self._is_failing = False
         except OSError as error:
             if not self._is_failing:
                 self._is_failing = True
                 self._user.complain(self.model.say("The draft cannot be saved"), str(error))
-
-
-def _for_reading(path: Path, arguments: Mapping[str, Any], limits: Limits) -> SessionStore:
-    """A store with no agent, which neither locks the journal nor writes to it."""
-    store = SessionStore(None, limits=limits, **arguments)
-    engine = engine_of(store.connection)
-    (session,) = engine.rounds.members
-    with path.open("rb") as file:
-        Checkpoints(file, str(path), limits).play(session)
-    session.changed = engine.wire.changed
-    session.apply_local(local_events.asleep())
-    engine.rounds.run()
-    return store
 
 
 def _take(arguments: dict[str, Any], taker: Callable[..., object]) -> dict[str, Any]:

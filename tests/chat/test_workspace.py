@@ -3,6 +3,7 @@ import os
 import random
 import shutil
 import stat
+import threading
 import time
 from contextlib import ExitStack
 
@@ -163,6 +164,24 @@ def test_agent_outlasts_a_worker_that_outlasts_its_turn(sit):
     assert not desk.agents["Ada"].is_closed
     desk.agents["Ada"].finish_worker("scan")
     desk.pump_until(lambda: desk.agents["Ada"].is_closed)
+
+
+@pytest.mark.parametrize("way", ["sleep", "close"])
+def test_agent_ends_once_its_only_busy_conversation_has_gone(sit, way):
+    desk = sit(idle_seconds=0)
+    busy = desk.workspace.new("Ada")
+    busy.send("Go on for ever")
+    desk.ask("Ada", "Be quick").store.cancel()
+    desk.settle()
+    getattr(busy.store, way)()
+    desk.pump_until(lambda: desk.agents["Ada"].is_closed)
+
+
+@pytest.mark.parametrize("way", ["sleep", "close"])
+def test_sleeping_workspace_has_no_thread(desk, way):
+    before = set(threading.enumerate())
+    getattr(desk.talk("Ada", "Go").store, way)()
+    desk.pump_until(lambda: set(threading.enumerate()) <= before)
 
 
 def test_agent_that_would_forget_its_session_is_not_ended(sit, tmp_path):
@@ -341,6 +360,23 @@ def test_second_workspace_reads_what_the_first_has_open(sit, desk, folder):
     assert contents(folder) == before
 
 
+def test_conversation_that_the_first_workspace_has_left_goes_on_in_the_second(sit, desk):
+    first, second = desk.ask("Ada", "Go"), sit().workspace
+    path, reader = desk.workspace.path_of(first), second.current
+    assert second.open(path) is reader
+    desk.agents["Ada"].say("Later")
+    desk.workspace.close()
+    assert second.open(path).state.can_send
+    assert texts(second.current) == ["Go", "Later"]
+
+
+def test_subscriber_may_delete_a_conversation_as_it_appears(desk):
+    workspace = desk.workspace
+    workspace.on_conversations_changed.subscribe(lambda now: now and workspace.delete(now[0].path))
+    workspace.new()
+    assert (workspace.conversations, workspace.current) == ((), None)
+
+
 def test_conversation_whose_agent_is_gone_can_be_read(sit, desk):
     desk.talk("Bob", "Go")
     desk.workspace.close()
@@ -389,6 +425,8 @@ def test_wrong_arguments_are_named(desk, folder):
         Workspace(folder, {}, journal="x")
     with pytest.raises(UsageError, match="idle_seconds"):
         Workspace(folder, {}, idle_seconds=None)
+    with pytest.raises(UsageError, match="cannot be a tool"):
+        Workspace(folder, {}, tools=[lambda untyped: None])
     with pytest.raises(UsageError, match="function"):
         Workspace(folder, {"Ada": FakeAgent()})
     with pytest.raises(UsageError, match="Ada"):
