@@ -63,6 +63,7 @@ def chat_in_window(
         stack.callback(gc.unfreeze)
         notes = _of_current(workspace, partial(_notes, agents, warning), warning)
         show(workspace, notes, interrupted)
+        _delete_unused(workspace)
     if interrupted.is_set():
         raise KeyboardInterrupt
 
@@ -94,6 +95,18 @@ def _reopen_last(workspace: Workspace, folder: str) -> ChatModel | None:
         if ours and (model := workspace.open((used or ours)[0].path)).state.can_send:
             return model
     return None
+
+
+def _delete_unused(workspace: Workspace) -> None:
+    """Or each press of New would leave an empty row for good. Another window's are left."""
+    for path in [each.path for each in workspace.conversations if not each.title]:
+        with suppress(RecordingError):
+            model, damage = workspace.open(path), list[object]()
+            now = model.store.snapshot
+            model.store.on_diagnostic.subscribe(damage.append).dispose()
+            has_prompts = now.turns or now.queued_prompts or now.held_prompts
+            if not (has_prompts or model.draft or model.state.attachments or damage):
+                workspace.delete(path)
 
 
 def _of_current(

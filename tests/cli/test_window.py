@@ -12,7 +12,7 @@ import pytest
 
 from silo_state._cli.chat import _titles
 from silo_state._cli.main import main
-from silo_state.chat import ChatModel
+from silo_state.chat import ChatModel, Workspace
 from silo_state.testing import FakeAgent
 from tests.transports.machine import DEMO
 
@@ -79,6 +79,21 @@ def test_conversation_is_back_after_a_restart_unless_a_new_one_is_asked_for(user
     chat("--", *DEMO, act=talk, sees=["so is the job."])
     chat("--", *DEMO, sees=["Remember me", "so is the job."])
     assert "so is the job." not in chat("--new", "--", *DEMO)
+
+
+def test_conversations_that_were_never_used_go_with_the_window(chat, state):
+    folder, agents = state / "silo-state-panel", {"Other": FakeAgent}
+    with Workspace(folder, agents) as earlier:
+        _, drafted, attached, damaged = (earlier.new() for _ in range(4))
+        drafted.draft = "Later"
+        attached.attach_selection("a.py", "x")
+        kept = [earlier.path_of(each) for each in (drafted, attached, damaged)]
+    with kept[-1].open("a") as file:
+        file.write("What was said is unreadable.\n" * 2)
+    with Workspace(folder, agents) as other_window:
+        kept.append(other_window.path_of(other_window.new()))
+        chat("--new", "--", *DEMO)
+    assert sorted(folder.glob("*.jsonl")) == kept
 
 
 def test_with_no_agent_the_window_is_the_demos_and_has_its_title(chat):
