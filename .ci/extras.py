@@ -44,6 +44,17 @@ def settings():
     assert "mine: sh" in run.stdout
 
 
+def tools():
+    def add(a: int, b: int) -> int:
+        """Add two numbers."""
+        return a + b
+
+    agent = FakeAgent()
+    with agent.connect(tools=[add]):
+        assert agent.call_tool("add", a=2, b=3)["content"][0]["text"] == "5"
+        assert agent.call_tool("add", a="two", b=3)["isError"]
+
+
 def websocket():
     WebSocketTransport("ws://127.0.0.1")  # Never started. It names the extra, as `serve` cannot.
     from websockets.sync.server import serve
@@ -72,6 +83,7 @@ assert markdown() == ("Hello" if "markdown" in extras else "**Hello**")  # Plain
 for job, needs, remedy in [
     (qt, "binding", "'silo-state[qt]' and a binding"),
     (settings, "settings", "`settings` extra"),
+    (tools, "tools", "'silo-state[tools]'"),
     (websocket, "websocket", "`websocket` extra"),
 ]:
     try:
