@@ -168,11 +168,11 @@ def test_agent_outlasts_a_worker_that_outlasts_its_turn(sit):
 
 @pytest.mark.parametrize("way", ["sleep", "close"])
 def test_agent_ends_once_its_only_busy_conversation_has_gone(sit, way):
-    desk = sit(idle_seconds=0)
-    busy = desk.workspace.new("Ada")
-    busy.send("Go on for ever")
-    desk.ask("Ada", "Be quick").store.cancel()
-    desk.settle()
+    desk = sit(idle_seconds=0.05)
+    desk.talk("Ada", "Be quick")
+    busy = desk.ask("Ada", "Go on for ever")
+    desk.talk("Bob", "Later")
+    desk.pump_until(lambda: desk.agents["Bob"].is_closed)
     getattr(busy.store, way)()
     desk.pump_until(lambda: desk.agents["Ada"].is_closed)
 
