@@ -218,9 +218,11 @@ def files(
     - `max_bytes` is the size of the largest file that is served.
 
     Both functions get a path with its links resolved, and run on the store's thread. The disk is
-    used on another, and a pump waits for it for at most 0.1 s. A request that cannot be served
-    gives the agent an error. This raises `UsageError` unless `roots` are one or more folders that
-    exist.
+    used on another, and a pump waits for it for at most 0.1 s. This raises `UsageError` unless
+    `roots` are one or more folders that exist.
+
+    The agent gets the error -32002 for a missing file, -32603 for what the system refuses, and
+    -32602 for what the host refuses, such as a pipe, a read-only file or a path outside `roots`.
 
     A write is refused if it would replace what the agent has not seen, such as a save since its
     read. It keeps the file's line endings, byte order mark, links, owner and attributes.

@@ -29,6 +29,10 @@ def to_json(value: object) -> Any:
 
     A snapshot's secrets are hidden. Any thread may call this. It raises `UsageError` for anything
     else, and for an extension's state that is not like JSON.
+
+    That state may hold tuples and this library's values, and its keys must be strings. A tuple
+    becomes `{"$type": "tuple", "items": […]}`, and a dictionary that has a `$type` of its own
+    becomes `{"$type": "dict", "items": {…}}`.
     """
     if isinstance(value, tuple | list | Series):
         return [to_json(each) for each in value]
@@ -41,8 +45,8 @@ def to_json(value: object) -> Any:
 def from_json(data: object) -> Any:
     """Return the value for which `to_json` gave `data`. A list gives a tuple.
 
-    Unknown fields are ignored. Any thread may call this. It raises a `UsageError` that names the
-    place if `data` has the wrong shape.
+    An unknown field is ignored, and a missing one gets its default. Any thread may call this. It
+    raises a `UsageError` that names the place if `data` has the wrong shape or an unknown type.
     """
     if isinstance(data, list):
         return tuple(map(from_json, data))
