@@ -49,6 +49,7 @@ _BEFORE = 'def greet(name):\n    return "Hello " + name\n'
 _AFTER = 'def greet(name):\n    return f"Hello, {name}!"\n'
 _DIFF = {"type": "diff", "path": "greet.py", "oldText": _BEFORE, "newText": _AFTER}
 _CHUNK = 7
+_SECONDS_TO_END = 1
 _THOUGHT = "**Finding the greeting**\n\nIt is probably in `greet.py`, but I should *search* first."
 _NUMBERED = "".join(f"{n}\t{line}\n" for n, line in enumerate(_BEFORE.splitlines(), 1))
 _TEST_OUTPUT = [
@@ -389,6 +390,7 @@ class _ThreadTransport(SingleUse):
         self._fast = fast
         self._inbox: SimpleQueue[Json | None] = SimpleQueue()
         self._is_used = False
+        self._thread: threading.Thread | None = None
 
     @override
     def __copy__(self) -> Transport:
@@ -398,7 +400,8 @@ class _ThreadTransport(SingleUse):
         if self._is_used:
             raise UsageError(USED_ONCE)
         self._is_used = True
-        threading.Thread(target=self._serve, args=[receiver], daemon=True).start()
+        self._thread = threading.Thread(target=self._serve, args=[receiver], daemon=True)
+        self._thread.start()
 
     def send(self, message: bytes) -> None:
         self._inbox.put(json.loads(message))
@@ -406,6 +409,8 @@ class _ThreadTransport(SingleUse):
     def close(self) -> None:
         self._is_used = True
         self._inbox.put(None)
+        if self._thread:
+            self._thread.join(_SECONDS_TO_END)
 
     def _serve(self, receiver: Receiver) -> None:
         try:

@@ -1,5 +1,7 @@
 """The demo agent on a thread, as a frozen app runs it."""
 
+import threading
+
 import pytest
 
 from silo_state import SessionStore, changed_files, demo_agent, hosts
@@ -30,6 +32,15 @@ def test_two_agents_each_finish_their_own_turn_and_leave_nothing():
             (request,) = pump_until(store, lambda snapshot: snapshot.permissions)
             store.answer_permission(request.key, "allow")
             assert turn.result(PATIENCE).stop_reason == "end_turn"
+
+
+def test_thread_has_ended_when_the_store_has_closed():
+    before = set(threading.enumerate())
+    with SessionStore(demo_agent.transport()) as store:
+        store.prompt("Go")
+        pump_until(store, lambda snapshot: snapshot.plan)
+
+    assert set(threading.enumerate()) <= before
 
 
 def test_second_use_is_refused(store_on):
