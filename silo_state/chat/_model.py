@@ -23,12 +23,7 @@ from silo_state import (
     ToolCall,
     UsageError,
 )
-from silo_state._state.queries import (
-    count_ended_turns,
-    is_in_turn,
-    open_calls,
-    paused_in_background,
-)
+from silo_state._state.queries import count_ended_turns, is_in_turn, paused_in_background
 from silo_state._state.value import replace
 from silo_state._state.views.phrases import ENGLISH, Translator, phrase
 from silo_state._store.journal.listing import title_of
@@ -333,6 +328,7 @@ class ChatModel:
         (snapshot, done), user, say = now, self._user, self.say
         worker, has_agent = self._transcripts.subagent_id.value, self.store.has_transport
         is_waiting = snapshot.status == "waiting" or bool(snapshot.queued_prompts)
+        is_working = is_in_turn(snapshot) or bool(words.calls_between_turns(snapshot))
         blocking = (*obstacles.obstacle_cards(user, now), *asked)
         if not takes_commands(self.store):
             blocking = tuple(evolve(each, actions=(), fields=()) for each in blocking)
@@ -363,17 +359,17 @@ class ChatModel:
             matches=self._transcripts.matches.value,
             placeholder=words.placeholder(snapshot, has_agent, say),
             can_send=user.can_send(snapshot),
-            can_stop=has_agent and (is_in_turn(snapshot) or is_waiting or _works_on(snapshot)),
+            can_stop=has_agent and (is_working or is_waiting),
         )
 
     def _followed(self, snapshot: Snapshot) -> object:
         is_between_turns = snapshot.status == "idle" and self.store.has_transport
-        unbidden = (len(snapshot.transcript), _works_on(snapshot)) if is_between_turns else None
         return (
             _steady_fields(snapshot),
             title_of(snapshot),
             paused_in_background(snapshot),
-            unbidden,
+            is_between_turns and len(snapshot.transcript),
+            [call.running for call in words.calls_between_turns(snapshot)],
             snapshot.permissions and dict(requests.asked_in(snapshot)),
         )
 
@@ -448,11 +444,6 @@ class _Activity:
         """An agent replays old turns as a session opens, and the app may cut a turn short."""
         has_just_opened = self._last.status == "connecting" and not self._last.queued_prompts
         return not has_just_opened and snapshot.status not in ("connecting", "asleep", "closed")
-
-
-def _works_on(snapshot: Snapshot) -> bool:
-    """Version 1 cannot announce work between turns, but its calls show it."""
-    return snapshot.status == "idle" and bool(open_calls(snapshot, None))
 
 
 def open_requests(snapshot: Snapshot) -> set[str]:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Sequence
 
 from silo_state import AuthMethod, Delegation, Snapshot, ToolCall, Turn
+from silo_state._state.queries import open_calls
 from silo_state._state.reading import outcome_of
 from silo_state._state.views.phrases import Translator, phrase
 from silo_state._store.journal.listing import title_of
@@ -68,8 +69,16 @@ def status(snapshot: Snapshot, has_agent: bool, say: Translator) -> Span:
         return Span(say("Read only"), ("dim",))
     if turn and turn.open and turn.cancel_requested:
         return Span(say("Stopping…"), ("dim",))
-    known = _STATUSES.get(snapshot.status)
+    in_background = (each.tool_call_id for each in snapshot.background_tasks)
+    running = {call.tool_call_id for call in calls_between_turns(snapshot) if call.running}
+    is_working = running and running.difference(in_background)
+    known = _STATUSES.get("working" if is_working else snapshot.status)
     return Span(say(known.text), known.styles) if known else Span(snapshot.status)
+
+
+def calls_between_turns(snapshot: Snapshot) -> list[ToolCall]:
+    """Version 1 cannot announce work between turns, but its open calls show it."""
+    return open_calls(snapshot, None) if snapshot.status == "idle" else []
 
 
 def placeholder(snapshot: Snapshot, has_agent: bool, say: Translator) -> str:

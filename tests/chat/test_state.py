@@ -110,3 +110,12 @@ def test_store_with_no_agent_offers_no_way_to_send(agent, tmp_path):
         assert not model.send("More")
         state = model.state
         assert (state.status.text, state.can_send, state.requests) == ("Read only", False, ())
+
+
+def test_status_says_that_a_call_runs_between_turns(agent, model):
+    model.send("Go")
+    agent.end_turn()
+    call = agent.run_tool("git reset", status="in_progress")
+    assert model.state.status.text == "Working…"
+    agent.finish_tool(call)
+    assert model.state.status.text == "Ready"

@@ -31,6 +31,7 @@ def test_paused_background_call_is_shown_as_paused():
         call = agent.run_tool("Watch", status="in_progress")
         listed = [{"type": "tool_call", "toolCallId": call}]
         agent.update("state_update", state="idle", background=listed)
+        assert model.state.status.text == "Ready"
         agent.update("tool_call_update", toolCallId=call, status="paused")
         assert [card.status.text for card in model.state.workers] == ["paused"]
         assert "paused" in model.paragraphs[0].text
