@@ -377,7 +377,9 @@ class ChatModel:
         """Show the user the latest snapshot, with what that does to what they had done."""
         user = self._user
         with user.acting():
-            user.seen = snapshot = self.store.snapshot
+            last, snapshot = Moment(user.seen, user.done), self.store.snapshot
+            user.seen = snapshot
+            user.note(is_plan_left=lists.is_plan_left(last, snapshot))
             if self._activity.follow(snapshot):
                 user.note(needs_attention=True)
             self._patience.follow(snapshot)

@@ -46,6 +46,7 @@ class Doings:
     brought_back: frozenset[str] = frozenset()  # Options that are shown despite a refusal.
     dismissed_turn: int = 0
     is_tired_of_waiting: bool = False  # For an agent that owes an answer.
+    is_plan_left: bool = False  # The plan has not changed since the work on it ended.
 
 
 class Moment(NamedTuple):

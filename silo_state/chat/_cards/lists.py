@@ -10,11 +10,11 @@ from reactivex import Observable
 
 from silo_state import Delegation, Snapshot
 from silo_state._state.persistent import NO_KEYS, to_catalog
-from silo_state._state.queries import is_in_turn, paused_in_background
+from silo_state._state.queries import count_ended_turns, is_in_turn, paused_in_background
 from silo_state._state.views.phrases import Translator, phrase
 from silo_state.chat import _words as words
 from silo_state.chat._cards.requests import plan_of
-from silo_state.chat._user import Cards, User
+from silo_state.chat._user import Cards, Moment, User
 from silo_state.chat._values import Action, Card, Span
 
 # Workers before the latest so many lose their cards when they end. Their rows still open them.
@@ -33,9 +33,9 @@ def plan_cards(user: User) -> Observable[Cards]:
             now.snapshot.plan,
             now.snapshot.plan_text,
             now.snapshot.permissions,
-            _is_at_work(now.snapshot),
+            _is_plan_live(now),
         ),
-        lambda now: tuple(_steps(now.snapshot, user.say)),
+        lambda now: tuple(_steps(now, user.say)),
     )
 
 
@@ -51,14 +51,24 @@ def worker_cards(user: User, show_worker: Callable[[str], object]) -> Observable
     return user.select(lambda now: (now.snapshot.delegations,), lambda now: tree.of(now.snapshot))
 
 
-def _is_at_work(snapshot: Snapshot) -> bool:
-    has_workers = bool(snapshot.delegation_counts.outstanding)
-    return has_workers or (is_in_turn(snapshot) and snapshot.status != "unknown")
+def is_plan_left(last: Moment, snapshot: Snapshot) -> bool:
+    """A later turn may be about something else, so only a change takes a plan up again."""
+    ended, is_same = count_ended_turns(snapshot), snapshot.plan == last.snapshot.plan
+    if ended < len(last.snapshot.turns) or snapshot.delegation_counts.outstanding:
+        return is_same and last.done.is_plan_left
+    return is_same or ended > count_ended_turns(last.snapshot)
 
 
-def _steps(snapshot: Snapshot, say: Translator) -> Iterator[Card]:
+def _is_plan_live(now: Moment) -> bool:
+    snapshot, done = now
+    is_at_work = is_in_turn(snapshot) and snapshot.status != "unknown"
+    return bool(is_at_work or snapshot.delegation_counts.outstanding) and not done.is_plan_left
+
+
+def _steps(now: Moment, say: Translator) -> Iterator[Card]:
+    snapshot = now.snapshot
     for number, step in enumerate(snapshot.plan):
-        is_left = step.status == "in_progress" and not _is_at_work(snapshot)
+        is_left = step.status == "in_progress" and not _is_plan_live(now)
         sign, word = words.marked("unfinished" if is_left else step.status.replace("_", " "), say)
         yield Card(key=str(number), title=step.content, mark=sign, status=word)
     on_other_cards = (plan_of(each, snapshot) for each in snapshot.permissions)

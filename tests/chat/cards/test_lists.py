@@ -1,3 +1,5 @@
+import pytest
+
 from silo_state import PlanEntry
 from silo_state.chat import ChatModel, Section
 from silo_state.testing import FakeAgent
@@ -21,6 +23,32 @@ def test_step_looks_live_only_while_something_runs(agent, model):
     agent.plan(PlanEntry(content="Test", status="in_progress"))
     assert model.state.plan[0].status.text == "in progress"
     agent.end_turn()
+    assert model.state.plan[0].status.text == "unfinished"
+
+
+@pytest.mark.parametrize("is_queued", [False, True])
+def test_step_that_one_turn_left_is_not_live_in_the_next(agent, model, is_queued):
+    step = PlanEntry(content="Test", status="in_progress")
+    model.send("Go")
+    agent.plan(step)
+    if is_queued:
+        model.send("Something else")
+    agent.end_turn()
+    if not is_queued:
+        model.send("Something else")
+    agent.start_worker("w")
+    assert model.state.plan[0].status.text == "unfinished"
+    agent.plan(step, "Ship")
+    assert model.state.plan[0].status.text == "in progress"
+
+
+def test_step_stays_live_while_a_worker_outlasts_the_turn(agent, model):
+    model.send("Go")
+    agent.plan(PlanEntry(content="Test", status="in_progress"))
+    agent.start_worker("w")
+    agent.end_turn()
+    assert model.state.plan[0].status.text == "in progress"
+    agent.finish_worker("w")
     assert model.state.plan[0].status.text == "unfinished"
 
 
