@@ -9,22 +9,18 @@ from itertools import islice
 from reactivex import Observable
 
 from silo_state import Delegation, Snapshot
-from silo_state._state.persistent import NO_KEYS, to_catalog
+from silo_state._state.persistent import NO_KEYS
 from silo_state._state.queries import count_ended_turns, is_in_turn, paused_in_background
 from silo_state._state.views.phrases import Translator, phrase
 from silo_state.chat import _words as words
 from silo_state.chat._cards.requests import plan_of
+from silo_state.chat._transcript.rows import changed_workers
 from silo_state.chat._user import Cards, Moment, User
 from silo_state.chat._values import Action, Card, Span
 
 # Workers before the latest so many lose their cards when they end. Their rows still open them.
 _LATEST = 12
 _DEEPEST_INDENT = 4
-
-
-def changed_workers(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
-    """The ids that differ between two values of `delegations`, at no cost for the others."""
-    return to_catalog(new).changed_since(to_catalog(old))
 
 
 def plan_cards(user: User) -> Observable[Cards]:

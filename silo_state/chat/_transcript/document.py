@@ -15,7 +15,7 @@ from silo_state import Block, Message, Row, Snapshot, TextBlock
 from silo_state._state.persistent import to_series
 from silo_state._state.queries import says_nothing
 from silo_state._state.snapshot import rows_of
-from silo_state._state.views.transcript import changed_places, changed_workers, text_added
+from silo_state._state.views.transcript import changed_places, text_added
 from silo_state.chat._text.markdown import MarkdownStream
 from silo_state.chat._transcript import rows
 from silo_state.chat._transcript.calls import content
@@ -191,7 +191,7 @@ class Document(Page):
     def _follow_surroundings(self, before: Snapshot, last_row: int) -> None:
         """Mark the rows that show something which has changed outside them."""
         snapshot = self._snapshot
-        for worker in changed_workers(before, snapshot):
+        for worker in rows.workers_to_redraw(before, snapshot):
             self._redraw(*self._rows_of_worker.get(worker, ()))
         if snapshot.permissions is not before.permissions:
             for call in calls_asked_about(before) + calls_asked_about(snapshot):

@@ -1,12 +1,23 @@
 """What each row of a transcript says, open or folded, and what an app adds to it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TypeAlias
 
 from attrs import evolve, frozen
 
-from silo_state import Dispatch, Message, Notice, Row, TextBlock, ToolCall, Turn, WorkerLink
+from silo_state import (
+    Dispatch,
+    Message,
+    Notice,
+    Row,
+    Snapshot,
+    TextBlock,
+    ToolCall,
+    Turn,
+    WorkerLink,
+)
+from silo_state._state.persistent import to_catalog
 from silo_state._state.queries import says_nothing
 from silo_state._state.reading import use_of
 from silo_state._state.views.phrases import Translator
@@ -46,6 +57,20 @@ def workers_in(row: Row) -> list[str]:
         linked = [each.subagent_id for each in row.content if isinstance(each, WorkerLink)]
         return [row.subagent_id or row.tool_call_id, row.parent_tool_call_id or "", *linked]
     return [row.subagent_id] if isinstance(row, Dispatch) else []
+
+
+def changed_workers(old: Mapping[str, object], new: Mapping[str, object]) -> list[str]:
+    """The ids that differ between two values of `delegations`, at no cost for the others."""
+    return [] if old is new else to_catalog(new).changed_since(to_catalog(old))
+
+
+def workers_to_redraw(old: Snapshot, new: Snapshot) -> list[str]:
+    """Those whose delegation has changed, or that have gained their first row or lost them all."""
+    found = changed_workers(old.delegations, new.delegations)
+    for worker in changed_workers(old.worker_transcripts, new.worker_transcripts):
+        if bool(old.transcript_of(worker)) != bool(new.transcript_of(worker)):
+            found.append(worker)
+    return found
 
 
 def turn_end(turn: Turn, say: Translator) -> list[Paragraph]:

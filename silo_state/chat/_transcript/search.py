@@ -10,12 +10,11 @@ from attrs import evolve, frozen
 from silo_state import Message, Row, Snapshot, TextBlock
 from silo_state._state.snapshot import rows_of
 from silo_state._state.views.phrases import Translator
-from silo_state._state.views.transcript import changed_workers
 from silo_state._store.publishing import log_subscriber_error
 from silo_state.chat._text.markdown import without_markup
 from silo_state.chat._transcript.calls import content
 from silo_state.chat._transcript.folds import Drawing, Outline, as_outline
-from silo_state.chat._transcript.rows import Additions, workers_in
+from silo_state.chat._transcript.rows import Additions, workers_in, workers_to_redraw
 from silo_state.chat._values import Paragraph, Span
 
 _OPEN_ROW = frozenset({""})
@@ -143,7 +142,7 @@ class Search:
         self._drawing = evolve(self._drawing, snapshot=snapshot)
         if snapshot.cwd != before.cwd:
             self._read = {}
-        elif workers := set(changed_workers(before, snapshot)):
+        elif workers := set(workers_to_redraw(before, snapshot)):
             read = self._read.items()
             self._read = {n: each for n, each in read if workers.isdisjoint(workers_in(each.row))}
 
