@@ -6,10 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from silo_state import AgentError, Json, UsageError
-from silo_state._state.errors import INTERNAL_ERROR
+from silo_state._state.errors import INTERNAL_ERROR, INVALID_PARAMS, RESOURCE_NOT_FOUND
 
-NOT_FOUND = -32002
-_INVALID_PARAMS = -32602
 # Resolving a path takes a time that is quadratic in its depth.
 _MOST_PATH_CHARACTERS = 4096
 _MOST_PATH_PARTS = 256
@@ -22,11 +20,12 @@ def refusing() -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         # Some agents know a missing file by these words, not by the code.
-        raise AgentError(NOT_FOUND, f"Resource not found: {error.filename or error}") from error
+        message = f"Resource not found: {error.filename or error}"
+        raise AgentError(RESOURCE_NOT_FOUND, message) from error
     except OSError as error:
         raise AgentError(INTERNAL_ERROR, str(error)) from error
     except ValueError as error:
-        raise AgentError(_INVALID_PARAMS, str(error)) from error
+        raise AgentError(INVALID_PARAMS, str(error)) from error
 
 
 def text(value: object, name: str) -> str:

@@ -16,11 +16,12 @@ from typing import IO
 from uuid import uuid4
 
 from silo_state import AgentError, AgentRequest, Json
+from silo_state._state.errors import RESOURCE_NOT_FOUND
 from silo_state._state.frozen import dig
 from silo_state._store.handlers import Handler
 from silo_state._transports.processes import Process, environment_for
 from silo_state._transports.streams import Pipes, start_thread
-from silo_state.hosts._params import NOT_FOUND, Roots, absolute_path, count, refusing, text
+from silo_state.hosts._params import Roots, absolute_path, count, refusing, text
 
 _KEPT_BYTES = 1024 * 1024
 _SECONDS_BETWEEN_REPORTS = 0.1
@@ -218,7 +219,7 @@ class _Terminals:
         key = _key(request)
         if command := self._commands.get(key):
             return command
-        raise AgentError(NOT_FOUND, f"This session has no terminal {key[1]!r}.")
+        raise AgentError(RESOURCE_NOT_FOUND, f"This session has no terminal {key[1]!r}.")
 
 
 def _items(params: Mapping[str, Json], name: str) -> tuple[Json, ...]:

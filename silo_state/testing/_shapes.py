@@ -1,12 +1,15 @@
 """Pieces of the wire format, as an agent writes them."""
 
 import json
+import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from difflib import unified_diff
 from io import StringIO
 from itertools import groupby
 from typing import Any
+
+from attrs import asdict
 
 from silo_state import (
     ConfigOption,
@@ -17,7 +20,6 @@ from silo_state import (
     TokenUsage,
     UsageError,
 )
-from silo_state._acp.fields import given
 from silo_state._state.errors import INTERNAL_ERROR
 
 _STOP_REASONS = {"completed": "end_turn", "cancelled": "cancelled", "failed": "error"}
@@ -123,14 +125,9 @@ def _permission_option(value: PermissionOption) -> object:
 
 
 def token_usage(value: TokenUsage) -> object:
-    return given(
-        totalTokens=value.total_tokens,
-        inputTokens=value.input_tokens,
-        outputTokens=value.output_tokens,
-        thoughtTokens=value.thought_tokens,
-        cachedReadTokens=value.cached_read_tokens,
-        cachedWriteTokens=value.cached_write_tokens,
-    )
+    """On the wire, each count has its field's name in camel case."""
+    counts = {name: count for name, count in asdict(value).items() if count is not None}
+    return {re.sub("_(.)", lambda cut: cut[1].upper(), name): n for name, n in counts.items()}
 
 
 def worker_ending(state: str, error: str | None = None) -> object:
