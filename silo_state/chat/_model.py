@@ -92,7 +92,6 @@ class ChatModel:
             draw_tool=draw_tool,
             row_actions=row_actions,
             say=self.say,
-            report=report,
         )
         self._state: ChatState
         # Not the store's rounds, so that a view is drawn before the store's later subscribers run.

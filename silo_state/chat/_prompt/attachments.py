@@ -38,7 +38,7 @@ def of_file(path: Path, takes_images: bool, *, say: Translator) -> Block:
     if takes_images and image_type and path.stat().st_size <= _LARGEST_IMAGE:
         return of_image(path.read_bytes(), image_type, takes_images, say=say)
     mime_type = image_type or _other_type(path.name)
-    return ResourceLink(uri=path.absolute().as_uri(), name=path.name, mime_type=mime_type)
+    return ResourceLink(uri=path.as_uri(), name=path.name, mime_type=mime_type)
 
 
 def of_mention(path: Path, takes_images: bool, *, say: Translator) -> Block:

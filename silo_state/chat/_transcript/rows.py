@@ -95,10 +95,8 @@ def _prompt(row: Message, drawing: folds.Drawing) -> list[Paragraph]:
 
 
 def _thought(row: Message, drawing: folds.Drawing) -> list[Paragraph]:
-    found = [_row_heading(drawing, Span(drawing.say("Thinking"), ("dim",)))]
-    if "" in drawing.opened:
-        found += _indented(folds.thought_paragraphs(row.text, drawing))
-    return found
+    heading = [Span(drawing.say("Thinking"), ("dim",))]
+    return _folding(drawing, heading, lambda: folds.thought_paragraphs(row.text, drawing))
 
 
 def _call(call: ToolCall, drawing: folds.Drawing) -> list[Paragraph]:
@@ -108,9 +106,8 @@ def _call(call: ToolCall, drawing: folds.Drawing) -> list[Paragraph]:
         remarks = [Span("  " + drawing.say("refused by a rule"), word.styles)]
     elif call.answered_by_rule:
         remarks.append(Span("  " + drawing.say("allowed by a rule"), ("dim",)))
-    found = [_row_heading(drawing, sign, *calls.title_spans(call, drawing), *remarks)]
-    if "" in drawing.opened:
-        found += _indented(list(in_pieces(_opened_call(call, drawing))))
+    heading = [sign, *calls.title_spans(call, drawing), *remarks]
+    found = _folding(drawing, heading, lambda: in_pieces(_opened_call(call, drawing)))
     # Some agents put a worker's calls among their own.
     parent = call.parent_tool_call_id
     return _indented(found) if parent and parent not in drawing.snapshot.delegations else found
@@ -134,7 +131,7 @@ def _opened_call(call: ToolCall, drawing: folds.Drawing) -> list[Paragraph]:
     return detail or [folds.note(drawing.say("No details."))]
 
 
-def _indented(drawn: list[Paragraph]) -> list[Paragraph]:
+def _indented(drawn: Iterable[Paragraph]) -> list[Paragraph]:
     return [evolve(each, indent=each.indent + 1) for each in drawn]
 
 
@@ -162,22 +159,26 @@ def _notice(row: Notice, drawing: folds.Drawing) -> list[Paragraph]:
         colour = "yellow" if row.severity == "warning" else "dim"
         if len(text) <= _LONGEST_OPEN_NOTICE:
             return [Paragraph("note", (Span(text, (colour,)),), gap=True)]
-        line = _row_heading(drawing, Span(words.one_line(text), (colour,)))
-        return [line, *_indented([folds.note(text)])] if "" in drawing.opened else [line]
+        heading = [Span(words.one_line(text), (colour,))]
+        return _folding(drawing, heading, lambda: [folds.note(text)])
     sign, word = words.marked((row.status or "").replace("_", " "), drawing.say)
     title = drawing.say("Context compaction") if row.kind == "compaction" else row.title
-    line = _row_heading(drawing, sign, Span(f" {title}"), *_unless_ticked(sign, word))
+    heading = [sign, Span(f" {title}"), *_unless_ticked(sign, word)]
     detail = folds.note(row.error or row.description or drawing.say("No details."))
-    return [line, evolve(detail, indent=1)] if "" in drawing.opened else [line]
+    return _folding(drawing, heading, lambda: [detail])
 
 
-def _row_heading(drawing: folds.Drawing, *spans: Span) -> Paragraph:
+def _folding(
+    drawing: folds.Drawing, heading: list[Span], inside: Callable[[], Iterable[Paragraph]]
+) -> list[Paragraph]:
+    """A row's one line, and while it is open what is `inside` it."""
     is_open = "" in drawing.opened
     action = Action(
         drawing.say("Fold") if is_open else drawing.say("Open"), partial(drawing.toggle, "")
     )
-    clickable = tuple(Span(each.text, each.styles, action) for each in spans)
-    return Paragraph("row", clickable, gap=True, marker="▾" if is_open else "▸")
+    clickable = tuple(Span(each.text, each.styles, action) for each in heading)
+    line = Paragraph("row", clickable, gap=True, marker="▾" if is_open else "▸")
+    return [line, *_indented(inside())] if is_open else [line]
 
 
 @frozen

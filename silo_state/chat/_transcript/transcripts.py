@@ -48,13 +48,12 @@ class Transcripts:
         draw_tool: DrawTool | None,
         row_actions: RowActions | None,
         say: Translator,
-        report: Callable[[Exception], object],
     ) -> None:
-        self._store, self._report = store, report
+        self._store, self._report = store, store.report_error
         self._drawing = partial(
             folds.Drawing, show_worker=self.show_worker, on_location=on_location, say=say
         )
-        self._additions = Additions(draw_tool, row_actions, report)
+        self._additions = Additions(draw_tool, row_actions, self._report)
         self._search = Search(self._drawing(store.snapshot), self._additions)
         self._finding: object = None
         self._files = _ChangedFiles(self._drawing(store.snapshot))
@@ -63,7 +62,7 @@ class Transcripts:
         self.changes = BehaviorSubject(self._files.summary)
         # The session's is kept behind a worker's, so that Back finds the same rows open.
         self._documents: dict[str | None, Document] = {}
-        self._unpaced = WholeFeed(self._document_of(None), report)
+        self._unpaced = WholeFeed(self._document_of(None), self._report)
         # Not `on_snapshot_changed`, which is silent when only a `meta` or the folder changes.
         rounds = store.select(lambda _: object())
         following = rounds.subscribe(lambda _: self._follow(), on_completed=self._unpaced.complete)
