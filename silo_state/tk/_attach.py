@@ -67,15 +67,18 @@ def _attach(
     return attachment
 
 
-def call_later(owner: tkinter.Misc, callback: Callable[[], None]) -> None:
-    """On a later turn of the event loop, unless `owner` is destroyed first."""
+def call_later(
+    owner: tkinter.Misc, callback: Callable[[], None], milliseconds: int = 1
+) -> DisposableBase:
+    """Unless `owner` is destroyed first. With no delay, Tk would never be idle, nor paint."""
 
     def call() -> None:
         waiting.dispose()
         callback()
 
-    timer = owner.after(1, call)  # With no delay, Tk would never be idle, and so never paint.
+    timer = owner.after(milliseconds, call)
     waiting = dispose_with(owner, Disposable(lambda: owner.after_cancel(timer)))
+    return waiting
 
 
 class _Timer:

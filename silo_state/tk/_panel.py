@@ -4,7 +4,7 @@ import tkinter
 from collections.abc import Callable
 from functools import partial
 
-from reactivex.disposable import Disposable
+from reactivex.disposable import Disposable, SerialDisposable
 from typing_extensions import override
 
 from silo_state import Location, SessionStore
@@ -55,8 +55,7 @@ class StatusLine(widgets.ChatWidget):
         self._usage.pack(side="right")
         for each in (self._status, self._usage):
             each.configure(font=widgets.font(self, scale=0.9))
-        self._timer: str | None = None
-        dispose_with(self, Disposable(self._stop_timer))
+        self._tick = SerialDisposable()
         self._watch(self._draw, "status", "usage", "working_since")
 
     def _draw(self, *_: object) -> None:
@@ -64,14 +63,8 @@ class StatusLine(widgets.ChatWidget):
         self._status.configure(text=widgets.showable(state.timed_status().text))
         widgets.paint(self._status, foreground=widgets.colour_of(state.status.styles))
         self._usage.configure(text=widgets.showable(state.usage))
-        self._stop_timer()
         if state.working_since is not None:
-            self._timer = self.after(_TICK_MS, self._draw)
-
-    def _stop_timer(self) -> None:
-        if self._timer:
-            self.after_cancel(self._timer)
-            self._timer = None
+            self._tick.disposable = call_later(self, self._draw, _TICK_MS)
 
 
 class _FindBar(widgets.ChatWidget):
