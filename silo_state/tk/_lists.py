@@ -92,7 +92,11 @@ class OptionBar(widgets.ChatWidget):
                     text, partial(control.pick, int(control.selected != 1)), control.hint
                 )
             else:
-                value = control.choices[control.selected] if control.selected >= 0 else "none"
+                value = (
+                    control.choices[control.selected]
+                    if control.selected >= 0
+                    else self._say("none")
+                )
                 text = f"{control.name}: {value} ▾"
                 action = Action(text, partial(self._offer, control), control.hint)
             if control.key not in self._buttons:

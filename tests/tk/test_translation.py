@@ -22,3 +22,10 @@ def test_no_widget_has_english_on_it(fake_agent, silo_store, open_window, monkey
         words |= {menu.entrycget(n, "label") for n in entries}
     assert {"⟦Wrap code⟧", "⟦Attach files⟧", "⟦Find⟧", "⟦Send⟧"} <= words
     assert untranslated(words - {model.state.title}) == set()
+
+
+def test_option_with_no_value_says_so_in_the_apps_language(fake_agent, silo_store, open_window):
+    window = open_window(ChatModel(silo_store, translate=bracketed))
+    option = {"id": "model", "name": "Model", "type": "select", "options": []}
+    fake_agent.update("config_option_update", configOptions=[option | {"currentValue": None}])
+    window.sees("Model: ⟦none⟧")
