@@ -8,9 +8,10 @@ from contextlib import suppress
 from typing import Any
 
 from attrs import Factory, define, evolve
+from typing_extensions import override
 
 from silo_state._acp import updates
-from silo_state._acp.calls import INITIALIZE, OPENINGS, RENAME
+from silo_state._acp.calls import INITIALIZE, OPENINGS, PROMPT, RENAME
 from silo_state._acp.fields import Fields, Object
 from silo_state._acp.jsonrpc import failure_in, serialise
 from silo_state._acp.rewriting import Path, put
@@ -18,6 +19,8 @@ from silo_state._state.errors import Failure, sign_in_verdict
 from silo_state._state.frozen import dig, dig_text
 from silo_state._state.secrets import Secrets, marked, spans_after
 
+# Less of a secret's start than this is too much like ordinary text to hide.
+_TELLING_START = 4
 _STANDARD_GROUPS = ("session", "fs", "terminal", "auth", "providers", "mcp")
 _KEPT_WHOLE = (
     INITIALIZE,
@@ -294,3 +297,51 @@ def _is_identifier(name: str, holder: Mapping[str, object]) -> bool:
         return holder[name] in (holder.get("id"), holder.get("value"))
     is_named_so = name in _IDENTIFIERS or name.endswith(_ID_ENDINGS)
     return is_named_so and not isinstance(holder[name], dict)
+
+
+class TrafficHider:
+    """Hides secrets in lines that are shown at once, and so cannot be mended as a journal's are."""
+
+    def __init__(self, given: Secrets) -> None:
+        self._given = given
+        self._secrets: Secrets = _SecretsAndStarts()
+        self._lines = LineHider(self._secrets)
+
+    def hide(self, line: Object) -> Object:
+        message = line.get("message")
+        if isinstance(message, dict) and isinstance(params := message.get("params"), dict):
+            servers = params.get("mcpServers")
+            listed = [{"env": params.get("env")}, *(servers if isinstance(servers, list) else ())]
+            self._secrets.add_all(secrets_of_servers(x for x in listed if isinstance(x, dict)))
+            if line.get("from") == "agent":
+                line = line | {"message": of_request(message)}
+            elif message.get("method") != PROMPT:
+                self._learn(params)
+        self._secrets.add_all(self._given)
+        self._lines.amended.clear()
+        return self._lines.store(line).line
+
+    def _learn(self, settings: Object) -> None:
+        for name, value in settings.items():
+            if isinstance(value, dict):
+                self._learn(value)
+            elif isinstance(value, str):
+                self._secrets.add_setting(str(name), value, by_name_only=True)
+
+
+class _SecretsAndStarts(Secrets):
+    """Text that ends with the start of a secret loses that, in case the next chunk has the rest."""
+
+    @override
+    def spans(self, text: str) -> list[tuple[int, int]]:
+        spans, cut = super().spans(text), len(text)
+        for secret in self._known:
+            start = secret[:_TELLING_START]
+            at = text.find(start, max(0, len(text) - len(secret) + 1))
+            while at >= 0 and not secret.startswith(text[at:]):
+                at = text.find(start, at + 1)
+            cut = cut if at < 0 else min(at, cut)
+        if cut == len(text):
+            return spans
+        cut = min([cut, *(start for start, end in spans if end > cut)])
+        return [*(span for span in spans if span[1] <= cut), (cut, len(text))]

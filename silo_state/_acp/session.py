@@ -70,6 +70,8 @@ class Session:
         self.faults_in_line: Counter[Session] = Counter()
         # By worker, the run of it that the app has cancelled.
         self.cancelled_runs: dict[str, str | None] = {}
+        # Its journal says that the agent, in an earlier run, read files through the file host.
+        self.has_read_files_before = False
         # How many keys have been given out, by prefix.
         self.keys: Counter[str] = Counter()
         self._run: TextRun | None = None

@@ -23,6 +23,7 @@ from silo_state import (
     compact,
     demo_agent,
 )
+from silo_state._acp.secrets import TrafficHider
 from silo_state._acp.session import Session
 from silo_state._cli import printing
 from silo_state._cli.chat import DEMO, chat_in_window
@@ -30,7 +31,6 @@ from silo_state._cli.printing import View
 from silo_state._cli.run import COMMANDS, Chat
 from silo_state._cli.terminal import Screen, one_line, secrets_in
 from silo_state._state.secrets import Secrets
-from silo_state._store.engine import TrafficHider
 from silo_state._store.journal.replay import Player, numbered, steps
 from silo_state._transports import installed
 from silo_state._transports.installed import AgentSetting, candidates, is_installed, looked_for

@@ -14,18 +14,15 @@ from types import FrameType
 from typing import Any
 
 from reactivex.disposable import Disposable
-from typing_extensions import override
 
 from silo_state._acp import jsonrpc
-from silo_state._acp.calls import PROMPT
 from silo_state._acp.fields import Object
-from silo_state._acp.secrets import LineHider, of_request, secrets_of_servers
+from silo_state._acp.secrets import TrafficHider
 from silo_state._acp.session import Session
 from silo_state._acp.wire import Wire
 from silo_state._state.errors import UsageError
 from silo_state._state.frozen import encodable
 from silo_state._state.queries import is_open
-from silo_state._state.secrets import Secrets
 from silo_state._state.settings import Limits
 from silo_state._store.attach import SharedWakeup
 from silo_state._store.inbox import Inbox
@@ -34,8 +31,6 @@ from silo_state._transports.interface import SingleUse, Transport, facts_of
 from silo_state._transports.streams import start_thread
 
 _ASLEEP = "The agent was put to sleep."
-# Less of a secret's start than this is too much like ordinary text to hide.
-_TELLING_START = 4
 
 _wire_log = logging.getLogger("silo_state.wire")
 
@@ -354,54 +349,6 @@ class Engine:
 def _post_after(thread: threading.Thread, inbox: Inbox, action: Callable[[], None]) -> None:
     thread.join()
     inbox.post(action)
-
-
-class TrafficHider:
-    """Hides secrets in lines that are shown at once, and so cannot be mended as a journal's are."""
-
-    def __init__(self, given: Secrets) -> None:
-        self._given = given
-        self._secrets: Secrets = _SecretsAndStarts()
-        self._lines = LineHider(self._secrets)
-
-    def hide(self, line: Object) -> Object:
-        message = line.get("message")
-        if isinstance(message, dict) and isinstance(params := message.get("params"), dict):
-            servers = params.get("mcpServers")
-            listed = [{"env": params.get("env")}, *(servers if isinstance(servers, list) else ())]
-            self._secrets.add_all(secrets_of_servers(x for x in listed if isinstance(x, dict)))
-            if line.get("from") == "agent":
-                line = line | {"message": of_request(message)}
-            elif message.get("method") != PROMPT:
-                self._learn(params)
-        self._secrets.add_all(self._given)
-        self._lines.amended.clear()
-        return self._lines.store(line).line
-
-    def _learn(self, settings: Object) -> None:
-        for name, value in settings.items():
-            if isinstance(value, dict):
-                self._learn(value)
-            elif isinstance(value, str):
-                self._secrets.add_setting(str(name), value, by_name_only=True)
-
-
-class _SecretsAndStarts(Secrets):
-    """Text that ends with the start of a secret loses that, in case the next chunk has the rest."""
-
-    @override
-    def spans(self, text: str) -> list[tuple[int, int]]:
-        spans, cut = super().spans(text), len(text)
-        for secret in self._known:
-            start = secret[:_TELLING_START]
-            at = text.find(start, max(0, len(text) - len(secret) + 1))
-            while at >= 0 and not secret.startswith(text[at:]):
-                at = text.find(start, at + 1)
-            cut = cut if at < 0 else min(at, cut)
-        if cut == len(text):
-            return spans
-        cut = min([cut, *(start for start, end in spans if end > cut)])
-        return [*(span for span in spans if span[1] <= cut), (cut, len(text))]
 
 
 class HeldInterrupts:

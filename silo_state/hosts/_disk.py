@@ -18,7 +18,7 @@ from threading import Lock
 from typing import IO
 from uuid import uuid4
 
-from silo_state._state.views.undo import count_shared
+from silo_state._state.views.diffs import count_shared
 
 if sys.platform == "win32":
     _FILE_FLAGS = _FOLDER_FLAGS = 0

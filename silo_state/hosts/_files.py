@@ -19,7 +19,7 @@ from silo_state._acp.dialects.gemini import needs_missing_file_as_empty
 from silo_state._store.engine import Engine
 from silo_state._store.handlers import Handler, failing
 from silo_state._store.inbox import Inbox
-from silo_state._store.journal.writing import FILES_READ, earlier_readers
+from silo_state._store.journal.lines import FILES_READ
 from silo_state.hosts import _disk
 from silo_state.hosts._params import Roots, absolute_path, count, refusing, text
 
@@ -305,8 +305,9 @@ class _Files:
 
     def _memory_of(self, request: AgentRequest) -> tuple[_Seen, str | None]:
         # Unlike a session's id, this is unique among connections.
-        asker, worker = request._session or request._engine, request._worker  # noqa: SLF001
-        return self._seen.setdefault(asker, _Seen(has_forgotten=asker in earlier_readers)), worker
+        session, engine, worker = request._session, request._engine, request._worker  # noqa: SLF001
+        unseen = _Seen(has_forgotten=bool(session and session.has_read_files_before))
+        return self._seen.setdefault(session or engine, unseen), worker
 
     # The rest runs on the disk's thread.
 

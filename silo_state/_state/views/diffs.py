@@ -5,7 +5,8 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import groupby
+from itertools import groupby, takewhile
+from operator import eq
 from weakref import WeakKeyDictionary
 
 from attrs import frozen
@@ -263,8 +264,8 @@ def _side(lines: list[str], sign: str) -> Iterator[str]:
 
 def _most_unchanged(old: list[str], new: list[str]) -> list[_Places]:
     """Some agents send the whole file for a small edit, so only its middle is searched."""
-    head = _common_start(old, new)
-    tail = _common_start(old[head:][::-1], new[head:][::-1])
+    head = count_shared(old, new)
+    tail = count_shared(old[head:][::-1], new[head:][::-1])
     old_end, new_end = len(old) - tail, len(new) - tail
     middle = _searched(old[head:old_end], new[head:new_end])
     return [
@@ -274,9 +275,9 @@ def _most_unchanged(old: list[str], new: list[str]) -> list[_Places]:
     ]
 
 
-def _common_start(old: list[str], new: list[str]) -> int:
-    shortest = min(len(old), len(new))
-    return next((n for n in range(shortest) if old[n] != new[n]), shortest)
+def count_shared(old: list[str], new: list[str]) -> int:
+    """How many lines they both begin with."""
+    return sum(takewhile(bool, map(eq, old, new)))
 
 
 def _searched(old: list[str], new: list[str]) -> list[_Places]:

@@ -3,12 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from itertools import takewhile
-from operator import eq
 
 from silo_state._state.rows import Diff
 from silo_state._state.secrets import MARK
-from silo_state._state.views.diffs import hunks
+from silo_state._state.views.diffs import count_shared, hunks
 
 _CONTEXT = 3  # Lines.
 _MOST_HUNKS = 100
@@ -201,10 +199,6 @@ def _context(old: str, new: str) -> tuple[str, str]:
     first = count_shared(before[:-1], after[:-1])
     last = count_shared(before[max(1, first) :][::-1], after[max(1, first) :][::-1])
     return "\n".join(before[:first]).removesuffix("\r"), "\n".join(before[len(before) - last :])
-
-
-def count_shared(old: list[str], new: list[str]) -> int:
-    return sum(takewhile(bool, map(eq, old, new)))
 
 
 def _is_once_in(text: str, part: str) -> bool:

@@ -27,8 +27,7 @@ from silo_state._state.errors import RecordingError
 from silo_state._state.queries import count_ended_turns, has_ended, is_open
 from silo_state._state.settings import Limits
 from silo_state._store.journal.checkpoints import Checkpoints, blank_from
-from silo_state._store.journal.lines import FILES_READ as FILES_READ
-from silo_state._store.journal.lines import HEADER
+from silo_state._store.journal.lines import FILES_READ, HEADER
 from silo_state._store.journal.listing import SUMMARY_EVERY_BYTES, summary_line, summary_of
 
 if sys.platform == "win32":
@@ -37,9 +36,6 @@ else:
     import fcntl
 
 _OWNER_ONLY = 0o600
-
-# Those whose journals say that their agent, in an earlier run, read files through the file host.
-earlier_readers: weakref.WeakSet[Session] = weakref.WeakSet()
 
 _log = logging.getLogger("silo_state")
 _CLOSING_SECONDS = 0.5
@@ -299,8 +295,7 @@ class Journal:
 
     def _restore(self, session_id: str | None) -> None:
         wire = self._checkpoints.play(self._session)
-        if self._checkpoints.has_read_files:
-            earlier_readers.add(self._session)
+        self._session.has_read_files_before = self._checkpoints.has_read_files
         held = self._session.state.session_id
         if session_id and held and session_id != held:
             raise self._cannot_open(f"it holds the session {held!r}, not {session_id!r}")
