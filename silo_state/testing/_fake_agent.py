@@ -43,8 +43,8 @@ _CLIENT_METHODS = (
 class FakeAgent(Peer):
     """A transport that plays the agent. It answers the handshake, sessions and writes by itself.
 
-    A prompt stays open until `end_turn`. Each scripting call pumps the store that `connect` made
-    or `drive` was given. Use it on the store's thread.
+    A prompt stays open until `end_turn` or a cancel. Each scripting call pumps the store that
+    `connect` made or `drive` was given. Use it on the store's thread.
 
     - `options` are the config options that each session starts with.
     - `capabilities` are as on the wire. By default it offers all but prompt queueing, forking,
@@ -206,8 +206,8 @@ class FakeAgent(Peer):
         """Call one of the store's `tools` through the wire, and report the call as a row.
 
         It gives MCP's result, with `content` and perhaps `isError`, or else the protocol's error.
-        If the fake advertises `acp`, it gives `None` for a tool that answers later, and the row
-        ends with the answer. Over HTTP or stdio it waits. It raises `UsageError` with no tools.
+        It asks no permission. For a tool that answers later it gives `None`, unless `capabilities`
+        leave it only HTTP or stdio, where it waits. It raises `UsageError` with no tools.
         """
         session_id, server = self.session_id, self._server_of(self.session_id)
         call_id = self.run_tool(
