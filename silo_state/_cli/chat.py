@@ -48,8 +48,7 @@ def chat_in_window(
             workspace = Workspace(kept_in, agents, cwd=folder, terminal_auth=True)
             stack.enter_context(workspace)
             model = (None if is_new else _reopen_last(workspace, folder)) or workspace.new()
-            if not model.store.snapshot.transcript:
-                model.store.reconnect()  # Its options are to be had before the first prompt.
+            model.store.reconnect()  # Its options and sign-in are to be had before a prompt.
             return workspace
 
         try:

@@ -6,7 +6,7 @@ from typing import TypeAlias
 from attrs import frozen
 
 from silo_state._state.frozen import freezing
-from silo_state._state.persistent import Series, to_catalog, to_rope
+from silo_state._state.persistent import Series, to_rope
 from silo_state._state.rows import Message, Row, Terminal, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import Value, replace
@@ -104,17 +104,6 @@ def changed_places(old: Series[Row], new: Series[Row]) -> list[int] | None:
     if any(before and before.key != after.key for _, before, after in changed):
         return None
     return [index for index, _, _ in changed]
-
-
-def changed_workers(old: Snapshot, new: Snapshot) -> list[str]:
-    """Those whose delegation has changed, or that have gained their first row or lost them all."""
-    found = []
-    if old.delegations is not new.delegations:
-        found += to_catalog(new.delegations).changed_since(to_catalog(old.delegations))
-    if old._worker_transcripts is not new._worker_transcripts:
-        written = new._worker_transcripts.changed_since(old._worker_transcripts)
-        found += [each for each in written if bool(rows_of(old, each)) != bool(rows_of(new, each))]
-    return found
 
 
 def text_added(before: Row, after: Row) -> str | None:
