@@ -77,7 +77,7 @@ def test_conversation_is_back_after_a_restart_unless_a_new_one_is_asked_for(user
         user.press(window, "Allow")
 
     chat("--", *DEMO, act=talk, sees=["so is the job."])
-    chat("--", *DEMO, sees=["Remember me", "so is the job."])
+    chat("--", *DEMO, sees=["Remember me", "so is the job.", "Ready"])
     assert "so is the job." not in chat("--new", "--", *DEMO)
 
 

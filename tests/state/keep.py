@@ -36,6 +36,20 @@ def tally(state, message):
     return {"count": count, "last": (message.method, [message.sender]), "$type": silo.Usage(used=1)}
 
 
+def write(request):
+    request.report_write(request.params["path"], None, request.params["content"])
+    return {}
+
+
+def connect(agent, **options):
+    return agent.connect(
+        cwd="/project",
+        handlers={"fs/write_text_file": write},
+        permission_policy=lambda request: "allow_once" if request.title == "Read a.py" else None,
+        **options,
+    )
+
+
 def talk(agent, store):
     agent.update("session_info_update", title="A fix")
     agent.update("available_commands_update", availableCommands=[{"name": "a", "description": "b"}])
@@ -43,6 +57,8 @@ def talk(agent, store):
     store.prompt("Fix it")
     agent.think("Hm.")
     agent.plan("Read", silo.PlanEntry(content="Edit", status="completed"))
+    agent.ask_permission("Read a.py", kind="read")
+    agent.request("fs/write_text_file", path="/project/c.py", content="c = 3\n")
     place = silo.Location(path="/project/a.py", line=1)
     agent.run_tool("Edit a.py", kind="edit", diff=DIFF, locations=[place], raw_input={"a": [1]})
     agent.run_tool("pytest", terminal=silo.Terminal(output="1 passed\n", exited=True, exit_code=0))
@@ -70,7 +86,7 @@ def talk(agent, store):
 
 def of_a_session(version):
     agent, updates = FakeAgent(options=[MODE], protocol_version=version), []
-    with agent.connect(cwd="/project", extensions={"tally": tally}) as store:
+    with connect(agent, extensions={"tally": tally}) as store:
         store.on_update.subscribe(updates.append)
         talk(agent, store)
         store.prompt("And then")
@@ -119,13 +135,14 @@ def keep_pickle(path, kept):
 
 
 def keep_journal(path):
-    """It is long enough to have summary lines. Beside it goes what it shows."""
+    """It is long enough to have summaries and a checkpoint. Beside it goes what it shows."""
     path.touch(exist_ok=False)
     agent = FakeAgent(options=[MODE])
-    with agent.connect(cwd="/project", journal=path) as store:
+    with connect(agent, journal=path) as store:
         talk(agent, store)
-        agent.run_tool("Read log.txt", kind="read", output="All is well.\n" * 2200)
+        agent.run_tool("Read log.txt", kind="read", output="All is well.\n" * 6000)
         agent.end_turn()
+        store.sleep()
     with silo.SessionStore(journal=path) as reopened:
         path.with_suffix(".json").write_text(json.dumps(shown(reopened.snapshot)) + "\n")
 
