@@ -36,6 +36,7 @@ class Checkpoints:
         # What the lines show beside the state, and so a checkpoint must keep.
         self.damage: str | None = None
         self.has_read_files = False
+        self.has_run = False  # Whether the file holds more than its header.
         # Where the lines begin that no checkpoint covers.
         self.end = 0
         self.file, self._name, self._limits = file, name, limits
@@ -52,10 +53,12 @@ class Checkpoints:
             # An extension's state is the app's own, and only the lines can give it.
             self._is_of_use = not session.extensions
             rest = self._resume(player, file, is_trusted) if self._is_of_use else None
+            self.has_run = rest is not None
             file.seek(0)
             every_line = Lines(file, self._name, self._limits)
             for line in player.across_gaps(every_line if rest is None else rest):
                 is_empty = False
+                self.has_run |= "format" not in line
                 player.take(line)
                 self.has_read_files |= line.get("event") == FILES_READ["event"]
         self.damage = self.damage or every_line.damage

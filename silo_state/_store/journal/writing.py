@@ -314,7 +314,7 @@ class Journal:
             self._write(self._size())
             if wire and not self.damage and self._checkpoints.is_due(self._size()):
                 self._add_checkpoint(self._session, wire)
-        if wire and not has_ended(self._session.state):
+        if self._checkpoints.has_run and not has_ended(self._session.state):
             ending = local_events.lost("The app stopped without closing the session.")
             self._record({"from": "local"} | ending)
             self._session.apply_local(ending)
