@@ -8,6 +8,7 @@ from _signal import SIGINT, getsignal, signal  # type: ignore[import-not-found]
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import count
 from threading import current_thread, main_thread
 from time import monotonic, perf_counter
 from types import FrameType
@@ -33,6 +34,7 @@ from silo_state._transports.streams import start_thread
 _ASLEEP = "The agent was put to sleep."
 
 _wire_log = logging.getLogger("silo_state.wire")
+_connection_numbers = count(1)
 
 
 class Engine:
@@ -58,6 +60,7 @@ class Engine:
         self._leaving: threading.Thread | None = None  # It closes the last transport.
         self._unsent: list[Object] = []  # For a transport that waits until that is done.
         self._offers = offers
+        self._number = 0  # Of its latest transport, for the wire's log.
         self._hider = TrafficHider(self.wire.secrets)
         self._interrupts = HeldInterrupts()
         self._log_tail: deque[str] = deque(maxlen=3)
@@ -114,6 +117,7 @@ class Engine:
     def _start(self) -> None:
         assert self.make_transport is not None
         inbox = self._renew_inbox()
+        self._number = next(_connection_numbers)
         self._log_tail.clear()
         try:
             transport = self.make_transport()
@@ -296,7 +300,7 @@ class Engine:
     def _log_message(self, sender: str, message: object) -> None:
         hidden = self._hider.hide({"from": sender, "message": message})["message"]
         text = self.wire.secrets.hide(jsonrpc.serialise(hidden).decode())
-        _wire_log.debug("%s %s", "->" if sender == "client" else "<-", text)
+        _wire_log.debug("#%d %s %s", self._number, "->" if sender == "client" else "<-", text)
 
     def _log(self, text: str) -> None:
         self._log_tail.append(encodable(self.wire.secrets.hide_in_excerpt(text)))

@@ -15,6 +15,10 @@ def log(caplog):
     return caplog
 
 
+def parts(log):
+    return [each.split(" ", 2) for each in log.messages]
+
+
 def signed_in():
     agent, store = needing_sign_in(key_method("openai"))
     agent.allow("session/new")
@@ -30,7 +34,7 @@ def test_each_message_is_logged_in_order_with_its_direction(log):
         store.prompt("Hello")
         agent.say("Hi\n\x1b[2J")
         agent.end_turn()
-    logged = [(each[:2], json.loads(each[3:]).get("method")) for each in log.messages]
+    logged = [(way, json.loads(text).get("method")) for _, way, text in parts(log)]
     assert logged[:3] == [("->", "session/prompt"), ("<-", "session/update"), ("<-", None)]
     assert all(each.isprintable() for each in log.messages)
 
@@ -50,7 +54,7 @@ def test_key_that_comes_a_letter_at_a_time_shows_only_its_first_three(log):
     log.clear()
     for letter in f"{KEY} ok":
         agent.say(letter)
-    said = [json.loads(each[3:])["params"]["update"]["content"]["text"] for each in log.messages]
+    said = [json.loads(text)["params"]["update"]["content"]["text"] for *_, text in parts(log)]
     assert "".join(said).replace("[key]", "") == f"{KEY[:3]} ok"
 
 
@@ -64,3 +68,13 @@ def test_servers_header_and_a_commands_variable_are_hidden(log):
     assert "TOKEN" in log.text
     assert "opensesame" not in log.text
     assert "hunter22" not in log.text
+
+
+def test_each_line_says_which_connection_it_is_of(log):
+    one, other = FakeAgent(), FakeAgent()
+    with one.connect(), other.connect():
+        log.clear()
+        for agent in (one, other, one):
+            agent.say("Hi")
+        first, second, third = (number for number, *_ in parts(log))
+    assert first == third != second
