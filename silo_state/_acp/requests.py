@@ -12,12 +12,14 @@ from silo_state._acp.jsonrpc import RequestId, skipped
 from silo_state._acp.router import Address, Router
 from silo_state._acp.session import Session
 from silo_state._state import queries
-from silo_state._state.errors import INVALID_PARAMS, METHOD_NOT_FOUND
+from silo_state._state.errors import INVALID_PARAMS, METHOD_NOT_FOUND, UsageError
 from silo_state._state.events import RequestClosed
 from silo_state._state.ledger import WorkerId
 from silo_state._state.requests import PermissionRequest
 from silo_state._state.rows import FINISHED, Dispatch, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
+
+_OPTION_KINDS = ("allow_once", "allow_always", "reject_once", "reject_always")
 
 
 @define(eq=False)
@@ -148,6 +150,11 @@ class Requests:
             try:
                 kind = policy(asked)
                 chosen = [each.option_id for each in asked.options if kind and each.kind == kind]
+                if not chosen and kind not in (None, *_OPTION_KINDS):
+                    kinds = ", ".join(_OPTION_KINDS)
+                    raise UsageError(
+                        f"permission_policy gave {kind!r}, not None or one of {kinds}."
+                    )
             except Exception as error:
                 session.faults.append(error)
                 continue

@@ -71,7 +71,8 @@ class SessionStore:
       `Snapshot.extensions`.
     - `permission_policy` is given each `PermissionRequest` before it is published. It returns the
       kind of the option to choose, such as `"allow_once"`. If it returns `None` or a kind that is
-      not offered, or raises, the request is left to the user.
+      not offered, or raises, the request is left to the user. What is no kind at all, such as
+      `True`, counts as raising `UsageError`.
     - `on_subscriber_error` is given what a subscriber, callback, handler, policy or extension
       raises. By default that goes to the `silo_state` logger.
     - The arguments from `protocol_version` on are those of `Connection`, and cannot be given with a

@@ -35,15 +35,18 @@ def test_answered_request_never_waits_or_asks_for_attention(agent):
     assert not model.state.needs_attention
 
 
-@pytest.mark.parametrize("answer", [None, "allow_always", "allow", True, ""])
-def test_user_is_asked_unless_an_offered_kind_is_named(agent, answer):
-    seen = []
-    store = working(agent, lambda request: seen.append(request) or answer)
+@pytest.mark.parametrize("answer", [None, "allow_always", "allow", True, False, ""])
+def test_user_is_asked_unless_an_offered_kind_is_named_and_the_app_told_of_no_kind(agent, answer):
+    seen, errors = [], []
+    store = working(
+        agent, lambda request: seen.append(request) or answer, on_subscriber_error=errors.append
+    )
     asked = agent.ask_permission("Look")
     agent.say("Well?")
     assert (agent.answer_to(asked), store.snapshot.status, len(seen)) == (None, "waiting", 1)
     store.answer_permission(seen[0].key, "allow")
     assert "by a rule" not in shown(store)
+    assert list(map(type, errors)) == ([] if answer in (None, "allow_always") else [UsageError])
 
 
 def test_user_is_asked_if_the_policy_raises(agent):
