@@ -73,6 +73,9 @@ class ChatModel:
         translate: Callable[[str], str] | None = None,
         translate_plural: Callable[[str, str, int], str] | None = None,
     ) -> None:
+        check_functions(on_location=on_location, mentions=mentions, context=context)
+        check_functions(draw_tool=draw_tool, row_actions=row_actions)
+        check_functions(translate=translate, translate_plural=translate_plural)
         self.store: SessionStore = store
         """The store that it shows."""
         report = store.report_error
@@ -452,3 +455,9 @@ def open_requests(snapshot: Snapshot) -> set[str]:
     if snapshot.status == "needs_auth":
         keys.add("sign-in")
     return keys
+
+
+def check_functions(**given: object) -> None:
+    for name, value in given.items():
+        if not (value is None or callable(value)):
+            raise UsageError(f"{name} is a function, not {value!r}.")

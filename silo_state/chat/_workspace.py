@@ -36,7 +36,7 @@ from silo_state._store.journal.listing import title_of
 from silo_state._store.journal.replay import Player, read
 from silo_state._store.publishing import Subscribers, log_subscriber_error, tell_if_different
 from silo_state.chat._folder import Agents, Folder, Notes, is_free, keep_date
-from silo_state.chat._model import ChatModel, count_views, open_requests, parts_of
+from silo_state.chat._model import ChatModel, check_functions, count_views, open_requests, parts_of
 from silo_state.chat._transcript.search import excerpts
 from silo_state.chat._user import ENDED
 
@@ -99,6 +99,7 @@ class Workspace:
         if arguments:
             raise UsageError(f"A workspace does not take {', '.join(arguments)}.")
         # What a conversation would refuse is refused now.
+        check_functions(**self._for_models)
         SessionStore(None, **self._for_stores, **self._for_connections).close()
         self._limits = self._for_connections.get("limits") or Limits()
         # An engine with no agent has the rounds, timers and wake-up for the workspace's own work.

@@ -491,3 +491,33 @@ def test_conversations_with_one_session_id_both_open_and_are_never_mixed(sit):
     desk.agents["Ada"].say("Me too")
     assert (texts(new)[-1], texts(old)[-1]) == ("Going", "Me too")
     assert len(old.store.snapshot.held_prompts) == 1
+
+
+def test_journal_records_no_crash_when_new_or_after_a_clean_close(tmp_path):
+    for run in range(2):
+        desk = Desk(tmp_path)
+        with desk.workspace as workspace:
+            model = workspace.current or workspace.new("Ada")
+            path = workspace.path_of(model)
+            assert model.send("Hello")
+            desk.settle()
+            desk.agents["Ada"].end_turn()
+        assert path.read_text().count('"session/prompt"') == run + 1
+        assert '"lost"' not in path.read_text()
+
+
+def test_card_says_why_a_turn_failed_when_the_app_was_killed(tmp_path):
+    desk = Desk(tmp_path / "live")
+    with desk.workspace:
+        desk.ask("Ada", "Hello")
+        shutil.copytree(tmp_path / "live", tmp_path / "killed")
+    with Desk(tmp_path / "killed").workspace as workspace:
+        (card,) = workspace.current.state.requests
+    assert card.title == "The turn failed"
+    assert card.text == "The app stopped without closing the session."
+
+
+@pytest.mark.parametrize("name", ["context", "mentions", "draw_tool", "translate"])
+def test_models_argument_that_is_no_function_is_refused_at_once(tmp_path, name):
+    with pytest.raises(UsageError, match=f"{name} is a function, not 3"):
+        Desk(tmp_path, **{name: 3})

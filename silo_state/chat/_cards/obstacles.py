@@ -90,7 +90,7 @@ def obstacle_cards(user: User, now: Moment) -> Iterator[Card]:
 
 
 def retry_cards(user: User, now: Moment, composer: Composer) -> Iterator[Card]:
-    """The transcript has the reason."""
+    """An agent's own reason, which may be long, is only in the transcript."""
     snapshot, say = now.snapshot, user.say
     turn, number = snapshot.turn, len(snapshot.turns)
     is_ready = snapshot.status in ("idle", "asleep") and user.can_send(snapshot)
@@ -110,7 +110,11 @@ def retry_cards(user: User, now: Moment, composer: Composer) -> Iterator[Card]:
             user.action(say("Dismiss"), partial(user.note, dismissed_turn=number)),
         )
         yield Card(
-            key=f"retry {number}", title=say("The turn failed"), mark=PROBLEM, actions=actions
+            key=f"retry {number}",
+            title=say("The turn failed"),
+            mark=PROBLEM,
+            text=legible_text(turn.error.message, say) if turn.error.code is None else "",
+            actions=actions,
         )
 
 
