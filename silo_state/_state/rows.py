@@ -333,7 +333,7 @@ class ToolCall(Value):
     meta: Mapping[str, Json] = field(default=NO_JSON, eq=False, repr=False)
     """The `_meta` of its reports, merged or, in version 2, patched. It is no part of equality."""
     refused: bool = False
-    """Whether the user or the policy answered its last permission request by rejecting it."""
+    """Whether the user or the `permission_policy` rejected its last permission request."""
     answered_by_rule: bool = False
     """Whether the store's `permission_policy` answered the last request about it."""
     mcp_server: str | None = None
