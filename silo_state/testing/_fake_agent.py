@@ -43,8 +43,9 @@ _CLIENT_METHODS = (
 class FakeAgent(Peer):
     """A transport that plays the agent. It answers the handshake, sessions and writes by itself.
 
-    A prompt stays open until `end_turn` or a cancel. Each scripting call pumps the store that
-    `connect` made or `drive` was given. Use it on the store's thread.
+    A prompt stays open until `end_turn` or a cancel, unless you `hold("session/cancel")`. Each
+    scripting call pumps the store that `connect` made or `drive` was given. Use it on the store's
+    thread.
 
     - `options` are the config options that each session starts with.
     - `capabilities` are as on the wire. By default it offers all but prompt queueing, forking,
@@ -208,6 +209,7 @@ class FakeAgent(Peer):
         It gives MCP's result, with `content` and perhaps `isError`, or else the protocol's error.
         It asks no permission. For a tool that answers later it gives `None`, unless `capabilities`
         leave it only HTTP or stdio, where it waits. It raises `UsageError` with no tools.
+        It asks no permission, so a `permission_policy` does not see the call.
         """
         session_id, server = self.session_id, self._server_of(self.session_id)
         call_id = self.run_tool(
