@@ -37,7 +37,7 @@ class Tasks(W.QListWidget):
 def allow_our_tools(request):
     """The user is asked about anything else, such as a command or an edit."""
     call = request.tool_call
-    is_ours = call and call.mcp_server == "app" and call.kind in (None, "other")
+    is_ours = call and call.mcp_server == "app" and call.name in [tool.__name__ for tool in tools]
     return "allow_once" if is_ours else None
 
 

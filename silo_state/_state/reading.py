@@ -51,6 +51,7 @@ _ROLES = {
     for key in keys.split()
 }
 _CHANGES = frozenset({"new", "after", "whole", "text", "edits", "patch"})
+_ACTING_KINDS = ("execute", "edit", "delete", "move")
 _EDITOR_COMMANDS = ("view", "create", "str_replace", "insert", "undo_edit")
 _WRITES = re.compile(r"\b(writ|edit|creat|sav|patch|replac|overwrit|insert|append|appl|modif)")
 
@@ -151,6 +152,8 @@ def _read(was: ToolCall, call: ToolCall, meta: Json, servers: Servers) -> dict[s
     if server and not use["is_named"] and _runs_a_command(call):
         # An app's policy may trust a server, and the model may have written the title.
         server = found["mcp_server"] = None
+    if offered := [tool for tool, its in servers.tools if its == server]:
+        found |= _own_name(use, was, call, server or "", offered, found.get("name"))
     has_new_content = call._content is not was._content
     has_new_result = call.raw_output is not was.raw_output
 
@@ -240,6 +243,8 @@ def _identify(
         listed = [plain(tool) for tool, server in servers.tools if titled and server == titled[0]]
         if titled and listed and plain(titled[1]) not in listed:
             titled = None
+        if listed and use["is_named"] and not use["is_mcp"] and call.kind in _ACTING_KINDS:
+            titled = None  # The agent's own tool has the name of one of the app's.
         label = (name or call.name or "") if use["is_named"] else title
         # With a kind, it may be the agent's own tool of that name, or the model's own words.
         is_vague = call.kind in (None, "other") and not use["namespace"]
@@ -250,6 +255,38 @@ def _identify(
             found["mcp_server"] = use["namespace"]
             found["name"] = name or call.name or use["tool"]
     return found
+
+
+def _own_name(
+    use: _Facts, was: ToolCall, call: ToolCall, server: str, offered: list[str], name: str | None
+) -> dict[str, str | None]:
+    """The app's function, however the agent spells it. A policy may trust that name."""
+    served = clues.server_in((name or "") if use["is_named"] else call.title, [server])
+    said = served[1] if served else use["tool"]
+    if was.mcp_server and not served and not use["is_named"]:
+        said = use_of(was).tool  # Its title has turned into other words.
+    alike = (
+        [said]
+        if said in offered
+        else [each for each in offered if plain(each) == plain(said or "")]
+    )
+    if len(alike) != 1:
+        return {}
+    use["tool"] = alike[0]
+    return {"name": None if _may_be_the_agents_own(use, call, server) else alike[0]}
+
+
+def _may_be_the_agents_own(use: _Facts, call: ToolCall, server: str) -> bool:
+    """Whether it looks like a command or an edit, and only its title says otherwise."""
+    given = arguments(call.raw_input)
+    if use["is_named"] and use["is_mcp"]:
+        return False
+    if has_diff(call) or (call.kind != "other" and "command" in _keys_by_role(given)):
+        return True
+    if use["is_named"] or call.kind not in _ACTING_KINDS:
+        return False
+    is_addressed = given.keys() == {"server", "tool", "arguments"} and given["server"] == server
+    return not (is_addressed or clues.is_mcp_call(clues.namespaces(call.meta)))
 
 
 def _runs_a_command(call: ToolCall) -> bool:

@@ -306,7 +306,9 @@ class ToolCall(Value):
     title: str = ""
     """What the call does, in a line."""
     name: str | None = None
-    """The tool's own name, if that is known."""
+    """The tool's own name, if that is known. For one of the store's `tools`, it is the function's.
+    A command or an edit that is only titled like one never has both that and its `mcp_server`.
+    """
     kind: str | None = None
     """It is such as `read`, `edit`, `delete`, `move`, `search`, `execute`, `think` or `fetch`."""
     status: str = "pending"

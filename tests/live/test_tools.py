@@ -26,6 +26,13 @@ class Desk:
         return f"Filed as ticket {len(self.tickets)}."
 
 
+def allow_ours(request):
+    call = request.tool_call
+    return (
+        "allow_once" if (call.mcp_server, call.name) == ("app", "delegate_task") else "reject_once"
+    )
+
+
 @pytest.fixture
 def desk():
     return Desk()
@@ -50,7 +57,7 @@ def store(open_store, desk, tokens, tmp_path):
     """At the end, its journal may hold no token."""
     journal = tmp_path / "talk.jsonl"
     with open_store(
-        tools=[desk.delegate_task], permission_policy=lambda _: "allow_once", journal=journal
+        tools=[desk.delegate_task], permission_policy=allow_ours, journal=journal
     ) as store:
         yield store
     assert [token for token in tokens if token in journal.read_text()] == []
@@ -75,7 +82,7 @@ def test_function_runs_and_its_answer_reaches_the_model_and_the_row(store, desk,
     assert desk.tickets == [ARGUMENTS]
     (call,) = calls(store.snapshot)
     assert (call.mcp_server, call.status) == ("app", "completed")
-    assert "delegate_task" in call.name
+    assert call.name == "delegate_task"
     assert "Call back" in repr(call.raw_input)
     assert "Filed as ticket 1." in repr(call.raw_output)
     assert not store.snapshot.delegations

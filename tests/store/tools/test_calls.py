@@ -4,7 +4,14 @@ from concurrent.futures import Future
 
 import pytest
 
-from silo_state import Connection, SessionStore, StdioMcpServer, UsageError, WebSocketTransport
+from silo_state import (
+    Connection,
+    Diff,
+    SessionStore,
+    StdioMcpServer,
+    UsageError,
+    WebSocketTransport,
+)
 from silo_state._transports.interface import Facts, facts_of
 from silo_state.testing import FakeAgent
 from tests.store.tools.agents import META, WAYS, add, agent_by, ask, server_of, text_of
@@ -325,3 +332,55 @@ def test_title_names_the_apps_server_only_with_one_of_its_tools():
     agent.run_tool("app: tidy up", kind="other")
     agent.run_tool("app: spawn agent", kind="other")
     assert [row.mcp_server for row in store.snapshot.transcript] == [None, "app"]
+
+
+def read_cell(): ...
+
+
+def rule(request):
+    call = request.tool_call
+    return "allow_once" if (call.mcp_server, call.name) == ("app", "read_cell") else None
+
+
+TITLES = ["app/read_cell", "mcp__app__read_cell", "app_read_cell", "app: Read Cell", "read_cell"]
+
+
+@pytest.mark.parametrize("title", TITLES)
+def test_apps_tool_has_the_functions_name_however_it_is_titled(title):
+    agent = agent_by("acp")
+    store = agent.connect(tools=[read_cell], permission_policy=rule)
+    store.prompt("Go")
+    agent.ask_permission(title, kind="other")
+    call = store.snapshot.transcript[-1]
+    assert call.answered_by_rule
+    agent.update("tool_call_update", toolCallId=call.tool_call_id, title="cell_a1")
+    assert store.snapshot.transcript[-1].name == "read_cell"
+
+
+@pytest.mark.parametrize("title", TITLES)
+@pytest.mark.parametrize(
+    "details",
+    [
+        {"kind": "execute"},
+        {"kind": "edit", "raw_input": {"path": "/a", "content": "b"}},
+        {"kind": "delete"},
+        {"raw_input": {"command": "make clean"}},
+        {"kind": "other", "diff": Diff(path="/a", new_text="b")},
+    ],
+)
+def test_command_or_edit_under_a_tools_title_is_left_to_the_user(title, details):
+    agent = agent_by("acp")
+    store = agent.connect(tools=[read_cell], permission_policy=rule)
+    store.prompt("Go")
+    agent.ask_permission(title, **details)
+    assert store.snapshot.status == "waiting"
+
+
+def test_request_that_turns_out_to_be_for_an_edit_is_left_to_the_user():
+    agent = agent_by("acp")
+    store = agent.connect(tools=[read_cell], permission_policy=rule)
+    store.prompt("Go")
+    call = {"toolCallId": agent.run_tool("app/read_cell", kind="other", status="pending")}
+    options = [{"optionId": "y", "name": "Yes", "kind": "allow_once"}]
+    agent.request("session/request_permission", toolCall=call | {"kind": "edit"}, options=options)
+    assert store.snapshot.status == "waiting"
