@@ -125,9 +125,11 @@ def _output_added(index: int, before: Row, after: Row) -> list[OutputAppended]:
         return []
     if before._content is after._content or before.status != after.status:
         return []
+    if len(before._content) != len(after._content):
+        return []
     added: dict[str, str] = {}
     rewound = list(after.content)
-    for position, (old, new) in enumerate(zip(before.content, after.content, strict=False)):
+    for position, (old, new) in enumerate(zip(before.content, after.content, strict=True)):
         if type(old) is Terminal and type(new) is Terminal:
             text = new._output.added_since(old._output)
             if text is None or added.setdefault(new.terminal_id, text) != text:
