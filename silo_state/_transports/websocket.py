@@ -1,24 +1,14 @@
 """A remote agent, spoken to over a WebSocket."""
 
-import re
 import socket
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
-from email.message import Message
-from http.client import HTTPResponse
-from http.cookiejar import CookieJar
-from io import BytesIO
-from ipaddress import ip_address
-from typing import TYPE_CHECKING, cast
-from urllib.parse import parse_qsl, urlsplit
-from urllib.request import Request
-from urllib.response import addinfourl
+from typing import TYPE_CHECKING
 
 from typing_extensions import override
 
 from silo_state._state.errors import UsageError
-from silo_state._state.secrets import OVERHEARD, Secrets, names_a_secret
 from silo_state._transports.interface import (
     MAX_MESSAGE_BYTES,
     USED_ONCE,
@@ -38,98 +28,6 @@ _SECONDS_TO_CONNECT = 10.0
 _SECONDS_TO_LEAVE = 0.5
 _SECONDS_TO_CLEAN_UP = 0.5
 _SILENT_PINGS = 2
-_DEFAULT_PORTS = {"ws": 80, "wss": 443}
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_HEADER_VALUE = re.compile(r"[\t -~]*")
-
-
-class Endpoint:
-    """Where the agent is, its cookies, and how to speak of it without giving away credentials."""
-
-    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
-        try:
-            parts = urlsplit(url)
-            port = parts.port or _DEFAULT_PORTS.get(parts.scheme, 0)
-        except ValueError:
-            parts, port = urlsplit(""), 0
-        if parts.scheme not in _DEFAULT_PORTS or not parts.hostname or parts.fragment:
-            raise UsageError("The URL must have the form ws://host:port/path, or wss:// for TLS.")
-        if parts.username is not None and parts.password is None:
-            raise UsageError("A user in the URL needs a password; send a token in a header.")
-        for name, value in headers.items():
-            if not _HEADER_NAME.fullmatch(name):
-                raise UsageError("A header's name must be one word, such as 'Authorization'.")
-            if not _HEADER_VALUE.fullmatch(value):
-                raise UsageError(f"The value of the header {name!r} must be one line of ASCII.")
-        self.url = url
-        self.headers = dict(headers)
-        self.address = parts.hostname, port
-        self.is_secure = parts.scheme == "wss"
-        # A token may be in the user, the path or the query.
-        self.name = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-        self._jar = CookieJar()
-        self._jar_url = self.name.replace("ws", "http", 1) + parts.path  # A jar knows only HTTP.
-        secrets, settings = Secrets(), [*self.headers.items(), *parse_qsl(parts.query)]
-        for name, value in [*settings, ("", url)]:
-            secrets.add_setting(name, value)
-        is_remote = not _is_loopback(parts.hostname)
-        is_overheard = is_remote and not self.is_secure
-        has_credentials = secrets or parts.password or any(names_a_secret(n) for n, _ in settings)
-        if is_overheard and has_credentials:
-            raise UsageError(OVERHEARD)
-        self.facts = Facts(secrets, is_overheard=is_overheard, is_remote=is_remote)
-        # An error about the connection is no conversation, so there any part may as well be hidden.
-        self._private = Secrets()
-        self._keep_private(
-            *(value for _, value in settings),
-            *(word for value in self.headers.values() for word in re.split(r"[\s;=,]", value)),
-            *re.split("[&=]", parts.query),
-            *parts.path.split("/"),
-            parts.username or "",
-            parts.password or "",
-        )
-
-    def headers_with_cookies(self) -> dict[str, str]:
-        """The server's cookies replace any of the app's that have the same name."""
-        headers = {name: value for name, value in self.headers.items() if name.lower() != "cookie"}
-        given = "; ".join(value for name, value in self.headers.items() if name not in headers)
-        request = Request(self._jar_url)
-        self._jar.add_cookie_header(request)
-        kept = _pairs(request.get_header("Cookie", ""))
-        names = {pair.partition("=")[0] for pair in kept}
-        unchanged = [pair for pair in _pairs(given) if pair.partition("=")[0] not in names]
-        if cookies := unchanged + kept:
-            headers["Cookie"] = "; ".join(cookies)
-        return headers
-
-    def keep_cookies(self, set_cookie_headers: Iterable[str]) -> None:
-        headers = Message()
-        for value in set_cookie_headers:
-            if value.isascii():  # No other could be sent back.
-                headers["Set-Cookie"] = value
-        response = cast(HTTPResponse, addinfourl(BytesIO(), headers, self._jar_url))
-        self._jar.extract_cookies(response, Request(self._jar_url))
-        self._keep_private(*(cookie.value.strip('"') for cookie in self._jar if cookie.value))
-
-    def redact(self, text: str) -> str:
-        """Hide what a server or a library repeats of the URL, the headers and the cookies."""
-        return self._private.hide_in_excerpt(text)
-
-    def _keep_private(self, *parts: str) -> None:
-        for part in parts:
-            self._private.add_guessed(part)
-
-
-def _pairs(header: str) -> list[str]:
-    return [pair.strip() for pair in header.split(";") if pair.strip()]
-
-
-def _is_loopback(host: str) -> bool:
-    """By its spelling alone, since a look-up could be slow, or give another answer next time."""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class WebSocketTransport(SingleUse):
@@ -160,7 +58,7 @@ class WebSocketTransport(SingleUse):
                 "WebSocketTransport needs the `websocket` extra: pip install 'websockets>=15'"
             ) from error
         self._client = websocket_client
-        self._endpoint = Endpoint(url, headers or {})
+        self._endpoint = websocket_client.Endpoint(url, headers or {})
         if ssl is not None and not self._endpoint.is_secure:
             raise UsageError("An ssl context needs a wss:// URL; ws:// is not encrypted.")
         self._ssl = ssl
