@@ -49,7 +49,7 @@ def entry(name):
 @cache
 def statements(module):
     path = ROOT.joinpath(*module.split("."))
-    path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+    path = file if (file := path.with_suffix(".py")).exists() else path / "__init__.py"
     return [
         each
         for node in ast.parse(path.read_text(encoding="utf-8")).body
