@@ -47,6 +47,7 @@ def chat_in_window(
         def begin(kept_in: Path) -> Workspace:
             workspace = Workspace(kept_in, agents, cwd=folder, terminal_auth=True)
             stack.enter_context(workspace)
+            _delete_unused(workspace)
             model = (None if is_new else _reopen_last(workspace, folder)) or workspace.new()
             model.store.reconnect()  # Its options and sign-in are to be had before a prompt.
             return workspace
@@ -62,7 +63,6 @@ def chat_in_window(
         stack.callback(gc.unfreeze)
         notes = _of_current(workspace, partial(_notes, agents, warning), warning)
         show(workspace, notes, interrupted)
-        _delete_unused(workspace)
     if interrupted.is_set():
         raise KeyboardInterrupt
 

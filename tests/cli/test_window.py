@@ -81,7 +81,7 @@ def test_conversation_is_back_after_a_restart_unless_a_new_one_is_asked_for(user
     assert "so is the job." not in chat("--new", "--", *DEMO)
 
 
-def test_conversations_that_were_never_used_go_with_the_window(chat, state):
+def test_conversations_that_were_never_used_go_when_the_next_window_opens(chat, state):
     folder, agents = state / "silo-state-panel", {"Other": FakeAgent}
     with Workspace(folder, agents) as earlier:
         _, drafted, attached, damaged = (earlier.new() for _ in range(4))
@@ -93,7 +93,8 @@ def test_conversations_that_were_never_used_go_with_the_window(chat, state):
     with Workspace(folder, agents) as other_window:
         kept.append(other_window.path_of(other_window.new()))
         chat("--new", "--", *DEMO)
-    assert sorted(folder.glob("*.jsonl")) == kept
+    *earlier, _its_own = sorted(folder.glob("*.jsonl"))
+    assert earlier == kept
 
 
 def test_with_no_agent_the_window_is_the_demos_and_has_its_title(chat):
