@@ -18,7 +18,7 @@ from typing_extensions import override
 
 from silo_state._acp import jsonrpc
 from silo_state._acp.fields import Object
-from silo_state._state.errors import METHOD_NOT_FOUND
+from silo_state._state.errors import METHOD_NOT_FOUND, UNREADABLE
 from silo_state._state.frozen import dig, dig_text
 from silo_state._state.settings import Limits
 from silo_state._store.tools import relay
@@ -28,7 +28,7 @@ from silo_state._store.tools.server import STATELESS, WITH_HANDSHAKE, refusal, v
 Ask: TypeAlias = Callable[[Hashable, str, object, str | None], Future[Object]]
 
 _LARGEST_BODY = 4 * 2**20
-_PARSE_ERROR, _INVALID_REQUEST, _HEADER_MISMATCH = -32700, -32600, -32020
+_INVALID_REQUEST, _HEADER_MISMATCH = -32600, -32020
 
 
 class Listener(ThreadingTCPServer):
@@ -103,7 +103,7 @@ class _Handler(BaseHTTPRequestHandler):
         message = jsonrpc.parse_plain(text.strip(), limits.nesting, limits.values)
         kind = jsonrpc.kind_of(message)
         if message is None or kind is None:
-            code = _INVALID_REQUEST if message else _PARSE_ERROR
+            code = _INVALID_REQUEST if message else UNREADABLE
             self._send(400, jsonrpc.refusal(None, code, "Send one JSON-RPC message."))
         elif kind == "request":
             self._answer(message)
