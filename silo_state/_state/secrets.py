@@ -6,6 +6,7 @@ agent sent them. Whatever outlives it, which is a journal, an error, a log or an
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from ipaddress import ip_address
 from itertools import pairwise
 from typing import Any, Self
 from urllib.parse import quote_plus, unquote
@@ -208,6 +209,14 @@ def marked(text: str, spans: Sequence[tuple[int, int]]) -> str:
 
 def spans_after(length: int, spans: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
     return [(start - length, end - length) for start, end in spans if end > length]
+
+
+def is_loopback(host: str) -> bool:
+    """By its spelling alone, since a look-up could be slow, or give another answer next time."""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def names_a_secret(name: str) -> bool:

@@ -12,7 +12,6 @@ from email.message import Message
 from http.client import HTTPResponse
 from http.cookiejar import CookieJar
 from io import BytesIO
-from ipaddress import ip_address
 from ssl import SSLCertVerificationError, SSLContext
 from threading import Event
 from typing import Any, cast
@@ -29,7 +28,7 @@ from websockets.sync.client import ClientConnection, connect
 from websockets.uri import parse_uri
 
 from silo_state._state.errors import UsageError
-from silo_state._state.secrets import OVERHEARD, Secrets, names_a_secret
+from silo_state._state.secrets import OVERHEARD, Secrets, is_loopback, names_a_secret
 from silo_state._transports.interface import (
     Facts,
 )
@@ -75,7 +74,7 @@ class Endpoint:
         secrets, settings = Secrets(), [*self.headers.items(), *parse_qsl(parts.query)]
         for name, value in [*settings, ("", url)]:
             secrets.add_setting(name, value)
-        is_remote = not _is_loopback(parts.hostname)
+        is_remote = not is_loopback(parts.hostname)
         is_overheard = is_remote and not self.is_secure
         has_credentials = secrets or parts.password or any(names_a_secret(n) for n, _ in settings)
         if is_overheard and has_credentials:
@@ -125,14 +124,6 @@ class Endpoint:
 
 def _pairs(header: str) -> list[str]:
     return [pair.strip() for pair in header.split(";") if pair.strip()]
-
-
-def _is_loopback(host: str) -> bool:
-    """By its spelling alone, since a look-up could be slow, or give another answer next time."""
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 class FragmentingProtocol(ClientProtocol):

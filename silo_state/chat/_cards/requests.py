@@ -22,6 +22,7 @@ from silo_state import (
 )
 from silo_state._state.queries import calls_maybe_meant, folder_of
 from silo_state._state.reading import use_of
+from silo_state._state.secrets import is_loopback
 from silo_state._state.views.phrases import ENGLISH, Translator
 from silo_state._store.forms import parse_answer
 from silo_state.chat import _words as words
@@ -41,7 +42,6 @@ from silo_state.chat._values import Card, Paragraph, Span, Splice
 
 _AT_A_TIME = 100
 _LONGEST_LABEL = 100
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 NEEDS_YOU = Span("●", ("yellow",))
 
 
@@ -158,7 +158,7 @@ def address_of(url: str | None, say: Translator) -> tuple[Paragraph, ...]:
         found.append(_warning(say("This host has letters that may imitate another's name.")))
     if "@" in parts.netloc:
         found.append(_warning(say("What comes before the @ is not the host.")))
-    if parts.scheme == "http" and host not in _THIS_MACHINE:
+    if parts.scheme == "http" and not is_loopback(host):
         found.append(_warning(say("This address is not encrypted.")))
     return (*legible(found, say), *code_lines(url, say))
 

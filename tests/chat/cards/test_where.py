@@ -43,6 +43,7 @@ def test_approval_of_a_call_shows_the_nearest_folder_that_is_known(worker, more,
     [
         ("https://a.example/login", "a.example", None),
         ("http://localhost:8000/", "localhost", None),
+        ("http://127.0.0.2:8000/", "127.0.0.2", None),
         ("https://b.example\\@a.example/", "b.example", None),
         ("https://a.example@b.example/", "b.example", "before the @"),
         ("https://xn--pple-43d.example/", "xn--pple-43d.example", "imitate"),
