@@ -11,14 +11,13 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from difflib import SequenceMatcher
 from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import IO
 from uuid import uuid4
 
-from silo_state._state.views.diffs import count_shared
+from silo_state._state.views.diffs import most_unchanged
 
 if sys.platform == "win32":
     _FILE_FLAGS = _FOLDER_FLAGS = 0
@@ -30,8 +29,6 @@ else:
 # Two connections must not both find a file unchanged, and then both replace it.
 _replacing = Lock()
 _BOM = "\ufeff"
-# Comparing takes a time that can be quadratic in the lines between the first change and the last.
-_MOST_LINES_COMPARED = 3000
 
 
 def read_text(root: Path, path: Path, max_bytes: int) -> str:
@@ -226,17 +223,12 @@ def in_style_of(old: str, new: str) -> str:
 def _origins(old_lines: list[str], new_lines: list[str]) -> dict[int, int]:
     """For each new line, the index of the old one that it repeats or takes the place of."""
     old, new = list(map(_body, old_lines)), list(map(_body, new_lines))
-    head = count_shared(old, new)
-    tail = count_shared(old[head:][::-1], new[head:][::-1])
-    origins = {index: index for index in range(head)}
-    origins |= {len(new) - back: len(old) - back for back in range(1, tail + 1)}
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    if max(len(old), len(new)) > _MOST_LINES_COMPARED:
-        places = {line: index for index, line in enumerate(old, head)}
-        return origins | {at: places[line] for at, line in enumerate(new, head) if line in places}
-    for _, old_start, old_end, start, end in SequenceMatcher(None, old, new).get_opcodes():
-        for index, origin in zip(range(start, end), range(old_start, old_end), strict=False):
-            origins[head + index] = head + origin
+    origins: dict[int, int] = {}
+    i = j = 0
+    for next_i, next_j in [*most_unchanged(old, new), (len(old), len(new))]:
+        origins |= zip(range(j, next_j), range(i, next_i), strict=False)
+        origins[next_j] = next_i
+        i, j = next_i + 1, next_j + 1
     return origins
 
 

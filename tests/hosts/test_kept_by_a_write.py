@@ -35,6 +35,13 @@ def test_mixed_endings_are_kept_in_a_long_file(caller, root):
     assert (root / "a").read_bytes().decode() == f"first\n{old}last\n"
 
 
+def test_repeated_lines_each_keep_their_own_ending_in_a_long_file(caller, root):
+    old = "".join("same\n" if n % 3 else "same\r\n" for n in range(5000))
+    (root / "a").write_bytes(f"a\n{old}z\n".encode())
+    caller.write(root / "a", "first\n" + old.replace("\r", "") + "last\n")
+    assert (root / "a").read_bytes().decode() == f"first\n{old}last\n"
+
+
 def test_hard_link_gets_the_new_text(caller, root):
     (root / "a").write_text("the old text")
     (root / "twin").hardlink_to(root / "a")

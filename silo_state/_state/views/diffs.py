@@ -78,7 +78,7 @@ def comparison(diff: Diff, say: Translator = ENGLISH) -> Comparison:
 def count_changed(old: str, new: str) -> tuple[int, int]:
     """The lines added and removed, between texts whose line endings are alike."""
     before, after = _split(old), _split(new)
-    unchanged = len(_most_unchanged(before, after)) if before and after else 0
+    unchanged = len(most_unchanged(before, after)) if before and after else 0
     return len(after) - unchanged, len(before) - unchanged
 
 
@@ -108,7 +108,7 @@ def _compared_again(replacement: re.Match[str], say: Translator) -> str:
 def _of_texts(old: str, new: str, say: Translator) -> list[str]:
     """A change of line endings is told once. A CR shows only in a text that has both endings."""
     before, after = _split(old.replace("\r\n", "\n")), _split(new.replace("\r\n", "\n"))
-    unchanged = _most_unchanged(before, after)
+    unchanged = most_unchanged(before, after)
     was, now = _endings(old), _endings(new)
     found = []
     if {was, now} == {"CRLF", "LF"}:
@@ -262,7 +262,7 @@ def _side(lines: list[str], sign: str) -> Iterator[str]:
             yield text if following.startswith("\\") else f"{text}\n"
 
 
-def _most_unchanged(old: list[str], new: list[str]) -> list[_Places]:
+def most_unchanged(old: list[str], new: list[str]) -> list[_Places]:
     """Some agents send the whole file for a small edit, so only its middle is searched."""
     head = count_shared(old, new)
     tail = count_shared(old[head:][::-1], new[head:][::-1])
