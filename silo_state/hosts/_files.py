@@ -44,13 +44,13 @@ def _on_disk(work: Callable[[], T]) -> Steps[T]:
         return outcome.result()
 
 
-def _serve_in_order(request: AgentRequest, steps: Steps[object]) -> object:
-    """Return or raise what `steps` do, as a handler would, or defer if the disk is slow."""
+def _serve_in_order(body: Callable[[AgentRequest], Steps[object]], request: AgentRequest) -> object:
+    """Return or raise what `body` does, as a handler would, or defer if the disk is slow."""
     engine, inbox = _connection_of(request)
     if inbox not in _queues:
         _queues[inbox] = _Queue()
         engine.cleanups.setdefault(None, []).append(partial(_queues.pop, inbox))
-    return _queues[inbox].serve(request, steps)
+    return _queues[inbox].serve(request, body(request))
 
 
 class _Queue:
@@ -228,7 +228,8 @@ def files(
     read. It keeps the file's line endings, byte order mark, links, owner and attributes.
     """
     host = _Files(Roots(roots), read_buffer or (lambda _: None), on_write, max_bytes)
-    return {"fs/read_text_file": host.read, "fs/write_text_file": host.write}
+    bodies = {"fs/read_text_file": host.read, "fs/write_text_file": host.write}
+    return {method: partial(_serve_in_order, body) for method, body in bodies.items()}
 
 
 @frozen
@@ -239,22 +240,11 @@ class _Files:
     _max_bytes: int
     _seen: WeakKeyDictionary[object, _Seen] = field(factory=WeakKeyDictionary)
 
-    def read(self, request: AgentRequest) -> object:
+    def read(self, request: AgentRequest) -> Steps[object]:
         with refusing():
             name = absolute_path(request.params.get("path"), "path")
             line = count(request.params.get("line"), "line") or 1
             limit = count(request.params.get("limit"), "limit")
-        return _serve_in_order(request, self._reading(request, name, line, limit))
-
-    def write(self, request: AgentRequest) -> object:
-        with refusing():
-            name = absolute_path(request.params.get("path"), "path")
-            content = text(request.params.get("content"), "content")
-        return _serve_in_order(request, self._writing(request, name, content))
-
-    def _reading(
-        self, request: AgentRequest, name: str, line: int, limit: int | None
-    ) -> Steps[object]:
         path = yield from _on_disk(lambda: self._roots.resolve(name))
         unsaved = self._read_buffer(path)
         now, excerpt, sight = yield from _on_disk(lambda: self._excerpt(path, unsaved, line, limit))
@@ -272,7 +262,10 @@ class _Files:
                 raise FileNotFoundError(ENOENT, os.strerror(ENOENT), str(path))
         return {"content": excerpt}
 
-    def _writing(self, request: AgentRequest, name: str, content: str) -> Steps[None]:
+    def write(self, request: AgentRequest) -> Steps[None]:
+        with refusing():
+            name = absolute_path(request.params.get("path"), "path")
+            content = text(request.params.get("content"), "content")
         path = yield from _on_disk(lambda: self._roots.resolve(name))
         unsaved = self._read_buffer(path)
         seen, worker = self._memory_of(request)
