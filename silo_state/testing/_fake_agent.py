@@ -22,6 +22,7 @@ from silo_state import (
     TokenUsage,
     UsageError,
 )
+from silo_state._acp import jsonrpc
 from silo_state.testing import _shapes as shapes
 from silo_state.testing._peer import Peer, Watcher
 from silo_state.testing._shapes import text_block
@@ -293,7 +294,7 @@ class FakeAgent(Peer):
         if self._is_strict and not is_open:
             raise UsageError(f"The agent has no open request {request_id!r}.")
         self._open_requests.discard(request_id)
-        self.emit(shapes.notification("$/cancel_request", requestId=request_id))
+        self.emit(jsonrpc.notification("$/cancel_request", {"requestId": request_id}))
 
     def answer_to(self, request_id: int) -> Any:
         """The client's result or error for a request; `None` while it is open."""
@@ -400,7 +401,7 @@ class FakeAgent(Peer):
         request_id = next(self._numbers)
         self._open_requests.add(request_id)
         params = {"sessionId": worker or self.session_id} | params
-        self.emit({"jsonrpc": "2.0", "id": request_id, "method": method, "params": params})
+        self.emit(jsonrpc.request(request_id, method, params))
         return request_id
 
     def emit(self, message: object) -> None:
@@ -499,7 +500,7 @@ class FakeAgent(Peer):
                 self._errors = {m: e for m, e in self._errors.items() if e["code"] != -32000}
             case "session/new" | "session/load" | "session/resume":
                 self._session_id = params.get("sessionId") or self._new_id()
-                self._note_servers(self._session_id, params)
+                self._servers[self._session_id] = (params.get("mcpServers") or [{}])[-1]
                 return {"sessionId": self._session_id} | self._listed()
             case "session/fork":
                 return {"sessionId": self._new_id()}

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import closing
 from typing import Any
 from urllib.parse import urlsplit
@@ -58,9 +58,6 @@ class Peer:
     def sent_params(self, method: str) -> list[dict[str, Any]]:
         """The parameters of each message of this method that the client has sent."""
         return [each["params"] for each in self.sent if each.get("method") == method]
-
-    def _note_servers(self, session_id: str, opening: Mapping[str, Any]) -> None:
-        self._servers[session_id] = (opening.get("mcpServers") or [{}])[-1]
 
     def _server_of(self, session_id: str) -> dict[str, Any]:
         """A store lists its own server last. One that the app has listed is never called."""

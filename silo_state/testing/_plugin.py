@@ -1,37 +1,27 @@
 """The fixtures, which pytest finds by itself."""
 
 import logging
+import sys
 from collections.abc import Generator, Iterator
+from logging.handlers import BufferingHandler
 
 import pytest
-from typing_extensions import override
 
 from silo_state import SessionStore
 from silo_state.testing import FakeAgent
 
-_ERRORS = pytest.StashKey[list[BaseException]]()
-
-
-class _Collector(logging.Handler):
-    def __init__(self, errors: list[BaseException]) -> None:
-        super().__init__()
-        self._errors = errors
-
-    @override
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.exc_info and record.exc_info[1]:
-            self._errors.append(record.exc_info[1])
+_LOGGED = pytest.StashKey[list[logging.LogRecord]]()
 
 
 @pytest.fixture
 def strict_subscribers(request: pytest.FixtureRequest) -> Iterator[None]:
     """Fail the test if a subscriber raises, in any store with no `on_subscriber_error`."""
-    errors = request.node.stash.setdefault(_ERRORS, [])
-    logger, collector = logging.getLogger("silo_state"), _Collector(errors)
+    logger, collector = logging.getLogger("silo_state"), BufferingHandler(sys.maxsize)
+    request.node.stash[_LOGGED] = collector.buffer
     logger.addHandler(collector)
     yield
     logger.removeHandler(collector)
-    _raise_first(errors)
+    _raise_first(collector.buffer)
 
 
 @pytest.fixture
@@ -55,11 +45,11 @@ def pytest_runtest_call(item: pytest.Item) -> Generator[None, object, object]:
     try:
         return (yield)
     finally:
-        _raise_first(item.stash.get(_ERRORS, []))
+        _raise_first(item.stash.get(_LOGGED, []))
 
 
-def _raise_first(errors: list[BaseException]) -> None:
-    if errors:
-        first = errors[0]
-        errors.clear()
-        raise first
+def _raise_first(records: list[logging.LogRecord]) -> None:
+    for record in records:
+        if record.exc_info and (error := record.exc_info[1]):
+            records.clear()
+            raise error

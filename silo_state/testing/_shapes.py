@@ -20,6 +20,7 @@ from silo_state import (
     TokenUsage,
     UsageError,
 )
+from silo_state._acp.jsonrpc import notification
 from silo_state._state.errors import INTERNAL_ERROR
 
 _STOP_REASONS = {"completed": "end_turn", "cancelled": "cancelled", "failed": "error"}
@@ -51,13 +52,9 @@ def text_block(text: str) -> dict[str, str]:
     return {"type": "text", "text": text}
 
 
-def notification(method: str, **params: object) -> object:
-    return {"jsonrpc": "2.0", "method": method, "params": params}
-
-
 def update(session_id: str, kind: str, fields: Mapping[str, object]) -> object:
     body = {"sessionUpdate": kind, **fields}
-    return notification("session/update", sessionId=session_id, update=body)
+    return notification("session/update", {"sessionId": session_id, "update": body})
 
 
 def hello(version: int, capabilities: Mapping[str, object] | None) -> object:
@@ -110,18 +107,14 @@ def permission(
     call: Mapping[str, object], options: Iterable[PermissionOption] | None, version: int
 ) -> dict[str, Any]:
     offered = [
-        _permission_option(each) for each in (_ALLOW_OR_REJECT if options is None else options)
+        {"optionId": each.option_id, "name": each.name or each.option_id, "kind": each.kind}
+        | ({"_meta": each.meta} if each.meta else {})
+        for each in (_ALLOW_OR_REJECT if options is None else options)
     ]
     if version == 1:
         return {"toolCall": call, "options": offered}
     subject = {"type": "tool_call", "toolCall": call}
     return {"title": call["title"], "subject": subject, "options": offered}
-
-
-def _permission_option(value: PermissionOption) -> object:
-    meta = {"_meta": value.meta} if value.meta else {}
-    name = value.name or value.option_id
-    return {"optionId": value.option_id, "name": name, "kind": value.kind, **meta}
 
 
 def token_usage(value: TokenUsage) -> object:
