@@ -33,7 +33,7 @@ from silo_state._cli.terminal import Screen, one_line, secrets_in
 from silo_state._state.secrets import Secrets
 from silo_state._store.journal.replay import Player, numbered, steps
 from silo_state._transports import installed
-from silo_state._transports.installed import AgentSetting, candidates, is_installed, looked_for
+from silo_state._transports.installed import candidates, is_installed, looked_for
 from silo_state._version import VERSION
 
 _MISUSED = 2
@@ -64,8 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Exiting flushes again.
         return 1
     except (SiloError, OSError) as error:
-        cause = secrets_in(getattr(options, "agent", ())).hide(screen.secrets.hide(str(error)))
-        print(f"silo-state: {one_line(cause)}", file=sys.stderr)
+        _warn(secrets_in(getattr(options, "agent", ())).hide(screen.secrets.hide(str(error))))
         return 1
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -82,7 +81,7 @@ def _run(options: argparse.Namespace, screen: Screen) -> None:
     elif options.command == "chat":
         entries = list(_configured(options.settings))
         first = _agent(options, entries) if options.agent else DEMO
-        offered = on_offer(first, entries)
+        offered = [first, *filter(is_installed, looked_for(entries)), DEMO]
         chat_in_window(offered, options.toolkit, options.cwd, is_new=options.new)
     elif options.command == "run":
         Chat(
@@ -127,7 +126,7 @@ def _line_number(text: str) -> int:
     return int(text)
 
 
-def _list_agents(entries: Iterable[AgentSetting], screen: Screen) -> None:
+def _list_agents(entries: Iterable[InstalledAgent], screen: Screen) -> None:
     listed = looked_for(list(entries))
     found = list(filter(is_installed, listed))
     for agent in found:
@@ -138,7 +137,7 @@ def _list_agents(entries: Iterable[AgentSetting], screen: Screen) -> None:
         screen.line(f"No agent was found. Looked on PATH for {programs}.")
 
 
-def _agent(options: argparse.Namespace, entries: Iterable[AgentSetting]) -> InstalledAgent:
+def _agent(options: argparse.Namespace, entries: Iterable[InstalledAgent]) -> InstalledAgent:
     """The words that name it are an id or a command."""
     words, word = options.agent, options.agent[0]
     may_be_id = len(words) == 1 and not (os.path.dirname(word) and os.path.exists(word))
@@ -153,12 +152,7 @@ def _agent(options: argparse.Namespace, entries: Iterable[AgentSetting]) -> Inst
     raise UsageError(f"The agent {word!r} is not installed: there is no program {program}{where}.")
 
 
-def on_offer(first: InstalledAgent, entries: Iterable[AgentSetting]) -> list[InstalledAgent]:
-    """The agents that a window lets the user choose from."""
-    return list(dict.fromkeys([first, *filter(is_installed, looked_for(list(entries))), DEMO]))
-
-
-def _configured(given: Sequence[str]) -> Iterator[AgentSetting]:
+def _configured(given: Sequence[str]) -> Iterator[InstalledAgent]:
     """The entries of the usual settings files, and then of those given."""
     for file in installed.usual_files():
         try:

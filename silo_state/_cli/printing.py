@@ -24,7 +24,6 @@ from silo_state import (
     TextAppended,
     ToolCall,
     TranscriptChange,
-    Turn,
     UsageError,
     to_json,
 )
@@ -57,12 +56,6 @@ def _counts_text(workers: DelegationCounts) -> str:
         if number := getattr(workers, name):
             parts.append(f"{number} {name.replace('_', ' ')}")
     return "workers: " + ", ".join(parts)
-
-
-def stopped(turn: Turn) -> str | None:
-    """Why a turn ended early, if it did. Some agents end a cancelled one with `end_turn`."""
-    reason = "cancelled" if turn.cancel_requested else turn.stop_reason
-    return None if reason == "end_turn" else reason
 
 
 def _said(message: Message) -> str:
@@ -98,12 +91,6 @@ def to_approve(request: PermissionRequest, snapshot: Snapshot) -> str:
 
 def _source_lines(text: str) -> list[Paragraph]:
     return [Paragraph(spans=(Span(line),)) for line in text.splitlines()]
-
-
-def sign_in(snapshot: Snapshot) -> str:
-    methods = ", ".join(each.id for each in snapshot.agent.auth_methods) if snapshot.agent else ""
-    remedy = f"Type :login with one of {methods}." if methods else "Use the agent's own program."
-    return f"sign-in needed: {str(snapshot.error).rstrip('.')}. {remedy}"
 
 
 class View:

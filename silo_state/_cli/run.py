@@ -29,6 +29,7 @@ from silo_state import (
 from silo_state._cli import printing
 from silo_state._cli.printing import View
 from silo_state._cli.terminal import Screen, hidden_typing, one_line, secrets_of, wait_for_a_key
+from silo_state._state.views.markdown import stopped
 from silo_state._state.views.phrases import ENGLISH
 from silo_state._store.forms import parse_answer, split_list
 from silo_state.chat._cards.requests import address_of
@@ -46,12 +47,16 @@ def _methods(store: SessionStore) -> dict[str, AuthMethod]:
 
 
 def _offer_sign_in(store: SessionStore, screen: Screen, *, by_number: bool) -> None:
-    for number, method in enumerate(_methods(store).values(), 1):
+    methods = _methods(store)
+    ids = ", ".join(methods)
+    remedy = f"Type :login with one of {ids}." if methods else "Use the agent's own program."
+    screen.line(f"sign-in needed: {str(store.snapshot.error).rstrip('.')}. {remedy}")
+    for number, method in enumerate(methods.values(), 1):
         detail = f": {method.description}" if method.description else ""
         screen.line(f"{number if by_number else method.id}) {method.name}{detail}")
         if method.command:
             screen.quote(literal_text(sign_in_line(method, method.command)))
-    if by_number and _methods(store):
+    if by_number and methods:
         screen.line("Type a number to sign in.")
 
 
@@ -205,9 +210,6 @@ def _look_up(typed: str, values: dict[str, str], complaint: str) -> str:
 @contextmanager
 def _ctrl_c_deferred() -> Iterator[None]:
     """Raised in a pump, it would lose the message in hand. A second one is not deferred."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
     was_pressed = False
 
     def defer(*_: object) -> None:
@@ -367,7 +369,7 @@ class Chat:
 
     def _note_outcome(self, reply: Reply[Turn]) -> None:
         error: Exception | None = reply.exception()
-        if not error and (reason := printing.stopped(reply.result())):
+        if not error and (reason := stopped(reply.result())):
             error = SiloError(f"The turn did not finish: {reason}")
         self._undone = self._undone or error
 
@@ -396,10 +398,9 @@ class Chat:
         snapshot = self._store.snapshot
         if status == "idle":
             self._screen.end_line()
-            if snapshot.turn and (reason := printing.stopped(snapshot.turn)):
+            if snapshot.turn and (reason := stopped(snapshot.turn)):
                 self._screen.line(f"turn ended: {reason}")
         elif status == "needs_auth":
-            self._screen.line(printing.sign_in(snapshot))
             _offer_sign_in(self._store, self._screen, by_number=self._is_interactive)
         elif status == "disconnected" and self._store.connection.agent:
             self._screen.line(

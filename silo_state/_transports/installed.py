@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from attrs import evolve, field, frozen
 
@@ -26,6 +26,32 @@ else:
 # manager, a store of metrics, and OpenStack's client.
 _AMBIGUOUS = frozenset({"bob", "cortex", "nova"})
 _log = logging.getLogger("silo_state")
+
+
+def _read_only(env: Mapping[str, str]) -> Mapping[str, Any]:
+    return FrozenDict(env)
+
+
+@frozen(kw_only=True)
+class InstalledAgent(Value):
+    """This agent can be started here. `find_agents` gives these."""
+
+    id: str
+    """Its short name, or the name of its entry in a settings file."""
+    name: str
+    """Its name as a user should see it."""
+    command: tuple[str, ...]
+    """The program and its arguments."""
+    env: Mapping[str, str] = field(factory=dict, converter=_read_only, repr=False, hash=False)
+    """The variables to add to the environment that it starts in."""
+
+    def transport(self, **stdio_options: Any) -> StdioTransport:
+        """Return a new `StdioTransport` for it, which takes the options and may raise for them.
+
+        An `extra_env` among the options is laid over `env`. Any thread may call this.
+        """
+        extra_env = {**self.env, **(stdio_options.pop("extra_env", None) or {})}
+        return StdioTransport(self.command, extra_env=extra_env, **stdio_options)
 
 
 @frozen
@@ -105,13 +131,6 @@ KNOWN = (
 _IDS = {each.registry_id: each.id for each in KNOWN}
 
 
-class AgentSetting(NamedTuple):
-    id: str
-    # Empty where the editor installs the agent itself.
-    command: tuple[str, ...]
-    env: dict[str, str]
-
-
 def usual_files() -> list[str]:
     config = os.environ.get("XDG_CONFIG_HOME", "")
     if sys.platform == "darwin" or not os.path.isabs(config):  # Zed ignores it then.
@@ -123,7 +142,8 @@ def usual_files() -> list[str]:
     return [os.path.normpath(each) for each in files if os.path.isfile(each)]
 
 
-def read(file: str | os.PathLike[str], warn: Callable[[str], object]) -> list[AgentSetting]:
+def read(file: str | os.PathLike[str], warn: Callable[[str], object]) -> list[InstalledAgent]:
+    """An entry's command is empty where the editor installs the agent itself."""
     entries = []
     for name, fields in _table(file).items():
         try:
@@ -160,7 +180,7 @@ def _table(file: str | os.PathLike[str]) -> dict[str, object]:
         raise UsageError(where) from None
 
 
-def _entry(name: str, fields: object) -> AgentSetting:
+def _entry(name: str, fields: object) -> InstalledAgent:
     """An error names the field and never its value, which may be a key."""
     if not isinstance(fields, dict):
         raise ValueError("It must be an object.")
@@ -169,13 +189,13 @@ def _entry(name: str, fields: object) -> AgentSetting:
         raise ValueError("`env` must be an object.")
     env = {_text(key, "env"): _text(value, "env") for key, value in env.items()}
     if program is None and fields.get("type") != "custom":
-        return AgentSetting(name, (), env)
+        return InstalledAgent(id=name, name=name, command=(), env=env)
     if not isinstance(program, str) or not program:
         raise ValueError("`command` must be a program's name or path.")
     if not isinstance(args, list):
         raise ValueError("`args` must be a list.")
-    path = os.path.expanduser(_text(program, "command"))
-    return AgentSetting(name, (path, *(_text(each, "args") for each in args)), env)
+    command = os.path.expanduser(_text(program, "command")), *(_text(each, "args") for each in args)
+    return InstalledAgent(id=name, name=name, command=command, env=env)
 
 
 def _text(value: object, field: str) -> str:
@@ -185,32 +205,6 @@ def _text(value: object, field: str) -> str:
     if not isinstance(value, str) or "\0" in value:
         raise ValueError(f"`{field}` has a value that cannot be given to a program as text.")
     return value
-
-
-def _read_only(env: Mapping[str, str]) -> Mapping[str, Any]:
-    return FrozenDict(env)
-
-
-@frozen(kw_only=True)
-class InstalledAgent(Value):
-    """This agent can be started here. `find_agents` gives these."""
-
-    id: str
-    """Its short name, or the name of its entry in a settings file."""
-    name: str
-    """Its name as a user should see it."""
-    command: tuple[str, ...]
-    """The program and its arguments."""
-    env: Mapping[str, str] = field(factory=dict, converter=_read_only, repr=False, hash=False)
-    """The variables to add to the environment that it starts in."""
-
-    def transport(self, **stdio_options: Any) -> StdioTransport:
-        """Return a new `StdioTransport` for it, which takes the options and may raise for them.
-
-        An `extra_env` among the options is laid over `env`. Any thread may call this.
-        """
-        extra_env = {**self.env, **(stdio_options.pop("extra_env", None) or {})}
-        return StdioTransport(self.command, extra_env=extra_env, **stdio_options)
 
 
 def find_agents(*settings_files: str | os.PathLike[str]) -> tuple[InstalledAgent, ...]:
@@ -224,24 +218,24 @@ def find_agents(*settings_files: str | os.PathLike[str]) -> tuple[InstalledAgent
     return tuple(filter(is_installed, looked_for(entries)))
 
 
-def looked_for(entries: Sequence[AgentSetting]) -> list[InstalledAgent]:
+def looked_for(entries: Sequence[InstalledAgent]) -> list[InstalledAgent]:
     """The candidates, but for those that may be another tool and that no entry names."""
     named = {_IDS.get(entry.id, entry.id) for entry in entries}
     doubtful = _AMBIGUOUS - named
     return [agent for agent in candidates(entries).values() if agent.id not in doubtful]
 
 
-def candidates(entries: Iterable[AgentSetting]) -> dict[str, InstalledAgent]:
+def candidates(entries: Iterable[InstalledAgent]) -> dict[str, InstalledAgent]:
     """Every agent that has an id, installed or not."""
     agents = {
         each.id: InstalledAgent(id=each.id, name=each.name, command=each.command, env=each.env)
         for each in KNOWN
     }
-    for name, command, env in entries:
-        if command:
-            agents[name] = InstalledAgent(id=name, name=name, command=command, env=env)
-        elif agent := agents.get(_IDS.get(name, name)):
-            agents[agent.id] = evolve(agent, env={**agent.env, **env})
+    for entry in entries:
+        if entry.command:
+            agents[entry.id] = entry
+        elif agent := agents.get(_IDS.get(entry.id, entry.id)):
+            agents[agent.id] = evolve(agent, env={**agent.env, **entry.env})
     return agents
 
 

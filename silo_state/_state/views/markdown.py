@@ -138,13 +138,17 @@ def _endings_by_row(snapshot: Snapshot) -> defaultdict[int, list[str]]:
     return endings
 
 
+def stopped(turn: Turn) -> str | None:
+    """Why a turn ended early, if it did. Some agents end a cancelled one with `end_turn`."""
+    reason = "cancelled" if turn.cancel_requested else turn.stop_reason
+    return None if reason == "end_turn" else reason
+
+
 def _ending(turn: Turn, name: str) -> str:
     if turn.error:
         return f"**{name} failed:** {_plain(turn.error.message)}"
-    reason = "cancelled" if turn.cancel_requested else turn.stop_reason
-    if reason is None or reason == "end_turn":
-        return ""
-    return f"**{name} stopped:** {_plain(reason.replace('_', ' '))}"
+    reason = stopped(turn)
+    return f"**{name} stopped:** {_plain(reason.replace('_', ' '))}" if reason else ""
 
 
 def _worker(worker: Delegation, snapshot: Snapshot) -> Iterator[str]:
