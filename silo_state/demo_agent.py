@@ -14,10 +14,9 @@ import json
 import sys
 import threading
 import time
-from collections.abc import Callable, Generator
-from contextvars import ContextVar
+from collections.abc import Callable
+from contextlib import closing, suppress
 from functools import partial
-from itertools import count
 from pathlib import PurePath
 from queue import Empty, SimpleQueue
 from typing import Any, TypeAlias
@@ -25,20 +24,12 @@ from uuid import uuid4
 
 from typing_extensions import override
 
-from silo_state._state.errors import UsageError
-from silo_state._transports.interface import USED_ONCE, Receiver, SingleUse, Transport
+from silo_state._transports.interface import Receiver, SingleUse, Transport
 
 __all__ = ["transport"]
 
 
 Json: TypeAlias = dict[str, Any]
-
-# Where lines go. Each agent has a thread, which sets its own.
-_sink: ContextVar[Callable[[str], None]] = ContextVar("sink")
-
-
-# A script yields seconds to pause, or a request whose response it is sent.
-_Script: TypeAlias = Generator[float | Json, Any, None]
 
 _STEPS = ["Read the code", "Fix the greeting", "Review the change"]
 _WORKERS = {
@@ -95,65 +86,103 @@ def _text_block(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-def _write(**message: object) -> None:
-    _sink.get()(json.dumps({"jsonrpc": "2.0", **message}))
+class _CancelledError(Exception):
+    """The user has cancelled the turn."""
 
 
-def _update(session: str, kind: str, /, **fields: object) -> None:
-    params = {"sessionId": session, "update": {"sessionUpdate": kind, **fields}}
-    _write(method="session/update", params=params)
-
-
-class _Turn:
-    """The job, as a script that the agent advances. It touches no file, but may ask the app to.
+class _Turn(threading.Thread):
+    """The job, on a thread of its own. It touches no file, but may ask the app to.
 
     Its traffic is as untidy as real agents': calls are named late, some paths are absolute, a read
     fails, and chunks end in the middle of words and of Markdown's marks.
     """
 
-    def __init__(
-        self, session: str, request_id: object, prompt: str, setup: Json, has_files: bool
-    ) -> None:
-        self.session = session
-        self.request_id = request_id
-        self.workers: list[str] = []
-        servers = [each for each in setup.get("mcpServers", ()) if each.get("type") == "acp"]
-        self.script = self._use_tools(servers[0], prompt) if servers else self._work(prompt)
-        self.due = 0.0
-        self.awaited: int | None = None
-        self._folder = PurePath(setup.get("cwd", ""))
-        self._has_files = has_files
-        self._tell = partial(_update, session)
+    def __init__(self, agent: "_Agent", request: Json) -> None:
+        super().__init__(daemon=True)
+        # The client's answers and cancels, to any turn, and `None` when it has gone.
+        self.inbox: SimpleQueue[Json | None] = SimpleQueue()
+        self._agent = agent
+        self._request = request
+        self._session: str = request["params"]["sessionId"]
+        self._setup = agent.setups.get(self._session, {})
+        self._workers: list[str] = []
+        self._folder = PurePath(self._setup.get("cwd", ""))
+        self._tell = partial(agent.update, self._session)
         self._tag = f"{time.time_ns():x}"
 
-    def end_worker(self, worker: str, reason: str) -> None:
-        self.workers.remove(worker)
+    @override
+    def run(self) -> None:
+        end = partial(self._agent.write, id=self._request["id"])
+        try:
+            said = (each for each in self._request["params"]["prompt"] if "annotations" not in each)
+            prompt = " ".join(block.get("text", "") for block in said)
+            servers = self._setup.get("mcpServers", ())
+            if server := next((each for each in servers if each.get("type") == "acp"), None):
+                self._use_tools(server, prompt)
+            else:
+                self._work(prompt)
+            end(result={"stopReason": "end_turn"})
+        except _CancelledError:
+            end(result={"stopReason": "cancelled"})
+        except EOFError:
+            return  # The client has gone.
+        except Exception as error:
+            end(error={"code": -32603, "message": f"The demo agent failed: {error!r}"})
+
+    def _pause(self, seconds: float) -> None:
+        with suppress(Empty):
+            while True:
+                self._hear(0 if self._agent.is_fast else seconds)
+
+    def _call(self, method: str, params: Json) -> Json:
+        request_id = uuid4().hex
+        self._agent.write(
+            id=request_id, method=method, params=params | {"sessionId": self._session}
+        )
+        while (answer := self._hear(None)).get("id") != request_id:
+            pass
+        return answer
+
+    def _hear(self, seconds: float | None) -> Json:
+        message = self.inbox.get(timeout=seconds)
+        if message is None:
+            raise EOFError
+        cancelled = message.get("params", {}).get("sessionId")
+        for worker in list(self._workers):
+            if cancelled in (worker, self._session):
+                self._end_worker(worker, "cancelled")
+        if cancelled == self._session:
+            raise _CancelledError
+        return message
+
+    def _end_worker(self, worker: str, reason: str) -> None:
+        self._workers.remove(worker)
         state = {"state": "idle", "stopReason": reason}
         self._tell("subagent_update", sessionId=worker, state=state)
 
-    def _work(self, prompt: str) -> _Script:
+    def _work(self, prompt: str) -> None:
         if "question" in prompt.lower():
-            yield from self._ask()
+            self._ask()
         self._plan(0)
-        yield from self._say(_THOUGHT, "thought")
-        yield from self._say("I will read the code, fix the greeting, and have it reviewed.")
-        yield from self._search()
-        yield from self._read("greet.py", "completed", _NUMBERED)
-        yield from self._read("STYLE.md", "failed", "File does not exist.\n")
+        self._say(_THOUGHT, "thought")
+        self._say("I will read the code, fix the greeting, and have it reviewed.")
+        self._search()
+        self._read("greet.py", "completed", _NUMBERED)
+        self._read("STYLE.md", "failed", "File does not exist.\n")
         self._plan(1)
-        is_edited = yield from self._edit()
+        is_edited = self._edit()
         if is_edited:
-            yield from self._test()
+            self._test()
         self._plan(2)
-        yield from self._review()
+        self._review()
         self._plan(3)
         summary = _SUMMARY if is_edited else ""
-        yield from self._say(summary + "The reviews are over, and so is the job.")
+        self._say(summary + "The reviews are over, and so is the job.")
         cost = {"amount": 0.04, "currency": "USD"}
         self._tell("usage_update", used=12_400, size=200_000, cost=cost)
 
-    def _use_tools(self, server: Json, prompt: str) -> _Script:
-        listed = yield from self._mcp(server, "tools/list")
+    def _use_tools(self, server: Json, prompt: str) -> None:
+        listed = self._mcp(server, "tools/list")
         samples = {"string": prompt, "integer": 1, "number": 1, "boolean": True, "array": []}
         for tool in listed.get("tools", ()):
             name, schema = tool["name"], tool["inputSchema"]
@@ -162,118 +191,120 @@ class _Turn:
             call = {"toolCallId": f"{name}-{self._tag}", "title": f"{server['name']}/{name}"}
             self._tell("tool_call", **call, rawInput=given)
             result: Json = {"isError": True}
-            if (yield from self._is_allowed(call)):
-                result = yield from self._mcp(server, "tools/call", name=name, arguments=given)
+            if self._is_allowed(call):
+                result = self._mcp(server, "tools/call", name=name, arguments=given)
             content = [{"type": "content", "content": each} for each in result.get("content", ())]
             status = "failed" if result.get("isError") else "completed"
             self._tell("tool_call_update", **call, status=status, content=content)
-            yield 0.3
-        yield from self._say("I have tried each of the app's tools. A real agent would choose.")
+            self._pause(0.3)
+        self._say("I have tried each of the app's tools. A real agent would choose.")
 
-    def _mcp(self, server: Json, method: str, **params: object) -> Generator[Json, Any, Json]:
+    def _mcp(self, server: Json, method: str, **params: object) -> Json:
         envelope = {"serverId": server["serverId"], "requestId": uuid4().hex, "method": method}
         message = envelope | {"params": params | {"_meta": _MCP_META}}
-        answer = yield {"method": "mcp/message", "params": message}
+        answer = self._call("mcp/message", message)
         result: Json = answer.get("result", {}).get("result", {"isError": True})
         return result
 
-    def _is_allowed(self, call: Json) -> Generator[Json, Any, bool]:
+    def _is_allowed(self, call: Json) -> bool:
         options = [
             {"optionId": "allow", "name": "Allow", "kind": "allow_once"},
             {"optionId": "reject", "name": "Reject", "kind": "reject_once"},
         ]
         params = {"toolCall": call, "options": options}
-        answer = yield {"method": "session/request_permission", "params": params}
+        answer = self._call("session/request_permission", params)
         return bool(answer.get("result", {}).get("outcome", {}).get("optionId") == "allow")
 
-    def _ask(self) -> _Script:
+    def _ask(self) -> None:
         fields = {
             "style": {"type": "string", "title": "Style", "enum": ["formal", "casual"]},
             "note": {"type": "string", "title": "Anything else?"},
         }
         schema = {"type": "object", "properties": fields, "required": ["style"]}
         params = {"mode": "form", "message": "How should it greet?", "requestedSchema": schema}
-        answer = yield {"method": "elicitation/create", "params": params}
+        answer = self._call("elicitation/create", params)
         style = answer.get("result", {}).get("content", {}).get("style")
-        yield from self._say(f"A {style} greeting it is. " if style else "Then I will choose. ")
+        self._say(f"A {style} greeting it is. " if style else "Then I will choose. ")
 
-    def _search(self) -> _Script:
+    def _search(self) -> None:
         call = {"toolCallId": f"search-{self._tag}"}
         given = {"pattern": "def greet", "path": str(self._folder), "glob": ["*.py"]}
         self._tell("tool_call", **call, title='"def greet"', kind="search", rawInput=given)
-        yield 0.2
+        self._pause(0.2)
         found = {"output": "greet.py:1:def greet(name):\n", "metadata": {"matches": 1}}
         self._tell("tool_call_update", **call, status="completed", rawOutput=found)
 
-    def _read(self, name: str, status: str, output: str) -> _Script:
+    def _read(self, name: str, status: str, output: str) -> None:
         call, path = {"toolCallId": f"read-{name}-{self._tag}"}, str(self._folder / name)
         self._tell("tool_call", **call, title="Read File", kind="read", rawInput={})
-        yield 0.1
+        self._pause(0.1)
         about = {"title": path, "rawInput": {"file_path": path}, "locations": [{"path": path}]}
         self._tell("tool_call_update", **call, **about, status="in_progress")
-        yield 0.2
+        self._pause(0.2)
         content = [{"type": "content", "content": _text_block(f"```\n{output}```")}]
         self._tell("tool_call_update", **call, status=status, content=content, rawOutput=output)
 
-    def _edit(self) -> Generator[float | Json, Any, bool]:
+    def _edit(self) -> bool:
         call = {"toolCallId": f"edit-{self._tag}", "title": "Edit greet.py", "kind": "edit"}
         given = {"file_path": "greet.py", "old_string": _BEFORE, "new_string": _AFTER}
         self._tell("tool_call", **call, status="pending", rawInput=given, content=[_DIFF])
-        is_made = yield from self._is_allowed(call)
-        if is_made and self._has_files and (fault := (yield from self._edit_through_the_app())):
+        is_made = self._is_allowed(call)
+        if is_made and self._agent.has_files and (fault := self._edit_through_the_app()):
             self._tell("tool_call_update", **call, rawOutput=fault)
             is_made = False
         self._tell("tool_call_update", **call, status="completed" if is_made else "failed")
-        yield from self._say("The edit is made." if is_made else "I left the file alone.")
+        self._say("The edit is made." if is_made else "I left the file alone.")
         return is_made
 
-    def _edit_through_the_app(self) -> Generator[Json, Any, str | None]:
+    def _edit_through_the_app(self) -> str | None:
         """Gives the reason if it fails."""
         file = {"path": str(self._folder / "greet.py")}
-        read = yield {"method": "fs/read_text_file", "params": file}
+        read = self._call("fs/read_text_file", file)
         if "error" in read:
             return None  # With no such file, the edit is make-believe, like the rest of the job.
         text = read["result"]["content"]
         if text.count(_BEFORE) != 1:
             return "greet.py does not hold the demo's greeting exactly once."
         edited = file | {"content": text.replace(_BEFORE, _AFTER)}
-        written = yield {"method": "fs/write_text_file", "params": edited}
+        written = self._call("fs/write_text_file", edited)
         return str(written["error"].get("message")) if "error" in written else None
 
-    def _test(self) -> _Script:
+    def _test(self) -> None:
         call, terminal = {"toolCallId": f"test-{self._tag}"}, {"terminal_id": f"tty-{self._tag}"}
         about = {"title": "Run the tests", "kind": "execute", "rawInput": {"command": "pytest -v"}}
         content = [{"type": "terminal", "terminalId": terminal["terminal_id"]}]
         start = {"status": "in_progress", "content": content, "_meta": {"terminal_info": terminal}}
         self._tell("tool_call", **call, **about, **start)
         for line in _TEST_OUTPUT:
-            yield 0.2
+            self._pause(0.2)
             printed = {"terminal_output": terminal | {"data": line}}
             self._tell("tool_call_update", **call, _meta=printed)
         ending = {"terminal_exit": terminal | {"exit_code": 0}}
         self._tell("tool_call_update", **call, status="completed", _meta=ending)
 
-    def _review(self) -> _Script:
+    def _review(self) -> None:
         workers = {f"worker-{number}-{self._tag}": name for number, name in enumerate(_WORKERS, 1)}
         for worker, name in workers.items():
-            self.workers.append(worker)
+            self._workers.append(worker)
             about = {"title": name, "capabilities": {"cancel": {}}, "state": {"state": "running"}}
             self._tell("subagent_update", sessionId=worker, **about)
-            parties = {"senderSessionId": self.session, "recipientSessionId": worker}
+            parties = {"senderSessionId": self._session, "recipientSessionId": worker}
             task = [_text_block(_WORKERS[name][0])]
-            _update(worker, "session_message", messageId="task", content=task, **parties)
-            yield 0.4
+            self._agent.update(worker, "session_message", messageId="task", content=task, **parties)
+            self._pause(0.4)
         for worker, name in workers.items():
-            yield 0.9
-            if worker in self.workers:
-                _update(worker, "agent_message_chunk", content=_text_block(_WORKERS[name][1]))
-                self.end_worker(worker, "end_turn")
-        yield 0.3
+            self._pause(0.9)
+            if worker in self._workers:
+                self._agent.update(
+                    worker, "agent_message_chunk", content=_text_block(_WORKERS[name][1])
+                )
+                self._end_worker(worker, "end_turn")
+        self._pause(0.3)
 
-    def _say(self, text: str, role: str = "message") -> _Script:
+    def _say(self, text: str, role: str = "message") -> None:
         for start in range(0, len(text), _CHUNK):
             self._tell(f"agent_{role}_chunk", content=_text_block(text[start : start + _CHUNK]))
-            yield 0.04
+            self._pause(0.04)
 
     def _plan(self, done: int) -> None:
         statuses = ["completed"] * done + ["in_progress"] + ["pending"] * len(_STEPS)
@@ -284,60 +315,69 @@ class _Turn:
         self._tell("plan", entries=entries)
 
 
-class _Agent:
-    def __init__(self, *, fast: bool) -> None:
-        self._pace = 0 if fast else 1
-        self._values: dict[str, Json] = {}
-        self._setups: dict[str, Json] = {}
-        self._has_files = False
-        self._turns: list[_Turn] = []
-        self._ids = count()
+class _Agent(SingleUse):
+    """It is its own transport. It answers a call at once, but for a prompt."""
 
-    def serve(self, inbox: SimpleQueue[Json | None], emit: Callable[[str], None]) -> None:
-        _sink.set(emit)
-        while True:
-            paused = [turn for turn in self._turns if turn.awaited is None]
-            soonest = min(paused, key=lambda turn: turn.due, default=None)
-            try:
-                message = inbox.get(
-                    timeout=max(0, soonest.due - time.monotonic()) if soonest else None
-                )
-            except Empty:
-                self._advance(soonest, None)
-                continue
-            if message is None:
-                return
-            if "method" in message:
-                self._called(message.get("id"), message["method"], message.get("params", {}))
-            else:
-                asker = next((t for t in self._turns if t.awaited == message["id"]), None)
-                self._advance(asker, message)
+    emit: Callable[[bytes], None]
+
+    def __init__(self, *, fast: bool) -> None:
+        self.is_fast = fast
+        self.has_files = False
+        self.setups: dict[str, Json] = {}
+        self._values: dict[str, Json] = {}
+        self._turns: list[_Turn] = []
+
+    @override
+    def __copy__(self) -> Transport:
+        return _Agent(fast=self.is_fast)
+
+    def start(self, receiver: Receiver) -> None:
+        self._begin_use()
+        self.emit = receiver.message
+
+    def send(self, message: bytes) -> None:
+        heard = json.loads(message)
+        self._turns = [turn for turn in self._turns if turn.is_alive()]
+        if heard.get("method") in (None, "session/cancel"):
+            for turn in self._turns:
+                turn.inbox.put(heard)
+        elif heard["method"] == "session/prompt":
+            self._turns.append(_Turn(self, heard))
+            self._turns[-1].start()
+        else:
+            self._called(heard.get("id"), heard["method"], heard.get("params", {}))
+
+    def close(self) -> None:
+        self._is_closed = True
+        for turn in self._turns:
+            turn.inbox.put(None)
+            turn.join(_SECONDS_TO_END)
+
+    def write(self, **message: object) -> None:
+        self.emit(json.dumps({"jsonrpc": "2.0", **message}).encode())
+
+    def update(self, session: str, kind: str, /, **fields: object) -> None:
+        params = {"sessionId": session, "update": {"sessionUpdate": kind, **fields}}
+        self.write(method="session/update", params=params)
 
     def _called(self, request_id: object, method: str, params: Json) -> None:
         session = params.get("sessionId") or f"demo-{time.time_ns():x}"
         match method:
             case "initialize":
                 offered = params.get("clientCapabilities", {}).get("fs", {})
-                self._has_files = bool(offered.get("readTextFile") and offered.get("writeTextFile"))
-                _write(id=request_id, result=_HELLO)
+                self.has_files = bool(offered.get("readTextFile") and offered.get("writeTextFile"))
+                self.write(id=request_id, result=_HELLO)
             case "session/new" | "session/resume":
                 defaults = {"mode": "ask", "model": "large", "effort": "medium", "fast": False}
                 self._values[session] = defaults
-                self._setups[session] = params
-                _write(id=request_id, result={"sessionId": session} | self._options(session))
-                _update(session, "available_commands_update", availableCommands=_COMMANDS)
+                self.setups[session] = params
+                self.write(id=request_id, result={"sessionId": session} | self._options(session))
+                self.update(session, "available_commands_update", availableCommands=_COMMANDS)
             case "session/set_config_option":
                 self._values[session][params["configId"]] = params["value"]
-                _write(id=request_id, result=self._options(session))
-            case "session/prompt":
-                said = (each for each in params["prompt"] if "annotations" not in each)
-                prompt = " ".join(block.get("text", "") for block in said)
-                setup = self._setups.get(session, {})
-                self._turns.append(_Turn(session, request_id, prompt, setup, self._has_files))
-            case "session/cancel":
-                self._cancel(session)
+                self.write(id=request_id, result=self._options(session))
             case _ if request_id is not None:
-                _write(id=request_id, error={"code": -32601, "message": "Method not found"})
+                self.write(id=request_id, error={"code": -32601, "message": "Method not found"})
 
     def _options(self, session: str) -> Json:
         values = self._values[session]
@@ -349,89 +389,24 @@ class _Agent:
         options = [*selects, {"id": "fast", "name": "Fast", "type": "boolean"}]
         return {"configOptions": [each | {"currentValue": values[each["id"]]} for each in options]}
 
-    def _advance(self, turn: _Turn | None, answer: Json | None) -> None:
-        if turn is None:
-            return
-        step = None
-        try:
-            step = turn.script.send(answer)
-        except StopIteration:
-            self._end(turn, "end_turn")
-        if isinstance(step, dict):
-            turn.awaited = next(self._ids)
-            params = step["params"] | {"sessionId": turn.session}
-            _write(id=turn.awaited, method=step["method"], params=params)
-        elif step is not None:
-            turn.awaited, turn.due = None, time.monotonic() + step * self._pace
-
-    def _cancel(self, session: str) -> None:
-        for turn in list(self._turns):
-            for worker in list(turn.workers):
-                if session in (worker, turn.session):
-                    turn.end_worker(worker, "cancelled")
-            if session == turn.session:
-                self._end(turn, "cancelled")
-
-    def _end(self, turn: _Turn, reason: str) -> None:
-        self._turns.remove(turn)
-        _write(id=turn.request_id, result={"stopReason": reason})
-
 
 def transport(*, fast: bool = False) -> Transport:
     """Return a transport to a new demo agent, which runs on a thread of the app.
 
     With `fast`, the agent leaves out its pauses. Any thread may call this.
     """
-    return _ThreadTransport(fast)
-
-
-class _ThreadTransport(SingleUse):
-    def __init__(self, fast: bool) -> None:
-        self._fast = fast
-        self._inbox: SimpleQueue[Json | None] = SimpleQueue()
-        self._is_used = False
-        self._thread: threading.Thread | None = None
-
-    @override
-    def __copy__(self) -> Transport:
-        return _ThreadTransport(self._fast)
-
-    def start(self, receiver: Receiver) -> None:
-        if self._is_used:
-            raise UsageError(USED_ONCE)
-        self._is_used = True
-        self._thread = threading.Thread(target=self._serve, args=[receiver], daemon=True)
-        self._thread.start()
-
-    def send(self, message: bytes) -> None:
-        self._inbox.put(json.loads(message))
-
-    def close(self) -> None:
-        self._is_used = True
-        self._inbox.put(None)
-        if self._thread:
-            self._thread.join(_SECONDS_TO_END)
-
-    def _serve(self, receiver: Receiver) -> None:
-        try:
-            _Agent(fast=self._fast).serve(self._inbox, lambda line: receiver.message(line.encode()))
-        except Exception as error:
-            receiver.closed(f"The demo agent failed: {error!r}")
+    return _Agent(fast=fast)
 
 
 def _main() -> None:
-    inbox: SimpleQueue[Json | None] = SimpleQueue()
+    def emit(line: bytes) -> None:
+        sys.stdout.buffer.write(line + b"\n")
+        sys.stdout.buffer.flush()
 
-    def read() -> None:
-        try:
-            with open(sys.stdin.fileno(), "rb", closefd=False) as lines:
-                for line in lines:
-                    inbox.put(json.loads(line))
-        finally:
-            inbox.put(None)
-
-    threading.Thread(target=read, daemon=True).start()
-    _Agent(fast="--fast" in sys.argv[1:]).serve(inbox, lambda line: print(line, flush=True))
+    with closing(_Agent(fast="--fast" in sys.argv[1:])) as agent:
+        agent.emit = emit
+        for line in sys.stdin.buffer:
+            agent.send(line)
 
 
 if __name__ == "__main__":

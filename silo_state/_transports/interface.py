@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from copy import copy
+from functools import cached_property
 from typing import Protocol, TypeAlias, cast
 
 from attrs import Factory, field, frozen
@@ -11,7 +12,6 @@ from silo_state._state.errors import UsageError
 from silo_state._state.secrets import Secrets
 
 MAX_MESSAGE_BYTES = 64 * 2**20
-USED_ONCE = "A transport is used once; make a new one."
 
 
 class Receiver(Protocol):
@@ -73,13 +73,20 @@ class Facts:
 class SingleUse(ABC):
     """A transport of ours, which cannot be started twice."""
 
-    @property
+    _is_used = _is_closed = False
+
+    @cached_property
     def _facts(self) -> Facts:
         return Facts()
 
     @abstractmethod
     def __copy__(self) -> Transport:
         """An unused one that reaches the same agent."""
+
+    def _begin_use(self) -> None:
+        if self._is_used or self._is_closed:
+            raise UsageError("A transport is used once; make a new one.")
+        self._is_used = True
 
 
 def facts_of(transport: Transport | None) -> Facts:

@@ -160,7 +160,7 @@ class Process(subprocess.Popen[bytes]):
     `OSError`, or `ValueError` for an argument that cannot be passed on.
 
     It ends with the app, however that ends. `grace` is the seconds that it then has before SIGTERM,
-    and from that to SIGKILL. Call `clean_up` once it has exited.
+    and from that to SIGKILL. Close its `tree` once it has exited, to kill what it left running.
     """
 
     def __init__(
@@ -185,20 +185,11 @@ class Process(subprocess.Popen[bytes]):
             creationflags=_FLAGS,
         )
         try:
-            self._tree = _Tree(self.pid, grace)
+            self.tree = _Tree(self.pid, grace)
         except BaseException:
             with self:
                 self.kill()
             raise
-
-    def end_tree(self, *, force: bool) -> None:
-        """End it and its descendants, even after it has exited. Windows forces it."""
-        self._tree.end(force=force)
-
-    def clean_up(self) -> None:
-        """Kill what it left running when it exited, and stop watching over it."""
-        self._tree.end(force=True)
-        self._tree.close()
 
 
 def describe_exit(code: int) -> str:
@@ -207,7 +198,8 @@ def describe_exit(code: int) -> str:
     return f"was ended by signal {-code} ({signal.strsignal(-code)}), exit code {code}"
 
 
-# A `_Tree` holds a process and all that it starts, other than a POSIX daemon.
+# A `_Tree` holds a process and all that it starts, other than a POSIX daemon. It can be ended
+# even after the process has exited, and on Windows that is always by force.
 if sys.platform == "win32":
     import ctypes
     from ctypes import wintypes
@@ -260,7 +252,7 @@ if sys.platform == "win32":
             _kernel.TerminateJobObject(self._handle, 1)
 
         def close(self) -> None:
-            """There is no watcher to dismiss."""
+            self.end(force=True)
 
     def _checked(result: int | None) -> int:
         if not result:
@@ -305,6 +297,7 @@ else:
 
         def close(self) -> None:
             """Dismiss the watcher, since the id of an empty session may become another's."""
+            self.end(force=True)
             if self._watcher:
                 with self._watcher:
                     self._watcher.kill()

@@ -6,7 +6,6 @@ import shlex
 import subprocess
 import threading
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property, partial
 from typing import IO
 
@@ -19,7 +18,6 @@ from silo_state._state.value import Value
 from silo_state._transports import processes, streams
 from silo_state._transports.interface import (
     MAX_MESSAGE_BYTES,
-    USED_ONCE,
     Facts,
     Receiver,
     SingleUse,
@@ -98,7 +96,6 @@ class StdioTransport(SingleUse):
         self._supervisor: threading.Thread | None = None
         self._exited = threading.Event()
         self._fault: str | None = None
-        self._is_used = self._is_closed = False
         self._parent_pid = os.getpid()
 
     @override
@@ -125,9 +122,8 @@ class StdioTransport(SingleUse):
 
     def start(self, receiver: Receiver) -> None:
         """Run the program. It raises `UsageError` if this transport has been used before."""
-        if self._is_used or self._is_closed:
-            raise UsageError(USED_ONCE)
-        self._is_used, self._parent_pid = True, os.getpid()
+        self._begin_use()
+        self._parent_pid = os.getpid()
         try:
             grace = _SECONDS_TO_LEAVE, _SECONDS_TO_TERMINATE
             self._process = Process(self._command, environment_for(self), self._cwd, grace=grace)
@@ -157,25 +153,20 @@ class StdioTransport(SingleUse):
     def _end_process(self) -> None:
         self._outbox.end()
         if self._process and not self._exited.wait(_SECONDS_TO_LEAVE):
-            self._process.end_tree(force=False)
+            self._process.tree.end(force=False)
             if not self._exited.wait(_SECONDS_TO_TERMINATE):
-                self._process.end_tree(force=True)
+                self._process.tree.end(force=True)
 
     def _supervise(self, process: Process, receiver: Receiver) -> None:
         """The exit, not the end of the output, is the signal: a grandchild may hold the pipes."""
         pipes = streams.Pipes()
-        threads = [
-            streams.start_thread(self._write_input, pipes, process.stdin),
-            streams.start_thread(self._read_output, pipes, process.stdout, receiver),
-            streams.start_thread(self._read_errors, pipes, process.stderr, receiver),
-        ]
+        pipes.start(self._write_input, process.stdin)
+        pipes.start(self._read_output, process.stdout, receiver)
+        pipes.start(self._read_errors, process.stderr, receiver)
         code = process.wait()
         self._exited.set()
-        process.clean_up()
+        process.tree.close()
         self._outbox.end()
-        pipes.stop()
-        for thread in threads:
-            thread.join()
         pipes.close()
         self._outbox.discard()
         if not self._is_closed:
@@ -205,9 +196,8 @@ class StdioTransport(SingleUse):
 
     def _read_output(self, pipes: streams.Pipes, stdout: IO[bytes], receiver: Receiver) -> None:
         lines = streams.messages_to(receiver, self._max_message_bytes)
-        with stdout:
-            for data in pipes.read(stdout.fileno()):
-                lines.add_lines(data)
+        for data in pipes.read(stdout):
+            lines.add_lines(data)
         lines.finish()
         self._give_up("closed its output")
 
@@ -218,11 +208,10 @@ class StdioTransport(SingleUse):
         lines = streams.Assembler(
             _LOG_LINE_BYTES, log, lambda _, ends: log(ends.replace(b"\0", b" ... "))
         )
-        with stderr, suppress(OSError):
-            for data in pipes.read(stderr.fileno()):
-                tail = self._stderr_tail + data
-                self._stderr_tail = tail[max(0, len(tail) - self._stderr_tail_bytes) :]
-                lines.add_lines(data)
+        for data in pipes.read(stderr):
+            tail = self._stderr_tail + data
+            self._stderr_tail = tail[max(0, len(tail) - self._stderr_tail_bytes) :]
+            lines.add_lines(data)
         lines.finish()
 
     def _give_up(self, fault: str) -> None:

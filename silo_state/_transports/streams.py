@@ -5,9 +5,11 @@ import selectors
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from queue import SimpleQueue
 from tempfile import SpooledTemporaryFile
 from time import monotonic
+from typing import IO
 
 from silo_state._state.errors import UsageError
 from silo_state._transports.interface import MAX_MESSAGE_BYTES, Receiver
@@ -165,16 +167,22 @@ class Pipes:
 
     def __init__(self) -> None:
         self._stopped, self._stopper = os.pipe()
+        self._threads: list[threading.Thread] = []
 
-    def read(self, descriptor: int) -> Iterator[bytes]:
-        """Yield what comes, until the pipe ends or is found empty after `stop`."""
+    def start(self, target: Callable[..., None], *args: object) -> None:
+        """Call `target(self, *args)` on a thread that `close` waits for."""
+        self._threads.append(start_thread(target, self, *args))
+
+    def read(self, pipe: IO[bytes]) -> Iterator[bytes]:
+        """Yield what comes, until the pipe ends or is found empty after a stop. Then close it."""
         allowance = _DRAIN_BYTES
-        while allowance > 0:
-            is_ready, is_stopped = self._wait(descriptor, selectors.EVENT_READ)
-            if not is_ready or not (data := os.read(descriptor, _READ_BYTES)):
-                return
-            allowance -= len(data) if is_stopped else 0
-            yield data
+        with pipe, suppress(OSError):
+            while allowance > 0:
+                is_ready, is_stopped = self._wait(pipe.fileno(), selectors.EVENT_READ)
+                if not is_ready or not (data := os.read(pipe.fileno(), _READ_BYTES)):
+                    return
+                allowance -= len(data) if is_stopped else 0
+                yield data
 
     def write(self, descriptor: int, data: bytes, on_progress: Callable[[], None]) -> bool:
         """Write all of `data`, unless stopped first. Whether it was written."""
@@ -190,15 +198,16 @@ class Pipes:
                     return False
         return True
 
-    def stop(self) -> None:
-        os.write(self._stopper, b"x")
-
     def close(self) -> None:
+        """Stop the threads, and wait for them."""
+        os.write(self._stopper, b"x")
+        for thread in self._threads:
+            thread.join()
         os.close(self._stopped)
         os.close(self._stopper)
 
     def _wait(self, descriptor: int, event: int) -> tuple[bool, bool]:
-        """Block until the pipe is ready or `stop` has been called, and say which."""
+        """Block until the pipe is ready or the threads are to stop, and say which."""
         if sys.platform == "win32":
             return True, False
         with selectors.PollSelector() as selector:

@@ -9,13 +9,7 @@ from typing import TYPE_CHECKING
 from typing_extensions import override
 
 from silo_state._state.errors import UsageError
-from silo_state._transports.interface import (
-    MAX_MESSAGE_BYTES,
-    USED_ONCE,
-    Facts,
-    Receiver,
-    SingleUse,
-)
+from silo_state._transports.interface import MAX_MESSAGE_BYTES, Receiver, SingleUse
 from silo_state._transports.streams import Outbox, Spool, checked_limit, messages_to, start_thread
 
 if TYPE_CHECKING:
@@ -61,6 +55,7 @@ class WebSocketTransport(SingleUse):
         self._endpoint = websocket_client.Endpoint(url, headers or {})
         if ssl is not None and not self._endpoint.is_secure:
             raise UsageError("An ssl context needs a wss:// URL; ws:// is not encrypted.")
+        self._facts = self._endpoint.facts
         self._ssl = ssl
         self._max_message_bytes = checked_limit(max_message_bytes)
         self._outbox = Outbox(max_message_bytes, self._fail)
@@ -69,7 +64,7 @@ class WebSocketTransport(SingleUse):
         self._reader: threading.Thread | None = None
         self._socket: socket.socket | None = None
         self._socket_lock = threading.Lock()
-        self._was_opened = self._is_closed = False
+        self._was_opened = False
 
     @override
     def __copy__(self) -> "WebSocketTransport":
@@ -82,15 +77,9 @@ class WebSocketTransport(SingleUse):
         unused._endpoint = self._endpoint  # It holds the cookies.
         return unused
 
-    @property
-    @override
-    def _facts(self) -> Facts:
-        return self._endpoint.facts
-
     def start(self, receiver: Receiver) -> None:
         """Begin connecting. It raises `UsageError` if this transport has been used before."""
-        if self._reader or self._is_closed:
-            raise UsageError(USED_ONCE)
+        self._begin_use()
         self._reader = start_thread(self._run, receiver)
 
     def send(self, message: bytes) -> None:

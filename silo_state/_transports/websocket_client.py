@@ -29,9 +29,7 @@ from websockets.uri import parse_uri
 
 from silo_state._state.errors import UsageError
 from silo_state._state.secrets import OVERHEARD, Secrets, is_loopback, names_a_secret
-from silo_state._transports.interface import (
-    Facts,
-)
+from silo_state._transports.interface import Facts
 
 _FINAL = 0x80
 # A header's second byte is the length, or says that the length follows in two bytes or eight.

@@ -10,7 +10,6 @@ import threading
 from codecs import getincrementaldecoder
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
-from contextlib import suppress
 from functools import partial
 from typing import IO
 from uuid import uuid4
@@ -91,7 +90,7 @@ class _RunningCommand:
     def kill(self) -> None:
         # A fork of the app owns no command, and an ended command's id may be another's by now.
         if os.getpid() == self._parent_pid and not self.exit_status.done():
-            self._process.end_tree(force=True)
+            self._process.tree.end(force=True)
 
     def abandon(self) -> None:
         """The session has ended and takes no later report, so give its last one without waiting."""
@@ -103,17 +102,15 @@ class _RunningCommand:
     def _supervise(self) -> None:
         """The exit, not the end of the output, is the signal: a grandchild may hold the pipe."""
         pipes = Pipes()
-        reader = start_thread(self._read, pipes, self._process.stdout)
+        pipes.start(self._read, self._process.stdout)
         while (code := self._process.returncode) is None:
             try:
                 self._process.wait(_SECONDS_BETWEEN_REPORTS)
             except subprocess.TimeoutExpired:
                 if text := self._output.take_unreported():
                     self._report(text)
-        self._process.clean_up()
+        self._process.tree.close()
         atexit.unregister(self.kill)
-        pipes.stop()
-        reader.join()
         pipes.close()
         tail, is_truncated = self._output.tail()
         self._report_exit(
@@ -123,9 +120,8 @@ class _RunningCommand:
         self.exit_status.set_result({"exitCode": exit_code, "signal": name})
 
     def _read(self, pipes: Pipes, stdout: IO[bytes]) -> None:
-        with stdout, suppress(OSError):
-            for data in pipes.read(stdout.fileno()):
-                self._output.add(data)
+        for data in pipes.read(stdout):
+            self._output.add(data)
         self._output.add(b"", is_last=True)
 
     def _report_exit(self, code: int, output: str, *, replace: bool) -> None:

@@ -109,4 +109,4 @@ def test_cookie_that_the_server_repeats_is_hidden(store_on, stack):
     error = reconnect(store_on(transport))
 
     assert "No room for a=[key]" in str(error)
-    assert "secret" not in repr(vars(transport))
+    assert "secret-cookie" not in repr(vars(transport))

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from silo_state import SessionStore, changed_files, demo_agent, hosts
+from silo_state import Connection, SessionStore, changed_files, demo_agent, hosts
 from tests.transports.leftovers import nothing_left_behind
 from tests.transports.waiting import PATIENCE, failure_to_open, pump_until
 
@@ -41,6 +41,18 @@ def test_thread_has_ended_when_the_store_has_closed():
         pump_until(store, lambda snapshot: snapshot.plan)
 
     assert set(threading.enumerate()) <= before
+
+
+def test_cancel_ends_only_its_own_sessions_turn():
+    with Connection(demo_agent.transport(fast=True)) as connection:
+        first, second = SessionStore(connection), SessionStore(connection)
+        cancelled, finished = first.prompt("Go"), second.prompt("Go")
+        pump_until(first, lambda snapshot: snapshot.permissions)
+        (request,) = pump_until(second, lambda snapshot: snapshot.permissions)
+        first.cancel()
+        assert cancelled.result(PATIENCE).stop_reason == "cancelled"
+        second.answer_permission(request.key, "allow")
+        assert finished.result(PATIENCE).stop_reason == "end_turn"
 
 
 def test_second_use_is_refused(store_on):
