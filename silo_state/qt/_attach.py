@@ -13,11 +13,7 @@ from reactivex.abc import DisposableBase
 from reactivex.disposable import CompositeDisposable, Disposable
 
 from silo_state import Connection, SessionStore, SiloError
-from silo_state.chat import (
-    Choices,
-    OptionBinding,
-    Workspace,
-)
+from silo_state.chat import Choices, OptionBinding, Workspace
 
 # PyQt lets the collector empty a slot and then calls it as the object dies, which crashes.
 # Held here, a disposable and all that it reaches stay whole until then, as they do with PySide.

@@ -9,10 +9,7 @@ from unicodedata import bidirectional
 from qtpy import QtGui
 from qtpy.QtCore import Qt
 
-from silo_state.chat import (
-    Paragraph,
-    Span,
-)
+from silo_state.chat import Paragraph, Span
 from silo_state.qt._widgets import Look
 
 # What a block keeps of its paragraph, for painting behind it.

@@ -26,9 +26,7 @@ from silo_state import (
     ToolCall,
     TranscriptChange,
 )
-from silo_state.chat import (
-    changed_workers,
-)
+from silo_state.chat import changed_workers
 from silo_state.qt._attach import Alarm, dispose_with, plain_tooltip
 
 _ROOT = QModelIndex()

@@ -8,11 +8,7 @@ from qtpy.QtCore import QByteArray, QEvent, QMimeData, QPoint, QRectF, Qt, QUrl
 from qtpy.QtWidgets import QApplication, QMenu, QTextBrowser, QTextEdit, QToolTip
 from typing_extensions import override
 
-from silo_state.chat import (
-    Action,
-    Splice,
-    Translator,
-)
+from silo_state.chat import Action, Splice, Translator
 from silo_state.qt import _formats as formats
 from silo_state.qt._attach import call_later, plain_tooltip
 from silo_state.qt._typesetter import Typesetter

@@ -10,12 +10,7 @@ from reactivex.disposable import Disposable
 from typing_extensions import override
 
 from silo_state import Location, SessionStore
-from silo_state.chat import (
-    Action,
-    ChatModel,
-    ChatState,
-    Span,
-)
+from silo_state.chat import Action, ChatModel, ChatState, Span
 from silo_state.qt._attach import call_later, dispose_with
 from silo_state.qt._lists import ChangeList, OptionBar, PlanList, WorkerList
 from silo_state.qt._prompt import PromptBox

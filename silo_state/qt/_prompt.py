@@ -17,15 +17,7 @@ from qtpy.QtWidgets import (
 from typing_extensions import override
 
 from silo_state import SessionStore
-from silo_state.chat import (
-    Action,
-    Card,
-    ChatModel,
-    ChatState,
-    PromptKeys,
-    Span,
-    Translator,
-)
+from silo_state.chat import Action, Card, ChatModel, ChatState, PromptKeys, Span, Translator
 from silo_state.qt import _widgets as widgets
 from silo_state.qt._attach import call_later
 from silo_state.qt._typesetter import decoded

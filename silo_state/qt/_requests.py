@@ -23,15 +23,7 @@ from qtpy.QtWidgets import (
 from typing_extensions import override
 
 from silo_state import QuestionField, SessionStore
-from silo_state.chat import (
-    Action,
-    Card,
-    ChatModel,
-    ChatState,
-    ClickGuard,
-    Span,
-    Translator,
-)
+from silo_state.chat import Action, Card, ChatModel, ChatState, ClickGuard, Span, Translator
 from silo_state.qt import _widgets as widgets
 from silo_state.qt._attach import call_later, dispose_with
 from silo_state.qt._formats import CODE

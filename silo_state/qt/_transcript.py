@@ -8,13 +8,7 @@ from qtpy.QtWidgets import QWidget
 from typing_extensions import override
 
 from silo_state import SessionStore
-from silo_state.chat import (
-    Action,
-    ChatModel,
-    ChatState,
-    Splice,
-    Translator,
-)
+from silo_state.chat import Action, ChatModel, ChatState, Splice, Translator
 from silo_state.qt._attach import call_later, dispose_with
 from silo_state.qt._formats import KIND
 from silo_state.qt._page import Page

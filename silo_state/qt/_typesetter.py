@@ -18,12 +18,7 @@ from qtpy.QtGui import (
     QTextImageFormat,
 )
 
-from silo_state.chat import (
-    Action,
-    Paragraph,
-    Span,
-    Splice,
-)
+from silo_state.chat import Action, Paragraph, Span, Splice
 from silo_state.qt import _formats as formats
 from silo_state.qt._widgets import Look
 

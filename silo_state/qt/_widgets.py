@@ -28,14 +28,7 @@ from reactivex.disposable import Disposable
 from typing_extensions import override
 
 from silo_state import SessionStore
-from silo_state.chat import (
-    Action,
-    Card,
-    ChatModel,
-    ChatState,
-    Span,
-    colours,
-)
+from silo_state.chat import Action, Card, ChatModel, ChatState, Span, colours
 from silo_state.qt._attach import attach, dispose_with, plain_tooltip
 
 Margins = tuple[int, int, int, int]

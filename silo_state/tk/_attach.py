@@ -13,11 +13,7 @@ from reactivex.abc import DisposableBase
 from reactivex.disposable import CompositeDisposable, Disposable
 
 from silo_state import Connection, SessionStore, SiloError
-from silo_state.chat import (
-    Choices,
-    OptionBinding,
-    Workspace,
-)
+from silo_state.chat import Choices, OptionBinding, Workspace
 
 _POLL_MS = 16
 

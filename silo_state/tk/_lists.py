@@ -5,15 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from silo_state import SessionStore
-from silo_state.chat import (
-    Action,
-    Card,
-    ChatModel,
-    Control,
-    Paragraph,
-    Section,
-    Span,
-)
+from silo_state.chat import Action, Card, ChatModel, Control, Paragraph, Section, Span
 from silo_state.tk import _widgets as widgets
 from silo_state.tk._attach import call_later, dispose_with
 from silo_state.tk._page import Page

@@ -9,13 +9,7 @@ from functools import partial
 from typing_extensions import override
 
 from silo_state import SessionStore
-from silo_state.chat import (
-    Action,
-    ChatModel,
-    Paragraph,
-    Splice,
-    Translator,
-)
+from silo_state.chat import Action, ChatModel, Paragraph, Splice, Translator
 from silo_state.tk import _widgets as widgets
 from silo_state.tk._attach import call_later, dispose_with
 from silo_state.tk._formats import Looks

@@ -8,10 +8,7 @@ from reactivex.disposable import Disposable, SerialDisposable
 from typing_extensions import override
 
 from silo_state import Location, SessionStore
-from silo_state.chat import (
-    Action,
-    ChatModel,
-)
+from silo_state.chat import Action, ChatModel
 from silo_state.tk import _widgets as widgets
 from silo_state.tk._attach import call_later, dispose_with, listen
 from silo_state.tk._lists import ChangeList, OptionBar, PlanList, WorkerList

@@ -7,12 +7,7 @@ from tkinter import filedialog
 from typing_extensions import override
 
 from silo_state import SessionStore
-from silo_state.chat import (
-    Action,
-    Card,
-    ChatModel,
-    PromptKeys,
-)
+from silo_state.chat import Action, Card, ChatModel, PromptKeys
 from silo_state.tk import _widgets as widgets
 from silo_state.tk._attach import call_later
 from silo_state.tk._lists import lines_of

@@ -9,12 +9,7 @@ from reactivex.disposable import Disposable
 from typing_extensions import override
 
 from silo_state import QuestionField, SessionStore
-from silo_state.chat import (
-    Action,
-    Card,
-    ChatModel,
-    ClickGuard,
-)
+from silo_state.chat import Action, Card, ChatModel, ClickGuard
 from silo_state.tk import _widgets as widgets
 from silo_state.tk._attach import call_later, dispose_with, listen
 from silo_state.tk._page import Page

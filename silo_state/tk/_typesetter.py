@@ -11,13 +11,7 @@ from math import ceil
 from operator import attrgetter
 from typing import NamedTuple
 
-from silo_state.chat import (
-    Action,
-    Paragraph,
-    Span,
-    Splice,
-    Translator,
-)
+from silo_state.chat import Action, Paragraph, Span, Splice, Translator
 from silo_state.tk._formats import CODE_KINDS, GROUNDS, Block, Columns, Letters, Looks
 from silo_state.tk._widgets import showable
 

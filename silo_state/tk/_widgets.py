@@ -13,12 +13,7 @@ from reactivex import operators
 from reactivex.disposable import Disposable
 
 from silo_state import SessionStore
-from silo_state.chat import (
-    Action,
-    ChatModel,
-    ChatState,
-    colours,
-)
+from silo_state.chat import Action, ChatModel, ChatState, colours
 from silo_state.tk._attach import attach, dispose_with
 
 W = TypeVar("W", bound=tkinter.Misc)

@@ -6,13 +6,7 @@ from functools import partial
 
 from reactivex.disposable import Disposable, SerialDisposable
 
-from silo_state import (
-    AuthMethod,
-    Message,
-    QuestionField,
-    SiloError,
-    Snapshot,
-)
+from silo_state import AuthMethod, Message, QuestionField, SiloError, Snapshot
 from silo_state._state.errors import RESOURCE_NOT_FOUND, Failure
 from silo_state._state.queries import is_stopping
 from silo_state._state.views.phrases import phrase
@@ -21,9 +15,7 @@ from silo_state._store.store import takes_commands
 from silo_state.chat import _words as words
 from silo_state.chat._cards.requests import NEEDS_YOU, code_lines, with_legible_labels
 from silo_state.chat._prompt.composer import Composer
-from silo_state.chat._text.legible import (
-    legible_text,
-)
+from silo_state.chat._text.legible import legible_text
 from silo_state.chat._user import Moment, User
 from silo_state.chat._values import Action, Card
 from silo_state.chat._words import PROBLEM
