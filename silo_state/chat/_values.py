@@ -1,5 +1,6 @@
 """What a panel draws. All text in these is plain, and must be shown as it is."""
 
+import re
 import time
 from collections.abc import Callable, Mapping
 
@@ -28,6 +29,11 @@ class Action:
     """Text that the view puts on the clipboard, if any."""
     is_primary: bool = False
     """Whether it should stand out among its neighbours."""
+
+    @property
+    def address(self) -> str:
+        """The `hint` if it is a URL, which a view offers to copy. Otherwise it is empty."""
+        return self.hint if re.match(r"(?i)\w+://|mailto:", self.hint) else ""
 
 
 @frozen

@@ -72,12 +72,6 @@ class _Run(NamedTuple):
     ink: QtGui.QTextCharFormat
 
 
-def _address_of(action: Action | None) -> str:
-    """Where it leads, if that means anything outside the page."""
-    hint = action.hint if action else ""
-    return hint if "://" in hint or hint.startswith("mailto:") else ""
-
-
 def _copied(selection: QtGui.QTextCursor, actions: Mapping[str, Action]) -> QMimeData:
     # Data that Qt made, unlike Python's, can stay on the clipboard while the interpreter exits.
     editor = QTextEdit()
@@ -106,8 +100,8 @@ def _clean(block: QtGui.QTextBlock, actions: Mapping[str, Action]) -> None:
         cursor.setPosition(end, _KEEP)
         if ink.hasProperty(formats.COPIED_AS):
             cursor.insertText(ink.stringProperty(formats.COPIED_AS), QtGui.QTextCharFormat())
-        elif address := _address_of(actions.get(ink.anchorHref())):
-            ink.setAnchorHref(address)
+        elif (action := actions.get(ink.anchorHref())) and action.address:
+            ink.setAnchorHref(action.address)
             cursor.setCharFormat(ink)
         elif ink.isAnchor():
             ink.setAnchor(False)
@@ -265,7 +259,8 @@ class Page(QTextBrowser):
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.addAction(self._say("Copy"), self.copy).setEnabled(self.textCursor().hasSelection())
-        if target := _address_of(self._typesetter.actions.get(self.anchorAt(event.pos()))):
+        action = self._typesetter.actions.get(self.anchorAt(event.pos()))
+        if target := action and action.address:
             menu.addAction(self._say("Copy link"), lambda: QApplication.clipboard().setText(target))
         menu.addAction(self._say("Select all"), self.selectAll)
         if self._scrolls():  # What awaits approval is never hidden off to the side.

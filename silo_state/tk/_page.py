@@ -1,6 +1,5 @@
 """The transcript: a read-only page, whose actions answer to the mouse and the keyboard."""
 
-import re
 import tkinter
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
@@ -19,7 +18,6 @@ from silo_state.tk._widgets import Button, ChatWidget, reveal
 _ZOOMS = (0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.5, 1.75, 2.0, 2.5, 3.0)
 # A Tcl variable, by name: a `BooleanVar` would call Tk from whichever thread collected it.
 _WRAPS = "silo_state_wraps_code"
-_ADDRESS = re.compile(r"(\w+://|mailto:)\S+")
 
 
 class _ActionKeys:
@@ -295,8 +293,8 @@ class Page(tkinter.Frame):
         if not text.tag_ranges("sel"):
             menu.entryconfigure("end", state="disabled")
         action = self._contents.action_at(f"@{event.x},{event.y}")
-        if action and _ADDRESS.fullmatch(action.hint):
-            copy = Action(self._say("Copy link"), copies=action.hint)
+        if action and action.address:
+            copy = Action(self._say("Copy link"), copies=action.address)
             menu.add_command(label=copy.label, command=partial(widgets.perform, text, copy))
         menu.add_command(
             label=self._say("Select all"), command=partial(text.tag_add, "sel", "1.0", "end-1c")
