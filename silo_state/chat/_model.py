@@ -1,9 +1,11 @@
 """`ChatModel`: a store, as a panel shows it and as its user acts on it."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 from typing import Literal
@@ -32,12 +34,15 @@ from silo_state._store.store import takes_commands
 from silo_state.chat import _words as words
 from silo_state.chat._cards import lists, obstacles, options, requests
 from silo_state.chat._prompt import attachments
-from silo_state.chat._prompt.composer import Composer, commands_for, completed, paths_for
-from silo_state.chat._transcript.rows import Guarded
+from silo_state.chat._prompt.composer import Composer
+from silo_state.chat._transcript.rows import Additions, Guarded
 from silo_state.chat._transcript.transcripts import Transcripts
 from silo_state.chat._user import ENDED, Cards, Moment, User
 from silo_state.chat._values import Action, Card, ChatState, Control, Paragraph, Splice
 
+# It begins a word, so that an email address is none.
+_LAST_MENTION = re.compile(r"(?<!\S)@(\S*)\Z")
+_MOST_PATHS = 50
 _STREAMING = ("transcript", "worker_transcripts", "turns", "extensions")
 # A chunk of text leaves all of these as they were, and so reaches no selector.
 _steady_fields = attrgetter(
@@ -89,13 +94,8 @@ class ChatModel:
         self._composer = Composer(self._user, context)
         self._patience = obstacles.Patience(self._user)
         self._activity = _Activity(store.snapshot)
-        self._transcripts = Transcripts(
-            store,
-            on_location=self._on_location,
-            draw_tool=draw_tool,
-            row_actions=row_actions,
-            say=self.say,
-        )
+        additions = Additions(draw_tool, row_actions, report)
+        self._transcripts = Transcripts(self._user, additions, self._on_location)
         self._state: ChatState
         # Not the store's rounds, so that a view is drawn before the store's later subscribers run.
         self._deliveries = Deliveries()
@@ -104,9 +104,6 @@ class ChatModel:
         changes = store.select(self._followed)
         self._subscriptions = CompositeDisposable(
             changes.subscribe(self._follow, on_completed=self._complete),
-            self._transcripts.subagent_id.subscribe(self._follow),
-            self._transcripts.matches.subscribe(self._follow),
-            self._transcripts.changes.subscribe(self._follow),
             store.on_diagnostic.subscribe(self._diagnosed),
             requests.follow_visits(self._user),
         )
@@ -166,13 +163,14 @@ class ChatModel:
         `call_later` must have the event loop call its argument on a later turn. The stream goes on
         after the store closes, so that rows still open, and completes with `dispose`.
         """
-        return self._transcripts.paced_paragraphs(call_later, subagent_id)
+        document = partial(self._transcripts.document_of, subagent_id)
+        return self._transcripts.paced(document, call_later)
 
     def paced_changes(
         self, call_later: Callable[[Callable[[], None]], object]
     ) -> Observable[tuple[Splice, ...]]:
         """As `paced_paragraphs`, for the diffs of the files that `state.changes` sums up."""
-        return self._transcripts.paced_changes(call_later)
+        return self._transcripts.paced(lambda: self._transcripts.files, call_later)
 
     def paced_body(
         self, card: Card, call_later: Callable[[Callable[[], None]], object]
@@ -232,19 +230,23 @@ class ChatModel:
 
         It says whether it did. A draft that the user has typed or changed is left alone.
         """
-        text = self._composer.recall(steps)
-        if text is not None:
-            self.draft = text
-        return text is not None
+        return self._composer.recall(steps)
 
     def commands_for(self, text: str) -> tuple[Command, ...]:
         """The slash commands to offer while `text` is all that is typed; best first."""
-        return commands_for(text, self.store.snapshot.commands)
+        if not text.startswith("/") or any(map(str.isspace, text)):
+            return ()
+        typed = text[1:].lower()
+        found = [each for each in self.store.snapshot.commands if typed in each.name.lower()]
+        return tuple(sorted(found, key=lambda each: not each.name.lower().startswith(typed)))
 
     def mentions_for(self, text: str) -> tuple[str, ...]:
         """The paths to offer, 50 at most, while `text` is what is typed before the cursor."""
+        mention = _LAST_MENTION.search(text)
+        if mention is None or self._find_paths is None:
+            return ()
         try:
-            return paths_for(text, self._find_paths)
+            return tuple(map(os.fsdecode, islice(self._find_paths(mention[1]), _MOST_PATHS)))
         except Exception as error:
             self.store.report_error(error)
             return ()
@@ -255,7 +257,7 @@ class ChatModel:
         self._composer.attach(
             whole.name, "image", partial(attachments.of_mention, whole, say=self.say)
         )
-        return completed(text, path)
+        return f"{_LAST_MENTION.sub('', text)}@{path} "
 
     def attach_selection(
         self, path: str | os.PathLike[str], text: str, line: int | None = None
@@ -328,7 +330,7 @@ class ChatModel:
         attached: Cards,
     ) -> ChatState:
         (snapshot, done), user, say = now, self._user, self.say
-        worker, has_agent = self._transcripts.subagent_id.value, self.store.has_transport
+        worker, has_agent = self._transcripts.subagent_id, self.store.has_transport
         is_waiting = snapshot.status == "waiting" or bool(snapshot.queued_prompts)
         is_working = is_in_turn(snapshot) or bool(words.calls_between_turns(snapshot))
         blocking = (*obstacles.obstacle_cards(user, now), *asked)
@@ -357,8 +359,8 @@ class ChatModel:
             sent_count=done.sent_count,
             needs_attention=done.needs_attention,
             working_since=self._activity.working_since,
-            changes=self._transcripts.changes.value,
-            matches=self._transcripts.matches.value,
+            changes=self._transcripts.files.summary,
+            matches=self._transcripts.search.summary,
             placeholder=words.placeholder(snapshot, has_agent, say),
             can_send=user.can_send(snapshot),
             can_stop=has_agent and (is_working or is_waiting),
@@ -369,6 +371,7 @@ class ChatModel:
         return (
             _steady_fields(snapshot),
             title_of(snapshot),
+            self._transcripts.files.summary,
             paused_in_background(snapshot),
             is_between_turns and len(snapshot.transcript),
             [call.running for call in words.calls_between_turns(snapshot)],

@@ -14,11 +14,11 @@ from reactivex.disposable import CompositeDisposable, Disposable, SerialDisposab
 
 from silo_state import JournalSummary, SiloError, to_markdown
 from silo_state._state.snapshot import without_secrets
-from silo_state._state.views.phrases import Translator, phrase
+from silo_state._state.views.phrases import Translator
 from silo_state._store.journal.listing import title_of
 from silo_state.chat._model import ChatModel
 from silo_state.chat._values import Action, Card, Span
-from silo_state.chat._words import one_line
+from silo_state.chat._words import STATUSES, one_line
 from silo_state.chat._workspace import SearchMatch, Workspace
 
 _Item: TypeAlias = JournalSummary | SearchMatch
@@ -26,15 +26,7 @@ _Item: TypeAlias = JournalSummary | SearchMatch
 _MOST_MATCHES = 1_000
 _LONGEST_NAME = 50
 _BEFORE_A_MATCH = 12  # Characters. With more, a narrow row would end before the match.
-# A conversation at rest needs no word.
-_STATUSES = {
-    "connecting": (phrase("Connecting…"), "dim"),
-    "needs_auth": (phrase("Sign-in needed"), "yellow"),
-    "working": (phrase("Working…"), "blue"),
-    "waiting": (phrase("Waiting for you"), "yellow"),
-    "unknown": (phrase("Activity unknown"), "yellow"),
-    "disconnected": (phrase("Disconnected"), "red"),
-}
+_AT_REST = ("idle", "asleep", "closed")  # These need no word.
 
 
 @frozen(kw_only=True)
@@ -120,7 +112,7 @@ class Sidebar:
     def row(self, index: int) -> SidebarRow:
         """The row at an index below `count`. Its age changes, so draw it again each minute."""
         item, say = self._items[index], self._say
-        summary = self._summary_of(item)
+        summary = self._searched[item.path] if isinstance(item, SearchMatch) else item
         title, agent = self._title_of(summary), one_line(summary.agent or "")
         is_match = isinstance(item, SearchMatch)
         detail = _around(item) if isinstance(item, SearchMatch) else agent
@@ -293,9 +285,6 @@ class Sidebar:
     def _cursor_index(self) -> int | None:
         return next((n for n, each in enumerate(self._items) if _key(each) == self._cursor), None)
 
-    def _summary_of(self, item: _Item) -> JournalSummary:
-        return self._searched[item.path] if isinstance(item, SearchMatch) else item
-
     def _title_of(self, summary: JournalSummary) -> str:
         return one_line(summary.title or "") or self._say("New conversation")
 
@@ -315,13 +304,13 @@ def _around(match: SearchMatch) -> str:
 
 
 def _status(summary: JournalSummary, say: Translator) -> Span:
-    english, colour = _STATUSES.get(summary.status, ("", "blue"))
-    parts = [say(english)] if english else []
+    known = None if summary.status in _AT_REST else STATUSES.get(summary.status)
+    parts = [say(known.text)] if known else []
     if running := summary.delegation_counts.outstanding:
         parts.append(say.counted("{count} running", "{count} running", running))
     if summary.needs_attention and not parts:
         parts.append(say("Unread"))
-    return Span(" · ".join(parts), (colour,))
+    return Span(" · ".join(parts), known.styles if known else ("blue",))
 
 
 def _age(modified: datetime, say: Translator) -> str:

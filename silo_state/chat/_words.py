@@ -12,7 +12,7 @@ from silo_state.chat._text.legible import harmless, visible
 from silo_state.chat._values import TICK, Span
 
 PROBLEM = Span("✗", ("red",))
-_STATUSES = {
+STATUSES = {
     "connecting": Span(phrase("Connecting…"), ("dim",)),
     "needs_auth": Span(phrase("Sign-in needed"), ("yellow",)),
     "idle": Span(phrase("Ready"), ("dim",)),
@@ -72,7 +72,7 @@ def status(snapshot: Snapshot, has_agent: bool, say: Translator) -> Span:
     in_background = (each.tool_call_id for each in snapshot.background_tasks)
     running = {call.tool_call_id for call in calls_between_turns(snapshot) if call.running}
     is_working = running and running.difference(in_background)
-    known = _STATUSES.get("working" if is_working else snapshot.status)
+    known = STATUSES.get("working" if is_working else snapshot.status)
     return Span(say(known.text), known.styles) if known else Span(snapshot.status)
 
 

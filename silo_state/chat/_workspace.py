@@ -29,14 +29,15 @@ from silo_state import (
 from silo_state._acp.session import Session
 from silo_state._state.queries import count_ended_turns, open_calls
 from silo_state._state.views.phrases import ENGLISH, Translator, phrase
-from silo_state._store.attach import Alarm, Attachment, SharedWakeup
-from silo_state._store.connection import agent_path, engine_of
+from silo_state._store.attach import Alarm, SharedWakeup
+from silo_state._store.connection import NOT_YET, agent_path, engine_of
 from silo_state._store.engine import Engine
 from silo_state._store.journal.listing import title_of
 from silo_state._store.journal.replay import Player, read
 from silo_state._store.publishing import Subscribers, log_subscriber_error, tell_if_different
 from silo_state.chat._folder import Agents, Folder, Notes, is_free, keep_date
 from silo_state.chat._model import ChatModel, check_functions, count_views, open_requests, parts_of
+from silo_state.chat._transcript.rows import Guarded
 from silo_state.chat._transcript.search import excerpts
 from silo_state.chat._user import ENDED
 
@@ -102,8 +103,9 @@ class Workspace:
         check_functions(**self._for_models)
         SessionStore(None, **self._for_stores, **self._for_connections).close()
         self._limits = self._for_connections.get("limits") or Limits()
-        # An engine with no agent has the rounds, timers and wake-up for the workspace's own work.
-        self._own = Engine(self._limits, ())
+        # One with no agent has the rounds, timers and wake-up for the workspace's own work.
+        self._own_connection = Connection(NOT_YET, limits=self._limits)
+        self._own = engine_of(self._own_connection)
         report = self._for_stores.get("on_subscriber_error") or log_subscriber_error
         self._subscribers = Subscribers(lambda: self, self._own.rounds, report)
         one, many = (self._for_models.get(name) for name in ("translate", "translate_plural"))
@@ -264,10 +266,7 @@ class Workspace:
         self._own.rounds.check_thread()
         if not (is_standby or isinstance(self._own.inbox.wakeup, SharedWakeup)):
             self.set_wakeup(None)
-        wakeup = self._own.inbox.wakeup
-        if not isinstance(wakeup, SharedWakeup):
-            return CompositeDisposable()
-        return wakeup.add(Attachment(make_alarm, is_dead, is_standby))
+        return self._own_connection.attach(make_alarm, is_dead=is_dead, is_standby=is_standby)
 
     def close(self) -> None:
         """Save what is unsaved, and close every store and agent. Closing twice is harmless."""
@@ -356,19 +355,14 @@ class Workspace:
         observer: abc.ObserverBase[SearchMatch],
         subscription: BooleanDisposable,
     ) -> Iterator[None]:
-        def guarded(tell: Callable[..., None], *values: object) -> None:
-            try:
-                tell(*values)
-            except Exception as error:
-                self._subscribers.report(error)
-
+        report = self._subscribers.report
         for match in matches:
             if subscription.is_disposed or self._is_closed:
                 break
             if match:
-                self._own.rounds.after(partial(guarded, observer.on_next, match))
+                self._own.rounds.after(partial(Guarded(observer.on_next, report), match))
             yield
-        self._own.rounds.after(partial(guarded, observer.on_completed))
+        self._own.rounds.after(Guarded(observer.on_completed, report))
 
     def _matches(self, text: str) -> Iterator[SearchMatch | None]:
         """`None` is a chance to pause."""

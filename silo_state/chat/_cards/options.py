@@ -68,7 +68,7 @@ class OptionBinding:
         except SiloError as error:
             self._settled(error)
         else:
-            reply.add_done_callback(self._answered)
+            reply.add_done_callback(lambda done: self._settled(done.exception()))
 
     def dispose(self) -> None:
         """Stop following the store."""
@@ -83,9 +83,6 @@ class OptionBinding:
         option, is_writable = relevant
         self._choices = _choices_of(option, is_writable) if option else Choices()
         self._redraw()
-
-    def _answered(self, reply: Reply[None]) -> None:
-        self._settled(reply.exception())
 
     def _settled(self, error: SiloError | None) -> None:
         if not self._is_disposed:

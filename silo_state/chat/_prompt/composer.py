@@ -1,7 +1,5 @@
 """The prompt that is being written, its completions and history, and the prompts that wait."""
 
-import os
-import re
 from base64 import b64decode
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -15,7 +13,6 @@ from reactivex import Observable
 from silo_state import (
     Block,
     Capabilities,
-    Command,
     ImageBlock,
     Message,
     Reply,
@@ -31,16 +28,12 @@ from silo_state.chat._prompt.attachments import of_context
 from silo_state.chat._user import Attachment, Cards, Moment, User, without
 from silo_state.chat._values import Card, Paragraph, Span
 
-FindPaths: TypeAlias = Callable[[str], Iterable[str | os.PathLike[str]]]
 GiveContext: TypeAlias = Callable[[], Iterable[str | Block] | str | Block | None]
 _Ability: TypeAlias = Literal["image", "embedded_context"]
 _Make: TypeAlias = Callable[[bool], Block]
 
 # Until the agent says. An image has no other form, but any agent takes a selection as text.
 _ASSUMED = Capabilities(image=True)
-# It begins a word, so that an email address is none.
-_LAST_MENTION = re.compile(r"(?<!\S)@(\S*)\Z")
-_MOST_PATHS = 50
 
 
 class Composer:
@@ -136,17 +129,18 @@ class Composer:
         self._withdraw(*(each.key for each in self._store.snapshot.queued_prompts))
         self._store.cancel()
 
-    def recall(self, steps: int) -> str | None:
-        """The prompt so many steps further back. What the user has typed is never replaced."""
+    def recall(self, steps: int) -> bool:
+        """Draft the prompt so many steps further back, but never replace what the user typed."""
         draft = self._user.done.draft
         depth, recalled = self._recalled if draft else (0, "")
         if draft != recalled or depth + steps < 0:
-            return None
+            return False
         prompts = chain([""], _latest_first(self._store.snapshot))
         text = next(islice(prompts, depth + steps, None), None)
         if text is not None:
             self._recalled = depth + steps, text
-        return text
+            self._user.note(draft=text)
+        return text is not None
 
     def _attachment_card(self, key: str, attachment: Attachment) -> Card:
         name, block = attachment
@@ -233,25 +227,6 @@ class Composer:
         """The app may have queued a block that was never attached here."""
         own_name = block.name if isinstance(block, ResourceLink) else ""
         return self._sent_names.get(block) or own_name or self._say("Attachment")
-
-
-def commands_for(text: str, commands: Iterable[Command]) -> tuple[Command, ...]:
-    if not text.startswith("/") or any(map(str.isspace, text)):
-        return ()
-    typed = text[1:].lower()
-    found = [each for each in commands if typed in each.name.lower()]
-    return tuple(sorted(found, key=lambda each: not each.name.lower().startswith(typed)))
-
-
-def paths_for(text: str, find: FindPaths | None) -> tuple[str, ...]:
-    mention = _LAST_MENTION.search(text)
-    if mention is None or find is None:
-        return ()
-    return tuple(os.fsdecode(each) for each in islice(find(mention[1]), _MOST_PATHS))
-
-
-def completed(text: str, path: str) -> str:
-    return f"{_LAST_MENTION.sub('', text)}@{path} "
 
 
 def _waiting(snapshot: Snapshot) -> tuple[Message, ...]:

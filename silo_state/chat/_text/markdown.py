@@ -48,15 +48,11 @@ def link(
 ) -> Action | None:
     """A file is only ever given to `on_location`. A relative path starts from `folder`."""
     if url.lower().startswith(_SAFE_STARTS) and url.isprintable():
-        return Action(label or url, partial(_open, url), hint=url)
+        return Action(label or url, lambda: webbrowser.open(url), hint=url)
     if on_location is None or (place := location_in(url, folder)) is None:
         return None
     hint = place.path if place.line is None else f"{place.path}:{place.line}"
     return Action(label or hint, partial(on_location, place), hint=hint)
-
-
-def _open(url: str) -> bool:
-    return webbrowser.open(url)
 
 
 def location_in(url: str, folder: str | None) -> Location | None:

@@ -3,13 +3,13 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from itertools import groupby
 from typing import TypeAlias
 
+from reactivex import Observable
 from reactivex.abc import ObserverBase
 
-from silo_state._store.publishing import Deliveries
+from silo_state._store.publishing import Deliveries, Subscribers
 from silo_state.chat._transcript.folds import spans_of
 from silo_state.chat._transcript.rows import Guarded
 from silo_state.chat._values import Paragraph, Span, Splice
@@ -195,11 +195,11 @@ class WholeFeed:
     """It runs a page to its end at each change. All of its views get one change before the next."""
 
     def __init__(self, page: Page, report: Callable[[Exception], object]) -> None:
-        self._page, self._report = page, report
-        self._views: list[View] = []
+        self._page = page
         self._splices: list[Splice] = []
+        self._has_views = False
         self._in_turn = Deliveries()
-        self._is_complete = False
+        self._views = Subscribers(self._whole, self._in_turn, report, self._count_views)
         page.feeds.append(self)
 
     def turn_to(self, page: Page) -> None:
@@ -208,34 +208,29 @@ class WholeFeed:
         self._page = page
         page.feeds.append(self)
 
-    def join(self, view: View) -> Callable[[], None]:
-        """Gives the way to leave."""
+    def observable(self, _: object) -> Observable[tuple[Splice, ...]]:
+        """For a view that subscribes now. The others first get what they have yet to see."""
+        self._in_turn.check_thread()
         self._page.draw_all()
         self.wake()
-        first = partial(
-            Guarded(view.on_next, self._report), (Splice(0, 0, self._page.paragraphs()),)
-        )
-        self._views.append(view)
-        if self._in_turn.is_running:
-            first()
-        else:
-            self._in_turn.deliver(first)
-        if self._is_complete:
-            Guarded(view.on_completed, self._report)()
-        return partial(self._views.remove, view)
+        return self._views.observable(lambda new: new, lambda view, _, new: view.on_next(new))
 
     def add(self, splices: Iterable[Splice]) -> None:
-        if self._views:
+        if self._has_views:
             self._splices += splices
 
     def wake(self) -> None:
-        if self._views:
+        if self._has_views:
             self._page.draw_all()
         splices, self._splices = tuple(self._splices), []
         if splices:
-            tells = [Guarded(each.on_next, self._report) for each in self._views]
-            self._in_turn.deliver(*[partial(tell, splices) for tell in tells])
+            self._views.publish_in_next_round(splices)
 
     def complete(self) -> None:
-        self._is_complete = True
-        self._in_turn.deliver(*[Guarded(each.on_completed, self._report) for each in self._views])
+        self._in_turn.deliver(self._views.complete)
+
+    def _whole(self) -> tuple[Splice, ...]:
+        return (Splice(0, 0, self._page.paragraphs()),)
+
+    def _count_views(self, topics: set[str | None]) -> None:
+        self._has_views = bool(topics)

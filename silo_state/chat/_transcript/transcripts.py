@@ -4,24 +4,25 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from attrs import evolve
-from reactivex import Observable
+from reactivex import Observable, defer
 from reactivex.disposable import CompositeDisposable, Disposable
-from reactivex.subject import BehaviorSubject
 from typing_extensions import override
 
-from silo_state import FileChange, Location, SessionStore, Snapshot
+from silo_state import FileChange, Location, Snapshot
 from silo_state._state.snapshot import rows_of
 from silo_state._state.views.diffs import comparison
 from silo_state._state.views.files import Listing, file_changes, files_of, listed, totals
 from silo_state._state.views.phrases import Translator, phrase, plurals
+from silo_state._store.connection import engine_of
 from silo_state._store.publishing import Deliveries
 from silo_state.chat._text.markdown import load_markdown
 from silo_state.chat._transcript import folds
 from silo_state.chat._transcript.calls import diff_lines, line_counts
 from silo_state.chat._transcript.document import Document
 from silo_state.chat._transcript.feed import SLICE, CallLater, Feed, Page, View, WholeFeed
-from silo_state.chat._transcript.rows import Additions, DrawTool, Guarded, RowActions
+from silo_state.chat._transcript.rows import Additions, Guarded
 from silo_state.chat._transcript.search import Search
+from silo_state.chat._user import User
 from silo_state.chat._values import Paragraph, Span, Splice
 
 _FILES = folds.Fold(10, 10, plurals("Show {count} file", "Show all {count} files"))
@@ -34,35 +35,25 @@ _NET_OPERATIONS = {
 
 
 class Transcripts:
-    """It follows the store by itself. `ChatModel` says what each method promises.
-
-    `subagent_id`, `matches` and `changes` are those of `ChatState`. Each has a `value`, and gives a
-    subscriber that and then each different one. They never complete.
-    """
+    """It follows the store by itself. `ChatModel` says what each method promises."""
 
     def __init__(
-        self,
-        store: SessionStore,
-        *,
-        on_location: folds.OnLocation | None,
-        draw_tool: DrawTool | None,
-        row_actions: RowActions | None,
-        say: Translator,
+        self, user: User, additions: Additions, on_location: folds.OnLocation | None
     ) -> None:
-        self._store, self._report = store, store.report_error
+        store = user.store
+        self._user, self._store, self._report = user, store, store.report_error
         self._drawing = partial(
-            folds.Drawing, show_worker=self.show_worker, on_location=on_location, say=say
+            folds.Drawing, show_worker=self.show_worker, on_location=on_location, say=user.say
         )
-        self._additions = Additions(draw_tool, row_actions, self._report)
-        self._search = Search(self._drawing(store.snapshot), self._additions)
+        self._additions = additions
+        self.search = Search(self._drawing(store.snapshot), self._additions)
         self._finding: object = None
-        self._files = _ChangedFiles(self._drawing(store.snapshot))
-        self.subagent_id = BehaviorSubject[str | None](None)
-        self.matches = BehaviorSubject("")
-        self.changes = BehaviorSubject(self._files.summary)
+        self.files = _ChangedFiles(self._drawing(store.snapshot))
+        self.subagent_id: str | None = None
         # The session's is kept behind a worker's, so that Back finds the same rows open.
         self._documents: dict[str | None, Document] = {}
-        self._unpaced = WholeFeed(self._document_of(None), self._report)
+        self._unpaced = WholeFeed(self.document_of(None), self._report)
+        self.on_paragraphs_changed = defer(self._unpaced.observable)
         # Not `on_snapshot_changed`, which is silent when only a `meta` or the folder changes.
         rounds = store.select(lambda _: object())
         following = rounds.subscribe(lambda _: self._follow(), on_completed=self._unpaced.complete)
@@ -70,29 +61,13 @@ class Transcripts:
 
     @property
     def paragraphs(self) -> tuple[Paragraph, ...]:
-        document = self._document_of(self.subagent_id.value)
+        document = self.document_of(self.subagent_id)
         document.draw_all()
         return document.paragraphs()
 
-    @property
-    def on_paragraphs_changed(self) -> Observable[tuple[Splice, ...]]:
-        def subscribe(view: View, _: object) -> Disposable:
-            self._check_thread()
-            return Disposable(self._unpaced.join(view))
-
-        return Observable(subscribe)
-
-    def paced_paragraphs(
-        self, call_later: CallLater, subagent_id: str | None
-    ) -> Observable[tuple[Splice, ...]]:
-        return self._paced(partial(self._document_of, subagent_id), call_later)
-
-    def paced_changes(self, call_later: CallLater) -> Observable[tuple[Splice, ...]]:
-        return self._paced(lambda: self._files, call_later)
-
     def find(self, text: str, *, backwards: bool) -> int:
         self.paced_find(text, Deliveries().deliver, backwards=backwards)
-        return self._search.count
+        return self.search.count
 
     def paced_find(
         self, text: str, call_later: CallLater, *, backwards: bool, row: int | None = None
@@ -102,29 +77,29 @@ class Transcripts:
         def read_from(start: int) -> None:
             if self._finding is not this:
                 return
-            snapshot, worker, search = self._store.snapshot, self.subagent_id.value, self._search
+            snapshot, worker, search = self._store.snapshot, self.subagent_id, self.search
             if text and (rest := search.read_slice(snapshot, worker, start)):
                 call_later(partial(read_from, rest))
                 return
-            mark = search.step(rows_of(snapshot, worker), text, backwards=backwards, row=row)
-            self._document_of(worker).mark(mark)
-            if self.matches.value != search.summary:
-                self.matches.on_next(search.summary)
+            with self._user.acting():
+                mark = search.step(rows_of(snapshot, worker), text, backwards=backwards, row=row)
+                self.document_of(worker).mark(mark)
 
         read_from(0)
 
     def show_worker(self, subagent_id: str | None) -> None:
-        if subagent_id != self.subagent_id.value:
-            if self.matches.value:
+        if subagent_id != self.subagent_id:
+            if self.search.summary:
                 self.find("", backwards=False)
-            self._unpaced.turn_to(self._document_of(subagent_id))
-            self.subagent_id.on_next(subagent_id)
+            self._unpaced.turn_to(self.document_of(subagent_id))
+            with self._user.acting():
+                self.subagent_id = subagent_id
             self._unpaced.wake()
 
     def dispose(self) -> None:
         self._until_disposed.dispose()
 
-    def _paced(
+    def paced(
         self, page_of: Callable[[], Page], call_later: CallLater
     ) -> Observable[tuple[Splice, ...]]:
         def subscribe(view: View, _: object) -> Disposable:
@@ -133,7 +108,7 @@ class Transcripts:
                 page.feeds.remove(feed)
                 self._until_disposed.remove(completion)
 
-            self._check_thread()
+            engine_of(self._store.connection).rounds.check_thread()
             load_markdown()
             page = page_of()
             feed = Feed(Guarded(view.on_next, self._report), call_later, page.draw)
@@ -146,14 +121,10 @@ class Transcripts:
 
         return Observable(subscribe)
 
-    def _check_thread(self) -> None:
-        """The store refuses a subscriber from another thread, and says what to do."""
-        self._store.on_snapshot_changed.subscribe().dispose()
-
     def _follow(self) -> None:
         snapshot = self._store.snapshot
-        self._files.follow(snapshot)
-        worker = self.subagent_id.value
+        self.files.follow(snapshot)
+        worker = self.subagent_id
         if worker and worker not in snapshot.delegations and not snapshot.transcript_of(worker):
             self.show_worker(None)  # A replay has replaced it.
         for name, document in list(self._documents.items()):
@@ -161,10 +132,8 @@ class Transcripts:
                 document.follow(snapshot)
             else:
                 del self._documents[name]
-        if self.changes.value != self._files.summary:
-            self.changes.on_next(self._files.summary)
 
-    def _document_of(self, subagent_id: str | None) -> Document:
+    def document_of(self, subagent_id: str | None) -> Document:
         if subagent_id not in self._documents:
             document = Document(self._store.snapshot, subagent_id, self._drawing, self._additions)
             self._documents[subagent_id] = document
