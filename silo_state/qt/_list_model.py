@@ -60,13 +60,8 @@ class TranscriptModel(QAbstractListModel):
         self._rows: list[Row] = []
         self._dispatches: dict[str, list[int]] = {}
         self._workers: Mapping[str, Delegation] = store.snapshot.delegations
-        changes = (
-            store.on_transcript_changed
-            if subagent_id is None
-            else store.watch_transcript(subagent_id)
-        )
         dispose_with(self, store.on_delegations_changed.subscribe(self._workers_changed))
-        dispose_with(self, changes.subscribe(self._rows_changed))
+        dispose_with(self, store.watch_transcript(subagent_id).subscribe(self._rows_changed))
         dispose_with(self, store.connection.attach(Alarm, is_standby=True))
 
     @override

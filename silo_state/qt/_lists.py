@@ -13,7 +13,7 @@ from typing_extensions import override
 from silo_state import SessionStore
 from silo_state.chat import Action, Card, ChatModel, ChatState, Control, Section, Span, Translator
 from silo_state.qt._attach import call_later, dispose_with, plain_tooltip
-from silo_state.qt._page import Page
+from silo_state.qt._page import Page, PageHolder
 from silo_state.qt._widgets import (
     Button,
     CappedScrollArea,
@@ -32,7 +32,7 @@ from silo_state.qt._widgets import (
 _MOST_LINES = 14
 
 
-class _FoldingList(ChatWidget):
+class _FoldingList(PageHolder):
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None) -> None:
         super().__init__(source, parent)
         self._switch, section = Button(Action(""), "toggle"), QWidget()
@@ -216,11 +216,6 @@ class ChangeList(_FoldingList):
             splices = self.model.paced_changes(partial(call_later, page))
             dispose_with(page, splices.subscribe(page.apply))
         self._draw(self.model.state)
-
-    @override
-    def _restyle(self) -> None:
-        if self._page:
-            self._page.restyle(self._look)
 
 
 class _FittedPage(Page):

@@ -1,7 +1,6 @@
 """A read-only page of paragraphs, whose actions answer to the mouse and the keyboard."""
 
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
 
 from qtpy import QtGui
 from qtpy.QtCore import QByteArray, QEvent, QMimeData, QPoint, QRectF, Qt, QUrl
@@ -12,7 +11,7 @@ from silo_state.chat import Action, Splice, Translator
 from silo_state.qt import _formats as formats
 from silo_state.qt._attach import call_later, plain_tooltip
 from silo_state.qt._typesetter import Typesetter
-from silo_state.qt._widgets import Button, Look, perform
+from silo_state.qt._widgets import Button, ChatWidget, Look, perform
 
 _KEEP = QtGui.QTextCursor.MoveMode.KeepAnchor
 _WHEEL_NOTCH = 120
@@ -66,12 +65,6 @@ def _hairline(across: QRectF, y: float) -> QRectF:
     return QRectF(across.left(), round(y), across.width(), 1)
 
 
-class _Run(NamedTuple):
-    start: int
-    end: int
-    ink: QtGui.QTextCharFormat
-
-
 def _copied(selection: QtGui.QTextCursor, actions: Mapping[str, Action]) -> QMimeData:
     # Data that Qt made, unlike Python's, can stay on the clipboard while the interpreter exits.
     editor = QTextEdit()
@@ -94,10 +87,11 @@ def _copied(selection: QtGui.QTextCursor, actions: Mapping[str, Action]) -> QMim
 
 
 def _clean(block: QtGui.QTextBlock, actions: Mapping[str, Action]) -> None:
-    cursor, runs = QtGui.QTextCursor(block), list(_runs(block))
-    for start, end, ink in reversed(runs):
+    cursor, runs = QtGui.QTextCursor(block), block.textFormats()
+    for run in reversed(runs):
+        start, ink = block.position() + run.start, run.format
         cursor.setPosition(start)
-        cursor.setPosition(end, _KEEP)
+        cursor.setPosition(start + run.length, _KEEP)
         if ink.hasProperty(formats.COPIED_AS):
             cursor.insertText(ink.stringProperty(formats.COPIED_AS), QtGui.QTextCharFormat())
         elif (action := actions.get(ink.anchorHref())) and action.address:
@@ -110,14 +104,6 @@ def _clean(block: QtGui.QTextBlock, actions: Mapping[str, Action]) -> None:
     was_only_controls = runs and block.length() == 1
     if was_only_controls or block.blockFormat().boolProperty(formats.CONTINUES):
         _remove_break(block.document(), max(0, block.position() - 1))
-
-
-def _runs(block: QtGui.QTextBlock) -> Iterator[_Run]:
-    fragments = block.begin()
-    while not fragments.atEnd():
-        each = fragments.fragment()
-        yield _Run(each.position(), each.position() + each.length(), each.charFormat())
-        fragments += 1
 
 
 def _remove_break(document: QtGui.QTextDocument, position: int) -> None:
@@ -311,3 +297,12 @@ class Page(QTextBrowser):
         if self.anchorAt(self.viewport().mapFromGlobal(QtGui.QCursor.pos())):
             return QtGui.QCursor.pos()
         return self.viewport().mapToGlobal(self.cursorRect().bottomLeft())
+
+
+class PageHolder(ChatWidget):
+    """A part with pages in it, whose text the style sheet does not reach."""
+
+    @override
+    def _restyle(self) -> None:
+        for page in self.findChildren(Page):
+            page.restyle(self._look)

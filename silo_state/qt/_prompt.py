@@ -201,10 +201,11 @@ class PromptBox(widgets.ChatWidget):
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
         super().__init__(source, parent)
-        box, queued, self._chips, gap = _Box(), QWidget(), QWidget(), QWidget()
+        box, queued, self._chips, gap = QFrame(), QWidget(), QWidget(), QWidget()
         box.setObjectName("box")
         self._queue = widgets.CappedScrollArea(queued, 6, self._say("Queued prompts"))
         self._editor = editor = _Editor(self.model)
+        box.setFocusPolicy(Qt.FocusPolicy.ClickFocus)  # First, or the editor would get it too.
         box.setFocusProxy(editor)
         editor.focused.connect(partial(widgets.mark, box, "focused"))
         say = self._say
@@ -270,12 +271,6 @@ class PromptBox(widgets.ChatWidget):
     def _attach(self, paths: list[str]) -> None:
         for path in paths:
             self.model.attach_file(path)
-
-
-class _Box(QFrame):
-    @override
-    def mousePressEvent(self, event: QtGui.QMouseEvent) -> None:
-        self.setFocus()
 
 
 def _thumbnails(card: Card, say: Translator) -> list[QLabel]:

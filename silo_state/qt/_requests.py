@@ -27,7 +27,7 @@ from silo_state.chat import Action, Card, ChatModel, ChatState, ClickGuard, Span
 from silo_state.qt import _widgets as widgets
 from silo_state.qt._attach import call_later, dispose_with
 from silo_state.qt._formats import CODE
-from silo_state.qt._page import Page
+from silo_state.qt._page import Page, PageHolder
 
 _QUEUED = Qt.ConnectionType.QueuedConnection
 _SIDE = 11
@@ -286,7 +286,7 @@ class _AnswerButton(widgets.Button):
         self._click_guard.note_place(place.x(), place.y())
 
 
-class RequestArea(widgets.ChatWidget):
+class RequestArea(PageHolder):
     """Whatever waits for the user: permissions, questions, sign-in, a lost agent or a failure."""
 
     def __init__(self, source: ChatModel | SessionStore, parent: QWidget | None = None) -> None:
@@ -301,11 +301,6 @@ class RequestArea(widgets.ChatWidget):
     def _draw(self, state: ChatState) -> None:
         self._card_list.draw(state.requests)
         self._body.setVisible(bool(state.requests))
-
-    @override
-    def _restyle(self) -> None:
-        for page in self.findChildren(Page):
-            page.restyle(self._look)
 
 
 class _CardStack(widgets.CappedScrollArea):

@@ -11,11 +11,11 @@ from silo_state import SessionStore
 from silo_state.chat import Action, ChatModel, ChatState, Splice, Translator
 from silo_state.qt._attach import call_later, dispose_with
 from silo_state.qt._formats import KIND
-from silo_state.qt._page import Page
-from silo_state.qt._widgets import Button, ChatWidget, Look, column, discard, row
+from silo_state.qt._page import Page, PageHolder
+from silo_state.qt._widgets import Button, Look, column, discard, row
 
 
-class TranscriptView(ChatWidget):
+class TranscriptView(PageHolder):
     """The conversation, as one read-only document. Tab moves among its links and rows.
 
     While it shows a worker's transcript, it has a button that goes back.
@@ -63,11 +63,6 @@ class TranscriptView(ChatWidget):
         if state.back:
             self._back.draw(Action(f"← {state.back.label}", state.back.run), state.back.label)
         self._way_back.setVisible(state.back is not None)
-
-    @override
-    def _restyle(self) -> None:
-        for page in {self._page, self._session_page}:
-            page.restyle(self._look)
 
 
 class _FollowingPage(Page):

@@ -211,6 +211,17 @@ def test_colours_follow_the_palette(panel, fake_agent):
     assert panel.find("Hello").charFormat().foreground().color().name() == "#eeeeee"
 
 
+def test_open_request_follows_the_palette(panel, fake_agent):
+    from qtpy.QtGui import QColor, QPalette
+
+    fake_agent.ask_permission("Delete build/")
+    palette = panel.widget.palette()
+    palette.setColor(QPalette.ColorRole.Text, QColor("#203040"))
+    panel.widget.setPalette(palette)
+    words = panel["Details"].document().find("Delete")
+    assert words.charFormat().foreground().color().name() == "#203040"
+
+
 def test_every_control_has_a_name_and_fits_360_pixels(panel, fake_agent):
     from qtpy.QtWidgets import QAbstractButton, QComboBox, QLineEdit, QTextEdit
 

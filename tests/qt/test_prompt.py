@@ -29,6 +29,17 @@ def test_box_and_model_share_the_draft(box):
     assert model.draft == "Newer"
 
 
+def test_click_on_the_frame_puts_the_cursor_in_the_box(box, qtbot):
+    from qtpy.QtCore import QPoint, Qt
+
+    editor = box["Prompt"]
+    editor.clearFocus()
+    corner = editor.parentWidget().mapTo(box.widget, QPoint(3, 10))
+    qtbot.mouseClick(box.widget.childAt(corner), Qt.MouseButton.LeftButton, pos=QPoint(3, 10))
+    assert box.widget.focusWidget() is editor
+    assert editor.focusPolicy() & Qt.FocusPolicy.TabFocus
+
+
 def test_stop_gives_back_a_queued_prompt_and_leaves_the_cursor(box):
     for text in ("One", "Two"):
         box.type(text)
