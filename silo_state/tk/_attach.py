@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from threading import RLock
 from tkinter import ttk
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from reactivex.abc import DisposableBase
 from reactivex.disposable import CompositeDisposable, Disposable
@@ -64,7 +64,7 @@ def _attach(
 
 
 def call_later(
-    owner: tkinter.Misc, callback: Callable[[], None], milliseconds: int = 1
+    owner: tkinter.Misc, callback: Callable[[], None], milliseconds: int | Literal["idle"] = 1
 ) -> DisposableBase:
     """Unless `owner` is destroyed first. With no delay, Tk would never be idle, nor paint."""
 

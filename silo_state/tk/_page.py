@@ -168,8 +168,9 @@ class Page(tkinter.Frame):
             )
 
     def show(self, paragraphs: Sequence[Paragraph]) -> None:
-        if list(paragraphs) != self._contents.paragraphs():
-            self.apply([Splice(0, len(self._contents), tuple(paragraphs))])
+        old = [each.paragraph for each in self._contents.drawn]
+        if list(paragraphs) != old:
+            self.apply([Splice(0, len(old), tuple(paragraphs))])
 
     def apply(self, splices: Sequence[Splice]) -> None:
         self._note_following()
@@ -207,13 +208,13 @@ class Page(tkinter.Frame):
     def _edit(self, splices: Iterable[Splice]) -> None:
         text, contents = self._text, self._contents
         top = place = text.index("@0,0")
-        had_place = bool(contents)
-        if had_place and contents[0].kind == "note" and top == "1.0":
+        had_place = bool(contents.drawn)
+        if had_place and contents.drawn[0].paragraph.kind == "note" and top == "1.0":
             place = f"{contents.line_of(1)}.0"  # Earlier rows come in under the offer of them.
         text.mark_set("place", place)
         for splice in splices:
             contents.splice(splice)
-            if not contents:
+            if not contents.drawn:
                 self._follow(not self._most_lines)
         if self._most_lines and self._has_width():
             self._fit_height()
@@ -337,7 +338,7 @@ class TranscriptView(ChatWidget):
         return page
 
     def _turn_to(self, subagent_id: str | None) -> None:
-        had_focus = str(self.tk.call("focus")).startswith(f"{self}.")
+        had_focus = widgets.has_focus(self)
         zoom = (self._worker_page or self._session_page).looks.zoom
         if self._worker_page:
             # A click in it may be what brought us here, and Tk has yet to finish with that.

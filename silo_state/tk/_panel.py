@@ -29,8 +29,8 @@ class TitleBar(widgets.ChatWidget):
         self._title = widgets.label(self, "", "text", "bold")
         self._title.configure(width=1)
         self._title.grid(row=0, column=0, sticky="ew", pady=8)
-        self._badge = widgets.paint(widgets.label(self, "", "link"), background="user")
-        self._badge.configure(padx=8, pady=2, font=widgets.font(self, scale=0.9))
+        self._badge = widgets.paint(widgets.label(self, "", "link", scale=0.9), background="user")
+        self._badge.configure(padx=8, pady=2)
         self._badge.grid(row=0, column=1, padx=(8, 0))
         self._watch(self._draw, "title", "badge")
 
@@ -47,11 +47,10 @@ class StatusLine(widgets.ChatWidget):
     def __init__(self, master: tkinter.Misc, source: ChatModel | SessionStore) -> None:
         super().__init__(master, source)
         self.configure(padx=12)
-        self._status, self._usage = widgets.label(self), widgets.label(self, "", "dim")
+        self._status = widgets.label(self, scale=0.9)
+        self._usage = widgets.label(self, "", "dim", scale=0.9)
         self._status.pack(side="left")
         self._usage.pack(side="right")
-        for each in (self._status, self._usage):
-            each.configure(font=widgets.font(self, scale=0.9))
         self._tick = SerialDisposable()
         self._watch(self._draw, "status", "usage", "working_since")
 

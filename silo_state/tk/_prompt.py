@@ -95,7 +95,7 @@ class PromptBox(widgets.ChatWidget):
     def _draw_queue(self, cards: tuple[Card, ...]) -> None:
         self._queued.show([each for card in cards for each in lines_of(card)])
         widgets.reveal(self._queued, cards)
-        if str(self.tk.call("focus")).startswith(f"{self._queued}."):  # After a click on Edit.
+        if widgets.has_focus(self._queued):  # After a click on Edit.
             self._text.focus_set()
 
     def _draw_chips(self, _: object) -> None:

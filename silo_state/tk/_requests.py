@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from math import ceil
 
-from reactivex.disposable import Disposable
+from reactivex.disposable import SerialDisposable
 from typing_extensions import override
 
 from silo_state import QuestionField, SessionStore
@@ -117,11 +117,10 @@ class _CardStack(widgets.Scroller):
         self.configure(width=320)  # A grid does not lay out what asks for no width.
         self._views: list[_CardView] = []
         self._spans: list[tuple[int, int]] = []
-        self._pending = ""
+        self._pending = SerialDisposable()
         # A card that is given a height is not told when it would like another.
         self._ears.bind("<Configure>", self._fit)
         self.bind("<Configure>", self._fit, add=True)
-        dispose_with(self, Disposable(self._cancel))
 
     def show(self, views: list["_CardView"]) -> None:
         self._views = views
@@ -134,13 +133,7 @@ class _CardStack(widgets.Scroller):
 
     @override
     def _fit(self, _: object) -> None:
-        self._cancel()
-        self._pending = self.after_idle(self._arrange)
-
-    def _cancel(self) -> None:
-        if self._pending:
-            self.after_cancel(self._pending)
-        self._pending = ""
+        self._pending.disposable = call_later(self, self._arrange, "idle")
 
     def _arrange(self) -> None:
         self._spans, bottom = [], 0

@@ -246,23 +246,14 @@ class Contents:
         self._say = say
         self._text, self._looks, self._redraw = text, looks, redraw
         self._typesetter = _Typesetter(looks)
-        self._drawn: list[_Drawn] = []
+        self.drawn: list[_Drawn] = []
         self._line_counts: list[int] = []
         self._enlarged: set[bytes] = set()
         text.tag_add("gap", "1.0", "end")  # The last line, which is always empty.
 
-    def __len__(self) -> int:
-        return len(self._drawn)
-
-    def __getitem__(self, position: int) -> Paragraph:
-        return self._drawn[position].paragraph
-
-    def paragraphs(self) -> list[Paragraph]:
-        return [each.paragraph for each in self._drawn]
-
     def splice(self, splice: Splice) -> None:
         text, replaced = self._text, slice(splice.start, splice.start + splice.removed)
-        old = self._drawn[replaced]
+        old = self.drawn[replaced]
         first = self.line_of(splice.start)
         end = first + sum(self._line_counts[replaced])
         # Tk would sweep the selection and the marks out of lines that are set again.
@@ -271,7 +262,7 @@ class Contents:
         kept = self._runs_kept(old[0], splice.paragraphs[0]) if old and splice.paragraphs else []
         text.configure(state="normal")
         text.delete(f"{first + _line_count(kept)}.0", f"{end}.0")
-        self._drawn[replaced], counts = self._insert(first, splice.paragraphs, kept)
+        self.drawn[replaced], counts = self._insert(first, splice.paragraphs, kept)
         text.configure(state="disabled")
         self._line_counts[replaced] = counts
         new_end = first + sum(counts)
@@ -308,7 +299,7 @@ class Contents:
 
     def line_of(self, position: int) -> int:
         """Counted from the nearer end, so that a long document costs a stream nothing."""
-        if position < len(self) / 2:
+        if position < len(self.drawn) / 2:
             return 1 + sum(self._line_counts[:position])
         last = int(self._text.index("end-1c").split(".")[0])
         return last - sum(self._line_counts[position:])
@@ -324,14 +315,14 @@ class Contents:
         firsts = self.first_lines()
         position = bisect_right(firsts, int(text.index(index).split(".")[0])) - 1
         end = f"{firsts[position]}.0"
-        for action in self._drawn[position].actions:
+        for action in self.drawn[position].actions:
             end = (text.tag_nextrange("action", end) or ["end"])[-1]
             if text.compare(index, "<", end):
                 return action
         return None
 
     def _again(self, is_wanted: Callable[[_Drawn], object]) -> list[Splice]:
-        found = enumerate(self._drawn)
+        found = enumerate(self.drawn)
         return [Splice(at, 1, (each.paragraph,)) for at, each in found if is_wanted(each)]
 
     def _runs_kept(self, old: _Drawn, new: Paragraph) -> list[_Run]:

@@ -153,6 +153,11 @@ def command_key(widget: tkinter.Misc) -> str:
     return "Command" if widget.tk.call("tk", "windowingsystem") == "aqua" else "Control"
 
 
+def has_focus(widget: tkinter.Misc | None) -> bool:
+    """Whether it has, or anything inside it."""
+    return widget is not None and f"{widget.tk.call('focus')}.".startswith(f"{widget}.")
+
+
 def perform(widget: tkinter.Misc, action: Action) -> None:
     if action.copies is not None:
         widget.clipboard_clear()
@@ -161,10 +166,10 @@ def perform(widget: tkinter.Misc, action: Action) -> None:
 
 
 def label(
-    master: tkinter.Misc, text: str = "", colour: str = "text", *styles: str
+    master: tkinter.Misc, text: str = "", colour: str = "text", *styles: str, scale: float = 1
 ) -> tkinter.Label:
     made = tkinter.Label(master, text=showable(text), anchor="w", justify="left", padx=0, bd=0)
-    made.configure(font=font(made, *styles))
+    made.configure(font=font(made, *styles, scale=scale))
     return paint(made, foreground=colour)
 
 

@@ -45,7 +45,7 @@ class WorkspacePanel(tkinter.Frame):
             self._shown.focus_set()
 
     def _show(self, model: ChatModel | None) -> None:
-        had_focus = _has_focus(self._shown)
+        had_focus = widgets.has_focus(self._shown)
         if old := self._shown:
             # A click in it may be what brought us here, and Tk has yet to finish with that.
             old.pack_forget()
@@ -67,10 +67,6 @@ def _welcome(master: tkinter.Misc, card: Card) -> tkinter.Frame:
     for action in card.actions:
         widgets.Button(middle, action).pack(fill="x", pady=4)
     return page
-
-
-def _has_focus(widget: tkinter.Misc | None) -> bool:
-    return widget is not None and f"{widget.tk.call('focus')}.".startswith(f"{widget}.")
 
 
 def _on_surface(widget: widgets.W) -> widgets.W:
@@ -103,8 +99,7 @@ class _Side(tkinter.Frame):
         self._new.pack(side="left", fill="y")
         self._menu = tkinter.Menu(self, tearoff=False)
 
-        self._note = _on_surface(widgets.label(self, "", "dim"))
-        self._note.configure(font=widgets.font(self, scale=0.9))
+        self._note = _on_surface(widgets.label(self, "", "dim", scale=0.9))
         self._note.grid(row=1, sticky="ew", padx=16, pady=(2, 4))
         self._list = _List(self, sidebar, self._open)
         self._list.grid(row=2, sticky="nsew")
@@ -179,7 +174,7 @@ class _Side(tkinter.Frame):
             self._draw_card(sidebar.card)
 
     def _draw_card(self, card: Card | None) -> None:
-        if _has_focus(self._card_frame):
+        if widgets.has_focus(self._card_frame):
             self._list.focus_set()
         if self._card_frame:
             self._card_frame.destroy()
@@ -222,7 +217,6 @@ class _List(tkinter.Canvas):
         self.bind("<Delete>", lambda _: sidebar.ask_to_delete())
         self.bind("<Button-1>", lambda event: open_row((self._top + event.y) // self._height))
         self.bind("<Motion>", self._hover)
-        dispose_with(self, Disposable(lambda: self.after_cancel(self._clock)))
         self._tick()
 
     def draw(self, wanted: int | None = None) -> None:
@@ -233,7 +227,7 @@ class _List(tkinter.Canvas):
         self._scroll(top)
 
     def _tick(self) -> None:
-        self._clock = self.after(_MINUTE_MS, self._tick)
+        call_later(self, self._tick, _MINUTE_MS)
         self.draw()
 
     def _whole(self) -> int:
@@ -260,7 +254,7 @@ class _List(tkinter.Canvas):
         self.delete("all")
         colours, right = widgets.palette(self), self.winfo_width() - 18
         plain, bold = widgets.font(self), widgets.font(self, "bold")
-        small, has_focus = widgets.font(self, scale=0.9), _has_focus(self)
+        small, has_focus = widgets.font(self, scale=0.9), widgets.has_focus(self)
         for index in range(top // height, min((top + seen) // height + 1, self._sidebar.count)):
             shown, y = self._sidebar.row(index), index * height - top
             outline = colours["border"] if shown.is_open else ""
