@@ -189,7 +189,8 @@ class ChatModel:
         Folded and earlier rows count too. Each call with the same text shows the next match, or
         `backwards` the one before. An empty text takes the mark away.
         """
-        return self._transcripts.find(text, backwards=backwards)
+        self.paced_find(text, Deliveries().deliver, backwards=backwards)
+        return self._transcripts.search.count
 
     def paced_find(
         self,

@@ -14,7 +14,6 @@ from silo_state._state.views.diffs import comparison
 from silo_state._state.views.files import Listing, file_changes, files_of, listed, totals
 from silo_state._state.views.phrases import Translator, phrase, plurals
 from silo_state._store.connection import engine_of
-from silo_state._store.publishing import Deliveries
 from silo_state.chat._text.markdown import load_markdown
 from silo_state.chat._transcript import folds
 from silo_state.chat._transcript.calls import diff_lines, line_counts
@@ -23,7 +22,7 @@ from silo_state.chat._transcript.feed import SLICE, CallLater, Feed, Page, View,
 from silo_state.chat._transcript.rows import Additions, Guarded
 from silo_state.chat._transcript.search import Search
 from silo_state.chat._user import User
-from silo_state.chat._values import Paragraph, Span, Splice
+from silo_state.chat._values import Paragraph, Span, Splice, nothing
 
 _FILES = folds.Fold(10, 10, plurals("Show {count} file", "Show all {count} files"))
 _NET_OPERATIONS = {
@@ -65,10 +64,6 @@ class Transcripts:
         document.draw_all()
         return document.paragraphs()
 
-    def find(self, text: str, *, backwards: bool) -> int:
-        self.paced_find(text, Deliveries().deliver, backwards=backwards)
-        return self.search.count
-
     def paced_find(
         self, text: str, call_later: CallLater, *, backwards: bool, row: int | None = None
     ) -> None:
@@ -90,7 +85,7 @@ class Transcripts:
     def show_worker(self, subagent_id: str | None) -> None:
         if subagent_id != self.subagent_id:
             if self.search.summary:
-                self.find("", backwards=False)
+                self.paced_find("", nothing, backwards=False)
             self._unpaced.turn_to(self.document_of(subagent_id))
             with self._user.acting():
                 self.subagent_id = subagent_id

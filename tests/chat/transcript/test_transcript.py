@@ -1,10 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 
-from silo_state import Diff, Location, Terminal
-from silo_state.chat import ChatModel
+from silo_state import Diff, Location, Terminal, UsageError
+from silo_state.chat import Action, ChatModel
 from silo_state.testing import FakeAgent
 from tests.chat.user import click, labels, lines, press
 from tests.properties.traffic import SEEDED, Talk, conversations
@@ -25,6 +27,23 @@ def test_call_opens_to_its_diff_and_folds_again(agent, model):
     assert [each.kind for each in model.paragraphs] == ["row", "code_header", "removed", "added"]
     click(model, "Edit")
     assert len(model.paragraphs) == 1
+
+
+@pytest.mark.parametrize("url", ["https://a.example/a b", "HTTP://a.example", "MAILTO:a@a.example"])
+def test_link_has_its_address_to_copy(url):
+    assert Action("Open", hint=url).address == url
+
+
+@pytest.mark.parametrize("hint", ["", "/work/a.py:3", "/work/https://a", "Show its transcript"])
+def test_other_hint_is_no_address(hint):
+    assert Action("Open", hint=hint).address == ""
+
+
+def test_view_on_another_thread_is_refused(model):
+    with ThreadPoolExecutor(1) as other:
+        for stream in model.on_paragraphs_changed, model.paced_paragraphs(print):
+            with pytest.raises(UsageError, match="another thread"):
+                other.submit(stream.subscribe).result()
 
 
 def test_deleting_a_file_is_said():
