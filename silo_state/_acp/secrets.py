@@ -180,7 +180,7 @@ class LineHider:
     def store(self, line: Object, text: str | None = None) -> StoredLine:
         """`text` is the JSON that the agent's message came as, which is kept if that is safe."""
         secrets = self._secrets
-        if not secrets:
+        if not secrets.known:
             return StoredLine(_encoded(line, text), line)
         pieces = list(_pieces_in(line, (), {}))
         # Mending needs room for our own spelling, and an escape may disguise a secret.
@@ -238,14 +238,12 @@ class LineHider:
 
 
 def _encoded(line: Object, text: str | None) -> bytes:
-    if text is None or _breaks_a_line(text):
+    # A socket's frame may hold a line break. Some readers also split at the last three.
+    if not text or "\n" in text or "\r" in text:
         return serialise(line)
-    return b'{"from":"agent","message":%b}' % text.encode(errors="backslashreplace")
-
-
-def _breaks_a_line(text: str) -> bool:
-    """A socket's frame may. JSON allows only these, and some readers split at the last three."""
-    return "\n" in text or "\r" in text or "\x85" in text or "\u2028" in text or "\u2029" in text
+    if not text.isascii() and ("\x85" in text or "\u2028" in text or "\u2029" in text):
+        return serialise(line)
+    return b'{"from":"agent","message":%b}' % text.encode("utf-8", "backslashreplace")
 
 
 def _pieces_in(holder: Object, path: Path, names: Object) -> Iterator[tuple[Hashable, _Piece]]:
@@ -335,7 +333,7 @@ class _SecretsAndStarts(Secrets):
     @override
     def spans(self, text: str) -> list[tuple[int, int]]:
         spans, cut = super().spans(text), len(text)
-        for secret in self._known:
+        for secret in self.known:
             start = secret[:_TELLING_START]
             at = text.find(start, max(0, len(text) - len(secret) + 1))
             while at >= 0 and not secret.startswith(text[at:]):

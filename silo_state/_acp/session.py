@@ -23,19 +23,22 @@ class TextRun:
     """It begins with an update that was decoded to `chunk`, and has been reduced."""
 
     def __init__(self, update: Object, worker: WorkerId, chunk: Chunk) -> None:
+        self.pieces: list[str] = []
         self._update, self._worker, self._chunk = update, worker, chunk
-        self._pieces: list[str] = []
+        self._has_joined = False
 
-    def join(self, update: Object, worker: WorkerId) -> bool:
+    def join(self, state: Snapshot, update: Object, worker: WorkerId) -> bool:
         text = text_continuing(self._update, update) if worker == self._worker else None
-        if text:
-            self._pieces.append(text)
-        return text is not None
+        if text is None or not (self._has_joined or takes_text_whole(state, self._chunk)):
+            return False
+        self._has_joined = True
+        self.pieces.append(text)
+        return True
 
-    def take(self) -> Chunk | None:
-        """The text that has been joined since the last time, if any."""
-        text, self._pieces = "".join(self._pieces), []
-        return replace(self._chunk, content=text) if text else None
+    def reduced(self, state: Snapshot) -> Snapshot:
+        """With the text that has been joined since the last time."""
+        text, self.pieces = "".join(self.pieces), []
+        return reduce(state, replace(self._chunk, content=text)) if text else state
 
 
 class Recorder(Protocol):
@@ -81,9 +84,9 @@ class Session:
         return self.state.session_id or ""
 
     def apply(self, events: Iterable[Event]) -> None:
-        if self._run:
-            self._reduce_joined_text()
-            self._run = None
+        if self._run and self._run.pieces:
+            self.state = self._run.reduced(self.state)
+        self._run = None
         before = self.state
         for event in events:
             self.state = reduce(self.state, event)
@@ -98,7 +101,7 @@ class Session:
 
     def apply_update(self, update: Object, worker: WorkerId, version: int) -> Sequence[Event]:
         """Return the events that it was decoded to, unless it only continued the last chunk."""
-        if self._run and self._run.join(update, worker):
+        if self._run and self._run.join(self.state, update, worker):
             self.changed[self] = None
             return ()
         fields = Fields(update, [])
@@ -108,9 +111,7 @@ class Session:
             for problem in dict.fromkeys(fields.problems):
                 self.diagnose_input(f"In {encodable(update['sessionUpdate'])}: {problem}")
         elif len(happened) == 1 and type(chunk := happened[0]) is Chunk:
-            self._run = (
-                TextRun(update, worker, chunk) if takes_text_whole(self.state, chunk) else None
-            )
+            self._run = TextRun(update, worker, chunk)
         return happened
 
     def record(
@@ -171,13 +172,9 @@ class Session:
 
     def snapshot(self) -> Snapshot:
         """The state; but the same object as last time if only the bookkeeping has changed."""
-        if self._run:
-            self._reduce_joined_text()
+        if self._run and self._run.pieces:
+            self.state = self._run.reduced(self.state)
         state, last = self.state, self._snapshot
         if state is not last and looks_different(last, state):
             self._snapshot = state
         return self._snapshot
-
-    def _reduce_joined_text(self) -> None:
-        if self._run and (chunk := self._run.take()):
-            self.state = reduce(self.state, chunk)

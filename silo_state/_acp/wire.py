@@ -337,16 +337,12 @@ class Wire:
     def take(self, sender: str, message: Any, text: str | None = None) -> None:
         """`text` is the message's own JSON, which saves a journal from making it again."""
         # An error may quote a secret, and goes on to snapshots and replies.
-        if self.secrets and hide_in_errors(self.secrets, message):
+        if self.secrets.known and hide_in_errors(self.secrets, message):
             text = None
-        if sender == "agent":
-            self.from_agent(message, text)
-        else:
-            self.from_client(message)
-
-    def from_agent(self, message: Any, text: str | None = None) -> None:
         method = message.get("method") if isinstance(message, dict) else None
-        if method == updates.METHOD and "id" not in message:
+        if sender != "agent":
+            self.from_client(message)
+        elif method == updates.METHOD and "id" not in message:
             self._updated(message, text)
         elif isinstance(message, jsonrpc.Unreadable):
             self._fail_unreadable(message.envelope)

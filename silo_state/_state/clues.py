@@ -123,11 +123,14 @@ def tool_in(metas: list[Arguments]) -> tuple[str | None, str | None]:
 
 
 def namespace_in(given: Arguments) -> str | None:
-    return next((given[key] for key in _NAMESPACE_KEYS if type(given.get(key)) is str), None)
+    for key in filter(given.__contains__, _NAMESPACE_KEYS):
+        if type(namespace := given[key]) is str:
+            return namespace
+    return None
 
 
 def is_mcp_call(metas: list[Arguments]) -> bool:
-    return any(each.get(key) for each in metas for key in _MCP_KEYS)
+    return any(any(map(each.get, _MCP_KEYS)) for each in metas)
 
 
 @lru_cache(maxsize=256)
@@ -276,9 +279,10 @@ def goes_to_background(call: ToolCall, output: Arguments, others: Sequence[Argum
             return True
         if _STARTED.fullmatch(text) and any("childsessionid" in each for each in others):
             return True
-    return any(
-        each.get("mode") in _BACKGROUND_WORDS
-        or each.get("status") in _BACKGROUND_WORDS
-        or any(each.get(key) is True for key in _BACKGROUND_KEYS)
-        for each in (output, *others)
-    )
+    for each in (output, *others):
+        if each.get("mode") in _BACKGROUND_WORDS or each.get("status") in _BACKGROUND_WORDS:
+            return True
+        for key in _BACKGROUND_KEYS.intersection(each):
+            if each[key] is True:
+                return True
+    return False

@@ -7,7 +7,7 @@ fields that were reported, under the names that they have in the state.
 from collections.abc import Hashable, Mapping
 from typing import Any
 
-from attrs import frozen
+from attrs import define
 
 from silo_state._state.agent import AgentInfo, ConfigOption
 from silo_state._state.errors import Failure
@@ -25,47 +25,47 @@ class Event:
 # The connection and the session
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class Connecting(Event):
     pass
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class AgentIdentified(Event):
     agent: AgentInfo
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class Lost(Event):
     error: Failure
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class Closed(Event):
     pass
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class FellAsleep(Event):
     pass
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class SessionClosed(Event):
     """The agent has closed or deleted it."""
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class SessionNamed(Event):
     session_id: str
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class SessionAbandoned(Event):
     """The transcript stays, and the next session goes on under it."""
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class Opening(Event):
     way: str  # `new`, `load` or `resume`.
     cwd: str | None
@@ -73,51 +73,51 @@ class Opening(Event):
     mcp_servers: tuple[str, ...] = ()
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class ToolsOffered(Event):
     server: str
     names: tuple[str, ...]
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class ReplayRestarts(Event):
     """The session was asked for twice at once, so its history may come a second time."""
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class Opened(Event):
     pass
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class OpenFailed(Event):
     error: Failure
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class SignInNeeded(Event):
     error: Failure
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class SignedIn(Event):
     pass
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class FieldsReplaced(Event):
     """Fields of the snapshot that the agent simply replaces."""
 
     changes: dict[str, Any]
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class PlanReported(Event):
     plan_id: str | None
     plan: tuple[PlanEntry, ...] | str
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class PlanStepsReported(Event):
     """The changes to each step, by its id. Steps that it leaves out stay only if it `merges`."""
 
@@ -125,7 +125,7 @@ class PlanStepsReported(Event):
     merges: bool
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class PlanRemoved(Event):
     plan_id: str
 
@@ -133,19 +133,19 @@ class PlanRemoved(Event):
 # Turns
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class PromptQueued(Event):
     key: str
     blocks: tuple[Block, ...]
     is_held: bool = False
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class PromptUnqueued(Event):
     key: str
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class PromptSent(Event):
     request: Hashable
     blocks: tuple[Block, ...]
@@ -153,13 +153,13 @@ class PromptSent(Event):
     context: tuple[Block, ...] = ()  # What went with it for the model alone.
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class PromptAccepted(Event):
     request: Hashable
     message_id: str | None
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class Outcome:
     stop_reason: str | None = None
     error: Failure | None = None
@@ -167,40 +167,40 @@ class Outcome:
     meta: Mapping[str, Json] = NO_JSON
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class PromptEnded(Event):
     request: Hashable
     outcome: Outcome
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class CancelSent(Event):
     pass
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class WorkStarted(Event):
     pass
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class WorkStopped(Event):
     outcome: Outcome
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class WorkUnknown(Event):
     """The agent can no longer tell whether it is at work, or is busy in a way that is new to us."""
 
     is_busy: bool = False
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class UnpromptedTurnStarted(Event):
     pass
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class UnpromptedTurnEnded(Event):
     outcome: Outcome
 
@@ -208,7 +208,7 @@ class UnpromptedTurnEnded(Event):
 # Rows
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class Chunk(Event):
     """More of a message. Text is as it was sent, so it may begin or end with half a character."""
 
@@ -222,7 +222,7 @@ class Chunk(Event):
     meta: Mapping[str, Any] = NO_JSON
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class UnseenChunk(Event):
     """Content that is meant only for the model."""
 
@@ -230,7 +230,7 @@ class UnseenChunk(Event):
     role: str
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class MessageReplaced(Event):
     worker: WorkerId
     role: str
@@ -239,7 +239,7 @@ class MessageReplaced(Event):
     meta: Mapping[str, Json] = NO_JSON
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class ToolCallReported(Event):
     worker: WorkerId
     tool_call_id: str
@@ -250,14 +250,14 @@ class ToolCallReported(Event):
     patches_meta: bool = False  # Whether each key of `meta` is replaced whole, and null removes it.
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class ToolContentAdded(Event):
     worker: WorkerId
     tool_call_id: str
     content: tuple[ToolContent, ...]
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class TerminalReported(Event):
     worker: WorkerId
     terminal_id: str
@@ -268,20 +268,20 @@ class TerminalReported(Event):
     is_hosted: bool = False  # Whether the app runs it.
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class FileWritten(Event):
     worker: WorkerId
     path: str
     diffs: tuple[Diff, ...]
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class NoticeGiven(Event):
     worker: WorkerId
     changes: dict[str, Any]
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class CompactionReported(Event):
     worker: WorkerId
     compaction_id: str
@@ -293,23 +293,23 @@ class CompactionReported(Event):
 # Config options
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class OptionsListed(Event):
     options: tuple[ConfigOption, ...]
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class LegacyOptionsListed(Event):
     options: tuple[ConfigOption, ...]
     efforts: Mapping[str, ConfigOption]  # The option that goes with each model that has one.
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class ModeChanged(Event):
     mode: str
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class WriteSent(Event):
     request: Hashable
     target: str  # An option's id, or a category if the write is a legacy one.
@@ -318,20 +318,20 @@ class WriteSent(Event):
     effort: str | None = None  # The level that a write of the model sets along with it.
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class WriteConfirmed(Event):
     request: Hashable
     options: tuple[ConfigOption, ...] | None
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class WriteFailed(Event):
     request: Hashable
     error: Failure
     has_legacy_writes: bool
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class OptionUnwritable(Event):
     option_id: str
 
@@ -339,7 +339,7 @@ class OptionUnwritable(Event):
 # Workers and background commands
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class WorkerReported(Event):
     """`state` is a delegation's state, `blocked`, or `idle` for an end that gives no reason.
 
@@ -360,7 +360,7 @@ class WorkerReported(Event):
     cwd: str | None = None  # If empty, it is its parent's again.
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class WorkerUpdate(Event):
     """An ordinary update inside a vendor's message. The protocol layer decodes it in turn."""
 
@@ -368,12 +368,12 @@ class WorkerUpdate(Event):
     update: dict[str, Any]
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class WorkersGone(Event):
     """None is running any more, and the agent has not said how the last ones ended."""
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class WorkerRunEnded(Event):
     """The end of one run, which counts only if that run was the last announced."""
 
@@ -382,7 +382,7 @@ class WorkerRunEnded(Event):
     state: str | None
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class WorkerResultGiven(Event):
     """A worker's last words, which it may have streamed already."""
 
@@ -390,12 +390,12 @@ class WorkerResultGiven(Event):
     text: str
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class UnreportedWorkerEnded(Event):
     worker: str
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class WorkerMessageReported(Event):
     worker: WorkerId
     message_id: str
@@ -405,14 +405,14 @@ class WorkerMessageReported(Event):
     more: str | Block = ""
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class TaskReported(Event):
     task_id: str
     changes: dict[str, Any]
     announced: bool = False
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class BackgroundListed(Event):
     worker: WorkerId
     terminal_ids: tuple[str, ...]
@@ -424,18 +424,18 @@ class BackgroundListed(Event):
 # Requests
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class PermissionAsked(Event):
     request: PermissionRequest
     call: ToolCallReported | None
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class QuestionAsked(Event):
     question: Question
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class RequestClosed(Event):
     key: str
     option_id: str | None = None  # What the user chose, if it is a permission and they did.
@@ -445,6 +445,6 @@ class RequestClosed(Event):
 # Usage
 
 
-@frozen(slots=False, eq=False)
+@define(slots=False, eq=False, repr=False)
 class UsageReported(FieldsReplaced):
     """Fields of the usage that the agent replaces. `None` clears one."""

@@ -7,7 +7,7 @@ from typing import Any, NoReturn, TypeAlias, get_args, get_origin
 
 from typing_extensions import override
 
-from silo_state._state.value import Value
+from silo_state._state.value import IS_JSON, Value
 
 Json: TypeAlias = "bool | int | float | str | tuple[Json, ...] | Mapping[str, Json] | None"
 """Read-only JSON. An array is a tuple, and changing an object raises `TypeError`."""
@@ -83,7 +83,11 @@ def _freeze_object(members: Mapping[Any, Any]) -> FrozenDict:
 def freezing(cls: type, fields: list[Any]) -> list[Any]:
     """A `field_transformer` that gives each field for a container a converter to read-only."""
     return [
-        each.evolve(converter=_as_tuple if _lists_values(each.type) else freeze)
+        (
+            each.evolve(converter=_as_tuple)
+            if _lists_values(each.type)
+            else each.evolve(converter=freeze, metadata={IS_JSON: True})
+        )
         if not each.converter and (get_origin(each.type) or each.type) in _CONTAINERS
         else each
         for each in fields

@@ -1,7 +1,8 @@
 """Collections whose versions share what did not change, so that a change costs its own size."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, compress
+from operator import is_not
 from typing import Any, Generic, Self, TypeAlias, TypeVar, final, overload
 from zlib import crc32
 
@@ -15,6 +16,7 @@ V = TypeVar("V")
 
 BITS = 4
 _MASK = (1 << BITS) - 1
+_SLOTS = range(_MASK + 1)
 _LEAF_SIZE = 40
 _HASH_BITS = 32
 
@@ -33,7 +35,7 @@ class Leaf(dict[Any, V | None]):
         leaf[key] = value
         if len(leaf) <= _LEAF_SIZE or shift >= _HASH_BITS:
             return leaf
-        leaves: list[Leaf[V]] = [Leaf() for _ in range(_MASK + 1)]
+        leaves: list[Leaf[V]] = [Leaf() for _ in _SLOTS]
         for each, item in leaf.items():
             leaves[(_hash(each) >> shift) & _MASK][each] = item
         return Branch(tuple(leaves))
@@ -188,14 +190,14 @@ class Series(Sequence[T]):
     def __getitem__(self, index: slice) -> tuple[T, ...]: ...
     @override
     def __getitem__(self, index: int | slice) -> T | tuple[T, ...]:
+        if index == self._size - 1 >= 0:
+            return self._last
         if isinstance(index, slice):
             return tuple(map(self.__getitem__, range(*index.indices(self._size))))
         if not 0 <= index < self._size:
             if not -self._size <= index < 0:
                 raise IndexError("index out of range")
-            index += self._size
-        if index == self._size - 1:
-            return self._last
+            return self[index + self._size]
         node, shift = self._root, self._shift
         while shift:
             node = node[(index >> shift) & _MASK]
@@ -246,12 +248,11 @@ def _put(node: _Node, shift: int, index: int, item: object) -> _Node:
 
 
 def _compare(old: _Node, new: _Node, shift: int, start: int, found: list[Any]) -> None:
-    for slot, before in enumerate(old):
-        if before is not new[slot]:
-            if shift:
-                _compare(before, new[slot], shift - BITS, start + (slot << shift), found)
-            else:
-                found.append((start + slot, before, new[slot]))
+    for slot in compress(_SLOTS, map(is_not, old, new)):
+        if shift:
+            _compare(old[slot], new[slot], shift - BITS, start + (slot << shift), found)
+        else:
+            found.append((start + slot, old[slot], new[slot]))
 
 
 NO_ITEMS: Series[Any] = Series()

@@ -15,7 +15,7 @@ from silo_state._state import clues
 from silo_state._state.clues import Arguments, arguments, plain
 from silo_state._state.frozen import FrozenDict, Json, freeze, merged
 from silo_state._state.rows import FINISHED, Diff, ToolCall, ToolUse
-from silo_state._state.value import patch, replace
+from silo_state._state.value import made_of, patch, replace
 from silo_state._state.views.diffs import diffs_in_patch, hunks, with_own_patches
 
 _Facts: TypeAlias = dict[str, Any]  # Fields of a `ToolUse`.
@@ -185,7 +185,7 @@ def _read(was: ToolCall, call: ToolCall, meta: Json, servers: Servers) -> dict[s
         output = arguments(call.raw_output) if has_new_result or not known.is_dispatch else {}
         if clues.goes_to_background(call, output, [given, *metas]):
             found["_returns_early"] = True
-    found["_use"] = known if use == vars(known) else _use_from(use)
+    found["_use"] = known if use == vars(known) else made_of(ToolUse, use)
     return found
 
 
@@ -198,13 +198,6 @@ def _could_not_read(call: ToolCall, paths: Sequence[str]) -> bool:
     """A file may begin with such a word too, but would hardly be one line that names itself."""
     text = clues.only_text(call)
     return bool(_FAILURE.match(text)) and "\n" not in text and any(p in text for p in paths)
-
-
-def _use_from(facts: _Facts) -> ToolUse:
-    """As `replace` does, since the constructor would cost more than all of the reading."""
-    use = object.__new__(ToolUse)
-    object.__setattr__(use, "__dict__", facts)
-    return use
 
 
 def _identify(

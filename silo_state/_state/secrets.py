@@ -14,7 +14,7 @@ from urllib.parse import quote_plus, unquote
 from attrs import evolve
 
 from silo_state._state.frozen import FrozenDict
-from silo_state._state.persistent import Rope, Series, to_series
+from silo_state._state.persistent import Catalog, Rope, Series, to_catalog, to_series
 from silo_state._state.rows import Message, TextBlock, ToolCall
 from silo_state._state.value import Value, public_fields, replace
 
@@ -58,15 +58,12 @@ _IDENTIFIER = re.compile(r"key|cwd|(\w+_)?(id|value)")
 class Secrets:
     def __init__(self) -> None:
         # For each secret, a part that every spelling has, and a pattern for them all.
-        self._known: dict[str, tuple[str, re.Pattern[str]]] = {}
+        self.known: dict[str, tuple[str, re.Pattern[str]]] = {}
         # No spelling of any is longer than this.
         self.longest = 0
 
-    def __bool__(self) -> bool:
-        return bool(self._known)
-
     def add(self, secret: str) -> None:
-        if len(secret) < _SHORTEST_GIVEN or secret in self._known:
+        if len(secret) < _SHORTEST_GIVEN or secret in self.known:
             return
         # A hunk or a numbered listing shows a key of several lines a line at a time.
         for line in re.split(r"\s*\n\s*|\\n", secret):
@@ -80,7 +77,7 @@ class Secrets:
         pattern = "".join([first, *rest])
         plain = max(re.split(r"[^A-Za-z0-9_.-]", secret[:_TELLING_LENGTH]), key=len)
         # A new dictionary, since another thread may be exporting.
-        self._known = self._known | {secret: (plain, re.compile(pattern))}
+        self.known = self.known | {secret: (plain, re.compile(pattern))}
         self.longest = max(self.longest, len(secret) + 11 * sum(not c.isalnum() for c in secret))
 
     def add_guessed(self, secret: str) -> None:
@@ -89,7 +86,7 @@ class Secrets:
             self.add(unquote(secret))
 
     def add_all(self, others: Self) -> None:
-        self._known = self._known | others._known
+        self.known = self.known | others.known
         self.longest = max(self.longest, others.longest)
 
     def add_setting(self, name: str, value: str, *, by_name_only: bool = False) -> None:
@@ -121,11 +118,11 @@ class Secrets:
 
     def may_be_in(self, text: str) -> bool:
         """A quick test, which also holds for JSON that has a secret or its start in a string."""
-        return any(plain in text for plain, _ in self._known.values())
+        return any(plain in text for plain, _ in self.known.values())
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where secrets stand, in order. Those that overlap are joined."""
-        patterns = (pattern for plain, pattern in self._known.values() if plain in text)
+        patterns = (pattern for plain, pattern in self.known.values() if plain in text)
         joined: list[tuple[int, int]] = []
         for start, end in sorted(found.span() for p in patterns for found in p.finditer(text)):
             if joined and start < joined[-1][1]:
@@ -137,7 +134,7 @@ class Secrets:
     def safe_length(self, text: str) -> int:
         """How much of a stream can be hidden now. What follows may yet turn out to be a secret."""
         starts = range(max(0, len(text) - self.longest), len(text))
-        cuts = (at for at in starts if any(each.startswith(text[at:]) for each in self._known))
+        cuts = (at for at in starts if any(each.startswith(text[at:]) for each in self.known))
         cut = next(cuts, len(text))
         return next((start for start, end in self.spans(text) if start < cut < end), cut)
 
@@ -147,7 +144,7 @@ class Secrets:
     def hide_in_excerpt(self, text: str) -> str:
         """For text that may have been cut through a secret, at an end or at an ellipsis."""
         text = self.hide(text)
-        for secret in self._known:
+        for secret in self.known:
             ends = secret[:_TELLING_LENGTH], secret[-_TELLING_LENGTH:]
             if len(secret) > _TELLING_LENGTH and any(end in text for end in ends):
                 parts = _CUT.split(text)
@@ -158,8 +155,8 @@ class Secrets:
     def hide_in_value(self, value: Any) -> Any:
         """A value, or what one of its fields holds. It is the same object if it has no secret."""
         if isinstance(value, str | Rope):
-            hidden = self.hide(text := str(value))
-            return value if hidden == text else type(value)(hidden)
+            marks = self.hide(text := str(value))
+            return value if marks == text else type(value)(marks)
         if isinstance(value, Value):
             return self._hide_in_fields(value)
         if type(value) in (tuple, list, Series):
@@ -169,7 +166,8 @@ class Secrets:
         elif isinstance(value, Mapping):
             pairs = tuple(value.items())
             if (hidden_pairs := self.hide_in_value(pairs)) is not pairs:
-                return (FrozenDict if type(value) is FrozenDict else dict)(hidden_pairs)
+                hidden = (FrozenDict if type(value) is FrozenDict else dict)(hidden_pairs)
+                return to_catalog(hidden) if type(value) is Catalog else hidden
         return value
 
     def _hide_across_blocks(self, items: Sequence[Any]) -> Iterator[Any]:

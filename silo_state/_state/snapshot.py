@@ -169,7 +169,9 @@ class Snapshot(Value):
 
 def without_secrets(snapshot: Snapshot) -> Snapshot:
     secrets = snapshot._ledger.secrets
-    hidden: Snapshot = secrets.hide_in_value(snapshot) if secrets else snapshot
+    if secrets is None or not secrets.known:
+        return snapshot
+    hidden: Snapshot = secrets.hide_in_value(snapshot)
     return hidden
 
 

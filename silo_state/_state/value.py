@@ -1,11 +1,15 @@
 """What every value shares: how it is pickled, and how a changed copy is made."""
 
-from functools import cache
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import fields
 from typing_extensions import override
+
+T = TypeVar("T")
+IS_JSON = "is_json"  # In a field's metadata.
+
+_new, _set = object.__new__, object.__setattr__
 
 
 class Value:
@@ -29,7 +33,14 @@ def public_fields(cls: Any) -> list[Any]:
     return [each for each in fields(cls) if each.init and not each.alias.startswith("_")]
 
 
-__all__ = ["Value", "patch", "public_fields", "replace"]
+def made_of(cls: type[T], attributes: dict[str, Any]) -> T:
+    """A value that takes over `attributes`, which must be all of its own. Nothing is checked."""
+    value = _new(cls)
+    _set(value, "__dict__", attributes)
+    return value
+
+
+__all__ = ["IS_JSON", "Value", "made_of", "patch", "public_fields", "replace"]
 
 if TYPE_CHECKING:
     from attrs import evolve as patch
@@ -39,35 +50,37 @@ else:
     def replace(value, /, **changes):
         """`attrs.evolve` for a class without slots, at the cost of only the fields that change.
 
-        A snapshot has some thirty fields, and nearly every update copies one.
+        It freezes JSON, but takes a public collection as it is given.
         """
-        known, held = _fields_by_argument(type(value)), value.__dict__.copy()
-        for argument, new in changes.items():
-            name, convert = known[argument]
-            held[name] = convert(new) if convert else new
-        copy = object.__new__(type(value))
-        object.__setattr__(copy, "__dict__", held)
+        conversions, held = _CONVERSIONS[type(value)], value.__dict__.copy()
+        for name, new in changes.items():
+            if name in conversions:
+                name, convert = conversions[name]
+                new = convert(new) if convert else new
+            held[name] = new
+        copy = _new(type(value))
+        _set(copy, "__dict__", held)
         return copy
 
     def patch(value, /, **changes):
         """Like `replace`, but whatever is already equal keeps its identity, `value` included."""
-        known = _fields_by_argument(type(value))
+        conversions = _CONVERSIONS[type(value)]
         held = before = value.__dict__
-        for argument, new in changes.items():
-            name, convert = known[argument]
-            old = before[name]
-            if new is not old and convert:
-                new = convert(new)
-            if new is not old and new != old:
+        for name, new in changes.items():
+            if name in conversions:
+                name, convert = conversions[name]
+                new = convert(new) if convert else new
+            if new is not before[name] and new != before[name]:
                 if held is before:
                     held = before.copy()
                 held[name] = new
-        if held is before:
-            return value
-        copy = object.__new__(type(value))
-        object.__setattr__(copy, "__dict__", held)
-        return copy
+        return value if held is before else made_of(type(value), held)
 
-    @cache
-    def _fields_by_argument(cls):
-        return {each.alias: (each.name, each.converter) for each in fields(cls)}
+    class _Conversions(dict):
+        """By class, the name and the converter of each argument that is not simply kept."""
+
+        def __missing__(self, cls):
+            special = (f for f in fields(cls) if f.name != f.alias or IS_JSON in f.metadata)
+            return self.setdefault(cls, {f.alias: (f.name, f.converter) for f in special})
+
+    _CONVERSIONS = _Conversions()

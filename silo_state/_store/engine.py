@@ -136,7 +136,7 @@ class Engine:
             if session in self.wire.router.sessions:
                 member.reopen()
         # An answer from inside `send` needs no timer; if it is none, the pump starts one.
-        if inbox.is_empty():
+        if not inbox.items:
             self._time_handshake()
 
     def _launch(self, transport: Transport) -> None:
@@ -211,7 +211,7 @@ class Engine:
 
     def keep_arrived(self, *leaving: Session) -> None:
         """Apply what waits, which would go with these sessions. Nothing is started for them."""
-        if any(is_open(each.state) for each in leaving) and not self.inbox.is_empty():
+        if any(is_open(each.state) for each in leaving) and self.inbox.items:
             self.wire.requests.unserved = leaving
             try:
                 with self._interrupts:
@@ -261,30 +261,29 @@ class Engine:
                     self.is_cleaning_up = False
 
     def _apply_waiting(self, budget: float | None) -> None:
-        inbox = self.inbox
-        # Under a budget the rest stays queued, where it holds the reader back.
-        if budget is None or not inbox.taken:
-            inbox.take()
+        items, is_logged = self.inbox.items, _wire_log.isEnabledFor(logging.DEBUG)
         deadline = None if budget is None else perf_counter() + budget
-        while inbox.taken and not self._interrupts.is_pending:
-            item = inbox.taken.popleft()
+        left = len(items)  # A flood must not keep us here.
+        while left and items and not self._interrupts.is_pending:
+            item, left = items.popleft(), left - 1
             if isinstance(item, bytes):
-                self._receive(item)
+                text = item.decode("utf-8", "replace")
+                if is_logged:
+                    self._log_line(text)
+                if batch := self.wire.begin_line("agent", text):
+                    # The rest goes back to the head of the inbox, so that a budget can split it.
+                    first, *rest = (partial(self.wire.take, "agent", each) for each in batch)
+                    items.extendleft(reversed(rest))
+                    left += len(rest)
+                    first()
             else:
                 item()
             if deadline is not None and perf_counter() >= deadline:
                 break
 
-    def _receive(self, line: bytes) -> None:
-        """The rest of a batch goes back to the head of the inbox, so that a budget can split it."""
-        text = line.decode(errors="replace")
-        if _wire_log.isEnabledFor(logging.DEBUG):
-            for each in jsonrpc.parse(text, self.limits.nesting, self.limits.values, []) or [text]:
-                self._log_message("agent", text if type(each) is jsonrpc.Unreadable else each)
-        if messages := self.wire.begin_line("agent", text):
-            for message in messages[:0:-1]:
-                self.inbox.taken.appendleft(partial(self.wire.take, "agent", message))
-            self.wire.take("agent", messages[0])
+    def _log_line(self, text: str) -> None:
+        for each in jsonrpc.parse(text, self.limits.nesting, self.limits.values, []) or [text]:
+            self._log_message("agent", text if type(each) is jsonrpc.Unreadable else each)
 
     def _send(self, message: Object) -> None:
         try:

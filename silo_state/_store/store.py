@@ -196,7 +196,7 @@ class SessionStore:
             servers=servers,
             system_prompt=system_prompt,
             meta=sent_meta,
-            has_secrets=bool(servers_secrets),
+            has_secrets=bool(servers_secrets.known),
             locate=lambda *program: program_for(engine.transport, *program),
         )
         self._options = options = Options(wire, session, self._replies, restored)

@@ -471,7 +471,7 @@ class _Agent:
 
     def _sleep_if_quiet(self) -> None:
         self._timer = None
-        has_unread_input = not engine_of(self.connection).inbox.is_empty()
+        has_unread_input = bool(engine_of(self.connection).inbox.items)
         if any(_needs_agent(each.snapshot) for each in self.stores):
             return
         left = self._quiet_since + self._idle_seconds - monotonic()

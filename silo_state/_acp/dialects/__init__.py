@@ -1,6 +1,5 @@
 """The table of dialects, and the only way to them. In vendors' data, an odd shape is absence."""
 
-from collections.abc import Iterable
 from functools import lru_cache
 
 from silo_state._acp.dialects import (
@@ -62,27 +61,22 @@ def signal_in(text: str) -> Event | None:
     return next((read(text) for start, read in _SIGNALS.items() if text.startswith(start)), None)
 
 
-def _marked(keys: Iterable[str]) -> tuple[Dialect, ...]:
-    return _having(_MARKS.intersection(keys))
-
-
 @lru_cache(maxsize=256)
 def _having(marks: frozenset[str]) -> tuple[Dialect, ...]:
     return tuple(each for each in DIALECTS if not each.marks.isdisjoint(marks))
 
 
-def _keys(holder: Object, name: str) -> Iterable[str]:
-    found = holder.get(name)
-    return found if type(found) is dict else ()
+def _marked(meta: object) -> tuple[Dialect, ...]:
+    return _having(_MARKS.intersection(meta)) if type(meta) is dict else ()
 
 
-def may_redirect(update: Object) -> bool:
-    """Whether `sender` or `read_update` can find anything in it."""
-    return not _REDIRECTING_MARKS.isdisjoint(_keys(update, "_meta"))
+def may_redirect(meta: object) -> bool:
+    """Whether `sender` or `read_update` can find anything in an update with this `_meta`."""
+    return type(meta) is dict and not _REDIRECTING_MARKS.isdisjoint(meta)
 
 
 def read_update(update: Object, worker: WorkerId) -> list[Event] | None:
-    for each in _marked(_keys(update, "_meta")):
+    for each in _marked(update["_meta"]):
         if each.read_update and (found := each.read_update(update, worker)) is not None:
             return found
     return None
@@ -100,8 +94,11 @@ def read_chunk(chunk: Chunk) -> list[Event]:
 
 def read_tool_call(call: Object, report: ToolCallReported) -> list[Event]:
     found: list[Event] = [report]
-    keys = [*_keys(call, "_meta"), *_keys(call, "rawInput"), *_keys(call, "rawOutput")]
-    for each in _marked([*keys, report.changes.get("kind", "")]):
+    keys = [report.changes.get("kind")]
+    for name in ("_meta", "rawInput", "rawOutput"):
+        if name in call and type(call[name]) is dict:
+            keys += call[name]
+    for each in _having(_MARKS.intersection(keys)):
         if each.read_tool_call:
             found += each.read_tool_call(call, report) or ()
     return found
@@ -114,9 +111,9 @@ def read_response(result: Object, events: list[Event]) -> list[Event]:
     return events
 
 
-def sender(update: Object) -> str | None:
-    for each in _marked(_keys(update, "_meta")):
-        if each.sender and (worker := each.sender(update["_meta"])):
+def sender(meta: object) -> str | None:
+    for each in _marked(meta):
+        if each.sender and (worker := each.sender(meta)):
             return worker
     return None
 

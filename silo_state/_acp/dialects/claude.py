@@ -1,7 +1,7 @@
 """Claude: `_meta.claudeCode`, with the id of a worker and how its call returned."""
 
 from silo_state._acp.dialects.dialect import Dialect
-from silo_state._acp.fields import Object, given
+from silo_state._acp.fields import Object
 from silo_state._state.events import AgentIdentified, Event, ToolCallReported
 from silo_state._state.frozen import dig, dig_text
 from silo_state._state.value import replace
@@ -18,10 +18,13 @@ def _read_response(result: Object, event: Event) -> Event:
 
 def _read_tool_call(call: Object, report: ToolCallReported) -> None:
     response = dig(call, "_meta", "claudeCode", "toolResponse")
-    report.changes.update(given(subagent_id=dig_text(response, "agentId")))
-    if dig(response, "isAsync") is True or dig(response, "status") == "async_launched":
+    if type(response) is not dict:
+        return
+    if (worker := dig_text(response, "agentId")) is not None:
+        report.changes["subagent_id"] = worker
+    if response.get("isAsync") is True or response.get("status") == "async_launched":
         report.changes["_returns_early"] = True
-    elif dig(response, "status") == "completed":
+    elif response.get("status") == "completed":
         report.changes["_returns_early"] = False
 
 

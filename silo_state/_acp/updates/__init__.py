@@ -14,11 +14,12 @@ _DECODERS = {1: v1.UPDATES, 2: v2.UPDATES}
 
 
 def decode(update: Fields, worker: WorkerId, version: int) -> list[Event]:
-    if "_meta" in update.raw and dialects.may_redirect(update.raw):
-        worker = dialects.sender(update.raw) or worker
-        if (vendors := dialects.read_update(update.raw, worker)) is not None:
+    raw = update.raw
+    if "_meta" in raw and dialects.may_redirect(raw["_meta"]):
+        worker = dialects.sender(raw["_meta"]) or worker
+        if (vendors := dialects.read_update(raw, worker)) is not None:
             return vendors
-    decoder = _DECODERS[version].get(update.raw["sessionUpdate"])
+    decoder = _DECODERS[version].get(raw["sessionUpdate"])
     return decoder(update, worker) if decoder else []
 
 
@@ -38,16 +39,17 @@ def decode_vendor_message(
 def lineage(update: Object) -> tuple[str | None, str | None]:
     """The dispatch that an update says it stems from, and the tool call that it is about."""
     meta = update.get("_meta")
-    parent = (dialects.sender(update) or parent_call(meta)) if meta else None
+    parent = (dialects.sender(meta) or parent_call(meta)) if meta else None
     return parent, dig_text(update, "toolCallId") if "toolCallId" in update else None
 
 
 def text_continuing(text_chunk: Object, update: Object) -> str | None:
     """The text of an update that differs from `text_chunk` in nothing else."""
-    if "content" not in update:
+    if update.get("sessionUpdate") != text_chunk["sessionUpdate"]:
         return None
     text = dig(update, "content", "text")
     if type(text) is not str or text.startswith(dialects.SIGNAL_STARTS):
         return None
-    is_alike = update == text_chunk | {"content": text_chunk["content"] | {"text": text}}
-    return text if is_alike else None
+    if type(content := text_chunk.get("content")) is not dict:
+        return None
+    return text if update == text_chunk | {"content": content | {"text": text}} else None

@@ -1,18 +1,20 @@
 """What an agent says of the whole session: its options, title, commands, plan and usage."""
 
 import marshal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from silo_state._acp.dialects import EFFORTS
-from silo_state._acp.fields import Fields
+from silo_state._acp.fields import Fields, Object
 from silo_state._acp.jsonrpc import failure_in
 from silo_state._state import events
 from silo_state._state.agent import EFFORT, ConfigChoice, ConfigOption
 from silo_state._state.frozen import dig_text
 from silo_state._state.progress import Command, PlanEntry, TokenUsage
 from silo_state._state.value import replace
+
+T = TypeVar("T")
 
 _LEGACY_KEYS = {
     "mode": ("modes", "currentModeId", "availableModes", "id"),
@@ -62,27 +64,39 @@ def legacy_efforts(result: Fields) -> dict[str, ConfigOption]:
     return efforts
 
 
+def _remembering(decode: Callable[[Fields], T]) -> Callable[[Object, list[str]], T]:
+    """For what an agent lists again and again: in each session, or whenever one value moves."""
+
+    @lru_cache(maxsize=32)
+    def decoded(marshalled: bytes) -> tuple[T, list[str]]:
+        fields = Fields(marshal.loads(marshalled), [])
+        return decode(fields), fields.problems
+
+    def recall(raw: Object, problems: list[str]) -> T:
+        # `marshal` makes an exact key of parsed JSON fastest. Its format 2 marks no shared objects.
+        key = marshal.dumps(raw, 2)
+        value, found = decoded(key) if len(key) <= _LONGEST_CACHED else decoded.__wrapped__(key)
+        problems += found
+        return value
+
+    return recall
+
+
 def _option(fields: Fields) -> ConfigOption | None:
-    # `marshal` makes an exact key of parsed JSON fastest. Its format 2 marks no shared objects.
-    key = marshal.dumps(fields.raw | {"currentValue": None}, 2)
-    decode = _without_value if len(key) <= _LONGEST_CACHED else _without_value.__wrapped__
-    option, problems = decode(key)
-    fields.problems += problems
+    option = _without_value(fields.raw | {"currentValue": None}, fields.problems)
     if option is None:
         return None
     read = _VALUE_READERS.get(option.type, Fields.json)
     return replace(option, current_value=read(fields, "currentValue"))
 
 
-# An agent lists every option again whenever one value moves, so each is decoded only once.
-@lru_cache(maxsize=32)
-def _without_value(marshalled: bytes) -> tuple[ConfigOption | None, Sequence[str]]:
-    fields = Fields(marshal.loads(marshalled), [])
+@_remembering
+def _without_value(fields: Fields) -> ConfigOption | None:
     option_id = fields.required_text("configId" if "configId" in fields.raw else "id")
     if option_id is None:
-        return None, fields.problems
+        return None
     kind = fields.text("type") or ("select" if "options" in fields.raw else "")
-    option = ConfigOption(
+    return ConfigOption(
         id=option_id,
         name=fields.text("name") or option_id,
         description=fields.text("description"),
@@ -91,7 +105,6 @@ def _without_value(marshalled: bytes) -> tuple[ConfigOption | None, Sequence[str
         meta=fields.meta(),
         options=_choices(fields.children("options") or [], "value") if kind != "boolean" else (),
     )
-    return option, fields.problems
 
 
 def _choices(entries: list[Fields], key: str, group: str | None = None) -> tuple[ConfigChoice, ...]:
@@ -140,10 +153,16 @@ def plan_removed(update: Fields) -> list[events.Event]:
 
 
 def commands(holder: Fields) -> list[events.Event]:
+    offered = _commands({"availableCommands": holder.raw.get("availableCommands")}, holder.problems)
+    return [] if offered is None else [events.FieldsReplaced({"commands": offered})]
+
+
+@_remembering
+def _commands(holder: Fields) -> tuple[Command, ...] | None:
     listed = holder.children("availableCommands")
     if listed is None:
-        return []
-    offered = tuple(
+        return None
+    return tuple(
         Command(
             name=name,
             description=each.text("description") or "",
@@ -153,7 +172,6 @@ def commands(holder: Fields) -> list[events.Event]:
         if each.raw.get("type") in (None, "command", "skill")
         if (name := each.required_name("name"))
     )
-    return [events.FieldsReplaced({"commands": offered})]
 
 
 def _hint(taken: object) -> str | None:

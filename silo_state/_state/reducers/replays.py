@@ -10,7 +10,7 @@ from typing import Any, TypeGuard
 
 from silo_state._state import events
 from silo_state._state.ledger import History, LateReplay, ReplayedTurns
-from silo_state._state.persistent import NO_ITEMS, NO_KEYS, Series
+from silo_state._state.persistent import NO_ITEMS, NO_KEYS, Series, to_series
 from silo_state._state.progress import DelegationCounts
 from silo_state._state.queries import find_call
 from silo_state._state.reducers import messages, workers
@@ -97,7 +97,7 @@ def undo_partial_replay(state: Snapshot) -> Snapshot:
     if isinstance(old, Series) and old and (state._ledger.opening or _is_cut_short(state, old)):
         known = replaced.pop("turns")
         if len(state.turns) > len(known) and not state._ledger.turns:  # The replay made the rest.
-            state = replace(state, turns=state.turns[: len(known)], turn=known.last)
+            state = replace(state, turns=to_series(state.turns[: len(known)]), turn=known.last)
         for was in known:
             turn = state.turns[was._index]
             end = turn.end_row if was.open else was.end_row

@@ -13,6 +13,7 @@ from typing import BinaryIO
 from silo_state._acp.fields import Object
 from silo_state._acp.session import Session
 from silo_state._acp.wire import Wire
+from silo_state._state.frozen import NO_JSON
 from silo_state._state.queries import has_ended
 from silo_state._state.reducers.rows import with_ledger
 from silo_state._state.settings import Limits
@@ -78,7 +79,7 @@ class Checkpoints:
         if (progress := wire.progress_of(session)) is None:
             return b""
         session.snapshot()  # It may still be joining text.
-        bare = with_ledger(replace(session.state, extensions={}), secrets=None)
+        bare = with_ledger(replace(session.state, extensions=NO_JSON), secrets=None)
         held = bare, progress, self.damage, self.has_read_files
         places: dict[bytes, list[int]] = {}
         with mmap(self.file.fileno(), 0, access=ACCESS_READ) as file:

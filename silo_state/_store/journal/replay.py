@@ -140,7 +140,7 @@ def play(line: Object, wire: Wire, session: Session) -> None:
         batch = line["message"]
         for message in batch if type(batch) is list else [batch]:
             if sender == "agent":
-                wire.from_agent(message)
+                wire.take(sender, message)
             else:
                 wire.from_client(message, key=line.get("key"))
     elif type(line.get("text")) is str:

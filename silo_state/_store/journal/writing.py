@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from io import FileIO
 from itertools import count
+from operator import attrgetter
 from pathlib import Path
 from queue import SimpleQueue
 from threading import Thread
@@ -36,6 +37,7 @@ else:
     import fcntl
 
 _OWNER_ONLY = 0o600
+_FACTS = attrgetter("session_id", "title", "agent", "cwd")  # A summary is made from these.
 
 _log = logging.getLogger("silo_state")
 _CLOSING_SECONDS = 0.5
@@ -177,7 +179,7 @@ def _lock(file: FileIO) -> bool:
 class _Backlog:
     """What is yet to be written. Each step replaces it whole, so Ctrl-C cannot split a step."""
 
-    encoded: bytes = b""
+    encoded: bytes | bytearray = b""
     start: int = 0  # Where `encoded` begins in the file, whose size then says how much is written.
     recorded: list[StoredLine] = Factory(list)  # The lines that follow it.
 
@@ -256,13 +258,11 @@ class Journal:
         try:
             if not os.fstat(self._file.fileno()).st_nlink and not has_ended(self._session.state):
                 self._put_back()
-            size = self._size()
-            self._encode_recorded(size)
-            self._write(size)
+            size = self._write()
             if self._hider.amended:
                 self._amend()
-            if self._checkpoints.is_due(size):
-                self._checkpoint_if_due(size)
+            if size > SUMMARY_EVERY_BYTES:  # A shorter journal is soon read whole.
+                self._add_short_cuts(size)
             self._is_failing = False
         except OSError as error:
             if len(self._backlog.encoded) > self._limits.inbox_bytes:
@@ -311,7 +311,7 @@ class Journal:
         self._backlog = _Backlog(opening, self._size())
         if not self._is_asleep:
             os.chmod(self._name, _OWNER_ONLY)
-            self._write(self._size())
+            self._write()
             if wire and not self.damage and self._checkpoints.is_due(self._size()):
                 self._add_checkpoint(self._session, wire)
         if self._checkpoints.has_run and not has_ended(self._session.state):
@@ -324,8 +324,17 @@ class Journal:
         self._backlog.recorded.append(stored)
         if stored.line is not line:
             self._is_as_shown = False
-        if line.get("event") == FILES_READ["event"]:
+        if line is FILES_READ:
             self._checkpoints.has_read_files = True
+
+    def _add_short_cuts(self, size: int) -> None:
+        """A summary for listing the journal, and a checkpoint for opening it, as each is due."""
+        is_outdated = self._summarised and _FACTS(self._session.state) != self._summarised
+        if is_outdated or size - self._summary_position > SUMMARY_EVERY_BYTES:
+            self._backlog = _Backlog(self._summary_line(size), size)
+            self._write()
+        if self._checkpoints.is_due(size):
+            self._checkpoint_if_due(size)
 
     def _checkpoint_if_due(self, size: int) -> None:
         ended = count_ended_turns(self._session.state)
@@ -347,9 +356,9 @@ class Journal:
         # If Ctrl-C comes before the line is in the backlog, no later one may build on it.
         was_as_shown, self._is_as_shown = self._is_as_shown, False
         start, line = self._size(), self._checkpoints.line_for(session, wire)
-        self._backlog = _Backlog(line + self._summary_if_due(start + len(line)), start)
+        self._backlog = _Backlog(line + self._summary_line(start + len(line)), start)
         self._is_as_shown = was_as_shown
-        self._write(self._size())
+        self._write()
 
     def _new_checkpoints(self) -> Checkpoints:
         return Checkpoints(self._file, self._name, self._limits)
@@ -358,39 +367,24 @@ class Journal:
         self._session.recorder = None
         self._backlog = _Backlog()
 
-    def _encode_recorded(self, size: int) -> None:
-        """All get one time, that of the round which shows them."""
-        backlog = self._backlog
-        stamp = b'{"t":%d.%03d,' % divmod(self._milliseconds(), 1000)
-        start = backlog.start if backlog.encoded else size
-        pieces, position = [backlog.encoded], start + len(backlog.encoded)
-        for line in backlog.recorded:
-            pieces.append(b"%b%b\n" % (stamp, line.data[1:]))
-            position += len(pieces[-1])
-            line.end = position - 1
-        pieces.append(self._summary_if_due(position))
-        self._backlog = _Backlog(b"".join(pieces), start)
-
-    def _summary_if_due(self, position: int) -> bytes:
-        """A short journal needs none, since a listing reads all of it."""
+    def _summary_line(self, position: int) -> bytes:
         state = self._session.state
-        facts = state.session_id, state.title, state.agent, state.cwd
-        is_outdated = self._summarised is not None and facts != self._summarised
-        if not is_outdated and position - self._summary_position <= SUMMARY_EVERY_BYTES:
-            return b""
-        self._summary_position, self._summarised = position, facts
+        self._summary_position, self._summarised = position, _FACTS(state)
         summary = summary_of(state)
         for name in summary.keys() - {"session_id", "cwd"}:
             summary[name] = self._secrets.hide_in_excerpt(summary[name])
-        return summary_line(summary, self._milliseconds() / 1000)
+        return summary_line(summary, round(monotonic() - self._started, 3))
 
-    def _milliseconds(self) -> int:
-        return int((monotonic() - self._started) * 1000)
-
-    def _write(self, size: int) -> None:
-        """`size` is fresh from `_size`, which also moves to the file's end."""
-        data, start = self._backlog.encoded, self._backlog.start
-        written = max(0, size - start)
+    def _write(self) -> int:
+        """Give the file's new size. The lines get one time, that of the round which shows them."""
+        backlog, size = self._backlog, self._file.seek(0, os.SEEK_END)
+        start = backlog.start if backlog.encoded else size
+        data, stamp = bytearray(backlog.encoded), b'{"t":%.3f,' % (monotonic() - self._started)
+        for line in backlog.recorded:
+            data += b"%b%b\n" % (stamp, line.data[1:])
+            line.end = start + len(data) - 1
+        self._backlog = backlog = _Backlog(data, start, [])
+        written = size - start if size > start else 0
         try:
             while written < len(data):
                 written += os.write(self._file.fileno(), data[written:])
@@ -398,7 +392,8 @@ class Journal:
             with suppress(OSError):
                 self._file.truncate(start)
             raise
-        self._backlog = _Backlog()
+        backlog.encoded = b""
+        return start + len(data)
 
     def _amend(self) -> None:
         """Overwrite the lines that have turned out to hold the start of a secret."""
