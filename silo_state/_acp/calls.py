@@ -80,10 +80,6 @@ def session_page(page: object, problems: list[str]) -> tuple[list[SessionInfo], 
     return sessions, result.text("nextCursor")
 
 
-def forked_id(result: object) -> str | None:
-    return dig_text(result, "sessionId")
-
-
 def unoffered_version(result: object) -> str:
     version = dig(result, "protocolVersion")
     return f"The agent speaks protocol version {version}, which this client did not offer."

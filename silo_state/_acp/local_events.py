@@ -1,6 +1,6 @@
 """Events that never cross the wire, as the `local` lines of a recording hold them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from silo_state._acp.fields import Fields, Object, given
 from silo_state._acp.handshake import VERSIONS
@@ -11,86 +11,10 @@ from silo_state._state.events import Event
 from silo_state._state.rows import Diff
 
 
-def lost(reason: str) -> Object:
-    return {"event": "lost", "reason": reason}
-
-
-def closed() -> Object:
-    return {"event": "closed"}
-
-
-def asleep() -> Object:
-    return {"event": "asleep"}
-
-
-def watching(version: int) -> Object:
-    return {"event": "watching", "protocol_version": version}
-
-
 def version_in(line: Object) -> int | None:
     """A store that is fed only updates sees no handshake to learn the version from."""
     version = Fields(line, []).integer("protocol_version")
     return version if version in VERSIONS else None
-
-
-def session_named(session_id: str) -> Object:
-    return {"event": "session_named", "session_id": session_id}
-
-
-def session_abandoned() -> Object:
-    return {"event": "session_abandoned"}
-
-
-def open_failed(reason: str) -> Object:
-    return {"event": "open_failed", "reason": reason}
-
-
-def replay_restarts() -> Object:
-    return {"event": "replay_restarts"}
-
-
-def prompt_queued(key: str, blocks: list[Object]) -> Object:
-    return {"event": "prompt_queued", "key": key, "prompt": blocks}
-
-
-def prompt_held(key: str, blocks: list[Object]) -> Object:
-    return prompt_queued(key, blocks) | {"held": True}
-
-
-def prompt_unqueued(key: str) -> Object:
-    return {"event": "prompt_unqueued", "key": key}
-
-
-def option_unwritable(option_id: str) -> Object:
-    return {"event": "option_unwritable", "option_id": option_id}
-
-
-def rule_answered(key: str, option_id: str) -> Object:
-    return {"event": "rule_answered", "key": key, "option_id": option_id}
-
-
-def tools_offered(server: str, names: Iterable[str]) -> Object:
-    return {"event": "tools_offered", "server": server, "tools": [{"name": n} for n in names]}
-
-
-def signed_in() -> Object:
-    return {"event": "signed_in"}
-
-
-def terminal(worker: str | None, terminal_id: str, **changes: object) -> Object:
-    """`changes` may have `output`, `replace`, `command`, `exited`, `exit_code` and `signal`."""
-    return {"event": "terminal", "terminal_id": terminal_id} | given(worker=worker, **changes)
-
-
-def file_written(
-    worker: str | None, path: str, hunks: Iterable[tuple[str | None, str]], *, is_new: bool
-) -> Object:
-    return {
-        "event": "file_written",
-        "path": path,
-        "operation": "add" if is_new else "modify",
-        "hunks": [given(old_text=old, new_text=new) for old, new in hunks],
-    } | given(worker=worker)
 
 
 def changes_session(line: Object) -> bool:

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 from attrs import define, field
 
-from silo_state._acp import jsonrpc, local_events, secrets, user_requests
+from silo_state._acp import jsonrpc, secrets, user_requests
 from silo_state._acp.dialects import USER_REQUESTS, VENDOR_MESSAGES, AddressedParams
 from silo_state._acp.fields import Fields, Object
 from silo_state._acp.jsonrpc import RequestId, skipped
@@ -159,7 +159,7 @@ class Requests:
                 session.faults.append(error)
                 continue
             if chosen and any(each.key == asked.key for each in session.state.permissions):
-                session.apply_local(local_events.rule_answered(asked.key, chosen[0]))
+                session.note("rule_answered", key=asked.key, option_id=chosen[0])
                 self.answer_key(session, asked.key, user_requests.selected(chosen[0]))
 
     def answered_by_another(self, response: Object, key: object) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 from silo_state._acp import jsonrpc, local_events, updates
-from silo_state._acp.fields import Fields, Object
+from silo_state._acp.fields import Fields, Object, given
 from silo_state._acp.updates import text_continuing
 from silo_state._state.errors import UsageError
 from silo_state._state.events import Chunk, Event
@@ -92,6 +92,10 @@ class Session:
             self.state = reduce(self.state, event)
         if self.recorder or self.state is not before:  # It takes a round to write the journal.
             self.changed[self] = None
+
+    def note(self, event: str, **details: object) -> None:
+        """Apply one of `local_events`, by the name and the keys that its line has."""
+        self.apply_local({"event": event} | given(**details))
 
     def apply_local(self, line: Object) -> None:
         if event := local_events.decode(line):

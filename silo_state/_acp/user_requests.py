@@ -101,12 +101,10 @@ def chosen(method: str, response: Object, options: Iterable[PermissionOption]) -
     return None
 
 
-def accepted(question: Question, answers: Mapping[str, object]) -> Object:
+def answered(question: Question, answers: Mapping[str, object] | None) -> Object:
+    if answers is None:
+        return {"action": "decline"}
     return {"action": "accept"} | ({"content": dict(answers)} if question.mode == "form" else {})
-
-
-def declined() -> Object:
-    return {"action": "decline"}
 
 
 def _permission(params: Fields, key: str, worker: WorkerId) -> Event | None:

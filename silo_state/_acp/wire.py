@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 from attrs import evolve, frozen
 
-from silo_state._acp import calls, commands, jsonrpc, local_events, secrets, updates, user_requests
+from silo_state._acp import calls, commands, jsonrpc, secrets, updates, user_requests
 from silo_state._acp.calls import INITIALIZE, NEW_SESSION, OPENINGS, REOPENINGS, Call
 from silo_state._acp.commands import Outgoing
 from silo_state._acp.dialects import VENDOR_MESSAGES
@@ -111,13 +111,13 @@ class Wire:
         self._after_handshake.clear()
         self._end_connection()
         for session in self.router.sessions:
-            session.apply_local(local_events.lost(reason))
+            session.note("lost", reason=reason)
 
     def sign_in_elsewhere(self) -> None:
         """The user has signed in with no message to say so."""
         self._mark_calls_before_sign_in()
         for session in self.router.sessions:
-            session.apply_local(local_events.signed_in())
+            session.note("signed_in")
 
     def _mark_calls_before_sign_in(self) -> None:
         for earlier in self._calls.values():
@@ -153,17 +153,12 @@ class Wire:
             session.record(sender, message, request)
             session.apply(happened)
         if self.loss is not None:
-            session.apply_local(local_events.lost(self.loss))
+            session.note("lost", reason=self.loss)
 
     def follow(self, session: Session) -> None:
         """Only watch, and give `session` the first that the traffic names, unless it has one."""
         self.router.follower = session
         self.add_session(session)
-
-    def from_local(self, session: Session, line: Object) -> None:
-        """Take an event that never crossed the wire, as a recording's line holds it."""
-        self.version = local_events.version_in(line) or self.version
-        session.apply_local(line)
 
     def release(self, session: Session, *, tell_agent: bool = True) -> None:
         """We have no more use for the agent's side of this session."""
@@ -535,7 +530,7 @@ class Wire:
             c.method in REOPENINGS and c.session_id == session_id for c in calls_open
         )
         if is_reopening and (address := self.router.find(session_id)):
-            address[0].apply_local(local_events.replay_restarts())
+            address[0].note("replay_restarts")
 
     def awaits(self, request_id: RequestId) -> bool:
         return request_id in self._calls

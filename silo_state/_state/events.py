@@ -114,7 +114,7 @@ class FieldsReplaced(Event):
 @define(slots=False, eq=False, repr=False)
 class PlanReported(Event):
     plan_id: str | None
-    plan: tuple[PlanEntry, ...] | str
+    plan: tuple[PlanEntry, ...] | str | None  # `None` removes it.
 
 
 @define(slots=False, eq=False, repr=False)
@@ -123,11 +123,6 @@ class PlanStepsReported(Event):
 
     steps: dict[str, dict[str, Any]]
     merges: bool
-
-
-@define(slots=False, eq=False, repr=False)
-class PlanRemoved(Event):
-    plan_id: str
 
 
 # Turns

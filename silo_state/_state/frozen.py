@@ -7,6 +7,7 @@ from typing import Any, NoReturn, TypeAlias, get_args, get_origin
 
 from typing_extensions import override
 
+from silo_state._state.persistent import Catalog, Series, to_catalog, to_series
 from silo_state._state.value import IS_JSON, Value
 
 Json: TypeAlias = "bool | int | float | str | tuple[Json, ...] | Mapping[str, Json] | None"
@@ -82,16 +83,17 @@ def _freeze_object(members: Mapping[Any, Any]) -> FrozenDict:
 
 def freezing(cls: type, fields: list[Any]) -> list[Any]:
     """A `field_transformer` that gives each field for a container a converter to read-only."""
-    return [
-        (
-            each.evolve(converter=_as_tuple)
-            if _lists_values(each.type)
-            else each.evolve(converter=freeze, metadata={IS_JSON: True})
-        )
-        if not each.converter and (get_origin(each.type) or each.type) in _CONTAINERS
-        else each
-        for each in fields
-    ]
+    return [each if each.converter else _read_only(each) for each in fields]
+
+
+def _read_only(field: Any) -> Any:
+    if (get_origin(field.type) or field.type) not in _CONTAINERS:
+        return field
+    if isinstance(field.default, Series | Catalog):
+        return field.evolve(converter=to_series if type(field.default) is Series else to_catalog)
+    if _lists_values(field.type):
+        return field.evolve(converter=_as_tuple)
+    return field.evolve(converter=freeze, metadata={IS_JSON: True})
 
 
 def _lists_values(hint: object) -> bool:

@@ -189,14 +189,21 @@ class History:
 
 
 @frozen(kw_only=True, slots=False, eq=False, repr=False)
+class Servers:
+    """A session's MCP servers, and each tool that is known to be one's, with that server."""
+
+    names: tuple[str, ...] = ()
+    tools: tuple[tuple[str, str], ...] = ()
+
+
+@frozen(kw_only=True, slots=False, eq=False, repr=False)
 class Ledger:
     secrets: Secrets | None = None  # The connection's, which an export hides.
     phase: str = "open"  # Or `connecting`, `asleep`, `disconnected` or `closed`.
     opening: bool = False
     sign_in: Failure | None = None
     additional_directories: tuple[str, ...] = ()
-    mcp_servers: tuple[str, ...] = ()  # Their names.
-    app_tools: tuple[tuple[str, str], ...] = ()  # Each is a tool's name and its server's.
+    servers: Servers = Servers()
     is_unused: bool = False  # Whether we made the session, and have not prompted it.
     expects_replay: bool = False
     # If no replay was asked for, how one would begin.

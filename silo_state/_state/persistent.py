@@ -426,7 +426,3 @@ def to_rope(text: str | Rope) -> Rope:
     if isinstance(text, Rope):
         return text
     return Rope(text) if text else NO_TEXT
-
-
-def to_rope_or_none(text: str | Rope | None) -> Rope | None:
-    return None if text is None else to_rope(text)

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 
 from attrs import field, frozen
+from attrs.converters import optional
 
 from silo_state._state.errors import Failure
 from silo_state._state.frozen import NO_JSON, Json, freezing
-from silo_state._state.persistent import NO_TEXT, Rope, to_rope, to_rope_or_none
+from silo_state._state.persistent import NO_TEXT, Rope, to_rope
 from silo_state._state.rows import Diff
 from silo_state._state.value import Value
 
@@ -133,7 +134,7 @@ class Delegation(Value):
     """The worker's id, which stays the same when it is resumed."""
     name: str | None = None
     """The name that the agent gave it, if any."""
-    _task: Rope | None = field(default=None, converter=to_rope_or_none, alias="task")
+    _task: Rope | None = field(default=None, converter=optional(to_rope), alias="task")
     state: str = "started"
     """It is `started`, `completed`, `failed`, `cancelled` or `disconnected`."""
     parent_id: str | None = None

@@ -8,12 +8,13 @@ import json
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 from urllib.parse import unquote
 
 from silo_state._state import clues
 from silo_state._state.clues import Arguments, arguments, plain
 from silo_state._state.frozen import FrozenDict, Json, freeze, merged
+from silo_state._state.ledger import Servers
 from silo_state._state.rows import FINISHED, Diff, ToolCall, ToolUse
 from silo_state._state.value import made_of, patch, replace
 from silo_state._state.views.diffs import diffs_in_patch, hunks, with_own_patches
@@ -71,15 +72,6 @@ _TEXTS = (
 )
 _EXIT_CODES = ("exitcode", "exit", "returncode")
 _DEEPEST = 4
-
-
-class Servers(NamedTuple):
-    """A session's MCP servers, and each tool that is known to be one's, with that server."""
-
-    names: Sequence[str] = ()
-    tools: Sequence[tuple[str, str]] = ()
-
-
 _NO_SERVERS = Servers()
 
 

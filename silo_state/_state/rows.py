@@ -4,10 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
 from attrs import field, frozen
+from attrs.converters import optional
 from typing_extensions import override
 
 from silo_state._state.frozen import NO_JSON, Json, freezing
-from silo_state._state.persistent import NO_TEXT, Rope, Series, to_rope, to_rope_or_none, to_series
+from silo_state._state.persistent import NO_TEXT, Rope, Series, to_rope, to_series
 from silo_state._state.value import Value
 
 
@@ -394,7 +395,9 @@ class Notice(Value):
     """It is `info`, `warning` or `error`."""
     title: str = ""
     """What happened, in a line."""
-    _description: Rope | None = field(default=None, converter=to_rope_or_none, alias="description")
+    _description: Rope | None = field(
+        default=None, converter=optional(to_rope), alias="description"
+    )
     status: str | None = None
     """A compaction is `in_progress`, `completed`, `failed` or `cancelled`. A notice has `None`."""
     error: str | None = None

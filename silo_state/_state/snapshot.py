@@ -26,28 +26,8 @@ from silo_state._state.rows import Message, Row
 from silo_state._state.value import Value
 
 
-def _rows(rows: Sequence[Row]) -> Sequence[Row]:
-    return to_series(rows)
-
-
-def _tasks(tasks: Sequence[BackgroundTask]) -> Sequence[BackgroundTask]:
-    return to_series(tasks)
-
-
-def _turns(turns: Sequence[Turn]) -> Sequence[Turn]:
-    return to_series(turns)
-
-
-def _writes(writes: Sequence[FileWrite]) -> Sequence[FileWrite]:
-    return to_series(writes)
-
-
 def _extensions(states: Mapping[str, Any]) -> Mapping[str, Any]:
     return FrozenDict(states)
-
-
-def _delegations(delegations: Mapping[str, Delegation]) -> Mapping[str, Delegation]:
-    return to_catalog(delegations)
 
 
 def _transcripts(transcripts: Mapping[str, Sequence[Row]]) -> Catalog[Series[Row]]:
@@ -88,11 +68,11 @@ class Snapshot(Value):
     """The controls to draw, in the agent's order."""
     hidden_config_options: tuple[ConfigOption, ...] = ()
     """The options not to draw, because their type is unknown or a write was refused."""
-    delegations: Mapping[str, Delegation] = field(default=NO_KEYS, converter=_delegations)
+    delegations: Mapping[str, Delegation] = NO_KEYS
     """Each reported worker by its id, in order of appearance."""
     delegation_counts: DelegationCounts = DelegationCounts()
     """How many workers there are in each state."""
-    transcript: Sequence[Row] = field(default=NO_ITEMS, converter=_rows)
+    transcript: Sequence[Row] = NO_ITEMS
     """The rows of the conversation, oldest first. Workers have their own."""
     _worker_transcripts: Catalog[Series[Row]] = field(
         default=NO_KEYS, converter=_transcripts, alias="worker_transcripts"
@@ -113,9 +93,9 @@ class Snapshot(Value):
     """The slash commands that the agent offers."""
     usage: Usage | None = None
     """The context and the cost, as the agent last reported them."""
-    background_tasks: Sequence[BackgroundTask] = field(default=NO_ITEMS, converter=_tasks)
+    background_tasks: Sequence[BackgroundTask] = NO_ITEMS
     """The commands that have outlived their tool calls, ended ones too."""
-    turns: Sequence[Turn] = field(default=NO_ITEMS, converter=_turns)
+    turns: Sequence[Turn] = NO_ITEMS
     """Every turn, oldest first."""
     extensions: Mapping[str, Any] = field(default=NO_JSON, converter=_extensions)
     """The state of each of the store's `extensions` by name, which is `None` at first."""
@@ -123,7 +103,7 @@ class Snapshot(Value):
     """The session's folder on the agent's machine, or `None`. It takes no part in equality."""
     held_prompts: tuple[Message, ...] = ()
     """The prompts left queued when a turn failed or the session ended. The store sends none."""
-    writes: Sequence[FileWrite] = field(default=NO_ITEMS, converter=_writes)
+    writes: Sequence[FileWrite] = NO_ITEMS
     """What the app has written to files for the agent, oldest first."""
     _context_percent: float | None = field(default=None, alias="context_percent")
     # There are 29 fields. With a 30th, CPython stops sharing keys, and each copy is 5 times larger.

@@ -54,8 +54,8 @@ else:
         """
         conversions, held = _CONVERSIONS[type(value)], value.__dict__.copy()
         for name, new in changes.items():
-            if name in conversions:
-                name, convert = conversions[name]
+            if special := conversions[name]:
+                name, convert = special
                 new = convert(new) if convert else new
             held[name] = new
         copy = _new(type(value))
@@ -67,8 +67,8 @@ else:
         conversions = _CONVERSIONS[type(value)]
         held = before = value.__dict__
         for name, new in changes.items():
-            if name in conversions:
-                name, convert = conversions[name]
+            if special := conversions[name]:
+                name, convert = special
                 new = convert(new) if convert else new
             if new is not before[name] and new != before[name]:
                 if held is before:
@@ -77,10 +77,13 @@ else:
         return value if held is before else made_of(type(value), held)
 
     class _Conversions(dict):
-        """By class, the name and the converter of each argument that is not simply kept."""
+        """By class, each argument's attribute and converter, or `None` if it is simply kept."""
 
         def __missing__(self, cls):
-            special = (f for f in fields(cls) if f.name != f.alias or IS_JSON in f.metadata)
-            return self.setdefault(cls, {f.alias: (f.name, f.converter) for f in special})
+            known = {}
+            for each in fields(cls):
+                is_plain = each.name == each.alias and IS_JSON not in each.metadata
+                known[each.alias] = None if is_plain else (each.name, each.converter)
+            return self.setdefault(cls, known)
 
     _CONVERSIONS = _Conversions()

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from threading import get_ident
 from typing import Any, TypeAlias
 
-from silo_state._acp import jsonrpc, local_events
+from silo_state._acp import jsonrpc
 from silo_state._acp.commands import checked_json, checked_text
-from silo_state._acp.fields import Object
+from silo_state._acp.fields import Object, given
 from silo_state._acp.requests import OpenRequest
 from silo_state._state import queries
 from silo_state._state.errors import INTERNAL_ERROR, AgentError, UsageError
@@ -104,9 +104,9 @@ class AgentRequest:
         must bound a flood. It raises `UsageError` for an id, output or command that is not
         text.
         """
-        line = local_events.terminal(
-            self._worker,
-            checked_text(terminal_id, "A terminal's id"),
+        details = given(
+            worker=self._worker,
+            terminal_id=checked_text(terminal_id, "A terminal's id"),
             output=encodable(checked_text(output, "A terminal's output")) or None,
             command=command and encodable(checked_text(command, "A terminal's command")),
             replace=replace or None,
@@ -114,7 +114,7 @@ class AgentRequest:
             exit_code=exit_code,
             signal=signal,
         )
-        line, session = checked_json(line), self._session
+        line, session = {"event": "terminal"} | checked_json(details), self._session
         if session and get_ident() == self._engine.rounds.thread and self._engine.is_cleaning_up:
             session.apply_local(line)  # The inbox may be shut by now.
         elif session:
@@ -136,10 +136,14 @@ class AgentRequest:
         hunks: Iterable[tuple[str | None, str]] = [(None, new)]
         if old_text is not None:
             hunks = hunks_between(encodable(checked_text(old_text, "A file's old text")), new)
-        is_new = old_text is None and not existed
         if self._session:
-            line = local_events.file_written(self._worker, path, hunks, is_new=is_new)
-            self._session.apply_local(line)
+            self._session.note(
+                "file_written",
+                path=path,
+                operation="add" if old_text is None and not existed else "modify",
+                hunks=[given(old_text=old, new_text=new) for old, new in hunks],
+                worker=self._worker,
+            )
 
     def _answer(self, response: Object) -> None:
         asked, requests = self._asked, self._engine.wire.requests

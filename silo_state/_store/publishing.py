@@ -15,7 +15,6 @@ from typing import Any, Generic, TypeAlias, TypeVar
 from attrs import define, frozen
 from reactivex import Observable, abc
 from reactivex.disposable import Disposable
-from typing_extensions import override
 
 from silo_state._acp.session import Session
 from silo_state._state.errors import UsageError
@@ -45,12 +44,23 @@ class Member:
     close: Callable[[], None]
 
 
-class Deliveries:
-    """Calls to subscribers, made one at a time, so that one which causes another ends first."""
+class Rounds:
+    """Calls to subscribers, made one at a time, so that one which causes another ends first.
 
-    def __init__(self) -> None:
+    Each round begins by publishing the members whose sessions are in `changed`.
+    """
+
+    def __init__(
+        self, changed: dict[Session, None] | None = None, rearm: Callable[[], object] = lambda: None
+    ) -> None:
         self.is_running = False
         self.thread = get_ident()
+        self.members: dict[Session, Member] = {}
+        # A nested event loop may use up a wake-up on a pump that can do nothing.
+        self.refused_a_pump = False
+        self._changed = {} if changed is None else changed
+        self._rearm = rearm
+        self._prepared: dict[Session, Member] = {}
         self._afterwards: deque[Callable[[], object]] = deque()
 
     def check_thread(self) -> None:
@@ -68,16 +78,6 @@ class Deliveries:
         self._afterwards += actions
         self.run()
 
-    def run(self) -> None:
-        if self.is_running:
-            return
-        self.is_running = True
-        try:
-            while self._afterwards:
-                self._afterwards.popleft()()
-        finally:
-            self.is_running = False
-
     @contextmanager
     def calling_out(self) -> Iterator[None]:
         """Call the app's code between rounds, under the same rules as in one."""
@@ -86,19 +86,6 @@ class Deliveries:
             yield
         finally:
             self.is_running = was_running
-
-
-class Rounds(Deliveries):
-    """A connection's deliveries, where each round first publishes the stores that have changed."""
-
-    def __init__(self, changed: dict[Session, None], rearm: Callable[[], object]) -> None:
-        super().__init__()
-        self.members: dict[Session, Member] = {}
-        # A nested event loop may use up a wake-up on a pump that can do nothing.
-        self.refused_a_pump = False
-        self._changed = changed
-        self._rearm = rearm
-        self._prepared: dict[Session, Member] = {}
 
     def prepare(self) -> None:
         """The first half of a round, which calls no subscriber."""
@@ -112,7 +99,6 @@ class Rounds(Deliveries):
         finally:
             self.is_running = was_running
 
-    @override
     def run(self) -> None:
         if self.is_running:
             return
@@ -158,7 +144,7 @@ class Subscribers(Generic[S]):
     def __init__(
         self,
         current: Callable[[], S],
-        rounds: Deliveries,
+        rounds: Rounds,
         on_error: Callable[[Exception], object],
         on_topics_changed: Callable[[set[str | None]], None] = lambda topics: None,
     ) -> None:
@@ -188,7 +174,7 @@ class Subscribers(Generic[S]):
                 self._set_subscriptions((*self._subscriptions, subscription))
             if at_once:
                 with self._rounds.calling_out():
-                    self._deliver((subscription,), self._current())
+                    self.publish(self._current(), (subscription,))
                 self._rounds.run()
             if was_complete:
                 self._tell_completed(observer)
@@ -196,13 +182,20 @@ class Subscribers(Generic[S]):
 
         return Observable(subscribe)
 
-    def publish(self, source: S) -> None:
-        """Call the subscribers, as part of a round that is running."""
-        self._deliver(self._subscriptions, source)
+    def publish(self, source: S, to: tuple[_Subscription, ...] | None = None) -> None:
+        """Call all subscribers or some, as part of a round that is running."""
+        for subscription in self._subscriptions if to is None else to:
+            try:
+                value = subscription.read(source)
+                if value is not subscription.last:
+                    before, subscription.last = subscription.last, value
+                    subscription.tell(subscription.observer, before, value)
+            except Exception as error:
+                self.report(error)
 
     def publish_in_next_round(self, source: S) -> None:
         """Whoever subscribes before then starts from a later value, and so is left out."""
-        self._rounds.deliver(partial(self._deliver, self._subscriptions, source))
+        self._rounds.deliver(partial(self.publish, source, self._subscriptions))
 
     def complete(self) -> None:
         self._is_complete = True
@@ -215,16 +208,6 @@ class Subscribers(Generic[S]):
             self._on_error(error)
         except Exception as second:
             log_subscriber_error(second)
-
-    def _deliver(self, subscriptions: tuple[_Subscription, ...], source: S) -> None:
-        for subscription in subscriptions:
-            try:
-                value = subscription.read(source)
-                if value is not subscription.last:
-                    before, subscription.last = subscription.last, value
-                    subscription.tell(subscription.observer, before, value)
-            except Exception as error:
-                self.report(error)
 
     def _tell_completed(self, observer: abc.ObserverBase[Any]) -> None:
         try:

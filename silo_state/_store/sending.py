@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from attrs import evolve, frozen
 
-from silo_state._acp import commands, local_events
+from silo_state._acp import commands
 from silo_state._acp.commands import check_advertised
 from silo_state._acp.fields import Object
 from silo_state._acp.session import Session
@@ -154,7 +154,7 @@ class Opener:
         self._ways = [way for way in self._ways if getattr(offered, f"{way}_session", True)]
         holder, _ = self._wire.router.find(self._session.id) or (self._session, None)
         if is_taken := holder is not self._session:  # The agent numbers them afresh in each run.
-            self._session.apply_local(local_events.session_abandoned())
+            self._session.note("session_abandoned")
             self._ways = ["new"] if "new" in self._ways else []
         if self._wire.version == 2 and not offered.resume_session:  # They come all or none.
             self._give_up(UsageError("This agent does not advertise sessions."))
@@ -198,11 +198,11 @@ class Opener:
         if self._toolbox:
             self._toolbox.close()
         self._wire.release(self._session)
-        self._session.apply_local(local_events.session_abandoned())
+        self._session.note("session_abandoned")
 
     def _give_up(self, error: SiloError) -> None:
         self._ways = []
-        self._session.apply_local(local_events.open_failed(str(error)))
+        self._session.note("open_failed", reason=str(error))
         self._replies.settle(self.ready, error=error)
 
 
@@ -291,7 +291,7 @@ class Options:
         elif self._has_legacy_write(option):
             self._write_legacy(option, value, reply)
         else:
-            session.apply_local(local_events.option_unwritable(option_id))
+            session.note("option_unwritable", option_id=option_id)
             message = f"The agent has no method that sets option {option_id!r}."
             self._settle(reply, Failure(code=METHOD_NOT_FOUND, message=message))
 
@@ -357,14 +357,14 @@ class Prompts:
         if unsent := self._queue.get(key):
             self._enqueue(key, evolve(unsent, blocks=blocks))
         elif is_held := self._is_held(key):
-            self._session.apply_local(local_events.prompt_queued(key, blocks))
+            self._session.note("prompt_queued", key=key, prompt=blocks)
         return unsent is not None or is_held
 
     def withdraw(self, key: str) -> bool:
         if key in self._queue:
             self._replies.settle(self._unqueue(key).reply, _NEVER_SENT)
         elif self._is_held(key):
-            self._session.apply_local(local_events.prompt_unqueued(key))
+            self._session.note("prompt_unqueued", key=key)
         else:
             return False
         return True
@@ -399,7 +399,7 @@ class Prompts:
         queue, self._queue = self._queue, {}
         for key, unsent in queue.items():
             if not self._is_held(key):
-                self._session.apply_local(local_events.prompt_held(key, unsent.blocks))
+                self._session.note("prompt_queued", key=key, prompt=unsent.blocks, held=True)
             self._replies.settle(unsent.reply, _NEVER_SENT)
 
     def _is_held(self, key: str) -> bool:
@@ -434,10 +434,10 @@ class Prompts:
 
     def _enqueue(self, key: str, unsent: _Unsent) -> None:
         self._queue[key] = unsent
-        self._session.apply_local(local_events.prompt_queued(key, unsent.blocks))
+        self._session.note("prompt_queued", key=key, prompt=unsent.blocks)
 
     def _unqueue(self, key: str) -> _Unsent:
-        self._session.apply_local(local_events.prompt_unqueued(key))
+        self._session.note("prompt_unqueued", key=key)
         return self._queue.pop(key)
 
     def _send(self, unsent: _Unsent) -> None:

@@ -11,7 +11,7 @@ from typing import Any, Literal, Self, TypeVar
 from attrs import evolve
 from reactivex import Observable
 
-from silo_state._acp import calls, commands, jsonrpc, local_events, updates, user_requests
+from silo_state._acp import commands, jsonrpc, updates, user_requests
 from silo_state._acp.fields import given
 from silo_state._acp.jsonrpc import serialise
 from silo_state._acp.secrets import secrets_of_servers
@@ -19,6 +19,7 @@ from silo_state._acp.session import Extension, Session
 from silo_state._state import queries
 from silo_state._state.agent import ConfigOption
 from silo_state._state.errors import DisconnectedError, Failure, UsageError
+from silo_state._state.frozen import dig_text
 from silo_state._state.progress import (
     BackgroundTask,
     Command,
@@ -178,9 +179,9 @@ class SessionStore:
                 self._journal.close()
             raise UsageError("Another store on this connection already has that session.")
         if session_id is not None:
-            session.apply_local(local_events.session_named(session_id))
+            session.note("session_named", session_id=session_id)
         if begins_asleep:
-            session.apply_local(local_events.asleep())
+            session.note("asleep")
 
         self._is_closed = False
         self._policy = None if transport is None else permission_policy
@@ -216,7 +217,8 @@ class SessionStore:
             session.changed = wire.changed
         elif transport is None:
             wire.follow(session)
-            wire.from_local(session, local_events.watching(protocol_version or 1))
+            wire.version = protocol_version or 1
+            session.note("watching", protocol_version=wire.version)
         elif isinstance(transport, Connection):
             self._join(starts_agent=engine.is_on_demand)
             self._opener.open_by_default()
@@ -528,13 +530,12 @@ class SessionStore:
             question = next((each for each in state.questions if each.key == key), None)
             if question is None:
                 return False
-            if answers is None:
-                return self._requests.answer_key(self._session, key, user_requests.declined())
-            check_answers(question, answers)
+            if answers is not None:
+                check_answers(question, answers)
             for field in question.fields:
-                if field.secret and field.name in answers:
+                if answers and field.secret and field.name in answers:
                     self._wire.entrust(str(answers[field.name]))
-            result = commands.checked_json(user_requests.accepted(question, answers))
+            result = commands.checked_json(user_requests.answered(question, answers))
             return self._requests.answer_key(self._session, key, result)
 
     def dismiss_question(self, key: str) -> bool:
@@ -665,7 +666,7 @@ class SessionStore:
                     "fork", self._session.id, self._setup, self._wire.version
                 ),
                 needs="fork_session",
-                read=calls.forked_id,
+                read=lambda result: dig_text(result, "sessionId"),
             )
 
     def rename_session(self, title: str) -> Reply[None]:
@@ -710,7 +711,7 @@ class SessionStore:
             self._engine.is_on_demand |= self._owns_connection
             self._prompts.hold_queued()
             self._part(frees_session=self._engine.is_needed(without=self._session))
-            self._session.apply_local(local_events.asleep())
+            self._session.note("asleep")
             self._advance()
             if queries.is_asleep(self._session.state):  # A clean-up may have prompted it.
                 self._opener.stand_down()
@@ -771,7 +772,7 @@ class SessionStore:
             finally:
                 self._session.changed = self._wire.changed
             if self._session.id:
-                self._session.apply_local(local_events.session_named(self._session.id))
+                self._session.note("session_named", session_id=self._session.id)
         if starts_agent:
             self._engine.wake()
         self._wire.add_session(self._session)
@@ -858,7 +859,7 @@ class SessionStore:
         self._is_closed = True
         if not queries.is_asleep(self._session.state):
             self._part(frees_session=frees_session)
-        self._session.apply_local(local_events.closed())
+        self._session.note("closed")
         try:
             self._advance()
         finally:

@@ -74,8 +74,8 @@ class Endpoint:
             secrets.add_setting(name, value)
         is_remote = not is_loopback(parts.hostname)
         is_overheard = is_remote and not self.is_secure
-        has_credentials = secrets or parts.password or any(names_a_secret(n) for n, _ in settings)
-        if is_overheard and has_credentials:
+        names_one = any(names_a_secret(name) for name, _ in settings)
+        if is_overheard and (secrets.known or parts.password or names_one):
             raise UsageError(OVERHEARD)
         self.facts = Facts(secrets, is_overheard=is_overheard, is_remote=is_remote)
         # An error about the connection is no conversation, so there any part may as well be hidden.

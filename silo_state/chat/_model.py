@@ -29,7 +29,7 @@ from silo_state._state.queries import count_ended_turns, is_in_turn, paused_in_b
 from silo_state._state.value import replace
 from silo_state._state.views.phrases import ENGLISH, Translator, phrase
 from silo_state._store.journal.listing import title_of
-from silo_state._store.publishing import Deliveries, Subscribers, tell_if_different
+from silo_state._store.publishing import Rounds, Subscribers, tell_if_different
 from silo_state._store.store import takes_commands
 from silo_state.chat import _words as words
 from silo_state.chat._cards import lists, obstacles, options, requests
@@ -98,8 +98,8 @@ class ChatModel:
         self._transcripts = Transcripts(self._user, additions, self._on_location)
         self._state: ChatState
         # Not the store's rounds, so that a view is drawn before the store's later subscribers run.
-        self._deliveries = Deliveries()
-        self._views = Subscribers(lambda: self._state, self._deliveries, report)
+        self._rounds = Rounds()
+        self._views = Subscribers(lambda: self._state, self._rounds, report)
         self._join_parts()
         changes = store.select(self._followed)
         self._subscriptions = CompositeDisposable(
@@ -189,7 +189,7 @@ class ChatModel:
         Folded and earlier rows count too. Each call with the same text shows the next match, or
         `backwards` the one before. An empty text takes the mark away.
         """
-        self.paced_find(text, Deliveries().deliver, backwards=backwards)
+        self.paced_find(text, Rounds().deliver, backwards=backwards)
         return self._transcripts.search.count
 
     def paced_find(
@@ -410,7 +410,7 @@ class ChatModel:
     def _complete(self) -> None:
         self._patience.dispose()
         self._user.moments.on_next(Moment(self._user.seen, self._user.done))  # Even in mid-act.
-        self._deliveries.deliver(self._views.complete)
+        self._rounds.deliver(self._views.complete)
 
 
 def parts_of(model: ChatModel) -> tuple[User, Composer]:

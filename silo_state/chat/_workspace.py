@@ -33,7 +33,7 @@ from silo_state._store.attach import Alarm, SharedWakeup
 from silo_state._store.connection import NOT_YET, agent_path, engine_of
 from silo_state._store.engine import Engine
 from silo_state._store.journal.listing import title_of
-from silo_state._store.journal.replay import Player, read
+from silo_state._store.journal.replay import Player, across_gaps, read
 from silo_state._store.publishing import Subscribers, log_subscriber_error, tell_if_different
 from silo_state.chat._folder import Agents, Folder, Notes, is_free, keep_date
 from silo_state.chat._model import ChatModel, check_functions, count_views, open_requests, parts_of
@@ -372,7 +372,7 @@ class Workspace:
             else:
                 player = Player(self._limits, Session())
                 with suppress(RecordingError):
-                    for line in player.across_gaps(read(path, self._limits)):
+                    for line in across_gaps(read(path, self._limits), player):
                         player.take(line)
                         yield None
                 snapshot = player.session.snapshot()

@@ -149,7 +149,7 @@ def plan_update(update: Fields) -> list[events.Event]:
 
 def plan_removed(update: Fields) -> list[events.Event]:
     plan_id = update.required_text("planId")
-    return [] if plan_id is None else [events.PlanRemoved(plan_id)]
+    return [] if plan_id is None else [events.PlanReported(plan_id, None)]
 
 
 def commands(holder: Fields) -> list[events.Event]:

@@ -15,7 +15,7 @@ from silo_state._state.queries import (
 from silo_state._state.reading import amended, use_of
 from silo_state._state.reducers import workers
 from silo_state._state.reducers.rows import call_at, with_history, with_status
-from silo_state._state.reducers.tools import servers_of, tool_call_reported
+from silo_state._state.reducers.tools import tool_call_reported
 from silo_state._state.requests import PermissionRequest, Question
 from silo_state._state.rows import Diff, TextBlock, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
@@ -118,7 +118,7 @@ def _call_asked_about(
     details = {
         name: new for name, new in asked.changes.items() if new and name not in _TAKEN_FROM_THE_ROW
     }
-    shown = amended(call_at(state, worker, index), details, servers_of(state))
+    shown = amended(call_at(state, worker, index), details, state._ledger.servers)
     if not shown.raw_input:
         # The row's text may then be the only whole account, where the request cuts a command short.
         texts = [each for each in known.content if isinstance(each, TextBlock)]

@@ -74,7 +74,8 @@ def session_abandoned(state: Snapshot, event: events.SessionAbandoned) -> Snapsh
 
 
 def tools_offered(state: Snapshot, event: events.ToolsOffered) -> Snapshot:
-    return with_ledger(state, app_tools=tuple((name, event.server) for name in event.names))
+    tools = tuple((name, event.server) for name in event.names)
+    return with_ledger(state, servers=patch(state._ledger.servers, tools=tools))
 
 
 def opening(state: Snapshot, event: events.Opening) -> Snapshot:
@@ -83,7 +84,7 @@ def opening(state: Snapshot, event: events.Opening) -> Snapshot:
     state = with_ledger(
         patch(state, cwd=event.cwd or state.cwd),
         additional_directories=event.additional_directories,
-        mcp_servers=event.mcp_servers,
+        servers=patch(state._ledger.servers, names=event.mcp_servers),
         is_unused=event.way == "new" or state._ledger.is_unused,
     )
     state = (
@@ -146,7 +147,7 @@ def usage_reported(state: Snapshot, event: events.UsageReported) -> Snapshot:
 
 def plan_reported(state: Snapshot, event: events.PlanReported) -> Snapshot:
     state = _with_plan(state, event.plan_id, event.plan)
-    return state if isinstance(event.plan, str) else with_ledger(state, plan_step_ids=())
+    return with_ledger(state, plan_step_ids=()) if isinstance(event.plan, tuple) else state
 
 
 def plan_steps_reported(state: Snapshot, event: events.PlanStepsReported) -> Snapshot:
@@ -154,10 +155,6 @@ def plan_steps_reported(state: Snapshot, event: events.PlanStepsReported) -> Sna
     for step_id, changes in event.steps.items():
         steps[step_id] = patch(steps.get(step_id, PlanEntry()), **changes)
     return with_ledger(_with_plan(state, None, tuple(steps.values())), plan_step_ids=tuple(steps))
-
-
-def plan_removed(state: Snapshot, event: events.PlanRemoved) -> Snapshot:
-    return _with_plan(state, event.plan_id, None)
 
 
 def _with_plan(

@@ -19,7 +19,7 @@ from silo_state._state.queries import (
     runs_in_background,
     worker_record,
 )
-from silo_state._state.reading import Servers, amended, has_diff, use_of
+from silo_state._state.reading import amended, has_diff, use_of
 from silo_state._state.reducers import messages, workers
 from silo_state._state.reducers.rows import (
     add_row,
@@ -35,10 +35,6 @@ from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import patch, replace
 
 _NO_CALL = ToolCall()
-
-
-def servers_of(state: Snapshot) -> Servers:
-    return Servers(state._ledger.mcp_servers, state._ledger.app_tools)
 
 
 def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
@@ -76,7 +72,7 @@ def tool_call_reported(state: Snapshot, event: ToolCallReported) -> Snapshot:
             return state  # It ends a request, whose call has a row of its own.
         changes.update(_earlier_answer(state, worker, event.tool_call_id))
         changes.update(key=next_key(state, worker), tool_call_id=event.tool_call_id)
-    call = amended(before, changes, servers_of(state), patches_meta=event.patches_meta)
+    call = amended(before, changes, state._ledger.servers, patches_meta=event.patches_meta)
     if call is before:
         return state
     if index is None:
@@ -107,7 +103,7 @@ def tool_content_added(state: Snapshot, event: ToolContentAdded) -> Snapshot:
         content = content.plus(item)
     call = replace(before, content=content)
     if Diff in map(type, more):  # Reading it for each piece of text would cost ever more.
-        call = amended(before, {"content": content}, servers_of(state))
+        call = amended(before, {"content": content}, state._ledger.servers)
     return _complete_permissions(with_row(state, worker, index, call), before, call)
 
 
@@ -128,7 +124,7 @@ def _complete_permissions(state: Snapshot, before: ToolCall, call: ToolCall) -> 
         if has_diff(shown) != has_diff(call):
             details["content"] = call.content if has_diff(call) else shown.content
         title = details.get("title", shown.title) if request.title == shown.title else request.title
-        return patch(request, title=title, tool_call=amended(shown, details, servers_of(state)))
+        return patch(request, title=title, tool_call=amended(shown, details, state._ledger.servers))
 
     return patch(state, permissions=tuple(map(completed, state.permissions)))
 

@@ -20,7 +20,7 @@ from silo_state._state.settings import Limits
 from silo_state._state.value import replace
 from silo_state._state.views.packs import Pack, Packer, Packs, layout
 from silo_state._store.journal.lines import CHECKPOINT, FILES_READ, HEADER, Lines
-from silo_state._store.journal.replay import Player
+from silo_state._store.journal.replay import Player, across_gaps
 from silo_state._version import VERSION
 
 # How many bytes of lines call for one: when a turn has ended, and at any other time.
@@ -57,7 +57,7 @@ class Checkpoints:
             self.has_run = rest is not None
             file.seek(0)
             every_line = Lines(file, self._name, self._limits)
-            for line in player.across_gaps(every_line if rest is None else rest):
+            for line in across_gaps(every_line if rest is None else rest, player):
                 is_empty = False
                 self.has_run |= "format" not in line
                 player.take(line)

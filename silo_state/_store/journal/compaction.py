@@ -37,7 +37,7 @@ from silo_state._store.journal.lines import (
     empty_file,
 )
 from silo_state._store.journal.listing import is_summary, summary_line, summary_of
-from silo_state._store.journal.replay import Player
+from silo_state._store.journal.replay import Player, across_gaps
 from silo_state._store.journal.writing import open_locked, open_private, sync
 
 # So that nothing is pruned which some store could read.
@@ -154,7 +154,7 @@ class _Playthrough:
         self._ends: list[Snapshot] = []
         self._last_row_left: str | None = None
         self._streaming: _Step | None = None
-        for number, line in enumerate(self.player.across_gaps(self._read(lines, name))):
+        for number, line in enumerate(across_gaps(self._read(lines, name), self.player)):
             self.has_read_files |= line.get("event") == FILES_READ["event"]
             if is_summary(line):  # The rules go on as if it were not there.
                 self.summaries.append(number)

@@ -63,7 +63,7 @@ def steps(
             waiting.append((number, line))
             yield line
 
-    for line in player.across_gaps(noted()):
+    for line in across_gaps(noted(), player):
         player.take(line)
         while session.faults:
             _log.error("An extension raised.", exc_info=session.faults.pop(0))
@@ -104,10 +104,6 @@ class Player:
         if session_id is not None:
             session.apply([SessionNamed(session_id)])
 
-    def across_gaps(self, lines: Iterable[Object]) -> Iterator[Object]:
-        """The lines to `take`, one for each of these."""
-        return across_gaps(lines, self.wire, self.session)
-
     def take(self, line: Object) -> None:
         if line is GAP:
             self.has_gap = True
@@ -133,7 +129,8 @@ class Player:
 def play(line: Object, wire: Wire, session: Session) -> None:
     sender = line.get("from")
     if sender == "local":
-        wire.from_local(session, line)
+        wire.version = local_events.version_in(line) or wire.version
+        session.apply_local(line)
     elif sender not in ("agent", "client"):
         return
     elif "message" in line:
@@ -155,13 +152,13 @@ def play(line: Object, wire: Wire, session: Session) -> None:
 _REASON = "The journal is damaged here."
 
 
-def across_gaps(lines: Iterable[Object], wire: Wire, session: Session) -> Iterator[Object]:
+def across_gaps(lines: Iterable[Object], player: Player) -> Iterator[Object]:
     """Each of `lines`, or `{}` if it must not be played. Play each before taking the next."""
     held: list[Object] = []
     is_in_doubt = False
     for line in lines:
         if is_in_doubt and _explains(line):
-            yield from _bridge(held, line, wire, session)
+            yield from _bridge(held, line, player.wire, player.session)
             held = []
             is_in_doubt = _may_answer_a_load(line)  # Some agents replay after their answer.
             yield line
@@ -171,7 +168,7 @@ def across_gaps(lines: Iterable[Object], wire: Wire, session: Session) -> Iterat
         else:
             yield line
     if any(line is not GAP for line in held):
-        held = _bridge(held, {}, wire, session)
+        held = _bridge(held, {}, player.wire, player.session)
     yield from held
 
 

@@ -19,7 +19,6 @@ from time import monotonic
 from attrs import Factory, define
 from typing_extensions import override
 
-from silo_state._acp import local_events
 from silo_state._acp.fields import Object
 from silo_state._acp.secrets import LineHider, StoredLine
 from silo_state._acp.session import Session
@@ -37,6 +36,7 @@ else:
     import fcntl
 
 _OWNER_ONLY = 0o600
+_SHORT_BYTES = SUMMARY_EVERY_BYTES  # So short a journal is soon read whole.
 _FACTS = attrgetter("session_id", "title", "agent", "cwd")  # A summary is made from these.
 
 _log = logging.getLogger("silo_state")
@@ -235,8 +235,10 @@ class Journal:
         self._syncer = _Syncer(self._name)
         if not is_asleep:
             self._syncer.start()
-        self._synced_turns = count_ended_turns(session.state)
         session.recorder = self._record
+        if self._checkpoints.has_run and not has_ended(session.state):
+            session.note("lost", reason="The app stopped without closing the session.")
+        self._synced_turns = count_ended_turns(session.state)
 
     def wake(self) -> None:
         if self._is_asleep:
@@ -261,7 +263,7 @@ class Journal:
             size = self._write()
             if self._hider.amended:
                 self._amend()
-            if size > SUMMARY_EVERY_BYTES:  # A shorter journal is soon read whole.
+            if size > _SHORT_BYTES:
                 self._add_short_cuts(size)
             self._is_failing = False
         except OSError as error:
@@ -314,10 +316,6 @@ class Journal:
             self._write()
             if wire and not self.damage and self._checkpoints.is_due(self._size()):
                 self._add_checkpoint(self._session, wire)
-        if self._checkpoints.has_run and not has_ended(self._session.state):
-            ending = local_events.lost("The app stopped without closing the session.")
-            self._record({"from": "local"} | ending)
-            self._session.apply_local(ending)
 
     def _record(self, line: Object, text: str | None = None) -> None:
         stored = self._hider.store(line, text)
@@ -373,13 +371,14 @@ class Journal:
         summary = summary_of(state)
         for name in summary.keys() - {"session_id", "cwd"}:
             summary[name] = self._secrets.hide_in_excerpt(summary[name])
-        return summary_line(summary, round(monotonic() - self._started, 3))
+        return summary_line(summary, int((monotonic() - self._started) * 1000) / 1000)
 
     def _write(self) -> int:
         """Give the file's new size. The lines get one time, that of the round which shows them."""
         backlog, size = self._backlog, self._file.seek(0, os.SEEK_END)
         start = backlog.start if backlog.encoded else size
-        data, stamp = bytearray(backlog.encoded), b'{"t":%.3f,' % (monotonic() - self._started)
+        stamp = b'{"t":%d.%03d,' % divmod(int((monotonic() - self._started) * 1000), 1000)
+        data = bytearray(backlog.encoded)
         for line in backlog.recorded:
             data += b"%b%b\n" % (stamp, line.data[1:])
             line.end = start + len(data) - 1

@@ -11,7 +11,7 @@ from pathlib import Path
 from secrets import token_hex
 from threading import get_ident
 
-from silo_state._acp import commands, jsonrpc, local_events
+from silo_state._acp import commands, jsonrpc
 from silo_state._acp.fields import Object
 from silo_state._acp.requests import is_stopping
 from silo_state._acp.session import Session
@@ -66,7 +66,8 @@ class Toolbox:
             names = ("app" if number == 1 else f"app{number}" for number in count(1))
             self._entry = self._serve_as(next(each for each in names if each not in taken))
             self._wire.server_names.add(name := self._entry["name"])
-            self._session.apply_local(local_events.tools_offered(name, self._tool_names))
+            tools = [{"name": each} for each in self._tool_names]
+            self._session.note("tools_offered", server=name, tools=tools)
         return self._entry
 
     def close(self) -> None:

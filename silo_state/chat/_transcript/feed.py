@@ -9,7 +9,7 @@ from typing import TypeAlias
 from reactivex import Observable
 from reactivex.abc import ObserverBase
 
-from silo_state._store.publishing import Deliveries, Subscribers
+from silo_state._store.publishing import Rounds, Subscribers
 from silo_state.chat._transcript.folds import spans_of
 from silo_state.chat._transcript.rows import Guarded
 from silo_state.chat._values import Paragraph, Span, Splice
@@ -198,7 +198,7 @@ class WholeFeed:
         self._page = page
         self._splices: list[Splice] = []
         self._has_views = False
-        self._in_turn = Deliveries()
+        self._in_turn = Rounds()
         self._views = Subscribers(self._whole, self._in_turn, report, self._count_views)
         page.feeds.append(self)
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from silo_state import SessionStore, StdioMcpServer, changed_files, compact, list_journals
 from silo_state._state.views import packs
-from silo_state._store.journal import checkpoints, replay
+from silo_state._store.journal import checkpoints, replay, writing
 from silo_state._store.journal.lines import CHECKPOINT
 from silo_state.testing import FakeAgent
 from tests.properties.traffic import SEEDED, Talk, conversations
@@ -168,6 +168,7 @@ def test_picture_is_not_stored_twice(tmp_path, played):
 
 @pytest.fixture
 def frequent(monkeypatch):
+    monkeypatch.setattr(writing, "_SHORT_BYTES", 0)
     monkeypatch.setattr(checkpoints.Checkpoints, "is_due", lambda *_, **__: True)
 
 
@@ -195,6 +196,7 @@ def future(path, version, steps):
 @given(conversations, conversations, st.randoms(use_true_random=True))
 def test_any_cut_opens_to_the_state_and_future_of_a_full_replay(first, second, random):
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patched:
+        patched.setattr(writing, "_SHORT_BYTES", 0)
         patched.setattr(checkpoints.Checkpoints, "is_due", lambda *_, **__: random.random() < 0.3)
         patched.setattr(packs, "_BLOCK", random.choice([20, 1500]))
         quick, slow = Path(folder, "quick.jsonl"), Path(folder, "slow.jsonl")

@@ -42,7 +42,7 @@ def ctrl_c_at(step):
         sys.settrace(before)
 
 
-WRITING = ("flush", "_encode_recorded", "_write", "_size")
+WRITING = ("flush", "_write")
 
 
 @pytest.fixture(autouse=True)
