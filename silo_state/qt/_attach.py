@@ -47,6 +47,7 @@ class Alarm(QtCore.QObject):
     def __init__(self, callback: Callable[[], None]) -> None:
         super().__init__()
         self._callback: Callable[[], None] | None = callback
+        self._is_ringing = False  # One queued signal is enough, since the call is still to come.
         self._lock = RLock()  # Emitting frees the GIL, and the object must not go meanwhile.
         self._timer = QtCore.QTimer(self)
         self._timer.setSingleShot(True)
@@ -57,8 +58,11 @@ class Alarm(QtCore.QObject):
         atexit.register(self._silence)
 
     def ring(self) -> None:
+        if self._is_ringing:
+            return
         with self._lock, suppress(RuntimeError):
             if self._callback:
+                self._is_ringing = True
                 self._rang.emit()
 
     def ring_in(self, milliseconds: int) -> None:
@@ -78,6 +82,7 @@ class Alarm(QtCore.QObject):
 
     @QtCore.Slot()
     def _call(self) -> None:
+        self._is_ringing = False
         if self._callback:
             self._callback()
 

@@ -42,3 +42,18 @@ def test_last_line_of_a_long_request_can_be_scrolled_into_sight(panel, fake_agen
     panel.until(is_in_sight)
     page.verticalScrollBar().setValue(0)  # As the Home key does.
     assert bar.value() == 0
+
+
+def test_wakeups_do_not_pile_up_while_the_loop_stands_still(qt_user):
+    from qtpy.QtCore import QCoreApplication
+
+    from silo_state.qt._attach import Alarm
+
+    calls = []
+    alarm = Alarm(lambda: calls.append("called"))
+    for expected in (1, 2):
+        for _ in range(3):
+            alarm.ring()
+        QCoreApplication.processEvents()
+        assert len(calls) == expected
+    alarm.close()
