@@ -80,15 +80,16 @@ class TranscriptModel(QAbstractListModel):
         self, index: QModelIndex | QPersistentModelIndex, role: int = Qt.ItemDataRole.DisplayRole
     ) -> object:
         """`QAbstractItemModel.data`. A role that does not apply to a row gives `""` or `False`."""
-        if not 0 <= index.row() < len(self._rows):
+        if role not in _ANSWERED:  # A list view asks every row for seven more, at each layout.
             return None
-        row = self._rows[index.row()]
-        if role in (Qt.ItemDataRole.DisplayRole, self.Role.TEXT):
+        rows, at = self._rows, index.row()
+        if not 0 <= at < len(rows):
+            return None
+        row = rows[at]
+        if role in _TEXT_ROLES:
             return self._text(row)
         if role == Qt.ItemDataRole.ToolTipRole:
             return plain_tooltip(f"{self._text(row)}\n{self._detail(row)}".strip())
-        if role < self.Role.KEY:  # A view asks each row for several, such as its font.
-            return None
         # It can be long, so it is put together only when asked for.
         return self._detail(row) if role == self.Role.DETAIL else self._short_fields(row).get(role)
 
@@ -172,6 +173,12 @@ class TranscriptModel(QAbstractListModel):
     def _touch(self, row: int) -> None:
         index = self.createIndex(row, 0)
         self.dataChanged.emit(index, index)
+
+
+_TEXT_ROLES = frozenset({Qt.ItemDataRole.DisplayRole, TranscriptModel.Role.TEXT})
+_ANSWERED = frozenset(
+    {Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole, *TranscriptModel.Role}
+)
 
 
 def _camel_case(name: str) -> str:
