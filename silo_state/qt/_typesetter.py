@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import accumulate, compress, count, groupby
 from sys import maxsize
 
-from attrs import Factory, define
+from attrs import define
 from qtpy.QtCore import QBuffer, QSize, Qt, QUrl
 from qtpy.QtGui import (
     QImage,
@@ -59,7 +59,7 @@ def decoded(content: bytes, limit: QSize, density: float) -> tuple[QImage, QSize
 class _DrawnParagraph:
     paragraph: Paragraph
     copied: str = ""  # Its words on the clipboard, after the line break if it brings one.
-    names: list[str] = Factory(list)  # Of its actions and its image.
+    names: tuple[str, ...] = ()  # Of its actions and its image.
     full_width: int = 0  # On a narrower page, a table or an image is drawn to fit.
 
 
@@ -213,7 +213,7 @@ class Typesetter:
         if span.action:
             # Neighbours with one action are one stop for the Tab key.
             if not entry.names or self.actions[entry.names[-1]] is not span.action:
-                entry.names.append(next(self._names))
+                entry.names += (next(self._names),)
                 self.actions[entry.names[-1]] = span.action
             ink = QTextCharFormat(ink)
             ink.setAnchor(True)
@@ -263,7 +263,7 @@ class Typesetter:
             return False
         image, shown = picture
         entry.full_width = maxsize if is_enlarged else left + _THUMBNAIL.width() + 2 * formats.INSET
-        entry.names.append(name := next(self._names))
+        entry.names += (name := next(self._names),)
         self._document.addResource(_IMAGE, QUrl(name), image)
         shape = QTextImageFormat()
         shape.setName(name)

@@ -225,7 +225,7 @@ def picture(master: tkinter.Misc, data: bytes, room: tuple[int, int]) -> tkinter
 
 class _Drawn(NamedTuple):
     paragraph: Paragraph
-    actions: list[Action]
+    actions: tuple[Action, ...]
     layout: _TableLayout | None = None
     picture: tkinter.PhotoImage | None = None  # Tk drops an image that Python does not hold.
 
@@ -369,10 +369,10 @@ class Contents:
             runs = typesetter.runs(Paragraph(gap=paragraph.gap, indent=paragraph.indent))
             hint = self._say("Make smaller") if data in self._enlarged else self._say("Enlarge")
             action = Action(hint, partial(self._toggle_size, data), hint)
-            return _Drawn(paragraph, [action], picture=shown), runs
+            return _Drawn(paragraph, (action,), picture=shown), runs
         layout = typesetter.lay_out(paragraph) if paragraph.cells else None
         runs = typesetter.runs(paragraph, layout)
-        actions = [action for action, _ in groupby(run.action for run in runs) if action]
+        actions = tuple(action for action, _ in groupby(run.action for run in runs) if action)
         return _Drawn(paragraph, actions, layout), runs
 
     def _room_for(self, image: Paragraph) -> tuple[int, int]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
 from unicodedata import east_asian_width
 
 from markdown_it import MarkdownIt
@@ -34,6 +33,7 @@ _UNPAIRED = re.compile(r"`|\*(?!\s)|~~|(?<!\w)_|\]\(")
 # Nobody writes more in one piece, and each is slow to parse.
 _MOST_MARKS = 600
 _MOST_BRACKETS = 100
+_MOST_REMEMBERED = 1024
 
 
 class _Parser(MarkdownIt):
@@ -102,21 +102,27 @@ class InlineReader:
     def __init__(self, link: Callable[[str], Action | None]) -> None:
         self._link = link
         self._references: Mapping[str, object] = {}
-        self._piece = lru_cache(maxsize=1024)(self._read_piece)
+        # Not `lru_cache`, whose cycle would keep all this until a full garbage collection.
+        self._pieces: dict[tuple[str, bool], tuple[list[Span], bool]] = {}
 
     def define(self, references: Mapping[str, object]) -> None:
         """Say what `[name]` links to from now on."""
         if references != self._references:
             self._references = references
-            self._piece.cache_clear()
+            self._pieces.clear()
 
     def spans(self, text: str, *, is_cell: bool = False) -> tuple[Span, ...]:
+        if len(self._pieces) > _MOST_REMEMBERED:
+            self._pieces.clear()
         found: list[Span] = []
         while text:
             for length in _PIECE_LENGTHS:
                 word = _BETWEEN_WORDS.search(text, length)
                 end = word.start() if word else len(text)
-                spans, is_open = self._piece(text[:end], is_cell)
+                piece = text[:end], is_cell
+                if piece not in self._pieces:
+                    self._pieces[piece] = self._read_piece(*piece)
+                spans, is_open = self._pieces[piece]
                 if not is_open:
                     break
             found += spans

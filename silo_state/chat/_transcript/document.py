@@ -33,6 +33,8 @@ _AROUND_A_MATCH = 4
 _ROW = 40
 # Turns end nearly in order, but one can outlast a few prompts that were sent during it.
 _OVERLAPPING_TURNS = 16
+# Only so many replies keep their parsers, whose many objects would slow each garbage collection.
+_OPEN_REPLIES = 8
 
 
 @define
@@ -51,16 +53,18 @@ class _Reply:
 
     def __init__(self, message: Message) -> None:
         self.paragraphs: list[Paragraph] = []
-        self.is_read = False
+        self.is_read = self.is_closed = self._is_finished = False
         self._message = message
-        self._parts = deque(
+        self._parts = [
             _Part(number, block, block.text if isinstance(block, TextBlock) else "")
             for number, block in enumerate(message.blocks or [TextBlock(text="")])
-        )
+        ]
 
     def continues_as(self, message: Message) -> bool:
         """Take up the text that `message` adds, unless it differs in more than that."""
         added = text_added(self._message, message)
+        if self.is_closed:
+            return added == ""
         if added is not None:
             self._message = message
             self._parts[-1].text += added
@@ -68,6 +72,8 @@ class _Reply:
 
     def read(self, most: int, drawing: Drawing, *, is_finished: bool) -> tuple[int, int]:
         """Gives how many paragraphs stayed as they were, and how many characters it read."""
+        if self.is_closed:
+            return len(self.paragraphs), 0
         part, kept, cost = self._parts[0], len(self.paragraphs), 0
         if part.stream is None:
             if not isinstance(part.block, TextBlock):
@@ -79,10 +85,16 @@ class _Reply:
         has_next = len(self._parts) > 1
         same, drawn = part.stream.add(piece, is_last=not part.text and (has_next or is_finished))
         self.paragraphs[part.start + same :] = drawn
-        self.is_read = not (part.text or has_next)
+        self.is_read, self._is_finished = not (part.text or has_next), is_finished
         if has_next and not part.text:
-            self._parts.popleft()
+            del self._parts[0]
         return min(kept, part.start + same), cost + len(piece)
+
+    def close(self) -> None:
+        """Keep only the paragraphs, if they are whole. More text will then need a new reply."""
+        if self.is_read and self._is_finished:
+            self.is_closed = True
+            self._parts.clear()
 
 
 @define
@@ -116,6 +128,7 @@ class Document(Page):
         self._say = drawing(snapshot).say
         self._entries: defaultdict[int, _Entry] = defaultdict(_Entry)
         self._due: set[int] = set()
+        self._open_replies: deque[_Reply] = deque()
         self._rows_of_worker: defaultdict[str, set[int]] = defaultdict(set)
         self._turns_ending_at: defaultdict[int | None, set[int]] = defaultdict(set)
         self._first = self._length = self._first_turn = 0
@@ -175,6 +188,7 @@ class Document(Page):
         self._mark = None
         for known in (self._entries, self._due, self._rows_of_worker, self._turns_ending_at):
             known.clear()
+        self._open_replies.clear()
         self._first_turn = len(self._snapshot.turns) if self._subagent_id is None else 0
         self._add_page()
 
@@ -289,9 +303,7 @@ class Document(Page):
         toggle = partial(self._toggle, index, row.key)
         drawing = self._drawing(self._snapshot, entry.opened, toggle)
         if isinstance(row, Message) and row.role == "agent":
-            if not (entry.reply and entry.reply.continues_as(row)):
-                entry.reply = _Reply(row)
-            reply, is_finished = entry.reply, self._is_finished(self._snapshot, index)
+            reply, is_finished = self._reply(entry, row), self._is_finished(self._snapshot, index)
             kept, cost = reply.read(most, drawing, is_finished=is_finished)
             body = reply.paragraphs
             if not reply.is_read:  # The rest of an old drawing stays meanwhile.
@@ -309,6 +321,17 @@ class Document(Page):
         if self._entries.get(index) is entry:  # An app's callback may have moved the window.
             self._replace(index, kept, None, drawn)
         return cost
+
+    def _reply(self, entry: _Entry, message: Message) -> _Reply:
+        old = entry.reply
+        if old and old.continues_as(message):
+            return old
+        entry.reply = _Reply(message)
+        if not (old and old.is_closed):  # One that goes on so late may do so again.
+            self._open_replies.append(entry.reply)
+        if len(self._open_replies) > _OPEN_REPLIES:
+            self._open_replies.popleft().close()
+        return entry.reply
 
     def _marked(
         self, index: int, entry: _Entry, body: list[Paragraph], kept: int

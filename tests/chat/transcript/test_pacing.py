@@ -1,9 +1,12 @@
+import gc
 import random
 
 import pytest
 
 from silo_state.chat import ChatModel, Paragraph, Span, Splice
+from silo_state.chat._text.markdown import MarkdownStream
 from silo_state.chat._transcript.feed import Backlog, splices_between
+from silo_state.testing import FakeAgent
 from tests.chat.user import click, lines
 
 CODE = "```python\n" + "".join(f"x = {n}\n" for n in range(500)) + "```\n\nDone."
@@ -57,6 +60,33 @@ def test_rows_that_come_behind_a_long_reply_keep_their_order(agent, model):
     agent.run_tool("Test")
     agent.end_turn("cancelled")
     assert view.catch_up() == ChatModel(model.store).paragraphs
+
+
+def test_old_replies_do_not_keep_their_parsers(agent, model):
+    def parsers():
+        gc.collect()
+        return sum(type(each) is MarkdownStream for each in gc.get_objects())
+
+    view, before = PacedView(model), parsers()
+    for number in range(40):
+        agent.say(f"**Reply** {number}")
+        agent.run_tool("Test")
+        view.catch_up()
+    assert parsers() - before < 10
+
+
+def test_old_reply_that_goes_on_is_drawn_whole():
+    agent = FakeAgent(protocol_version=2)
+    model = ChatModel(agent.connect(protocol_version=2))
+    view = PacedView(model)
+    for number in range(20):
+        agent.say(f"Reply **{number}", message_id=f"m{number}")
+        view.catch_up()
+    agent.say("** goes", message_id="m0")
+    agent.say(" on", message_id="m0")
+    assert view.catch_up()[0].text == "Reply 0 goes on"
+    assert view.catch_up() == ChatModel(model.store).paragraphs
+    model.store.close()
 
 
 @pytest.mark.parametrize("end", [lambda view, _: view.subscription, lambda _, model: model])
