@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 from io import FileIO
 from itertools import count
+from mmap import mmap
 from operator import attrgetter
 from pathlib import Path
 from queue import SimpleQueue
@@ -44,8 +45,7 @@ _CLOSING_SECONDS = 0.5
 
 
 def open_private(path: str, flags: int) -> int:
-    # With `O_APPEND`, a line that has to be amended would go to the end.
-    return os.open(path, flags & ~os.O_APPEND, _OWNER_ONLY)
+    return os.open(path, flags, _OWNER_ONLY)
 
 
 class _LockedFile(FileIO):
@@ -145,14 +145,15 @@ class _Syncer:
 
 
 def _sync_on_request(path: str, requests: SimpleQueue[bool]) -> None:
-    goes_on = True
+    goes_on, due = True, [path, os.path.dirname(path)]
     while goes_on:
         goes_on = requests.get()
         while goes_on and not requests.empty():  # One sync serves all that have piled up.
             goes_on = requests.get()
         try:
-            sync(path)
-            sync(os.path.dirname(path))
+            for each in due:
+                sync(each)
+            due = [path]  # Its name has to reach the disk only once.
         except FileNotFoundError:
             pass  # The app has deleted it.
         except OSError as error:
@@ -258,9 +259,10 @@ class Journal:
         if self._is_asleep or not (self._backlog.recorded or self._backlog.encoded):
             return
         try:
-            if not os.fstat(self._file.fileno()).st_nlink and not has_ended(self._session.state):
+            status = os.fstat(self._file.fileno())
+            if not status.st_nlink and not has_ended(self._session.state):
                 self._put_back()
-            size = self._write()
+            size = self._write(status.st_size)
             if self._hider.amended:
                 self._amend()
             if size > _SHORT_BYTES:
@@ -313,7 +315,7 @@ class Journal:
         self._backlog = _Backlog(opening, self._size())
         if not self._is_asleep:
             os.chmod(self._name, _OWNER_ONLY)
-            self._write()
+            self._write(self._size())
             if wire and not self.damage and self._checkpoints.is_due(self._size()):
                 self._add_checkpoint(self._session, wire)
 
@@ -330,7 +332,7 @@ class Journal:
         is_outdated = self._summarised and _FACTS(self._session.state) != self._summarised
         if is_outdated or size - self._summary_position > SUMMARY_EVERY_BYTES:
             self._backlog = _Backlog(self._summary_line(size), size)
-            self._write()
+            size = self._write(size)
         if self._checkpoints.is_due(size):
             self._checkpoint_if_due(size)
 
@@ -356,7 +358,7 @@ class Journal:
         start, line = self._size(), self._checkpoints.line_for(session, wire)
         self._backlog = _Backlog(line + self._summary_line(start + len(line)), start)
         self._is_as_shown = was_as_shown
-        self._write()
+        self._write(start)
 
     def _new_checkpoints(self) -> Checkpoints:
         return Checkpoints(self._file, self._name, self._limits)
@@ -373,9 +375,9 @@ class Journal:
             summary[name] = self._secrets.hide_in_excerpt(summary[name])
         return summary_line(summary, int((monotonic() - self._started) * 1000) / 1000)
 
-    def _write(self) -> int:
-        """Give the file's new size. The lines get one time, that of the round which shows them."""
-        backlog, size = self._backlog, self._file.seek(0, os.SEEK_END)
+    def _write(self, size: int) -> int:
+        """From the file's size, give its new one. All lines get the time of their round."""
+        backlog = self._backlog
         start = backlog.start if backlog.encoded else size
         stamp = b'{"t":%d.%03d,' % divmod(int((monotonic() - self._started) * 1000), 1000)
         data = bytearray(backlog.encoded)
@@ -398,8 +400,8 @@ class Journal:
         """Overwrite the lines that have turned out to hold the start of a secret."""
         for line in self._hider.amended:
             if line.end is not None:
-                self._file.seek(line.end - len(line.data) + 1)
-                self._file.write(line.data[1:])
+                with mmap(self._file.fileno(), 0) as file:  # A write would go to the end.
+                    file[line.end - len(line.data) + 1 : line.end] = line.data[1:]
                 if line.end < self._checkpoints.end:
                     blank_from(self._file.fileno(), line.end)
                     self._checkpoints = self._new_checkpoints()
