@@ -9,7 +9,7 @@ from silo_state._state.frozen import NO_JSON, Json, freezing
 from silo_state._state.value import Value
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class AuthMethod(Value):
     """The agent offers this way to sign in."""
 
@@ -33,7 +33,7 @@ class AuthMethod(Value):
     _raw: Mapping[str, Json] = field(default=NO_JSON, alias="_raw", eq=False, repr=False)
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class Capabilities(Value):
     """These say what the agent advertises, in the same way for both protocol versions."""
 
@@ -73,7 +73,7 @@ class Capabilities(Value):
     """The capabilities as the agent sent them."""
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class AgentInfo(Value):
     """The agent says this about itself in the handshake."""
 
@@ -91,7 +91,7 @@ class AgentInfo(Value):
     """The ways to sign in to it."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class SessionInfo(Value):
     """The agent keeps this session. `Connection.list_sessions` gives these."""
 
@@ -105,7 +105,7 @@ class SessionInfo(Value):
     """When it was last active, as ISO 8601 text."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class ConfigChoice(Value):
     """The user may choose this value for a `select` option, or for a question's field."""
 
@@ -119,7 +119,7 @@ class ConfigChoice(Value):
     """The name of the group that the agent listed it in, if any."""
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class ConfigOption(Value):
     """The agent offers this control. Change it with `SessionStore.set_config_option`."""
 

@@ -18,7 +18,7 @@ UNREADABLE = -32700
 REQUEST_CANCELLED = -32800
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class Failure(Value):
     """This says why something failed. It is a value and is never raised.
 

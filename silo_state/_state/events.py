@@ -25,47 +25,47 @@ class Event:
 # The connection and the session
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class Connecting(Event):
     pass
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class AgentIdentified(Event):
     agent: AgentInfo
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class Lost(Event):
     error: Failure
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class Closed(Event):
     pass
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class FellAsleep(Event):
     pass
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class SessionClosed(Event):
     """The agent has closed or deleted it."""
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class SessionNamed(Event):
     session_id: str
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class SessionAbandoned(Event):
     """The transcript stays, and the next session goes on under it."""
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class Opening(Event):
     way: str  # `new`, `load` or `resume`.
     cwd: str | None
@@ -73,51 +73,51 @@ class Opening(Event):
     mcp_servers: tuple[str, ...] = ()
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class ToolsOffered(Event):
     server: str
     names: tuple[str, ...]
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class ReplayRestarts(Event):
     """The session was asked for twice at once, so its history may come a second time."""
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class Opened(Event):
     pass
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class OpenFailed(Event):
     error: Failure
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class SignInNeeded(Event):
     error: Failure
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class SignedIn(Event):
     pass
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class FieldsReplaced(Event):
     """Fields of the snapshot that the agent simply replaces."""
 
     changes: dict[str, Any]
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class PlanReported(Event):
     plan_id: str | None
     plan: tuple[PlanEntry, ...] | str | None  # `None` removes it.
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class PlanStepsReported(Event):
     """The changes to each step, by its id. Steps that it leaves out stay only if it `merges`."""
 
@@ -128,19 +128,19 @@ class PlanStepsReported(Event):
 # Turns
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class PromptQueued(Event):
     key: str
     blocks: tuple[Block, ...]
     is_held: bool = False
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class PromptUnqueued(Event):
     key: str
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class PromptSent(Event):
     request: Hashable
     blocks: tuple[Block, ...]
@@ -148,13 +148,13 @@ class PromptSent(Event):
     context: tuple[Block, ...] = ()  # What went with it for the model alone.
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class PromptAccepted(Event):
     request: Hashable
     message_id: str | None
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class Outcome:
     stop_reason: str | None = None
     error: Failure | None = None
@@ -162,40 +162,40 @@ class Outcome:
     meta: Mapping[str, Json] = NO_JSON
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class PromptEnded(Event):
     request: Hashable
     outcome: Outcome
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class CancelSent(Event):
     pass
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class WorkStarted(Event):
     pass
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class WorkStopped(Event):
     outcome: Outcome
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class WorkUnknown(Event):
     """The agent can no longer tell whether it is at work, or is busy in a way that is new to us."""
 
     is_busy: bool = False
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class UnpromptedTurnStarted(Event):
     pass
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class UnpromptedTurnEnded(Event):
     outcome: Outcome
 
@@ -203,7 +203,7 @@ class UnpromptedTurnEnded(Event):
 # Rows
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class Chunk(Event):
     """More of a message. Text is as it was sent, so it may begin or end with half a character."""
 
@@ -217,7 +217,7 @@ class Chunk(Event):
     meta: Mapping[str, Any] = NO_JSON
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class UnseenChunk(Event):
     """Content that is meant only for the model."""
 
@@ -225,7 +225,7 @@ class UnseenChunk(Event):
     role: str
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class MessageReplaced(Event):
     worker: WorkerId
     role: str
@@ -234,7 +234,7 @@ class MessageReplaced(Event):
     meta: Mapping[str, Json] = NO_JSON
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class ToolCallReported(Event):
     worker: WorkerId
     tool_call_id: str
@@ -245,14 +245,14 @@ class ToolCallReported(Event):
     patches_meta: bool = False  # Whether each key of `meta` is replaced whole, and null removes it.
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class ToolContentAdded(Event):
     worker: WorkerId
     tool_call_id: str
     content: tuple[ToolContent, ...]
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class TerminalReported(Event):
     worker: WorkerId
     terminal_id: str
@@ -263,20 +263,20 @@ class TerminalReported(Event):
     is_hosted: bool = False  # Whether the app runs it.
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class FileWritten(Event):
     worker: WorkerId
     path: str
     diffs: tuple[Diff, ...]
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class NoticeGiven(Event):
     worker: WorkerId
     changes: dict[str, Any]
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class CompactionReported(Event):
     worker: WorkerId
     compaction_id: str
@@ -288,23 +288,23 @@ class CompactionReported(Event):
 # Config options
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class OptionsListed(Event):
     options: tuple[ConfigOption, ...]
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class LegacyOptionsListed(Event):
     options: tuple[ConfigOption, ...]
     efforts: Mapping[str, ConfigOption]  # The option that goes with each model that has one.
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class ModeChanged(Event):
     mode: str
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class WriteSent(Event):
     request: Hashable
     target: str  # An option's id, or a category if the write is a legacy one.
@@ -313,20 +313,20 @@ class WriteSent(Event):
     effort: str | None = None  # The level that a write of the model sets along with it.
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class WriteConfirmed(Event):
     request: Hashable
     options: tuple[ConfigOption, ...] | None
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class WriteFailed(Event):
     request: Hashable
     error: Failure
     has_legacy_writes: bool
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class OptionUnwritable(Event):
     option_id: str
 
@@ -334,7 +334,7 @@ class OptionUnwritable(Event):
 # Workers and background commands
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class WorkerReported(Event):
     """`state` is a delegation's state, `blocked`, or `idle` for an end that gives no reason.
 
@@ -355,7 +355,7 @@ class WorkerReported(Event):
     cwd: str | None = None  # If empty, it is its parent's again.
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class WorkerUpdate(Event):
     """An ordinary update inside a vendor's message. The protocol layer decodes it in turn."""
 
@@ -363,12 +363,12 @@ class WorkerUpdate(Event):
     update: dict[str, Any]
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class WorkersGone(Event):
     """None is running any more, and the agent has not said how the last ones ended."""
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class WorkerRunEnded(Event):
     """The end of one run, which counts only if that run was the last announced."""
 
@@ -377,7 +377,7 @@ class WorkerRunEnded(Event):
     state: str | None
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class WorkerResultGiven(Event):
     """A worker's last words, which it may have streamed already."""
 
@@ -385,12 +385,12 @@ class WorkerResultGiven(Event):
     text: str
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class UnreportedWorkerEnded(Event):
     worker: str
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class WorkerMessageReported(Event):
     worker: WorkerId
     message_id: str
@@ -400,14 +400,14 @@ class WorkerMessageReported(Event):
     more: str | Block = ""
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class TaskReported(Event):
     task_id: str
     changes: dict[str, Any]
     announced: bool = False
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class BackgroundListed(Event):
     worker: WorkerId
     terminal_ids: tuple[str, ...]
@@ -419,18 +419,18 @@ class BackgroundListed(Event):
 # Requests
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class PermissionAsked(Event):
     request: PermissionRequest
     call: ToolCallReported | None
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class QuestionAsked(Event):
     question: Question
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class RequestClosed(Event):
     key: str
     option_id: str | None = None  # What the user chose, if it is a permission and they did.
@@ -440,6 +440,6 @@ class RequestClosed(Event):
 # Usage
 
 
-@define(slots=False, eq=False, repr=False)
+@define(eq=False, repr=False)
 class UsageReported(FieldsReplaced):
     """Fields of the usage that the agent replaces. `None` clears one."""

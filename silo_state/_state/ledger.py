@@ -18,7 +18,7 @@ WorkerId: TypeAlias = str | None
 Place: TypeAlias = tuple[int, ...]
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class OpenTurn:
     index: int  # In `Snapshot.turns`.
     request: Hashable  # `None` if nobody prompted it.
@@ -26,7 +26,7 @@ class OpenTurn:
     answer_row: int = 0  # The rows above it are of work that ended before the prompt was taken.
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class Echo:
     """The part of a prompt that the agent has not sent back."""
 
@@ -37,7 +37,7 @@ class Echo:
     is_answered: bool = False
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class Unclaimed:
     """A user's message that came before the answer which says whether it is a prompt's echo."""
 
@@ -46,7 +46,7 @@ class Unclaimed:
     ending: Turn | None = None  # How the work that followed it ended.
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class LateReplay:
     """How far a replay that a prompt has overtaken has got through the rows above `end`."""
 
@@ -57,7 +57,7 @@ class LateReplay:
     is_compacted: bool = False  # Whether it may leave out any row.
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class ReplayedTurns:
     """How far a replay has got through the turns."""
 
@@ -66,7 +66,7 @@ class ReplayedTurns:
     prompt_row: int = -1  # The last of the user's rows that has been placed.
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class Write:
     request: Hashable
     option_id: str
@@ -74,7 +74,7 @@ class Write:
     legacy: bool
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class ConfigLedger:
     listed: tuple[ConfigOption, ...] = ()
     legacy: tuple[ConfigOption, ...] = ()
@@ -89,7 +89,7 @@ class ConfigLedger:
     chosen: tuple[tuple[str, str | bool], ...] = ()
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class WorkerLedger:
     wire_id: str
     cancellable: bool = False
@@ -102,7 +102,7 @@ class WorkerLedger:
     first_messages: tuple[tuple[WorkerId, str], ...] = ()
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class WorkerMessage:
     """A message between sessions, whose parties may be named after its content."""
 
@@ -111,7 +111,7 @@ class WorkerMessage:
     message: Message = Message()
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class TerminalLedger:
     terminal: Terminal
     rows: tuple[int, ...] = ()
@@ -119,7 +119,7 @@ class TerminalLedger:
     is_unnamed: bool = False  # Whether its row has it only because that call ran its command.
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class Edit:
     """Where to find one diff of a call, how to complete it, and what it counts."""
 
@@ -135,7 +135,7 @@ class Edit:
     write: int | None = None  # The one in `Snapshot.writes` that takes its place.
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class FileLedger:
     calls: Series[tuple[Place, WorkerId]] = NO_ITEMS  # Those that read or edited it, in order.
     edits: Series[Edit] = NO_ITEMS
@@ -149,12 +149,12 @@ class FileLedger:
     before_last_call: "FileLedger | None" = None
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class Revision:
     """It stands for one state of the edits, so that a view can tell that none has changed."""
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class FilesLedger:
     """What `changed_files` is made from."""
 
@@ -166,7 +166,7 @@ class FilesLedger:
     runs: Table[tuple[tuple[int, str, int], ...]] = NO_ENTRIES
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class History:
     """Facts about the transcript, which a replay replaces along with it.
 
@@ -188,7 +188,7 @@ class History:
     background_workers: Table[tuple[str, ...]] = NO_ENTRIES  # By parent, if that lists them.
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class Servers:
     """A session's MCP servers, and each tool that is known to be one's, with that server."""
 
@@ -196,7 +196,7 @@ class Servers:
     tools: tuple[tuple[str, str], ...] = ()
 
 
-@frozen(kw_only=True, slots=False, eq=False, repr=False)
+@frozen(kw_only=True, eq=False, repr=False)
 class Ledger:
     secrets: Secrets | None = None  # The connection's, which an export hides.
     phase: str = "open"  # Or `connecting`, `asleep`, `disconnected` or `closed`.

@@ -30,9 +30,10 @@ _MOVED = {
 def make_readable() -> None:
     sys.modules.update({f"silo_state.{name}": module for name, module in _MOVED.items()})
     vars(persistent)["_rebuild"] = to_table
-    # The ledger is loaded and thrown away, so any class without slots will do for a lost one.
+    # The ledger is loaded and thrown away, so any class will do for a lost one.
     vars(ledger).update(dict.fromkeys(["Letter", "Repeat", "Worker"], ledger.Ledger))
-    Value.__setstate__ = _set_value  # type: ignore[attr-defined]
+    for cls in Value.__subclasses__():
+        cls.__setstate__ = _set_value  # type: ignore[attr-defined]
     Catalog.__setstate__ = _set_catalog  # type: ignore[attr-defined]
 
 

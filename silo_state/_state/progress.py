@@ -12,7 +12,7 @@ from silo_state._state.rows import Diff
 from silo_state._state.value import Value
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class TokenUsage(Value):
     """These count the tokens that a turn used. A count that the agent left out is `None`."""
 
@@ -30,7 +30,7 @@ class TokenUsage(Value):
     """The tokens that were written to the cache."""
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class Turn(Value):
     """A turn is one prompt and the agent's work on it.
 
@@ -68,7 +68,7 @@ class Turn(Value):
         return str(self._text)
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class FileWrite(Value):
     """The app wrote a file for the agent, and said so with `AgentRequest.report_write`."""
 
@@ -80,7 +80,7 @@ class FileWrite(Value):
     """The index in `Snapshot.turns` of the turn that it belongs to, or `None` before the first."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class PlanEntry(Value):
     """This is one step of the agent's to-do list."""
 
@@ -92,7 +92,7 @@ class PlanEntry(Value):
     """It is `pending`, `in_progress`, `completed` or `cancelled`."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class Usage(Value):
     """The agent reports how full its context is, and what the session has cost."""
 
@@ -106,7 +106,7 @@ class Usage(Value):
     """The currency of `cost`, such as `USD`."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class Command(Value):
     """The agent offers this slash command. Run it with the prompt `/name`."""
 
@@ -118,7 +118,7 @@ class Command(Value):
     """What to type after the name, if it takes an argument."""
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class StopCall:
     """The request that stops something, as whoever reported that thing would have it sent."""
 
@@ -126,7 +126,7 @@ class StopCall:
     params: Mapping[str, Json]
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class Delegation(Value):
     """The agent has reported this worker, a subagent to which it handed a task."""
 
@@ -152,7 +152,7 @@ class Delegation(Value):
         return None if self._task is None else str(self._task)
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class DelegationCounts(Value):
     """These count the workers of the whole session, nested ones too."""
 
@@ -172,7 +172,7 @@ class DelegationCounts(Value):
     """How many workers a call left in the background, whose end nobody has reported."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class BackgroundTask(Value):
     """This command goes on after its tool call has ended. It is not a worker."""
 

@@ -1,6 +1,9 @@
 """What the layers above the reducers may ask of a snapshot's ledger, which they never read."""
 
 from collections.abc import Hashable
+from operator import attrgetter
+
+from attrs import fields_dict
 
 from silo_state._state.ledger import WorkerId, WorkerLedger
 from silo_state._state.progress import BackgroundTask, Turn
@@ -9,6 +12,7 @@ from silo_state._state.requests import PermissionRequest
 from silo_state._state.rows import FINISHED, Message, Row, Terminal, TextBlock, ToolCall
 from silo_state._state.snapshot import Snapshot, rows_of
 
+_shown_in = attrgetter(*fields_dict(Snapshot).keys() - {"_ledger", "_history"})
 _LONGEST_BLANK = 1000  # Longer text is not read, since that joins all of its pieces.
 
 
@@ -270,7 +274,7 @@ def looks_different(old: Snapshot, new: Snapshot) -> bool:
     ):
         return True
     try:
-        # Dictionaries compare their values by identity first, and nearly all of these are the same.
-        return vars(new) | {"_ledger": old._ledger, "_history": old._history} != vars(old)
+        # Tuples compare their items by identity first, and nearly all of these are the same.
+        return bool(_shown_in(new) != _shown_in(old))
     except Exception:  # An extension's state, such as an array, may refuse to be compared.
         return True

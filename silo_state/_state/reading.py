@@ -16,10 +16,9 @@ from silo_state._state.clues import Arguments, arguments, plain
 from silo_state._state.frozen import FrozenDict, Json, freeze, merged
 from silo_state._state.ledger import Servers
 from silo_state._state.rows import FINISHED, Diff, ToolCall, ToolUse
-from silo_state._state.value import made_of, patch, replace
+from silo_state._state.value import patch, replace
 from silo_state._state.views.diffs import diffs_in_patch, hunks, with_own_patches
 
-_Facts: TypeAlias = dict[str, Any]  # Fields of a `ToolUse`.
 _Result: TypeAlias = tuple[tuple[str, ...], int | None, bool]
 
 _NO_RESULT: _Result = (), None, False
@@ -111,7 +110,8 @@ def amended(
         found = _read(call, after, meta, servers)
         if "_returns_early" in changes:  # A dialect knows better.
             found.pop("_returns_early", None)
-        vars(after).update(found)  # Nobody else has it yet.
+        for name, value in found.items():
+            object.__setattr__(after, name, value)  # Nobody else has it yet.
     return after
 
 
@@ -135,13 +135,13 @@ def overwriting(diff: Diff, texts_before: Sequence[str]) -> Diff:
 def _read(was: ToolCall, call: ToolCall, meta: Json, servers: Servers) -> dict[str, Any]:
     """The attributes of `call` that follow from how it differs from `was`."""
     known = was._use or _UNREAD
-    use: _Facts = vars(known).copy()
+    use = replace(known)
     found: dict[str, Any] = {}
     metas = clues.namespaces(meta) if meta and call.meta is not was.meta else []
     if metas or call.title is not was.title or call.name is not was.name:
         found = _identify(use, was, call, metas, servers)
     server = found.get("mcp_server", call.mcp_server)
-    if server and not use["is_named"] and _runs_a_command(call):
+    if server and not use.is_named and _runs_a_command(call):
         # An app's policy may trust a server, and the model may have written the title.
         server = found["mcp_server"] = None
     if offered := [tool for tool, its in servers.tools if its == server]:
@@ -151,39 +151,39 @@ def _read(was: ToolCall, call: ToolCall, meta: Json, servers: Servers) -> dict[s
 
     # An edit's shape is weighed with the tool's kind and name.
     is_another_tool = call.kind is not was.kind or server != was.mcp_server
-    is_another_tool |= use["tool"] != known.tool or use["is_mcp"] != known.is_mcp
+    is_another_tool |= use.tool != known.tool or use.is_mcp != known.is_mcp
     given: Arguments = {}
     if call.raw_input is not was.raw_input or (is_another_tool and call.raw_input):
         given = _read_input(use, call, clues.parsed(call.raw_input), server)
     if has_new_content and call.status not in FINISHED:
         given = _read_streamed_input(use, call, server) or given
     if given:
-        use["input_clue"], listed = clues.clue_in_input(given)
-        use["tasks_listed"] = listed or use["tasks_listed"]
+        use.input_clue, listed = clues.clue_in_input(given)
+        use.tasks_listed = listed or use.tasks_listed
 
     if has_new_result:
-        use["output"], use["exit_code"], use["failed"] = _result(call.raw_output)
+        use.output, use.exit_code, use.failed = _result(call.raw_output)
     is_news = has_new_content or has_new_result or call.status is not was.status
-    if use["input_diffs"] or known.diffs or (has_new_content and has_diff(call)):
-        if is_news or metas or is_another_tool or use["input_diffs"] is not known.input_diffs:
+    if use.input_diffs or known.diffs or (has_new_content and has_diff(call)):
+        if is_news or metas or is_another_tool or use.input_diffs is not known.input_diffs:
             _read_changes(use, call, server)
-    elif is_news and call.kind == "read" and _could_not_read(call, use["paths"]):
-        use["failed"] = True
+    elif is_news and call.kind == "read" and _could_not_read(call, use.paths):
+        use.failed = True
 
-    use["is_dispatch"] = not server and (call._starts_worker or _looks_like_a_dispatch(use, call))
-    if use["is_dispatch"] and not was._returns_early:
+    use.is_dispatch = not server and (call._starts_worker or _looks_like_a_dispatch(use, call))
+    if use.is_dispatch and not was._returns_early:
         if not known.is_dispatch:
             given, metas = given or arguments(call.raw_input), clues.namespaces(call.meta)
         output = arguments(call.raw_output) if has_new_result or not known.is_dispatch else {}
         if clues.goes_to_background(call, output, [given, *metas]):
             found["_returns_early"] = True
-    found["_use"] = known if use == vars(known) else made_of(ToolUse, use)
+    found["_use"] = use
     return found
 
 
-def _looks_like_a_dispatch(use: _Facts, call: ToolCall) -> bool:
-    name, given = use["name_clue"], use["input_clue"]
-    return not use["is_mcp"] and clues.mean_a_dispatch(name, given, call.kind)
+def _looks_like_a_dispatch(use: ToolUse, call: ToolCall) -> bool:
+    name, given = use.name_clue, use.input_clue
+    return not use.is_mcp and clues.mean_a_dispatch(name, given, call.kind)
 
 
 def _could_not_read(call: ToolCall, paths: Sequence[str]) -> bool:
@@ -193,7 +193,7 @@ def _could_not_read(call: ToolCall, paths: Sequence[str]) -> bool:
 
 
 def _identify(
-    use: _Facts, was: ToolCall, call: ToolCall, metas: list[Arguments], servers: Servers
+    use: ToolUse, was: ToolCall, call: ToolCall, metas: list[Arguments], servers: Servers
 ) -> dict[str, Any]:
     """Note which tool it is, and give its `name` and `mcp_server` if those are news."""
     found: dict[str, Any] = {}
@@ -202,53 +202,53 @@ def _identify(
         name = call.name
     title = call.title[: clues.LONGEST_NAME]
     if name:
-        use["is_named"] = True
-        use["name_clue"] = clues.clue_in_name(name[: clues.LONGEST_NAME])
-    elif call.title is not was.title and not use["is_named"] and not use["is_dispatch"]:
+        use.is_named = True
+        use.name_clue = clues.clue_in_name(name[: clues.LONGEST_NAME])
+    elif call.title is not was.title and not use.is_named and not use.is_dispatch:
         # So a title that changes its form takes no count back.
-        use["name_clue"] = clues.clue_in_title(title) or use["name_clue"]
+        use.name_clue = clues.clue_in_title(title) or use.name_clue
         name, is_mcp = clues.name_in_title(title), clues.split_name(title)[2]
         if (name or is_mcp) and _is_subject(title, call):
             name, is_mcp = None, False
-        use["is_mcp"] |= is_mcp
-    if use["name_clue"] == "dispatch":
-        use["tasks_listed"] = clues.tasks_in_title(title) or use["tasks_listed"]
+        use.is_mcp |= is_mcp
+    if use.name_clue == "dispatch":
+        use.tasks_listed = clues.tasks_in_title(title) or use.tasks_listed
     if name:
         found["name"] = name
-        within, use["tool"], is_mcp = clues.split_name(name[: clues.LONGEST_NAME])
-        use["namespace"] = namespace or within
-        use["is_mcp"] |= is_mcp
+        within, use.tool, is_mcp = clues.split_name(name[: clues.LONGEST_NAME])
+        use.namespace = namespace or within
+        use.is_mcp |= is_mcp
     if metas and clues.is_mcp_call(metas):
-        use["is_mcp"] = True
+        use.is_mcp = True
     if servers.names and not call.mcp_server:
-        named = clues.server_in(name, servers.names) if name and use["is_named"] else None
+        named = clues.server_in(name, servers.names) if name and use.is_named else None
         titled = None if _is_subject(title, call) else clues.server_in(title, servers.names)
-        if titled and use["is_named"] and plain(titled[1]) != plain(use["tool"]):
+        if titled and use.is_named and plain(titled[1]) != plain(use.tool):
             titled = None  # The model's own words, as in "app: fix the links".
         listed = [plain(tool) for tool, server in servers.tools if titled and server == titled[0]]
         if titled and listed and plain(titled[1]) not in listed:
             titled = None
-        if listed and use["is_named"] and not use["is_mcp"] and call.kind in _ACTING_KINDS:
+        if listed and use.is_named and not use.is_mcp and call.kind in _ACTING_KINDS:
             titled = None  # The agent's own tool has the name of one of the app's.
-        label = (name or call.name or "") if use["is_named"] else title
+        label = (name or call.name or "") if use.is_named else title
         # With a kind, it may be the agent's own tool of that name, or the model's own words.
-        is_vague = call.kind in (None, "other") and not use["namespace"]
+        is_vague = call.kind in (None, "other") and not use.namespace
         known = clues.known_tool_in(label, servers.tools) if is_vague else None
         if served := named or titled or known:
-            use["namespace"], use["tool"] = served
-        if use["namespace"] in servers.names:
-            found["mcp_server"] = use["namespace"]
-            found["name"] = name or call.name or use["tool"]
+            use.namespace, use.tool = served
+        if use.namespace in servers.names:
+            found["mcp_server"] = use.namespace
+            found["name"] = name or call.name or use.tool
     return found
 
 
 def _own_name(
-    use: _Facts, was: ToolCall, call: ToolCall, server: str, offered: list[str], name: str | None
+    use: ToolUse, was: ToolCall, call: ToolCall, server: str, offered: list[str], name: str | None
 ) -> dict[str, str | None]:
     """The app's function, however the agent spells it. A policy may trust that name."""
-    served = clues.server_in((name or "") if use["is_named"] else call.title, [server])
-    said = served[1] if served else use["tool"]
-    if was.mcp_server and not served and not use["is_named"]:
+    served = clues.server_in((name or "") if use.is_named else call.title, [server])
+    said = served[1] if served else use.tool
+    if was.mcp_server and not served and not use.is_named:
         said = use_of(was).tool  # Its title has turned into other words.
     alike = (
         [said]
@@ -257,18 +257,18 @@ def _own_name(
     )
     if len(alike) != 1:
         return {}
-    use["tool"] = alike[0]
+    use.tool = alike[0]
     return {"name": None if _may_be_the_agents_own(use, call, server) else alike[0]}
 
 
-def _may_be_the_agents_own(use: _Facts, call: ToolCall, server: str) -> bool:
+def _may_be_the_agents_own(use: ToolUse, call: ToolCall, server: str) -> bool:
     """Whether it looks like a command or an edit, and only its title says otherwise."""
     given = arguments(call.raw_input)
-    if use["is_named"] and use["is_mcp"]:
+    if use.is_named and use.is_mcp:
         return False
     if has_diff(call) or (call.kind != "other" and "command" in _keys_by_role(given)):
         return True
-    if use["is_named"] or call.kind not in _ACTING_KINDS:
+    if use.is_named or call.kind not in _ACTING_KINDS:
         return False
     is_addressed = given.keys() == {"server", "tool", "arguments"} and given["server"] == server
     return not (is_addressed or clues.is_mcp_call(clues.namespaces(call.meta)))
@@ -290,23 +290,23 @@ def _is_subject(title: str, call: ToolCall) -> bool:
     return any(type(each) is str and each.endswith(title) for each in texts)
 
 
-def _read_streamed_input(use: _Facts, call: ToolCall, server: str | None) -> Arguments:
+def _read_streamed_input(use: ToolUse, call: ToolCall, server: str | None) -> Arguments:
     """Some agents give the input as JSON in the call's text, which may as well be its progress."""
     text = clues.only_text(call)
     sent = clues.parsed(text)
     if not isinstance(sent, dict):
         return {}
     if sent == call.raw_input:
-        use["input_text"] = text
+        use.input_text = text
     if call.raw_input:
         return {}
     if call.status == "pending" and call.kind in ("edit", "execute"):
-        use["input_text"] = text
+        use.input_text = text
         _read_input(use, call, sent, server)
-    return clues.task_in(sent) if use["name_clue"] in ("dispatch", "ambiguous", "heading") else {}
+    return clues.task_in(sent) if use.name_clue in ("dispatch", "ambiguous", "heading") else {}
 
 
-def _read_input(use: _Facts, call: ToolCall, sent: Json, server: str | None) -> Arguments:
+def _read_input(use: ToolUse, call: ToolCall, sent: Json, server: str | None) -> Arguments:
     inside: Mapping[str, Any] = sent if isinstance(sent, dict) else {"patch": sent}
     # The arguments may all be in one object, as in `{"request": {...}}`.
     if len(inside) == 1 and isinstance(inner := next(iter(inside.values())), dict):
@@ -315,36 +315,34 @@ def _read_input(use: _Facts, call: ToolCall, sent: Json, server: str | None) -> 
     if inside.keys() == {"tool", "arguments"} and isinstance(inside["arguments"], dict):
         inside = {"tool": inside["tool"], **inside["arguments"]}
     if type(kind := given.get("kind")) is str and kind.startswith("MCP"):
-        use["is_mcp"] = True
+        use.is_mcp = True
     keys = _keys_by_role(inside)
     texts = {role: inside[key] for role, key in keys.items() if type(inside[key]) is str}
     if "path" in texts and texts.get("command") in _EDITOR_COMMANDS:
         del keys["command"]
-    use.update(command="", paths=(), plan="", input_diffs=())
-    for role in ("folder", "query", "address"):
-        use[role] = texts.get(role, "")
+    use.command, use.paths, use.plan, use.input_diffs = "", (), "", ()
+    use.folder, use.query = texts.get("folder", ""), texts.get("query", "")
+    use.address = texts.get("address", "")
     if texts.get("path"):
-        use["paths"] = (plain_path(texts["path"]),)
+        use.paths = (plain_path(texts["path"]),)
     elif "paths" in keys:
-        use["paths"] = _paths_in(inside[keys["paths"]])
+        use.paths = _paths_in(inside[keys["paths"]])
     if call.kind == "switch_mode":
-        use["plan"] = texts.get("plan", "")
+        use.plan = texts.get("plan", "")
     shown = []
     if "command" in keys and inside[key := keys["command"]]:
-        use["command"], shown = _command_in(inside[key], key), [key]
-    elif (
-        not _CHANGES.isdisjoint(keys) and not server and (call.kind == "edit" or not use["is_mcp"])
-    ):
+        use.command, shown = _command_in(inside[key], key), [key]
+    elif not _CHANGES.isdisjoint(keys) and not server and (call.kind == "edit" or not use.is_mcp):
         parts = {role: inside[key] for role, key in keys.items()}
-        diffs, roles = _edits_in(parts, texts, call, use["tool"])
+        diffs, roles = _edits_in(parts, texts, call, use.tool)
         edits = parts["edits"] if type(parts.get("edits")) is tuple else ()
-        use["input_diffs"], shown = tuple(diffs), [keys[role] for role in roles]
-        use["replaces_all"] = any(arguments(each).get("replaceall") for each in (inside, *edits))
+        use.input_diffs, shown = tuple(diffs), [keys[role] for role in roles]
+        use.replaces_all = any(arguments(each).get("replaceall") for each in (inside, *edits))
         is_appended = inside.get("mode") == "append"
-        use["is_insertion"] = is_appended or parts.get("insertion", False) is not False
-    use["other_input"] = sent
+        use.is_insertion = is_appended or parts.get("insertion", False) is not False
+    use.other_input = sent
     if shown:
-        use["other_input"] = FrozenDict({key: inside[key] for key in inside if key not in shown})
+        use.other_input = FrozenDict({key: inside[key] for key in inside if key not in shown})
     return given
 
 
@@ -408,11 +406,11 @@ def _pair_in(edit: Json) -> tuple[str, str] | None:
     return (old, new) if type(old) is str and type(new) is str else None
 
 
-def _read_changes(use: _Facts, call: ToolCall, server: str | None) -> None:
+def _read_changes(use: ToolUse, call: ToolCall, server: str | None) -> None:
     reported = [each for each in call._content if type(each) is Diff and each.path]
-    diffs = with_own_patches(reported) if reported else use["input_diffs"]
+    diffs = with_own_patches(reported) if reported else use.input_diffs
     if server or not diffs:
-        use["diffs"] = ()
+        use.diffs = ()
         return
     flags, before, patches = [], [], []
     output = clues.parsed(call.raw_output)
@@ -433,13 +431,13 @@ def _read_changes(use: _Facts, call: ToolCall, server: str | None) -> None:
         existed = True
     elif flags or any(map(_CREATED.match, words)):
         existed = False
-    use.update(file_existed=existed, texts_before=tuple(before), patches=tuple(patches))
+    use.file_existed, use.texts_before, use.patches = existed, tuple(before), tuple(patches)
     says_failed = any(type(each) is str and _FAILURE.match(each) for each in said[:2])
-    use["failed"] = _result(output)[2] or (says_failed and call.status == "completed")
-    if reported or not (use["is_insertion"] or len(diffs) > 1):
+    use.failed = _result(output)[2] or (says_failed and call.status == "completed")
+    if reported or not (use.is_insertion or len(diffs) > 1):
         whole = before if len(diffs) == 1 else ()
         diffs = [_with_operation(each, call.kind, existed, whole) for each in diffs]
-    use["diffs"] = tuple(diffs)
+    use.diffs = tuple(diffs)
 
 
 def _members(values: tuple[Json, ...]) -> Iterator[tuple[str, Json]]:

@@ -12,7 +12,7 @@ from silo_state._state.progress import Delegation
 from silo_state._state.value import Value
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class Update(Value):
     """`SessionStore.on_update` gives one of these for each notification from the agent."""
 
@@ -28,7 +28,7 @@ class Update(Value):
     """The update as the agent sent it."""
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class WireMessage(Value):
     """An extension is given one of these for each message of the session, from either side."""
 
@@ -44,7 +44,7 @@ class WireMessage(Value):
     """The error of a response that failed."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class Diagnostic(Value):
     """This is something for the app's developer to read. `str()` gives its text."""
 

@@ -10,7 +10,7 @@ from silo_state._state.rows import ToolCall
 from silo_state._state.value import Value
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class PermissionOption(Value):
     """The user may give this answer to a permission request."""
 
@@ -24,7 +24,7 @@ class PermissionOption(Value):
     """The option's `_meta`. It takes no part in equality."""
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class PermissionRequest(Value):
     """The agent asks whether it may go on. Answer with `SessionStore.answer_permission`."""
 
@@ -46,7 +46,7 @@ class PermissionRequest(Value):
     """The folder that the command will run in, if the request itself names one."""
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class QuestionField(Value):
     """A question's form has one of these for each input."""
 
@@ -76,7 +76,7 @@ class QuestionField(Value):
     """Whether to mask what the user types."""
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class Question(Value):
     """The agent asks the user to fill in a form or to visit a URL.
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal, TypeAlias
 
-from attrs import field, frozen
+from attrs import define, field, frozen
 from attrs.converters import optional
 from typing_extensions import override
 
@@ -22,7 +22,7 @@ class TextBlock(Value):
     """The text, which is often Markdown."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class ImageBlock(Value):
     """This block holds an image."""
 
@@ -36,7 +36,7 @@ class ImageBlock(Value):
     """Where the image came from, if that is known."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class AudioBlock(Value):
     """This block holds a sound."""
 
@@ -48,7 +48,7 @@ class AudioBlock(Value):
     """The sound's format, such as `audio/wav`."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class ResourceLink(Value):
     """This block points to something that the reader may fetch, such as a file."""
 
@@ -68,7 +68,7 @@ class ResourceLink(Value):
     """Its size in bytes, if that is known."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class Resource(Value):
     """This block holds the contents of a resource, such as a file."""
 
@@ -84,7 +84,7 @@ class Resource(Value):
     """Their format, if that is known."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class Diff(Value):
     """A tool call changes one file. The agent gives either the texts or a patch.
 
@@ -109,7 +109,7 @@ class Diff(Value):
     """Whether the app wrote it. If so, `new_text` is whole lines that the file had just once."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class Terminal(Value):
     """A tool call runs a command, whose output the store keeps current."""
 
@@ -135,7 +135,7 @@ class Terminal(Value):
         return str(self._output)
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class WorkerLink(Value):
     """A tool call mentions a worker, such as the one that it waits for."""
 
@@ -147,7 +147,7 @@ class WorkerLink(Value):
 
 if TYPE_CHECKING:  # Were its `type` a `str`, `block.type == "diff"` would not rule it out.
 
-    @frozen(kw_only=True, slots=False)
+    @frozen(kw_only=True)
     class UnknownBlock(Value):
         _type: str = field(default="", alias="type")
         raw: Mapping[str, Json] = NO_JSON
@@ -157,7 +157,7 @@ if TYPE_CHECKING:  # Were its `type` a `str`, `block.type == "diff"` would not r
 
 else:
 
-    @frozen(kw_only=True, slots=False, field_transformer=freezing)
+    @frozen(kw_only=True, field_transformer=freezing)
     class UnknownBlock(Value):
         """This block holds content of a type that this release does not model."""
 
@@ -201,7 +201,7 @@ InputClue: TypeAlias = Literal[
 FINISHED = frozenset({"completed", "failed", "cancelled"})
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing, repr=False)
+@frozen(kw_only=True, field_transformer=freezing, repr=False)
 class Message(Value):
     """This row is something that was said or thought. Build one from `text` or from `blocks`."""
 
@@ -259,9 +259,12 @@ class Location(Value):
     """The line's number, if the agent gave one."""
 
 
-@frozen(kw_only=True, slots=False, eq=False)
+@define(kw_only=True, eq=False, repr=False)
 class ToolUse:
-    """What a call's name, title, input and result come to. `reading.use_of` gives a call's."""
+    """What a call's name, title, input and result come to. `reading.use_of` gives a call's.
+
+    Only `reading` writes to one, and only before any call has it.
+    """
 
     # Which tool it is.
     namespace: str | None = None
@@ -296,7 +299,7 @@ class ToolUse:
     failed: bool = False
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class ToolCall(Value):
     """This row is one use of a tool. It merges all of the agent's reports on the call."""
 
@@ -369,7 +372,7 @@ class ToolCall(Value):
         )
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class Dispatch(Value):
     """This row marks where a reported worker was started or resumed."""
 
@@ -383,7 +386,7 @@ class Dispatch(Value):
     """Where this run begins in the worker's own transcript. It takes no part in equality."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class Notice(Value):
     """This row is a word from the agent's program, and not from its model."""
 

@@ -195,7 +195,7 @@ class Secrets:
             return value
         if type(value) is ToolCall:
             changes["_use"] = None  # It is read again, from what is left.
-        return replace(value, **changes) if hasattr(value, "__dict__") else evolve(value, **changes)
+        return replace(value, **changes)
 
 
 def marked(text: str, spans: Sequence[tuple[int, int]]) -> str:

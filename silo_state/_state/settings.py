@@ -40,7 +40,7 @@ class Limits(Value):
             raise UsageError("inbox_bytes and handshake_seconds must be above zero.")
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class StdioMcpServer(Value):
     """The agent is to start this MCP server. It needs a `name` and a `command`."""
 
@@ -55,7 +55,7 @@ class StdioMcpServer(Value):
     """Environment variables to set for it. They stay out of `repr`."""
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class HttpMcpServer(Value):
     """The agent is to connect to this MCP server. It needs a `name` and a `url`."""
 

@@ -36,7 +36,7 @@ def _transcripts(transcripts: Mapping[str, Sequence[Row]]) -> Catalog[Series[Row
     return to_catalog({worker: to_series(rows) for worker, rows in transcripts.items()})
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class Snapshot(Value):
     """A snapshot is the whole state of one session at one moment.
 
@@ -106,7 +106,6 @@ class Snapshot(Value):
     writes: Sequence[FileWrite] = NO_ITEMS
     """What the app has written to files for the agent, oldest first."""
     _context_percent: float | None = field(default=None, alias="context_percent")
-    # There are 29 fields. With a 30th, CPython stops sharing keys, and each copy is 5 times larger.
     _ledger: Ledger = field(default=Ledger(), alias="_ledger", eq=False, repr=False)
     _history: History = field(default=History(), alias="_history", eq=False, repr=False)
     # Only the reducers set it, so that a copy with other rows does not inherit it.

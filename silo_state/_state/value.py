@@ -1,15 +1,12 @@
 """What every value shares: how it is pickled, and how a changed copy is made."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from attrs import fields
 from typing_extensions import override
 
-T = TypeVar("T")
 IS_JSON = "is_json"  # In a field's metadata.
-
-_new, _set = object.__new__, object.__setattr__
 
 
 class Value:
@@ -33,14 +30,7 @@ def public_fields(cls: Any) -> list[Any]:
     return [each for each in fields(cls) if each.init and not each.alias.startswith("_")]
 
 
-def made_of(cls: type[T], attributes: dict[str, Any]) -> T:
-    """A value that takes over `attributes`, which must be all of its own. Nothing is checked."""
-    value = _new(cls)
-    _set(value, "__dict__", attributes)
-    return value
-
-
-__all__ = ["IS_JSON", "Value", "made_of", "patch", "public_fields", "replace"]
+__all__ = ["IS_JSON", "Value", "patch", "public_fields", "replace"]
 
 if TYPE_CHECKING:
     from attrs import evolve as patch
@@ -48,42 +38,52 @@ if TYPE_CHECKING:
 else:
 
     def replace(value, /, **changes):
-        """`attrs.evolve` for a class without slots, at the cost of only the fields that change.
+        """`attrs.evolve`, but only the fields that change are converted and checked.
 
-        It freezes JSON, but takes a public collection as it is given.
+        It freezes JSON, and takes a public collection as it is given.
         """
-        conversions, held = _CONVERSIONS[type(value)], value.__dict__.copy()
+        draft_of, conversions = _COPYING.get(type(value)) or _copying(type(value))
+        draft = draft_of(value)
         for name, new in changes.items():
             if special := conversions[name]:
                 name, convert = special
                 new = convert(new) if convert else new
-            held[name] = new
-        copy = _new(type(value))
-        _set(copy, "__dict__", held)
-        return copy
+            setattr(draft, name, new)
+        draft.__class__ = type(value)
+        return draft
 
     def patch(value, /, **changes):
         """Like `replace`, but whatever is already equal keeps its identity, `value` included."""
-        conversions = _CONVERSIONS[type(value)]
-        held = before = value.__dict__
+        draft_of, conversions = _COPYING.get(type(value)) or _copying(type(value))
+        draft = value
         for name, new in changes.items():
             if special := conversions[name]:
                 name, convert = special
                 new = convert(new) if convert else new
-            if new is not before[name] and new != before[name]:
-                if held is before:
-                    held = before.copy()
-                held[name] = new
-        return value if held is before else made_of(type(value), held)
+            if new is not (old := getattr(value, name)) and new != old:
+                if draft is value:
+                    draft = draft_of(value)
+                setattr(draft, name, new)
+        if draft is not value:
+            draft.__class__ = type(value)
+        return draft
 
-    class _Conversions(dict):
-        """By class, each argument's attribute and converter, or `None` if it is simply kept."""
+    _COPYING = {}
 
-        def __missing__(self, cls):
-            known = {}
-            for each in fields(cls):
-                is_plain = each.name == each.alias and IS_JSON not in each.metadata
-                known[each.alias] = None if is_plain else (each.name, each.converter)
-            return self.setdefault(cls, known)
-
-    _CONVERSIONS = _Conversions()
+    def _copying(cls):
+        """A function that makes a writable copy, and the attribute and converter of each argument
+        that is not simply kept. Nearly every update copies a snapshot, so the function is written
+        out for its class, as attrs writes a constructor.
+        """
+        writable = {"__setattr__": object.__setattr__, "__delattr__": object.__delattr__}
+        draft = type(
+            cls.__name__, (cls,), {"__slots__": (), "__init__": object.__init__, **writable}
+        )
+        scope = {"Draft": draft}
+        steps = "".join(f"new.{each.name} = old.{each.name}; " for each in fields(cls))
+        exec(f"def draft_of(old): new = Draft(); {steps}return new", scope)
+        conversions = {}
+        for each in fields(cls):
+            is_kept = each.name == each.alias and IS_JSON not in each.metadata
+            conversions[each.alias] = None if is_kept else (each.name, each.converter)
+        return _COPYING.setdefault(cls, (scope["draft_of"], conversions))

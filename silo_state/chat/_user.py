@@ -31,7 +31,7 @@ class Problem(NamedTuple):
     text: str
 
 
-@frozen(slots=False)
+@frozen
 class Doings:
     """All that a panel shows and no snapshot holds."""
 

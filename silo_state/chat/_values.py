@@ -180,7 +180,7 @@ class Control:
     """The view calls this with the index that the user has picked."""
 
 
-@frozen(kw_only=True, slots=False)
+@frozen(kw_only=True)
 class ChatState:
     """This is all of a panel but its transcript. What is empty is not drawn."""
 

@@ -65,7 +65,7 @@ def test_misspelt_field_is_refused(write):
 
 def test_asdict_shows_what_a_message_holds():
     held = asdict(silo.Message(text="a"))
-    assert held.keys() == vars(silo.Message(text="a")).keys()
+    assert (held["role"], str(held["_text"])) == ("agent", "a")
 
 
 def test_reading_a_call_does_not_make_its_repeat_a_change(fake_agent, silo_store):

@@ -70,16 +70,15 @@ def session_message_chunk(update: Fields, worker: WorkerId) -> list[events.Event
 
 def chunk_of(role: str, *, by_id: bool = False) -> Decoder:
     def decode(update: Fields, worker: WorkerId) -> list[events.Event]:
-        more = content.chunk_content(update)
-        is_signal = type(more) is str and more.startswith(dialects.SIGNAL_STARTS)
-        if is_signal and role == "agent" and (signal := dialects.signal_in(str(more))):
+        more, meta = content.chunk_content(update), update.meta()
+        is_marked = type(more) is str and more.startswith(dialects.SIGNAL_STARTS)
+        if is_marked and role == "agent" and (signal := dialects.signal_in(str(more))):
             return [signal] if worker is None else []
         if content.is_for_the_model(update.raw.get("content")):
             return [events.UnseenChunk(worker, role)]
-        meta = update.meta()
         parent = parent_call(meta) if meta else None
         chunk = events.Chunk(worker, role, update.text("messageId"), more, by_id, parent, meta=meta)
-        return dialects.read_chunk(chunk)
+        return dialects.read_chunk(chunk) if meta or is_marked else [chunk]
 
     return decode
 

@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Sequence
 from operator import is_not
 
+from attrs import asdict
+
 from silo_state._state import events
 from silo_state._state.agent import DRAWN_TYPES, EFFORT, LEGACY_CATEGORIES, ConfigOption, offers
 from silo_state._state.errors import METHOD_NOT_FOUND, UNREADABLE, asks_for_sign_in
@@ -100,7 +102,8 @@ def show(state: Snapshot, config: ConfigLedger) -> Snapshot:
         if option.id in pending:
             option = replace(option, pending_value=pending[option.id])
         if old := shown.get(option.id):
-            option = old if vars(old) == vars(option) else patch(old, **vars(option))
+            is_same = option is old or (option == old and option.meta == old.meta)
+            option = old if is_same else patch(old, **asdict(option, recurse=False))
             # Once the agent has moved off the app's choice, as out of a plan mode, that is over.
             if option.current_value != old.current_value and is_open(state):
                 chosen = tuple(each for each in chosen if each != (old.id, old.current_value))

@@ -88,13 +88,15 @@ def _followed(files: FilesLedger, before: Snapshot, state: Snapshot) -> FilesLed
         if not now.continues(was):
             raise _OutOfOrderError
         for index, old, new in now.changed_since(was):
-            if type(new) is Dispatch or type(old) is Dispatch:
-                files = _after_dispatch(files, state, (worker, index), old, new)
             if type(new) is ToolCall and new.running and getattr(old, "running", not old):
                 continue  # It has not counted, and does not yet.
-            if type(old) is ToolCall or type(new) is ToolCall:
+            if type(new) is Dispatch or type(old) is Dispatch:
+                files = _after_dispatch(files, state, (worker, index), old, new)
+            if _is_about_files(new) or _is_about_files(old):
                 due.append((worker, index))
-    if state.turns is not before.turns or state.permissions is not before.permissions:
+    # Outside a replay, a turn begins or ends only with a change to the ledger.
+    may_have_moved = state._ledger is not before._ledger or before._history.replayed_turns
+    if may_have_moved or state.permissions is not before.permissions:
         due += ((None, index) for index in _left_open(before, state))
     for worker, index in due:
         files = _after_call(files, state, worker, index)
@@ -133,13 +135,17 @@ def _ended_well(turn: Turn) -> bool:
     return turn.stop_reason == "end_turn" and not turn.cancel_requested
 
 
+def _is_about_files(row: Row | None) -> bool:
+    if type(row) is not ToolCall or row.refused:
+        return False
+    use = use_of(row)
+    return not use.failed and (bool(use.diffs) or row.kind in ("read", "edit", "delete"))
+
+
 def _paths_of(state: Snapshot, worker: WorkerId, index: int) -> tuple[str, ...]:
     """The files that a row read or edited, if it is a call that took effect."""
     call = rows_of(state, worker)[index]
-    if not isinstance(call, ToolCall) or call.refused:
-        return ()
-    use = use_of(call)
-    if use.failed or not (use.diffs or call.kind in ("read", "edit", "delete")):
+    if not isinstance(call, ToolCall) or not _is_about_files(call):
         return ()
     if call.status != "completed" and (worker or not _stands_unfinished(state, call, index)):
         return ()

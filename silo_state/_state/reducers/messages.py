@@ -5,7 +5,7 @@ chunks join by id, since there the first one fixes the place of its message.
 """
 
 from collections.abc import Hashable
-from typing import cast
+from typing import Any, cast
 
 from silo_state._state import events
 from silo_state._state.frozen import encodable, freeze, merged
@@ -28,23 +28,25 @@ def chunk(state: Snapshot, event: events.Chunk) -> Snapshot:
     if index is not None:
         before = cast(Message, rows[index])
         message = extended(before, event.content)
-        if event.meta:
+        if event.meta and event.meta != message.meta:
             message = patch(message, meta=merged(message.meta, freeze(event.meta)))
         if message is before:
             return state
         state = with_rows(state, worker, rows.with_item(index, message))
         return _note_output(state, worker, index, message) if name else state
-    if is_blank(event.content) and name is None:
+    is_empty = is_blank(event.content)
+    if is_empty and name is None:
         return state
-    message = replace(
+    message = extended(
         _NO_MESSAGE,
+        event.content,
         key=next_key(state, worker),
         role=event.role,
         message_id=event.message_id,
         meta=event.meta,
         _takes_chunks=not event.stands_alone,
     )
-    return _add(state, worker, extended(message, event.content), name)
+    return (_add if is_empty else add_row)(state, worker, message, name)
 
 
 def _add(state: Snapshot, worker: WorkerId, message: Message, name: Hashable) -> Snapshot:
@@ -149,19 +151,26 @@ def end_unmarked_text(state: Snapshot, worker: WorkerId) -> Snapshot:
     return state
 
 
-def extended(message: Message, content: str | Block) -> Message:
+def extended(message: Message, content: str | Block, **changes: Any) -> Message:
     if not isinstance(content, str):
         blocks = to_series(message._blocks)
         if message._text:
             blocks = blocks.plus(TextBlock(text=str(message._text)))
-        return replace(message, blocks=blocks.plus(content), text=NO_TEXT, _half_character=0)
-    if not content:
-        return message
-    text = to_rope(message._text)
-    if message._half_character and "\udc00" <= content[0] <= "\udfff":
-        text, content = text.without_last_character(), chr(message._half_character) + content
-    half = ord(content[-1]) if "\ud800" <= content[-1] <= "\udbff" else 0
-    return replace(message, text=text.plus(encodable(content)), _half_character=half)
+        changes.update(blocks=blocks.plus(content), text=NO_TEXT, _half_character=0)
+    elif content:
+        text = to_rope(message._text)
+        if not content.isascii():
+            if message._half_character and "\udc00" <= content[0] <= "\udfff":
+                text = text.without_last_character()
+                content = chr(message._half_character) + content
+            changes["_half_character"] = (
+                ord(content[-1]) if "\ud800" <= content[-1] <= "\udbff" else 0
+            )
+            content = encodable(content)
+        elif message._half_character:
+            changes["_half_character"] = 0
+        changes["text"] = text.plus(content)
+    return replace(message, **changes) if changes else message
 
 
 def is_blank(content: str | Block) -> bool:

@@ -1,5 +1,7 @@
 """The session as a whole: its opening and its end, and its title, commands, usage and plans."""
 
+from attrs import asdict
+
 from silo_state._state import events
 from silo_state._state.errors import Failure, asks_for_sign_in
 from silo_state._state.ledger import ConfigLedger, History
@@ -136,7 +138,7 @@ def usage_reported(state: Snapshot, event: events.UsageReported) -> Snapshot:
         usage = patch(state.usage, **event.changes)
         return state if usage is state.usage else replace(state, usage=usage)
     # The ledger has the fields only while a number is missing, which a `Usage` cannot show.
-    before = dict(state._ledger.usage) or (vars(state.usage) if state.usage else {})
+    before = dict(state._ledger.usage) or (asdict(state.usage) if state.usage else {})
     known = {name: value for name, value in (before | event.changes).items() if value is not None}
     is_whole = "used" in known and "size" in known
     state = with_ledger(state, usage=() if is_whole else tuple(known.items()))

@@ -19,7 +19,7 @@ from silo_state._state.views.edits import completed, diffs_of
 from silo_state._state.views.undo import brings_a_mark, text_before
 
 
-@frozen(kw_only=True, slots=False, field_transformer=freezing)
+@frozen(kw_only=True, field_transformer=freezing)
 class FileChange(Value):
     """This is all that the agent and its workers are known to have done to one file."""
 

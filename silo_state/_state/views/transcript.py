@@ -12,7 +12,7 @@ from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import Value, replace
 
 
-@frozen(slots=False, field_transformer=freezing)
+@frozen(field_transformer=freezing)
 class Reset(Value):
     """A view must drop every row and show these. It comes on subscribing, and after a replay."""
 
@@ -20,7 +20,7 @@ class Reset(Value):
     """The whole transcript."""
 
 
-@frozen(slots=False)
+@frozen
 class RowAdded(Value):
     """A view must add a row at the end."""
 
@@ -30,7 +30,7 @@ class RowAdded(Value):
     """The new row."""
 
 
-@frozen(slots=False)
+@frozen
 class RowChanged(Value):
     """A view must draw a row again."""
 
@@ -40,7 +40,7 @@ class RowChanged(Value):
     """The row as it is now."""
 
 
-@frozen(slots=False)
+@frozen
 class TextAppended(Value):
     """A view must add text to the end of a message."""
 
@@ -50,7 +50,7 @@ class TextAppended(Value):
     """Only the new text."""
 
 
-@frozen(slots=False)
+@frozen
 class OutputAppended(Value):
     """A view must add to a terminal's output."""
 
