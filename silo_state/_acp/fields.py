@@ -27,8 +27,7 @@ class Fields:
         return None
 
     def required_text(self, key: str) -> str | None:
-        text = self.text(key)
-        if text is None:
+        if (text := self.text(key)) is None:
             self.require(key)
         return text
 
@@ -47,11 +46,13 @@ class Fields:
         return None
 
     def integer(self, key: str) -> int | None:
-        value = self.number(key)
-        if type(value) is not float:
-            return value  # type: ignore[return-value]
-        if value.is_integer():
-            return int(value)
+        value = self.raw.get(key)
+        if type(value) is int and abs(value) <= _LARGEST_INTEGER:
+            return value
+        if value is None or (number := self.number(key)) is None:
+            return None
+        if number == int(number):
+            return int(number)
         self._reject(key, value, "a whole number")
         return None
 

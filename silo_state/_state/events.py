@@ -19,7 +19,7 @@ from silo_state._state.rows import Block, Diff, ToolContent
 
 
 class Event:
-    pass
+    __slots__ = ()
 
 
 # The connection and the session
