@@ -149,6 +149,9 @@ class _ChoiceBox(QComboBox):
         self._choices: tuple[str, ...] = ()
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        # Or Qt would measure each of what may be thousands of choices.
+        self.setSizeAdjustPolicy(self.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.view().setProperty("uniformItemSizes", True)
 
     def draw(self, control: Control) -> None:
         if control.choices != self._choices:  # Refilling would disturb a list that is open.

@@ -111,10 +111,10 @@ class _ChoiceList(tkinter.Toplevel):
         self.overrideredirect(True)
         self._list = lines = widgets.listbox(self)
         widgets.keep_keys(lines)
-        for index, choice in enumerate(control.choices):
-            lines.insert(
-                "end", widgets.showable(f"  {choice}  {'✓' if index == control.selected else ''}")
-            )
+        labels = [f"  {widgets.showable(choice)}  " for choice in control.choices]
+        if control.selected >= 0:
+            labels[control.selected] += "✓"
+        lines.insert("end", *labels)
         lines.configure(width=0, height=min(lines.size(), _MOST_CHOICES))
         lines.configure(yscrollcommand=widgets.Thumb(self, lines.yview_moveto).set)
         lines.pack(fill="both", expand=True)
