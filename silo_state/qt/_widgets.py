@@ -238,7 +238,7 @@ class StyledWidget(QWidget):
     def __init__(self, parent: QWidget | None = None) -> None:
         super().__init__(parent)
         self._look = Look(self)
-        self._body = QWidget()
+        self._body = QWidget(self)  # Given a parent later, it would be styled twice.
         self._body.setStyleSheet(self._look.sheet)
         column(self, self._body)
 

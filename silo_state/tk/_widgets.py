@@ -3,7 +3,7 @@
 import re
 import tkinter
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from operator import attrgetter
 from tkinter import ttk
 from typing import Any, TypeVar
@@ -19,6 +19,7 @@ from silo_state.tk._attach import attach, dispose_with
 W = TypeVar("W", bound=tkinter.Misc)
 
 _roles: WeakKeyDictionary[tkinter.Misc, dict[str, str]] = WeakKeyDictionary()
+_colours = lru_cache(maxsize=8)(colours)  # Each of a panel's many widgets asks for the same.
 _UNSHOWABLE = re.compile("[\0\ud800-\udfff]")
 # A frame of this name is never shown. Its bindings are those of all the keys in its master.
 PANEL_KEYS = "silo_state_keys"
@@ -63,7 +64,7 @@ def palette(widget: tkinter.Misc) -> dict[str, str]:
         style.lookup(".", "selectbackground"),
     )
     accents = [each for each in map(rgb, filter(None, selections)) if max(each) - min(each) > 40]
-    return colours(ground, text, accents, accents)
+    return _colours(ground, text, tuple(accents), tuple(accents))
 
 
 def font(widget: tkinter.Misc, *styles: str, scale: float = 1) -> tuple[str, int, str]:

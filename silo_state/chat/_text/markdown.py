@@ -8,7 +8,7 @@ import posixpath
 import re
 import webbrowser
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -83,6 +83,7 @@ def without_markup(text: str) -> str:
     return "".join(it.code if it.opener else _MARKUP.sub(inside, it.source) for it in stretches)
 
 
+@cache
 def load_markdown() -> None:
     """Pay for the imports and the commonest lexers now, and not in the midst of a reply."""
     MarkdownStream().add("```python\n```\n```bash\n```\n")
