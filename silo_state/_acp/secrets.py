@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from attrs import Factory, define, evolve
+from attrs import Factory, define, evolve, field
 from typing_extensions import override
 
 from silo_state._acp import updates
@@ -43,7 +43,8 @@ _FREE_FORM = {"error", "rawInput", "rawOutput", "env", "headers", "input", "args
 # The members that a later line may continue, and those that tell one stream from another.
 _STREAMED = ("text", "data", "output")
 _STREAM_IDS = ("sessionId", "messageId", "compactionId", "toolCallId")
-_NAMING = ("sessionUpdate", *_STREAM_IDS)
+_NAMING = {"sessionUpdate", *_STREAM_IDS}
+_TERMINAL_IDS = {"terminalId", "terminal_id"}
 _MOST_STREAMS = 1000
 
 
@@ -151,7 +152,7 @@ class _Piece:
     text: str
     path: Path
     is_base64: bool
-    stored: StoredLine = Factory(lambda: StoredLine(b"", {}))
+    stored: StoredLine = field(init=False)
 
     def put_in(self, line: Object) -> Object:
         text = b64encode(self.text.encode("latin-1")).decode() if self.is_base64 else self.text
@@ -182,13 +183,14 @@ class LineHider:
         secrets = self._secrets
         if not secrets.known:
             return StoredLine(_encoded(line, text), line)
-        pieces = list(_pieces_in(line, (), {}))
-        # Mending needs room for our own spelling, and an escape may disguise a secret.
-        if text and not pieces and "\\u" not in text and not secrets.may_be_in(text):
+        # An escape may disguise a secret.
+        is_clean = text is not None and "\\u" not in text and not secrets.may_be_in(text)
+        pieces = list(_pieces_in((), line))
+        if is_clean and not pieces:  # Mending a piece needs room for our own spelling.
             return StoredLine(_encoded(line, text), line)
         stored = StoredLine(serialise(line), line)
         update = dig(line, "message", "params", "update")
-        if secrets.may_be_in(stored.data.decode()):
+        if not is_clean and secrets.may_be_in(stored.data.decode()):
             # A title may be cut short, and a call's input or output sent whole as it grows.
             is_cut = dig(update, "toolCallId") or dig(update, "title")
             hide = secrets.hide_in_excerpt if is_cut else secrets.hide
@@ -205,7 +207,8 @@ class LineHider:
         return stored
 
     def _stream(self, name: Hashable) -> _Stream:
-        stream = self._streams[name] = self._streams.pop(name, _Stream())
+        stream = self._streams.pop(name, None) or _Stream()
+        self._streams[name] = stream
         if len(self._streams) > _MOST_STREAMS:
             del self._streams[next(iter(self._streams))]
         return stream
@@ -246,30 +249,38 @@ def _encoded(line: Object, text: str | None) -> bytes:
     return b'{"from":"agent","message":%b}' % text.encode("utf-8", "backslashreplace")
 
 
-def _pieces_in(holder: Object, path: Path, names: Object) -> Iterator[tuple[Hashable, _Piece]]:
-    """Of lists, only the blocks of a whole message continue each other."""
-    names = names | {key: holder[key] for key in _NAMING if type(holder.get(key)) is str}
-    if terminal := dig_text(holder, "terminalId") or dig_text(holder, "terminal_id"):
-        names["terminal"] = terminal
+def _pieces_in(path: Path, *holders: Object) -> Iterator[tuple[Hashable, _Piece]]:
+    """Those in the last holder. Of lists, only a whole message's blocks continue each other."""
+    holder = holders[-1]
     for key, member in holder.items():
-        if type(member) is dict and key not in _FREE_FORM:
-            yield from _pieces_in(member, (*path, key), names)
+        if type(member) is str:
+            if key in _STREAMED and "mimeType" not in holder:
+                yield _piece_at((*path, key), member, holders)
+        elif type(member) is dict and key not in _FREE_FORM:
+            yield from _pieces_in((*path, key), *holders, member)
         elif key == "content" and type(member) is list and "messageId" in holder:
             for index, block in enumerate(member):
                 if type(block) is dict:
-                    yield from _pieces_in(block, (*path, key, index), names)
-        elif key in _STREAMED and type(member) is str and "mimeType" not in holder:
-            piece = _Piece(member, (*path, key), is_base64=False)
-            if key == "data" and names.get("sessionUpdate", "").startswith("terminal_"):
-                with suppress(ValueError):
-                    text = b64decode(member, validate=True).decode("latin-1")
-                    piece = _Piece(text, piece.path, is_base64=True)
-            if "terminal" in names:
-                yield (names.get("sessionId"), names["terminal"]), piece
-            else:
-                kind = names.get("sessionUpdate", "").removesuffix("_chunk")
-                place = (step for step in path if type(step) is str)
-                yield (kind, *map(names.get, _STREAM_IDS), *place), piece
+                    yield from _pieces_in((*path, key, index), *holders, block)
+
+
+def _piece_at(path: Path, text: str, holders: Iterable[Object]) -> tuple[Hashable, _Piece]:
+    """With the name of its stream, from the objects that lead to it."""
+    names, terminal = {}, None
+    for holder in holders:
+        for key, value in holder.items():
+            if key in _NAMING and type(value) is str:
+                names[key] = value
+            elif key in _TERMINAL_IDS and value and type(value) is str:
+                terminal = value
+    kind, piece = names.get("sessionUpdate", ""), _Piece(text, path, is_base64=False)
+    if path[-1] == "data" and kind.startswith("terminal_"):
+        with suppress(ValueError):
+            piece = _Piece(b64decode(text, validate=True).decode("latin-1"), path, is_base64=True)
+    if terminal:
+        return (names.get("sessionId"), terminal), piece
+    place = [step for step in path if type(step) is str]
+    return (kind.removesuffix("_chunk"), *map(names.get, _STREAM_IDS), *place), piece
 
 
 def _hidden(value: Any, hide: Callable[[str], str], *, is_free_form: bool = False) -> Any:

@@ -122,7 +122,9 @@ class Secrets:
 
     def spans(self, text: str) -> list[tuple[int, int]]:
         """Where secrets stand, in order. Those that overlap are joined."""
-        patterns = (pattern for plain, pattern in self.known.values() if plain in text)
+        patterns = [pattern for plain, pattern in self.known.values() if plain in text]
+        if not patterns:
+            return []
         joined: list[tuple[int, int]] = []
         for start, end in sorted(found.span() for p in patterns for found in p.finditer(text)):
             if joined and start < joined[-1][1]:
