@@ -7,6 +7,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from time import thread_time
 
+from silo_state._store.connection import engine_of
 from silo_state.testing import Playback
 
 VARIABLE = "SILO_STATE_RECORDINGS"
@@ -51,7 +52,7 @@ def _ignore(value):
     pass
 
 
-def _play(path, has_journal, has_view):
+def _play(path, has_journal=False, has_view=False, has_secret=False):
     """The seconds that the store took for the updates, and those that parsing them takes."""
     agent = _Stopwatch(path)
     with (
@@ -61,6 +62,8 @@ def _play(path, has_journal, has_view):
         store.on_transcript_changed.subscribe(_ignore)
         store.on_config_options_changed.subscribe(_ignore)
         store.on_delegation_counts_changed.subscribe(_ignore)
+        if has_secret:
+            engine_of(store.connection).wire.secrets.add("made-up-2c6f81d09be47a35")
         if has_view:
             from silo_state.qt import TranscriptModel
 
@@ -74,11 +77,11 @@ def _play(path, has_journal, has_view):
     return agent.seconds, thread_time() - start
 
 
-def _play_all(has_journal, has_view):
-    played = [_play(path, has_journal, has_view) for path in recordings()]
+def _play_all(options):
+    played = [_play(path, **options) for path in recordings()]
     ours, parsing = map(sum, zip(*played, strict=True))
     return ours / parsing
 
 
-def cost(has_journal=False, has_view=False):
-    return median(_play_all(has_journal, has_view) for _ in range(_REPEATS))
+def cost(**options):
+    return median(_play_all(options) for _ in range(_REPEATS))

@@ -70,6 +70,7 @@ def tables(has_recordings, has_qt):
     real = [
         ("Real traffic, a pump after each", real_traffic.cost, 9.5),
         ("The same, with a journal", with_journal, 13),
+        ("The same, with a secret to keep out of it", partial(with_journal, has_secret=True), 15),
     ]
     shapes = growth.SHAPES
     calls = [("The store waits for it", tools.while_waiting, 0.5)]

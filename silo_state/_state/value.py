@@ -71,16 +71,11 @@ else:
     _COPYING = {}
 
     def _copying(cls):
-        """A function that makes a writable copy, and the attribute and converter of each argument
-        that is not simply kept. Nearly every update copies a snapshot, so the function is written
-        out for its class, as attrs writes a constructor.
-        """
-        writable = {"__setattr__": object.__setattr__, "__delattr__": object.__delattr__}
-        draft = type(
-            cls.__name__, (cls,), {"__slots__": (), "__init__": object.__init__, **writable}
-        )
-        scope = {"Draft": draft}
+        """What makes a writable copy, and how each argument is set, unless it is simply kept."""
+        # Nearly every update copies a snapshot, so this is written out, as attrs writes `__init__`.
         steps = "".join(f"new.{each.name} = old.{each.name}; " for each in fields(cls))
+        plain = {name: getattr(object, name) for name in ("__init__", "__setattr__", "__delattr__")}
+        scope = {"Draft": type(cls.__name__, (cls,), {"__slots__": (), **plain})}
         exec(f"def draft_of(old): new = Draft(); {steps}return new", scope)
         conversions = {}
         for each in fields(cls):

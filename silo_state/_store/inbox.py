@@ -102,9 +102,8 @@ class Inbox:
 
     def _give_way(self) -> None:
         with self._lock:
-            if self._size > self._capacity and not self._is_shut:
-                self.items.append(self._make_room)
             while self._size > self._capacity and not self._is_shut:
+                self.items.append(self._make_room)  # A busy log may never leave the inbox empty.
                 self._room.wait()
         if len(self.items) % _MESSAGES_A_TURN == 0:
             time.sleep(0)

@@ -43,6 +43,17 @@ def test_reader_is_held_back_so_that_no_pump_finds_more_than_the_limit():
     assert max(steps) <= SMALL.inbox_bytes // len(line) + 1
 
 
+def test_reader_goes_on_though_a_busy_log_never_leaves_the_inbox_empty():
+    receiver, store, line = open_store()
+    store.on_diagnostic.subscribe(lambda diagnostic: receiver.log("more"))
+    receiver.log("noise")
+    reader = threading.Thread(target=lambda: [receiver.message(line) for _ in range(500)])
+    reader.start()
+    with store:
+        store.wait_until(lambda now: [row.text for row in now.transcript] == ["x" * 500], 60)
+    reader.join()
+
+
 def test_close_releases_a_reader_that_is_held_back():
     receiver, store, line = open_store()
     for _ in range(1_000):  # The store's own thread is never held back.
