@@ -35,7 +35,7 @@ class Inbox:
         self._owner = threading.get_ident()
         self._lock = threading.RLock()  # It guards all that follows.
         self._room = threading.Condition(self._lock)
-        self._size = 0  # Of all that has come since the owner last caught up.
+        self._size = 0  # Of the messages that have come since the owner last caught up.
         self._log_size = self._logs_dropped = 0
         self._arrival: threading.Event | None = None
         self._is_armed = True
@@ -46,7 +46,7 @@ class Inbox:
             data = bytes(memoryview(data))  # Text is refused here, where its sender sees why.
         if self.items and threading.get_ident() != self._owner:
             self._give_way()
-        self.post(data, len(data))
+        self.post(data, _ITEM_BYTES + len(data))
 
     def log(self, text: str) -> None:
         """Never blocks, as an agent stalls on a full stderr. Past its share, a line is dropped."""
@@ -67,7 +67,7 @@ class Inbox:
             if self._is_shut:
                 return
             self.items.append(item)
-            self._size += _ITEM_BYTES + size
+            self._size += size
             if self._arrival:
                 self._arrival.set()
                 self._arrival = None
