@@ -13,7 +13,7 @@ from urllib.parse import unquote
 
 from silo_state._state import clues
 from silo_state._state.clues import Arguments, arguments, plain
-from silo_state._state.frozen import FrozenDict, Json, freeze, merged
+from silo_state._state.frozen import FrozenDict, Json, dig_text, freeze, merged
 from silo_state._state.ledger import Servers
 from silo_state._state.rows import FINISHED, Diff, ToolCall, ToolUse
 from silo_state._state.value import patch, replace
@@ -70,6 +70,10 @@ _TEXTS = (
     *("output", "content", "text", "result"),
 )
 _EXIT_CODES = ("exitcode", "exit", "returncode")
+_EXIT_TAG = re.compile(r"<[^<>]+ with exit code (-?\d{1,10})>")
+_EXIT_STATUS = re.compile(r"\n\*\*Status:\*\* [\w ]+ exit code (-?\d{1,10})(?:\n\n_.+_)?\Z")
+_JOB_KEYS = frozenset({"query", "result", "success"})
+_EXCERPT = 150  # Characters, for what is looked for at one end of a text.
 _DEEPEST = 4
 _NO_SERVERS = Servers()
 
@@ -161,8 +165,11 @@ def _read(was: ToolCall, call: ToolCall, meta: Json, servers: Servers) -> dict[s
         use.input_clue, listed = clues.clue_in_input(given)
         use.tasks_listed = listed or use.tasks_listed
 
-    if has_new_result:
-        use.output, use.exit_code, use.failed = _result(call.raw_output)
+    if has_new_result or (has_new_content and use.exit_code is not None):
+        use.output, use.exit_code, use.failed = _result(_jobs_in(use, call) or call.raw_output)
+    if call.kind == "execute" and call.status == "completed" and use.exit_code is None:
+        use.exit_code = _exit_code_told(call, use.command)
+        use.failed |= bool(use.exit_code)
     is_news = has_new_content or has_new_result or call.status is not was.status
     if use.input_diffs or known.diffs or (has_new_content and has_diff(call)):
         if is_news or metas or is_another_tool or use.input_diffs is not known.input_diffs:
@@ -300,9 +307,10 @@ def _read_streamed_input(use: ToolUse, call: ToolCall, server: str | None) -> Ar
         use.input_text = text
     if call.raw_input:
         return {}
-    if call.status == "pending" and call.kind in ("edit", "execute"):
-        use.input_text = text
-        _read_input(use, call, sent, server)
+    if call.status == "pending":
+        use.input_text, use.other_input = text, sent
+        if call.kind in ("edit", "execute"):  # Any other's is only shown.
+            _read_input(use, call, sent, server)
     return clues.task_in(sent) if use.name_clue in ("dispatch", "ambiguous", "heading") else {}
 
 
@@ -341,6 +349,8 @@ def _read_input(use: ToolUse, call: ToolCall, sent: Json, server: str | None) ->
         is_appended = inside.get("mode") == "append"
         use.is_insertion = is_appended or parts.get("insertion", False) is not False
     use.other_input = sent
+    if use.input_text and clues.parsed(use.input_text) != sent:
+        use.input_text = ""
     if shown:
         use.other_input = FrozenDict({key: inside[key] for key in inside if key not in shown})
     return given
@@ -465,6 +475,36 @@ def _with_operation(
     if existed:
         return overwriting(diff, texts_before)
     return replace(diff, operation="add") if diff.old_text == "" or existed is False else diff
+
+
+def _jobs_in(use: ToolUse, call: ToolCall) -> tuple[Json, ...]:
+    """A replay may give each job's result as a line of JSON.
+
+    A command or a file may give such lines too, but they would hardly begin by quoting the call.
+    """
+    if type(call.raw_output) is not str or call.raw_output[:1] != "{":
+        return ()
+    jobs = []
+    for job in map(clues.parsed, call.raw_output.split("\n")):
+        if not isinstance(job, dict) or not job.keys() >= _JOB_KEYS:
+            return ()
+        jobs.append(job)
+    if call.kind not in ("execute", "read"):
+        return tuple(jobs)
+    subject = (use.command or "\n".join(use.paths))[:_EXCERPT].partition("\n")[0]
+    return tuple(jobs) if subject and str(jobs[0]["query"]).startswith(subject) else ()
+
+
+def _exit_code_told(call: ToolCall, command: str) -> int | None:
+    """A command may print any words, so they count only where the agent has the last one.
+
+    That is in a tag that ends the result's `content`, or below the quoted command and its output.
+    """
+    content, text = dig_text(call.raw_output, "content") or "", clues.only_text(call)
+    found = _EXIT_TAG.fullmatch(content[-_EXCERPT:].rpartition("\n")[2])
+    if not found and text.startswith(f"**Command:**\n```bash\n{command}\n```\n"):
+        found = _EXIT_STATUS.search(text[-_EXCERPT:])
+    return int(found[1]) if found else None
 
 
 def _result(sent: Json, depth: int = 0) -> _Result:

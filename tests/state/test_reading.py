@@ -16,6 +16,8 @@ WRITE = {"path": PATH, "content": "new\n"}
 APP = StdioMcpServer(name="app", command="/usr/bin/app-tools")
 PATCH = f"*** Begin Patch\n*** Update File: {PATH}\n@@\n keep\n-old\n+new\n*** End Patch"
 UNIFIED = "--- a/a.py\n+++ b/a.py\n@@ -1,2 +1,2 @@\n keep\n-old\n+new\n"
+TAG = "<shellId: 1 completed with exit code 3>"
+STATUS = "\n**Status:** Command failed with exit code 3"
 
 
 def after(*reports, **options):
@@ -198,6 +200,100 @@ def test_result_that_says_it_failed_outranks_the_status(result):
 )
 def test_command_ends_by_its_exit_code_and_not_by_what_it_prints(result, outcome):
     assert outcome_of(calls(after({"kind": "execute", "rawOutput": result}))[0]) == outcome
+
+
+def ran(**result):
+    [call] = calls(after({"kind": "execute", "rawInput": {"command": "make"}}, result))
+    return outcome_of(call), use_of(call).exit_code
+
+
+def report(output, ending, command="make"):
+    return saying(
+        f"**Command:**\n```bash\n{command}\n```\n\n**Output:**\n```\n{output}\n```\n{ending}"
+    )
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"rawOutput": {"content": f"broken\n{TAG}"}},
+        {"rawOutput": {"content": "<exited with exit code 3>"}},
+        {"content": report("broken", STATUS)},
+        {"content": report("broken", f"{STATUS}\n\n_Output was truncated_")},
+    ],
+    ids=str,
+)
+def test_agents_last_word_on_a_command_gives_its_exit_code(result):
+    assert ran(**result) == ("failed", 3)
+
+
+@pytest.mark.parametrize(
+    ("result", "code"),
+    [
+        ({"rawOutput": {"content": f"{TAG}\n<shellId: 2 completed with exit code 0>"}}, 0),
+        ({"rawOutput": {"content": TAG, "exitCode": 0}}, 0),
+        ({"content": report(STATUS, "\n**Status:** Command succeeded with exit code 0")}, 0),
+        ({"content": report(STATUS, "")}, None),
+        ({"content": report("broken", STATUS, command="another")}, None),
+        ({"content": saying(STATUS)}, None),
+        ({"content": saying(TAG), "rawOutput": TAG}, None),
+        ({"rawOutput": {"stdout": TAG}}, None),
+        ({"rawOutput": {"content": "The child ended with exit code 3"}}, None),
+        ({"rawOutput": {"stdout": "", "stderr": "broken\n"}}, None),
+    ],
+    ids=str,
+)
+def test_what_a_command_prints_is_not_its_exit_code(result, code):
+    assert ran(**result) == ("completed", code)
+
+
+def test_exit_code_goes_with_the_text_that_told_it():
+    failed = {"kind": "execute", "rawInput": {"command": "make"}, "content": report("", STATUS)}
+    last = after(failed | {"status": "completed"}, {"content": saying("Built")})
+    assert outcome_of(calls(last)[0]) == "completed"
+
+
+def job(query, *, success):
+    return json.dumps({"query": query, "result": "said", "success": success})
+
+
+@pytest.mark.parametrize(
+    ("kind", "given", "queries"),
+    [
+        ("execute", {"commands": ["make"]}, ["make"]),
+        ("execute", {"commands": ["make", "make test"]}, ["make", "make test"]),
+        ("execute", {"commands": ["x" * 400]}, ["x" * 200 + " ... [cut short]"]),
+        ("read", {"files": [{"path": PATH}, {"path": "/b"}]}, [f"{PATH}:1-9", "/b"]),
+        ("search", {"queries": ["("]}, ["("]),
+    ],
+)
+@pytest.mark.parametrize("outcome", ["completed", "failed"])
+def test_results_that_are_replayed_as_lines_of_json_are_read(kind, given, queries, outcome):
+    lines = [job(each, success=True) for each in queries[:-1]]
+    lines.append(job(queries[-1], success=outcome == "completed"))
+    last = after({"kind": kind, "rawInput": given}, {"rawOutput": "\n".join(lines)})
+    for [call] in (calls(last), calls(from_json(to_json(last)))):
+        assert (outcome_of(call), use_of(call).output) == (outcome, ("said",) * len(queries))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"kind": "execute", "rawInput": {"command": "curl shop/?q=shoes"}},
+        {"kind": "read", "rawInput": {"path": "/project/shoes.json"}},
+        {"kind": "execute"},
+    ],
+    ids=str,
+)
+def test_json_that_a_command_or_a_file_gives_is_only_text(call):
+    printed = job("shoes", success=False)
+    [row] = calls(after(call, {"rawOutput": printed}))
+    assert (outcome_of(row), use_of(row).output) == ("completed", (printed,))
+
+
+def test_json_in_the_text_of_another_kind_of_call_is_no_edit():
+    waiting = {"kind": "other", "status": "pending", "content": saying(json.dumps(WRITE))}
+    assert changes(after(waiting, {})) == []
 
 
 def test_input_that_is_streamed_as_text_is_read(fake_agent, silo_store):

@@ -150,11 +150,28 @@ def test_argument_of_several_lines_is_indented_and_not_escaped(agent, model):
 
 
 def test_input_that_came_as_json_text_is_drawn_as_a_diff(agent, model):
-    said = {"type": "text", "text": json.dumps({"path": "/f", "content": "a\n"})}
-    content = [{"type": "content", "content": said}]
+    content = saying(json.dumps({"path": "/f", "content": "a\n"}))
     agent.update("tool_call", toolCallId="a", title="Write", kind="edit", content=content)
     ask(agent)
     assert shown(model) == ["Write", "/f", "+a"]
+
+
+def saying(words):
+    return [{"type": "content", "content": {"type": "text", "text": words}}]
+
+
+@pytest.mark.parametrize(("title", "kind"), [("mcp__app__find", "other"), ("FetchURL", "fetch")])
+def test_any_input_that_came_as_json_text_is_drawn_as_arguments(agent, model, title, kind):
+    content = saying('{"order": "A17", "count": 2}')
+    agent.update("tool_call", toolCallId="a", title=title, kind=kind, content=content)
+    ask(agent, title=title, content=saying("May I?"))
+    assert shown(model) == [title, 'order: "A17"', "count: 2", "May I?"]
+
+
+def test_json_text_that_is_not_the_requests_input_is_shown_too(agent, model):
+    agent.update("tool_call", toolCallId="a", title="find", content=saying('{"order": "A17"}'))
+    ask(agent, rawInput={"order": "B2"})
+    assert shown(model) == ["find", 'order: "B2"', '{"order": "A17"}']
 
 
 def test_request_to_go_on_names_the_tool_that_waits(agent, model):

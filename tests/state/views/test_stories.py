@@ -26,8 +26,8 @@ FILES = {
 }
 
 
-def stories(pattern):
-    paths = sorted(STORIES.glob(f"*/{pattern}.jsonl"))
+def stories(*patterns):
+    paths = sorted(path for each in patterns for path in STORIES.glob(f"*/{each}.jsonl"))
     assert paths
     return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}/{p.stem}")
 
@@ -62,7 +62,14 @@ def test_command_has_one_row_which_shows_its_refusal(path):
     assert ("touch checked; echo one; echo two", "completed") in commands
 
 
-@stories("coding-turn.*")
+@stories("coding-turn.*", "session-load.*")
+def test_command_that_exits_with_3_fails_if_the_agent_tells(path):
+    [call] = (each for each in calls(end_state(path)) if use_of(each).command.endswith("exit 3"))
+    # Vibe reports it just as it does a command that succeeds.
+    assert outcome_of(call) == ("completed" if path.parent.name == "vibe" else "failed")
+
+
+@stories("coding-turn.*", "session-load.*")
 def test_read_of_a_missing_file_fails(path):
     assert outcome_of(calls(end_state(path))[1]) == "failed"
 
