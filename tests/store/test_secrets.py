@@ -281,6 +281,15 @@ def test_input_that_is_sent_whole_as_it_grows_leaves_no_long_start_of_a_key(fake
     assert SECRET[:8] not in journal.read_text()
 
 
+def test_conversation_goes_on_if_its_journal_is_emptied_in_the_midst_of_a_key(fake_agent, journal):
+    store = signed_in(fake_agent, journal=journal)
+    fake_agent.say(SECRET[:10])
+    journal.write_bytes(b"")
+    fake_agent.say(SECRET[10:])
+    assert store.snapshot.transcript[-1].text == SECRET
+    assert "[key]" in journal.read_text()
+
+
 def test_stored_snapshot_has_no_key_but_a_copy_is_whole(fake_agent):
     store = signed_in(fake_agent)
     store.prompt(f"Use {SECRET}")

@@ -264,7 +264,7 @@ class Journal:
                 self._put_back()
             size = self._write(status.st_size)
             if self._hider.amended:
-                self._amend()
+                self._amend(size)
             if size > _SHORT_BYTES:
                 self._add_short_cuts(size)
             self._is_failing = False
@@ -396,10 +396,10 @@ class Journal:
         backlog.encoded = b""
         return start + len(data)
 
-    def _amend(self) -> None:
+    def _amend(self, size: int) -> None:
         """Overwrite the lines that have turned out to hold the start of a secret."""
         for line in self._hider.amended:
-            if line.end is not None:
+            if line.end is not None and line.end < size:  # The file may have been emptied.
                 with mmap(self._file.fileno(), 0) as file:  # A write would go to the end.
                     file[line.end - len(line.data) + 1 : line.end] = line.data[1:]
                 if line.end < self._checkpoints.end:
