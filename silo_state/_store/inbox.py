@@ -52,11 +52,14 @@ class Inbox:
         """Never blocks, as an agent stalls on a full stderr. Past its share, a line is dropped."""
         size = 4 * _ITEM_BYTES + len(text)
         with self._lock:
-            if self._log_size > self._capacity // _LOG_SHARE:
+            is_full = self._log_size > self._capacity // _LOG_SHARE
+            if is_full:
                 self._logs_dropped += 1
-                return
-            self._log_size += size
-        self.post(partial(self._tell_log, text, size))
+                if self._logs_dropped > 1:
+                    return  # The note that counts them is queued already.
+            else:
+                self._log_size += size
+        self.post(self._tell_dropped if is_full else partial(self._tell_log, text, size))
 
     def closed(self, reason: str) -> None:
         self.post(lambda: self._on_closed(reason))
@@ -114,14 +117,14 @@ class Inbox:
             self._room.notify_all()
 
     def _tell_log(self, text: str, size: int) -> None:
-        dropped = 0
         with self._lock:
             self._log_size -= size
-            if not self._log_size:
-                dropped, self._logs_dropped = self._logs_dropped, 0
         self._on_log(text)
-        if dropped:
-            self._on_log(f"({dropped:,} lines of the log were dropped.)")
+
+    def _tell_dropped(self) -> None:
+        with self._lock:
+            dropped, self._logs_dropped = self._logs_dropped, 0
+        self._on_log(f"({dropped:,} lines of the log were dropped.)")
 
     def _wake(self) -> None:
         """It is the app's code, so it runs outside the lock."""

@@ -75,6 +75,16 @@ def test_flood_of_log_lines_is_dropped_and_counted():
     assert f"{1_000 - len(kept)} lines" in summary.text
 
 
+def test_dropped_log_lines_are_counted_though_the_flood_goes_on():
+    receiver, store, _ = open_store()
+    diagnostics = seen(store.on_diagnostic)
+    for _ in range(10):
+        for _ in range(10):
+            receiver.log("noise")
+        store.pump(0)
+    assert any("were dropped" in each.text for each in diagnostics)
+
+
 def test_no_message_or_wake_up_is_lost_between_threads_that_switch_often(request):
     request.addfinalizer(partial(sys.setswitchinterval, sys.getswitchinterval()))
     sys.setswitchinterval(1e-6)
