@@ -223,13 +223,15 @@ def in_style_of(old: str, new: str) -> str:
 def _origins(old_lines: list[str], new_lines: list[str]) -> dict[int, int]:
     """For each new line, the index of the old one that it repeats or takes the place of."""
     old, new = list(map(_body, old_lines)), list(map(_body, new_lines))
-    origins: dict[int, int] = {}
+    unchanged = dict(most_unchanged(old, new))
+    replacing: dict[int, int] = {}
     i = j = 0
-    for next_i, next_j in [*most_unchanged(old, new), (len(old), len(new))]:
-        origins |= zip(range(j, next_j), range(i, next_i), strict=False)
-        origins[next_j] = next_i
+    for next_i, next_j in [*unchanged.items(), (len(old), len(new))]:
+        replacing |= zip(range(j, next_j), range(i, next_i), strict=False)
         i, j = next_i + 1, next_j + 1
-    return origins
+    gone = {line: i for i, line in enumerate(old) if i not in unchanged}
+    moved = {j: gone[line] for j, line in enumerate(new) if line in gone}
+    return replacing | moved | {j: i for i, j in unchanged.items()}
 
 
 def _body(line: str) -> str:

@@ -42,6 +42,15 @@ def test_repeated_lines_each_keep_their_own_ending_in_a_long_file(caller, root):
     assert (root / "a").read_bytes().decode() == f"first\n{old}last\n"
 
 
+@pytest.mark.parametrize("length", [30, 5000])
+def test_lines_that_move_keep_their_own_endings(caller, root, length):
+    lines = [f"{n}\n" if n % 3 else f"{n}\r\n" for n in range(length)]
+    (root / "a").write_bytes("".join(lines).encode())
+    moved = "".join(lines[10:] + lines[:10])
+    caller.write(root / "a", moved.replace("\r", ""))
+    assert (root / "a").read_bytes().decode() == moved
+
+
 def test_hard_link_gets_the_new_text(caller, root):
     (root / "a").write_text("the old text")
     (root / "twin").hardlink_to(root / "a")
