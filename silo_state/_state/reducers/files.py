@@ -136,7 +136,7 @@ def _ended_well(turn: Turn) -> bool:
 
 
 def _is_about_files(row: Row | None) -> bool:
-    if type(row) is not ToolCall or row.refused:
+    if not isinstance(row, ToolCall) or row.refused:
         return False
     use = use_of(row)
     return not use.failed and (bool(use.diffs) or row.kind in ("read", "edit", "delete"))

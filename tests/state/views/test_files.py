@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from silo_state import changed_files, from_json, to_json
+from silo_state import Diff, Snapshot, ToolCall, changed_files, from_json, to_json
 from silo_state._state.views.diffs import comparison
 from tests.state.views.reports import PATH, call, git_patch, patched, texts
 
@@ -16,6 +16,14 @@ def test_edits_of_one_file_are_summed(fake_agent, silo_store):
     fake_agent.update("tool_call", **call(texts(None, "a\nb\n")))
     fake_agent.update("tool_call", **call(texts("b", "c")))
     assert summary(silo_store) == [(PATH, "add", 3, 1)]
+
+
+def test_call_of_an_apps_own_subclass_counts():
+    class Annotated(ToolCall):
+        pass
+
+    edit = Annotated(status="completed", content=[Diff(path=PATH, old_text="a", new_text="b")])
+    assert [each.path for each in changed_files(Snapshot(transcript=[edit]))] == [PATH]
 
 
 @pytest.mark.parametrize("status", ["pending", "in_progress", "failed", "cancelled"])
