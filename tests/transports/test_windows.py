@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from silo_state import StdioTransport
-from silo_state._transports.processes import find_program, spawn
+from silo_state._transports.processes import Process, find_program
 from tests.transports.far_ends import TINY_AGENT, surroundings, tiny_agent_at
 from tests.transports.leftovers import has_ended
 from tests.transports.waiting import PATIENCE, failure_to_open, pump_until, said
@@ -49,7 +49,7 @@ def test_bare_name_finds_the_shim_and_never_the_apps_own_folder(shim, monkeypatc
 
 
 def test_string_is_a_line_for_the_shell():
-    with spawn("echo a&& exit 3", None, None, stdin=subprocess.DEVNULL) as process:
+    with Process("echo a&& exit 3", os.environ, None, stdin=subprocess.DEVNULL) as process:
         assert (process.stdout.read(), process.wait()) == (b"a\r\n", 3)
 
 
