@@ -116,6 +116,21 @@ def test_turn_with_no_running_ends_unless_its_idle_may_be_a_repeat(fake_agent, s
     assert ends == [True, False]
 
 
+def test_work_that_ends_before_any_sign_of_the_prompt_is_not_its_answer(fake_agent, store):
+    def work(words):
+        fake_agent.update("state_update", state="running")
+        fake_agent.say(words, message_id=words)
+        fake_agent.update("state_update", state="idle", stopReason="end_turn")
+
+    reply = store.prompt("2+2?")
+    work("Built.")
+    accept(fake_agent)
+    fake_agent.update("user_message", messageId="u1", content=[text("2+2?")])
+    assert not reply.done()
+    work("4")
+    assert reply.result().text == "4"
+
+
 def test_turn_may_end_before_its_prompt_is_answered(fake_agent, store):
     reply = store.prompt("Go")
     fake_agent.update("state_update", state="running")

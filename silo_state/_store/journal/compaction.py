@@ -409,7 +409,8 @@ def _adds_row(step: _Step) -> bool:
 
 
 def _undoes_replay(step: _Step) -> bool:
-    return rows_of(step.before, None).next_key() != rows_of(step.after, None).next_key()
+    """Rows that are only put back among those of a replay lengthen its origin."""
+    return not rows_of(step.after, None).origin.startswith(rows_of(step.before, None).origin)
 
 
 def _encoded(line: Object) -> bytes:
