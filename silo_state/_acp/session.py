@@ -37,8 +37,8 @@ class TextRun:
 
     def reduced(self, state: Snapshot) -> Snapshot:
         """With the text that has been joined since the last time."""
-        self._chunk.content, self.pieces = "".join(self.pieces), []
-        return reduce(state, self._chunk) if self._chunk.content else state
+        text, self.pieces = "".join(self.pieces), []
+        return reduce(state, replace(self._chunk, content=text)) if text else state
 
 
 class Recorder(Protocol):

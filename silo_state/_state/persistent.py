@@ -190,7 +190,7 @@ class Series(Sequence[T]):
     def __getitem__(self, index: slice) -> tuple[T, ...]: ...
     @override
     def __getitem__(self, index: int | slice) -> T | tuple[T, ...]:
-        if index == self._size - 1 >= 0:
+        if self._size and index == self._size - 1:
             return self._last
         if isinstance(index, slice):
             return tuple(map(self.__getitem__, range(*index.indices(self._size))))

@@ -157,8 +157,8 @@ class Secrets:
     def hide_in_value(self, value: Any) -> Any:
         """A value, or what one of its fields holds. It is the same object if it has no secret."""
         if isinstance(value, str | Rope):
-            marks = self.hide(text := str(value))
-            return value if marks == text else type(value)(marks)
+            shown = self.hide(text := str(value))
+            return value if shown == text else type(value)(shown)
         if isinstance(value, Value):
             return self._hide_in_fields(value)
         if type(value) in (tuple, list, Series):

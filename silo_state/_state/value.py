@@ -40,16 +40,16 @@ else:
     def replace(value, /, **changes):
         """`attrs.evolve`, but only the fields that change are converted and checked.
 
-        It freezes JSON, and takes a public collection as it is given.
+        It freezes JSON, and takes any other public field as it is given.
         """
         draft_of, conversions = _COPYING.get(type(value)) or _copying(type(value))
         draft = draft_of(value)
         for name, new in changes.items():
-            if special := conversions[name]:
-                name, convert = special
+            if conversion := conversions[name]:
+                name, convert = conversion
                 new = convert(new) if convert else new
             setattr(draft, name, new)
-        draft.__class__ = type(value)
+        draft.__class__ = type(value)  # This freezes it.
         return draft
 
     def patch(value, /, **changes):
@@ -57,8 +57,8 @@ else:
         draft_of, conversions = _COPYING.get(type(value)) or _copying(type(value))
         draft = value
         for name, new in changes.items():
-            if special := conversions[name]:
-                name, convert = special
+            if conversion := conversions[name]:
+                name, convert = conversion
                 new = convert(new) if convert else new
             if new is not (old := getattr(value, name)) and new != old:
                 if draft is value:

@@ -261,29 +261,30 @@ class Engine:
                     self.is_cleaning_up = False
 
     def _apply_waiting(self, budget: float | None) -> None:
-        items, is_logged = self.inbox.items, _wire_log.isEnabledFor(logging.DEBUG)
+        items = self.inbox.items
         deadline = None if budget is None else perf_counter() + budget
-        left = len(items)  # A flood must not keep us here.
-        while left and items and not self._interrupts.is_pending:
-            item, left = items.popleft(), left - 1
+        due = len(items)  # What comes later is for the next pump, or a flood would keep us here.
+        while due and items and not self._interrupts.is_pending:
+            item, due = items.popleft(), due - 1
             if isinstance(item, bytes):
-                text = item.decode("utf-8", "replace")
-                if is_logged:
-                    self._log_line(text)
-                if batch := self.wire.begin_line("agent", text):
-                    # The rest goes back to the head of the inbox, so that a budget can split it.
-                    first, *rest = (partial(self.wire.take, "agent", each) for each in batch)
-                    items.extendleft(reversed(rest))
-                    left += len(rest)
-                    first()
+                due += self._receive(item)
             else:
                 item()
             if deadline is not None and perf_counter() >= deadline:
                 break
 
-    def _log_line(self, text: str) -> None:
-        for each in jsonrpc.parse(text, self.limits.nesting, self.limits.values, []) or [text]:
-            self._log_message("agent", text if type(each) is jsonrpc.Unreadable else each)
+    def _receive(self, line: bytes) -> int:
+        """The rest of a batch goes back into the inbox, for a budget to split. Give its length."""
+        text = line.decode(errors="replace")
+        if _wire_log.isEnabledFor(logging.DEBUG):
+            for each in jsonrpc.parse(text, self.limits.nesting, self.limits.values, []) or [text]:
+                self._log_message("agent", text if type(each) is jsonrpc.Unreadable else each)
+        if not (batch := self.wire.begin_line("agent", text)):
+            return 0
+        first, *rest = (partial(self.wire.take, "agent", each) for each in batch)
+        self.inbox.items.extendleft(reversed(rest))
+        first()
+        return len(rest)
 
     def _send(self, message: Object) -> None:
         try:

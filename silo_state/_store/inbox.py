@@ -82,6 +82,8 @@ class Inbox:
         """Wake the owner at the next arrival, or now if something waits. Whether it does."""
         with self._lock:
             if not self.items:
+                if self._size > self._capacity:
+                    self._room.notify_all()
                 self._is_armed, self._size = True, 0
                 return False
             self._is_armed = False

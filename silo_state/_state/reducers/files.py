@@ -95,7 +95,7 @@ def _followed(files: FilesLedger, before: Snapshot, state: Snapshot) -> FilesLed
             if _is_about_files(new) or _is_about_files(old):
                 due.append((worker, index))
     # Outside a replay, a turn begins or ends only with a change to the ledger.
-    may_have_moved = state._ledger is not before._ledger or before._history.replayed_turns
+    may_have_moved = state._ledger is not before._ledger or bool(before._history.replayed_turns)
     if may_have_moved or state.permissions is not before.permissions:
         due += ((None, index) for index in _left_open(before, state))
     for worker, index in due:

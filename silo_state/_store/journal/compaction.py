@@ -109,7 +109,9 @@ def _write(played: "_Playthrough", draft: str) -> None:
         checkpoints.has_read_files = played.has_read_files
         is_long = checkpoints.is_due(new.tell())
         if is_long:
-            new.write(checkpoints.line_for(played.main, played.player.wire))
+            line = checkpoints.line_for(played.main, played.player.wire)
+            new.seek(0, os.SEEK_END)  # On Windows, mapping a file rewinds it.
+            new.write(line)
         if is_long or played.summaries:
             new.write(summary_line(summary_of(played.main.state), 0))
 

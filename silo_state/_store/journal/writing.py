@@ -10,7 +10,6 @@ from contextlib import suppress
 from functools import partial
 from io import FileIO
 from itertools import count
-from mmap import mmap
 from operator import attrgetter
 from pathlib import Path
 from queue import SimpleQueue
@@ -45,7 +44,8 @@ _CLOSING_SECONDS = 0.5
 
 
 def open_private(path: str, flags: int) -> int:
-    return os.open(path, flags, _OWNER_ONLY)
+    # With `O_APPEND`, a line that has to be amended would go to the end.
+    return os.open(path, flags & ~os.O_APPEND, _OWNER_ONLY)
 
 
 class _LockedFile(FileIO):
@@ -178,7 +178,7 @@ def _lock(file: FileIO) -> bool:
 
 @define
 class _Backlog:
-    """What is yet to be written. Each step replaces it whole, so Ctrl-C cannot split a step."""
+    """What is yet to be written. Each step is one assignment, which Ctrl-C cannot split."""
 
     encoded: bytes | bytearray = b""
     start: int = 0  # Where `encoded` begins in the file, whose size then says how much is written.
@@ -259,10 +259,9 @@ class Journal:
         if self._is_asleep or not (self._backlog.recorded or self._backlog.encoded):
             return
         try:
-            status = os.fstat(self._file.fileno())
-            if not status.st_nlink and not has_ended(self._session.state):
+            if not os.fstat(self._file.fileno()).st_nlink and not has_ended(self._session.state):
                 self._put_back()
-            size = self._write(status.st_size)
+            size = self._write()
             if self._hider.amended:
                 self._amend(size)
             if size > _SHORT_BYTES:
@@ -315,7 +314,7 @@ class Journal:
         self._backlog = _Backlog(opening, self._size())
         if not self._is_asleep:
             os.chmod(self._name, _OWNER_ONLY)
-            self._write(self._size())
+            self._write()
             if wire and not self.damage and self._checkpoints.is_due(self._size()):
                 self._add_checkpoint(self._session, wire)
 
@@ -332,7 +331,7 @@ class Journal:
         is_outdated = self._summarised and _FACTS(self._session.state) != self._summarised
         if is_outdated or size - self._summary_position > SUMMARY_EVERY_BYTES:
             self._backlog = _Backlog(self._summary_line(size), size)
-            size = self._write(size)
+            size = self._write()
         if self._checkpoints.is_due(size):
             self._checkpoint_if_due(size)
 
@@ -358,7 +357,7 @@ class Journal:
         start, line = self._size(), self._checkpoints.line_for(session, wire)
         self._backlog = _Backlog(line + self._summary_line(start + len(line)), start)
         self._is_as_shown = was_as_shown
-        self._write(start)
+        self._write()
 
     def _new_checkpoints(self) -> Checkpoints:
         return Checkpoints(self._file, self._name, self._limits)
@@ -375,9 +374,9 @@ class Journal:
             summary[name] = self._secrets.hide_in_excerpt(summary[name])
         return summary_line(summary, int((monotonic() - self._started) * 1000) / 1000)
 
-    def _write(self, size: int) -> int:
-        """From the file's size, give its new one. All lines get the time of their round."""
-        backlog = self._backlog
+    def _write(self) -> int:
+        """Append the backlog, with one time for all its new lines, and give the file's size."""
+        backlog, size = self._backlog, self._size()
         start = backlog.start if backlog.encoded else size
         stamp = b'{"t":%d.%03d,' % divmod(int((monotonic() - self._started) * 1000), 1000)
         data = bytearray(backlog.encoded)
@@ -400,8 +399,8 @@ class Journal:
         """Overwrite the lines that have turned out to hold the start of a secret."""
         for line in self._hider.amended:
             if line.end is not None and line.end < size:  # The file may have been emptied.
-                with mmap(self._file.fileno(), 0) as file:  # A write would go to the end.
-                    file[line.end - len(line.data) + 1 : line.end] = line.data[1:]
+                self._file.seek(line.end - len(line.data) + 1)
+                self._file.write(line.data[1:])
                 if line.end < self._checkpoints.end:
                     blank_from(self._file.fileno(), line.end)
                     self._checkpoints = self._new_checkpoints()

@@ -199,7 +199,7 @@ class WholeFeed:
         self._splices: list[Splice] = []
         self._has_views = False
         self._in_turn = Rounds()
-        self._views = Subscribers(self._whole, self._in_turn, report, self._count_views)
+        self._views = Subscribers(self._whole, self._in_turn, report, self._note_views)
         page.feeds.append(self)
 
     def turn_to(self, page: Page) -> None:
@@ -232,5 +232,5 @@ class WholeFeed:
     def _whole(self) -> tuple[Splice, ...]:
         return (Splice(0, 0, self._page.paragraphs()),)
 
-    def _count_views(self, topics: set[str | None]) -> None:
+    def _note_views(self, topics: set[str | None]) -> None:
         self._has_views = bool(topics)

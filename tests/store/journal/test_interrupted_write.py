@@ -42,7 +42,7 @@ def ctrl_c_at(step):
         sys.settrace(before)
 
 
-WRITING = ("flush", "_write")
+WRITING = ("flush", "_write", "_size")
 
 
 @pytest.fixture(autouse=True)
