@@ -116,6 +116,7 @@ def test_users_own_words_stay_though_they_were_once_context():
     agent.hold("session/load")
     model.store.load_session()
     agent.update("user_message_chunk", content=text(OPEN))
+    agent.answer("session/load")
     assert rows(model.store) == said(OPEN)
 
 

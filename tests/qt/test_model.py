@@ -70,16 +70,15 @@ def test_workers_model_can_be_made_before_the_worker_starts(make_model, fake_age
     assert table(model, "display") == [("All green",)]
 
 
-def test_load_replaces_the_rows_and_puts_back_those_left_out(make_model, fake_agent, silo_store):
+def test_load_replaces_the_rows(make_model, fake_agent, silo_store):
     fake_agent.start_worker("w1")
     fake_agent.say("Old")
     model = make_model()
     fake_agent.hold("session/load")
     silo_store.load_session()
     fake_agent.say("Replayed")
-    assert table(model, "display") == [("Replayed",)]
     fake_agent.answer("session/load")
-    assert table(model, "display") == [("w1",), ("Old",), ("Replayed",)]
+    assert table(model, "display") == [("Replayed",)]
 
 
 def test_tooltip_shows_markup_as_text(make_model, fake_agent):

@@ -106,7 +106,7 @@ def test_row_still_says_so_after_the_agents_replay():
     store.load_session()
     agent.update("tool_call", toolCallId=call, title="Look", status="completed")
     agent.answer("session/load")
-    assert [row.answered_by_rule for row in store.snapshot.transcript[1:]] == [True]
+    assert [row.answered_by_rule for row in store.snapshot.transcript] == [True]
 
 
 def test_policy_must_be_a_function():

@@ -42,7 +42,7 @@ def test_refusal_and_folder_outlast_a_journal_and_the_agents_replay(tmp_path):
         store.load_session()
         agent.update("tool_call", toolCallId="c", title="Replayed", status="failed")
         agent.answer("session/load")
-        _, call = store.snapshot.transcript
+        (call,) = store.snapshot.transcript
         assert (call.title, call.refused) == ("Replayed", True)
         assert pickle.loads(pickle.dumps(store.snapshot)).cwd == str(tmp_path)
 

@@ -9,12 +9,7 @@ from silo_state._state.persistent import to_series
 from silo_state._state.progress import PlanEntry, Usage
 from silo_state._state.queries import has_ended
 from silo_state._state.reducers import background, config, messages, requests, turns, workers
-from silo_state._state.reducers.replays import (
-    allow_replay,
-    expect_replay,
-    keep_omitted_rows,
-    undo_partial_replay,
-)
+from silo_state._state.reducers.replays import allow_replay, expect_replay, undo_partial_replay
 from silo_state._state.reducers.rows import (
     end_replayed_turn,
     finish_replayed_turns,
@@ -86,7 +81,6 @@ def tools_offered(state: Snapshot, event: events.ToolsOffered) -> Snapshot:
 
 
 def opening(state: Snapshot, event: events.Opening) -> Snapshot:
-    state = keep_omitted_rows(state)
     state = workers.disconnect_all(finish_replayed_turns(messages.end_message(state)))
     state = with_ledger(state, opening=True, sign_in=None, echoes=())
     state = with_ledger(
@@ -102,7 +96,7 @@ def opening(state: Snapshot, event: events.Opening) -> Snapshot:
 
 
 def opened(state: Snapshot, event: events.Opened) -> Snapshot:
-    state = with_ledger(keep_omitted_rows(end_replayed_turn(state)), opening=False, sign_in=None)
+    state = with_ledger(end_replayed_turn(state), opening=False, replaced=(), sign_in=None)
     if not state._ledger.turns:
         state = settle_transcript(state, len(state.transcript))
     return _enter(state, "open")

@@ -11,7 +11,7 @@ from silo_state._state.ledger import OpenTurn
 from silo_state._state.persistent import Rope, to_series
 from silo_state._state.progress import Turn
 from silo_state._state.queries import has_ended
-from silo_state._state.reducers import echoes, replays
+from silo_state._state.reducers import echoes
 from silo_state._state.reducers.rows import (
     add_row,
     answer_in,
@@ -113,8 +113,7 @@ def unprompted_turn_ended(state: Snapshot, event: events.UnpromptedTurnEnded) ->
 def unprompted_turn_started(state: Snapshot, event: events.UnpromptedTurnStarted) -> Snapshot:
     if state._ledger.turns:
         return state
-    if state._ledger.replaced and not state._ledger.opening:
-        state = replays.expect_replay(replays.keep_omitted_rows(state), False)
+    state = with_ledger(state, replaced=()) if not state._ledger.opening else state
     turn = Turn(open=True, dispatched=state.turn.dispatched if state.turn else 0)
     return with_status(_begin(state, turn, None))
 

@@ -411,8 +411,7 @@ def _adds_row(step: _Step) -> bool:
 
 
 def _undoes_replay(step: _Step) -> bool:
-    """Rows that are only put back among those of a replay lengthen its origin."""
-    return not rows_of(step.after, None).origin.startswith(rows_of(step.before, None).origin)
+    return rows_of(step.before, None).next_key() != rows_of(step.after, None).next_key()
 
 
 def _encoded(line: Object) -> bytes:

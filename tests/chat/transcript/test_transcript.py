@@ -136,6 +136,7 @@ def test_loading_leaves_the_transcript_of_a_worker_that_is_gone(agent, model):
     agent.hold("session/load")
     model.store.load_session()
     agent.say("Hello")
+    agent.answer("session/load")
     assert (model.state.back, lines(model)) == (None, ["Hello"])
 
 

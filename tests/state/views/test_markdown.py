@@ -139,9 +139,8 @@ def test_failure_outlasts_the_replay_that_replaces_its_rows(fake_agent, silo_sto
     fake_agent.hold("session/load")
     silo_store.load_session()
     fake_agent.update("user_message_chunk", content={"type": "text", "text": "Other"})
-    assert "**An earlier turn failed:** Overloaded" in to_markdown(silo_store.snapshot)
     fake_agent.answer("session/load")
-    assert "First\n\n**The turn failed:** Overloaded" in to_markdown(silo_store.snapshot)
+    assert "**An earlier turn failed:** Overloaded" in to_markdown(silo_store.snapshot)
 
 
 @pytest.mark.parametrize(
