@@ -630,6 +630,8 @@ class SessionStore:
     def load_session(self) -> Reply[None]:
         """Reopen the session, and replace the transcript with the agent's replay of it.
 
+        The transcript stays if that replay only leaves rows out.
+
         It returns `ready`. It raises `UsageError` if the agent is lost, during an opening or a
         turn, if there is no session to reopen, or if the agent does not advertise `load_session`.
         """

@@ -1,7 +1,7 @@
 """An agent's replay of the history.
 
-It replaces the history when it begins, and is undone if it breaks off. If a prompt has overtaken
-it, the first thing that is no repeat is the live turn's.
+It replaces the history when it begins, and is undone if it breaks off or only leaves rows out.
+If a prompt has overtaken it, the first thing that is no repeat is the live turn's.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,14 @@ from silo_state._state.progress import DelegationCounts
 from silo_state._state.queries import find_call
 from silo_state._state.reducers import messages, workers
 from silo_state._state.reducers.echoes import Screened, absorb_echo
-from silo_state._state.reducers.rows import prompts_of, with_history, with_ledger, with_turn
+from silo_state._state.reducers.rows import (
+    is_prompt,
+    prompts_of,
+    squeezed,
+    with_history,
+    with_ledger,
+    with_turn,
+)
 from silo_state._state.rows import Dispatch, Message, Notice, Row, ToolCall, text_of
 from silo_state._state.snapshot import Snapshot, rows_of
 from silo_state._state.value import replace
@@ -89,6 +96,42 @@ def keep_compacted_rows(state: Snapshot, report: events.CompactionReported) -> S
         return state
     replay = LateReplay(row=state._history.first_row, end=len(state.transcript), is_compacted=True)
     return with_ledger(state, expects_replay=True, late_replay=replay)
+
+
+def keep_fuller_history(state: Snapshot) -> Snapshot:
+    """A replay is over. If it only leaves rows out, as many do a cancelled call, it is a repeat."""
+    replaced: dict[str, Any] = dict(state._ledger.replaced)
+    old, rows = replaced.get("transcript"), state.transcript
+    if not old or len(state.turns) > len(replaced["turns"]) or _weight(rows) >= _weight(old):
+        return state
+    known, reached = "".join(_answers(old)), 0
+    for answer in _answers(rows):
+        if (found := known.find(answer, reached)) < 0:
+            return state
+        reached = found + len(answer)
+    is_placed = any(turn.end_row != 0 for turn in state.turns)  # Some turn has been recognised.
+    was_cut_off = state.turn is not None and state.turn.error is not None
+    if not is_placed or (was_cut_off and _calls(rows) - _calls(old)):
+        return state
+    state = undo_partial_replay(state)
+    if reached == len(known):
+        return state
+    # The rest may yet follow the agent's answer.
+    rest = LateReplay(row=state._history.first_row, end=len(old), is_compacted=True)
+    return with_ledger(state, expects_replay=True, late_replay=rest)
+
+
+def _weight(rows: Sequence[Row]) -> int:
+    """The user's rows are left out, since agents add notes of their own as those."""
+    return sum(not is_prompt(row) for row in rows)
+
+
+def _answers(rows: Sequence[Row]) -> list[str]:
+    return [squeezed(row) for row in rows if isinstance(row, Message) and row.role == "agent"]
+
+
+def _calls(rows: Sequence[Row]) -> set[tuple[str, str]]:
+    return {(row.tool_call_id, row.status) for row in rows if isinstance(row, ToolCall)}
 
 
 def undo_partial_replay(state: Snapshot) -> Snapshot:

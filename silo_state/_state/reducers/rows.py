@@ -127,8 +127,8 @@ def prompts_of(state: Snapshot) -> tuple[tuple[int, str], ...]:
     prompts = dict(state._ledger.replaced_prompts)
     for turn in state.turns:
         first = state.transcript[turn.first_row : turn.end_row][:1]
-        if first and _is_prompt(first[0]) and not turn.open:
-            prompts.setdefault(turn._index, _squeezed(first[0]))
+        if first and is_prompt(first[0]) and not turn.open:
+            prompts.setdefault(turn._index, squeezed(first[0]))
     return tuple(sorted(prompts.items()))
 
 
@@ -154,9 +154,9 @@ def finish_replayed_turns(state: Snapshot) -> Snapshot:
 def _place_prompt(state: Snapshot) -> Snapshot:
     """If the last row is the user's, it is whole now, and may begin a turn."""
     replay, row = state._history.replayed_turns, len(state.transcript) - 1
-    if replay is None or row <= replay.prompt_row or not _is_prompt(state.transcript[row]):
+    if replay is None or row <= replay.prompt_row or not is_prompt(state.transcript[row]):
         return state
-    said = _squeezed(state.transcript[row])
+    said = squeezed(state.transcript[row])
     place = _place_among([prompt for _, prompt in replay.awaited], said)
     is_more = replay.current is not None and row == replay.prompt_row + 1
     replay = replace(replay, prompt_row=row)
@@ -200,9 +200,9 @@ def _end_at(state: Snapshot, end_row: int) -> Snapshot:
     return with_turn(state, replace(turn, end_row=end_row, text=text))
 
 
-def _is_prompt(row: Row) -> bool:
+def is_prompt(row: Row) -> bool:
     return isinstance(row, Message) and row.role == "user"
 
 
-def _squeezed(row: Row) -> str:
+def squeezed(row: Row) -> str:
     return "".join(row.text.split()) if isinstance(row, Message) else ""

@@ -8,6 +8,7 @@ than lose one. An id alone proves nothing, since agents number afresh in each tu
 | The echo of a prompt                  | It is ticked off the prompt, and makes no row      |
 | The context that went with a prompt   | It is taken out of an echo or a replay             |
 | A replay of the history               | It replaces the history, unless it breaks off      |
+| A replay that only leaves rows out    | It is undone at its end, so that those rows stay   |
 | A replay that was not asked for       | The same, if it begins with the first prompt       |
 | A replay that a prompt has overtaken  | It is dropped while it repeats the rows in order   |
 | A replay that the agent has compacted | The same, though it may skip rows                  |

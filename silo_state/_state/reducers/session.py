@@ -9,7 +9,12 @@ from silo_state._state.persistent import to_series
 from silo_state._state.progress import PlanEntry, Usage
 from silo_state._state.queries import has_ended
 from silo_state._state.reducers import background, config, messages, requests, turns, workers
-from silo_state._state.reducers.replays import allow_replay, expect_replay, undo_partial_replay
+from silo_state._state.reducers.replays import (
+    allow_replay,
+    expect_replay,
+    keep_fuller_history,
+    undo_partial_replay,
+)
 from silo_state._state.reducers.rows import (
     end_replayed_turn,
     finish_replayed_turns,
@@ -96,7 +101,8 @@ def opening(state: Snapshot, event: events.Opening) -> Snapshot:
 
 
 def opened(state: Snapshot, event: events.Opened) -> Snapshot:
-    state = with_ledger(end_replayed_turn(state), opening=False, replaced=(), sign_in=None)
+    state = keep_fuller_history(end_replayed_turn(state))
+    state = with_ledger(state, opening=False, replaced=(), sign_in=None)
     if not state._ledger.turns:
         state = settle_transcript(state, len(state.transcript))
     return _enter(state, "open")

@@ -347,7 +347,8 @@ class _ReplacedReplays(_Rule):
 
     def __init__(self) -> None:
         super().__init__()
-        self._standing: dict[Session, list[int]] = {}
+        # By its session and whether it was undone, the last replay's lines.
+        self._standing: dict[tuple[Session, bool], list[int]] = {}
         self._under_way: dict[Session, list[int]] = {}
 
     @override
@@ -361,9 +362,10 @@ class _ReplacedReplays(_Rule):
         elif queries.is_replaying(step.after):
             if step.events and all(isinstance(each, _HISTORY) for each in step.events):
                 self._under_way.setdefault(session, []).append(step.number)
-        elif not _undoes_replay(step):
-            self.edits |= dict.fromkeys(self._standing.get(session, ()), _DROPPED)
-            self._standing[session] = self._under_way.pop(session, [])
+        else:
+            subject = session, _undoes_replay(step)
+            self.edits |= dict.fromkeys(self._standing.get(subject, ()), _DROPPED)
+            self._standing[subject] = self._under_way.pop(session, [])
 
 
 _RULES: list[type[_Rule]] = [_JoinText, _ReplacedFields, _ReplacedReports, _ReplacedReplays]
