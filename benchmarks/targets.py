@@ -68,14 +68,14 @@ def tables(has_recordings, has_qt):
     with_journal = partial(real_traffic.cost, has_journal=True)
     with_view = partial(with_journal, has_view=True)
     real = [
-        ("Real traffic, a pump after each", real_traffic.cost, 9.5),
-        ("The same, with a journal", with_journal, 13),
+        ("Real traffic, a pump after each", real_traffic.cost, 8.5),
+        ("The same, with a journal", with_journal, 12),
         ("The same, with a secret to keep out of it", partial(with_journal, has_secret=True), 15),
     ]
     shapes = growth.SHAPES
     calls = [("The store waits for it", tools.while_waiting, 0.5)]
     if has_qt:
-        real.append(("The same, with a journal, `on_update` and the Qt model", with_view, 17))
+        real.append(("The same, with a journal, `on_update` and the Qt model", with_view, 15.5))
         shapes = shapes + growth.QT_SHAPES
         calls += [
             ("Qt pumps the store, and calls are 20 ms apart", partial(tools.under_qt, 0.02), None),
@@ -84,7 +84,7 @@ def tables(has_recordings, has_qt):
     return {
         "CPU for an update, in `json.loads`": [
             *(real if has_recordings else []),
-            ("Synthetic, a pump after each", partial(cost, 1), 10),
+            ("Synthetic, a pump after each", partial(cost, 1), 9),
             ("Synthetic, a pump after 100", partial(cost, 100), 4),
         ],
         "One step at ten times the size": _growths(shapes),
