@@ -1,6 +1,6 @@
 """Saying the same in fewer updates: the pieces that can be joined, and the fields that can go."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import Any, TypeAlias
 
 from silo_state._acp import dialects, updates
@@ -47,12 +47,13 @@ def may_begin_a_signal(text: str) -> bool:
     return any(start.startswith(text) for start in dialects.SIGNAL_STARTS)
 
 
-def reported_keys(update: Object) -> list[str]:
-    return [key for key in update if key not in _NAMING]
+def supersedes(old: Object, new: Object, changed: Collection[str]) -> bool:
+    """Whether a report that has set the fields `changed` leaves no use for the one before."""
+    told = old.keys() - _NAMING
+    return all(key in new and _outdates(key, old[key], new[key], changed) for key in told)
 
 
-def supersedes(key: str, old: Any, new: Any, changed: Sequence[str]) -> bool:
-    """Whether a report that has set the fields `changed` leaves no use for the `old` value."""
+def _outdates(key: str, old: Any, new: Any, changed: Collection[str]) -> bool:
     if old == new:
         return True
     if key != META:

@@ -8,7 +8,7 @@ from codecs import BOM_UTF8
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from itertools import takewhile
-from typing import Any, Self
+from typing import Any
 
 from attrs import fields, frozen, has
 from typing_extensions import override
@@ -93,7 +93,8 @@ def _smallest(lines: list[bytes], name: str) -> "_Playthrough":
     while rules := [each for each in best.rules if each.edits]:
         attempts = [rules, *([each] for each in rules)] if rules[1:] else [rules]
         drafts = (_Playthrough(best.edited(attempt), name) for attempt in attempts)
-        if (better := next((each for each in drafts if each.ends_as(original)), None)) is None:
+        better = next((each for each in drafts if _is_same(each.ends, original.ends)), None)
+        if better is None:
             break
         best = better  # What a rule took out may have kept other lines apart.
     return best
@@ -101,9 +102,9 @@ def _smallest(lines: list[bytes], name: str) -> "_Playthrough":
 
 def _write(played: "_Playthrough", draft: str) -> None:
     with open(draft, "x+b", opener=open_private) as new:
-        new.writelines(played.edited([], keeps_summary=played.is_damaged))
+        new.writelines(played.edited([], keeps_summary=bool(played.damaged)))
         new.flush()
-        if played.is_damaged:  # A line at the end would change what is made of the damage.
+        if played.damaged:  # A line at the end would change what is made of the damage.
             return
         checkpoints = Checkpoints(new, draft, Limits())
         checkpoints.has_read_files = played.has_read_files
@@ -151,9 +152,9 @@ class _Playthrough:
         self.has_read_files = False
         # As they are to be copied. A damaged line's bytes stand once, though it gives several.
         self._lines: list[bytes] = []
-        self._damaged: set[int] = set()
+        self.damaged: set[int] = set()
         self._sessions = {self.main: None}
-        self._ends: list[Snapshot] = []
+        self.ends: list[Snapshot] = []
         self._last_row_left: str | None = None
         self._streaming: _Step | None = None
         for number, line in enumerate(across_gaps(self._read(lines, name), self.player)):
@@ -169,12 +170,8 @@ class _Playthrough:
             raise empty_file(name)
         for rule in self.rules:
             rule.finish()
-            rule.edits = {at: data for at, data in rule.edits.items() if at not in self._damaged}
-        self._ends += map(_state_of, self._sessions)
-
-    @property
-    def is_damaged(self) -> bool:
-        return bool(self._damaged)
+            rule.edits = {at: data for at, data in rule.edits.items() if at not in self.damaged}
+        self.ends += map(_state_of, self._sessions)
 
     def edited(self, rules: Sequence["_Rule"], *, keeps_summary: bool = True) -> list[bytes]:
         """Only the last summary can be of use."""
@@ -182,19 +179,16 @@ class _Playthrough:
         for rule in rules:
             for number, data in rule.edits.items():
                 lines[number] = lines[number] and data
-        for number in set(self.summaries[: -1 if keeps_summary else None]) - self._damaged:
+        for number in set(self.summaries[: -1 if keeps_summary else None]) - self.damaged:
             lines[number] = _DROPPED
         return list(filter(None, lines))
-
-    def ends_as(self, other: Self) -> bool:
-        return _is_same(self._ends, other._ends)
 
     def _read(self, raw_lines: list[bytes], name: str) -> Iterator[Object]:
         for lines, data in Lines(raw_lines, name, _LIMITS).with_bytes():
             is_damaged = any(line is GAP for line in lines)
             for line in lines:
                 if is_damaged:
-                    self._damaged.add(len(self._lines))
+                    self.damaged.add(len(self._lines))
                     self._lines.append(data if line is GAP else _DROPPED)
                 elif data.startswith(CHECKPOINT):
                     continue
@@ -231,7 +225,7 @@ class _Playthrough:
         for subagent_id in state.delegations:
             if queries.worker_record(state, subagent_id):
                 rows += rows_of(state, subagent_id)
-        self._ends.append(
+        self.ends.append(
             Snapshot(title=state.title, usage=state.usage, commands=state.commands, transcript=rows)
         )
 
@@ -336,7 +330,7 @@ class _ReplacedReports(_Rule):
             case [events.ToolCallReported() as report, *side_effects]:
                 subject = step.address, report.tool_call_id
                 old = self._latest.pop(subject, None)
-                if old and _supersedes(old.update, step.update, list(report.changes)):
+                if old and rewriting.supersedes(old.update, step.update, report.changes):
                     self.edits[old.number] = _DROPPED
                 if not side_effects and not _adds_row(step):
                     self._latest[subject] = step
@@ -398,13 +392,6 @@ def _is_text(step: _Step) -> bool:
 
 def _text_of(step: _Step) -> str:
     return str(dig(step.update, *TEXT))
-
-
-def _supersedes(old: Object, new: Object, changed: list[str]) -> bool:
-    return all(
-        key in new and rewriting.supersedes(key, old[key], new[key], changed)
-        for key in rewriting.reported_keys(old)
-    )
 
 
 def _adds_row(step: _Step) -> bool:
