@@ -46,13 +46,11 @@ class Fields:
         return None
 
     def integer(self, key: str) -> int | None:
-        value = self.raw.get(key)
-        if type(value) is int and abs(value) <= _LARGEST_INTEGER:
-            return value
-        if value is None or (number := self.number(key)) is None:
-            return None
-        if number == int(number):
-            return int(number)
+        value = self.number(key)
+        if type(value) is not float:
+            return value  # type: ignore[return-value]
+        if value.is_integer():
+            return int(value)
         self._reject(key, value, "a whole number")
         return None
 

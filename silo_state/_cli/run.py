@@ -5,8 +5,8 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack, closing
 from getpass import getpass
 from queue import SimpleQueue
 from typing import Any, TypeVar
@@ -31,6 +31,7 @@ from silo_state._cli.printing import View
 from silo_state._cli.terminal import Screen, hidden_typing, one_line, secrets_of, wait_for_a_key
 from silo_state._state.views.markdown import stopped
 from silo_state._state.views.phrases import ENGLISH
+from silo_state._store.engine import HeldInterrupts
 from silo_state._store.forms import parse_answer, split_list
 from silo_state.chat._cards.requests import address_of
 from silo_state.chat._text.legible import literal_line, literal_text
@@ -207,26 +208,6 @@ def _look_up(typed: str, values: dict[str, str], complaint: str) -> str:
     return values.get(typed, typed)
 
 
-@contextmanager
-def _ctrl_c_deferred() -> Iterator[None]:
-    """Raised in a pump, it would lose the message in hand. A second one is not deferred."""
-    was_pressed = False
-
-    def defer(*_: object) -> None:
-        nonlocal was_pressed
-        was_pressed = True
-        signal.signal(signal.SIGINT, before)
-
-    before = signal.getsignal(signal.SIGINT)
-    signal.signal(signal.SIGINT, defer)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, before)
-    if was_pressed:
-        signal.raise_signal(signal.SIGINT)
-
-
 class Chat:
     def __init__(
         self, agent: InstalledAgent, screen: Screen, *, is_verbose: bool, **options: Any
@@ -298,7 +279,7 @@ class Chat:
             self._is_input_over = True
         elif event is not None:
             self._typed.append(event.removesuffix("\n"))
-        with _ctrl_c_deferred():
+        with HeldInterrupts():  # The pump holds them too, but not while its subscribers print.
             self._store.pump()
         if self._store.snapshot.status != "working":
             self._screen.flush()

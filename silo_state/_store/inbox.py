@@ -75,7 +75,7 @@ class Inbox:
                 self._arrival.set()
                 self._arrival = None
             was_armed, self._is_armed = self._is_armed, False
-        if was_armed and self.wakeup:
+        if was_armed:
             self._wake()
 
     def rearm(self) -> bool:

@@ -2,7 +2,7 @@ import signal
 
 import pytest
 
-from silo_state._cli.run import _ctrl_c_deferred
+from silo_state._store.engine import HeldInterrupts
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +22,7 @@ def test_only_the_first_ctrl_c_waits_for_the_pump(presses, finishes):
             signal.raise_signal(signal.SIGINT)
         finished.append(True)
 
-    with pytest.raises(KeyboardInterrupt), _ctrl_c_deferred():
+    with pytest.raises(KeyboardInterrupt), HeldInterrupts():
         pump()
     assert bool(finished) == finishes
     assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

@@ -5,7 +5,7 @@ are counted again, and if the history itself has changed, all are.
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 from silo_state._state.events import FileWritten
 from silo_state._state.ledger import Edit, FileLedger, FilesLedger, Place, Revision, WorkerId
@@ -135,7 +135,7 @@ def _ended_well(turn: Turn) -> bool:
     return turn.stop_reason == "end_turn" and not turn.cancel_requested
 
 
-def _is_about_files(row: Row | None) -> bool:
+def _is_about_files(row: Row | None) -> TypeGuard[ToolCall]:
     if not isinstance(row, ToolCall) or row.refused:
         return False
     use = use_of(row)
@@ -145,7 +145,7 @@ def _is_about_files(row: Row | None) -> bool:
 def _paths_of(state: Snapshot, worker: WorkerId, index: int) -> tuple[str, ...]:
     """The files that a row read or edited, if it is a call that took effect."""
     call = rows_of(state, worker)[index]
-    if not isinstance(call, ToolCall) or not _is_about_files(call):
+    if not _is_about_files(call):
         return ()
     if call.status != "completed" and (worker or not _stands_unfinished(state, call, index)):
         return ()

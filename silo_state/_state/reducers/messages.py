@@ -159,17 +159,10 @@ def extended(message: Message, content: str | Block, **changes: Any) -> Message:
         changes.update(blocks=blocks.plus(content), text=NO_TEXT, _half_character=0)
     elif content:
         text = to_rope(message._text)
-        if not content.isascii():
-            if message._half_character and "\udc00" <= content[0] <= "\udfff":
-                text = text.without_last_character()
-                content = chr(message._half_character) + content
-            changes["_half_character"] = (
-                ord(content[-1]) if "\ud800" <= content[-1] <= "\udbff" else 0
-            )
-            content = encodable(content)
-        elif message._half_character:
-            changes["_half_character"] = 0
-        changes["text"] = text.plus(content)
+        if message._half_character and "\udc00" <= content[0] <= "\udfff":
+            text, content = text.without_last_character(), chr(message._half_character) + content
+        half = ord(content[-1]) if "\ud800" <= content[-1] <= "\udbff" else 0
+        changes.update(text=text.plus(encodable(content)), _half_character=half)
     return replace(message, **changes) if changes else message
 
 

@@ -372,19 +372,22 @@ class Journal:
         summary = summary_of(state)
         for name in summary.keys() - {"session_id", "cwd"}:
             summary[name] = self._secrets.hide_in_excerpt(summary[name])
-        return summary_line(summary, int((monotonic() - self._started) * 1000) / 1000)
+        return summary_line(summary, self._milliseconds() / 1000)
+
+    def _milliseconds(self) -> int:
+        return int((monotonic() - self._started) * 1000)
 
     def _write(self) -> int:
         """Append the backlog, with one time for all its new lines, and give the file's size."""
         backlog, size = self._backlog, self._size()
         start = backlog.start if backlog.encoded else size
-        stamp = b'{"t":%d.%03d,' % divmod(int((monotonic() - self._started) * 1000), 1000)
+        stamp = b'{"t":%d.%03d,' % divmod(self._milliseconds(), 1000)
         data = bytearray(backlog.encoded)
         for line in backlog.recorded:
             data += b"%b%b\n" % (stamp, line.data[1:])
             line.end = start + len(data) - 1
-        self._backlog = backlog = _Backlog(data, start, [])
-        written = size - start if size > start else 0
+        self._backlog = backlog = _Backlog(data, start)
+        written = max(0, size - start)
         try:
             while written < len(data):
                 written += os.write(self._file.fileno(), data[written:])
