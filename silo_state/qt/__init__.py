@@ -9,10 +9,10 @@ except ImportError as error:
 from silo_state.qt._attach import attach, bind_option, dispose_with
 from silo_state.qt._list_model import TranscriptModel
 from silo_state.qt._lists import ChangeList, OptionBar, PlanList, WorkerList
+from silo_state.qt._page import TranscriptView
 from silo_state.qt._panel import ChatPanel, StatusLine, TitleBar
 from silo_state.qt._prompt import PromptBox
 from silo_state.qt._requests import RequestArea
-from silo_state.qt._transcript import TranscriptView
 from silo_state.qt._workspace import WorkspacePanel
 
 __all__ = [

@@ -13,9 +13,9 @@ from silo_state import Location, SessionStore
 from silo_state.chat import Action, ChatModel, ChatState, Span
 from silo_state.qt._attach import call_later, dispose_with
 from silo_state.qt._lists import ChangeList, OptionBar, PlanList, WorkerList
+from silo_state.qt._page import TranscriptView
 from silo_state.qt._prompt import PromptBox
 from silo_state.qt._requests import RequestArea
-from silo_state.qt._transcript import TranscriptView
 from silo_state.qt._widgets import ENTER, Button, ChatWidget, Label, column, row
 
 _TICK_MS = 500
